@@ -1,0 +1,20 @@
+# Sets HOPVEC_WITH_CUDA, and enables the language if it is on.
+set(HOPVEC_WITH_CUDA OFF)
+if(HOPVEC_CUDA)
+  find_program(CMAKE_CUDA_COMPILER nvcc HINTS ENV CUDACXX ENV CUDA_HOME /usr/local/cuda
+               PATH_SUFFIXES bin)
+endif()
+if(HOPVEC_CUDA AND CMAKE_CUDA_COMPILER)
+  set(HOPVEC_WITH_CUDA ON)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+    set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
+  endif()
+  enable_language(CUDA)
+  # CMake 3.25.1 does not know that nvcc has C++20.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA_STANDARD 20)
+  find_package(CUDAToolkit REQUIRED)
+else()
+  message(STATUS "hopvec: building without the CUDA back end")
+endif()

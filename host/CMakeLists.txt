@@ -1,0 +1,18 @@
+file(GLOB host_sources CONFIGURE_DEPENDS runtime/*.cpp graph/*.cpp ops/*.cpp model/*.cpp
+     training/*.cpp)
+add_library(hopvec STATIC ${host_sources})
+add_library(hopvec::hopvec ALIAS hopvec)
+target_include_directories(hopvec PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_compile_features(hopvec PUBLIC cxx_std_20)
+target_link_libraries(hopvec PRIVATE hopvec_internal hopvec_cpu fmt::fmt
+                                     nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+set_source_files_properties(runtime/context.cpp PROPERTIES
+  COMPILE_DEFINITIONS HOPVEC_WITH_CUDA=$<BOOL:${HOPVEC_WITH_CUDA}>)
+if(HOPVEC_WITH_CUDA)
+  # Where a program looks for the CUDA back end: beside its own folder, then in this build.
+  target_link_options(hopvec INTERFACE "LINKER:-rpath,$ORIGIN/../lib"
+                                       "LINKER:-rpath,${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+endif()
+
+add_subdirectory(io)
+add_subdirectory(cli)

@@ -1,0 +1,45 @@
+#include "hopvec/ops/sample.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <vector>
+
+#include "host/ops/alias_table.hpp"
+#include "host/ops/op_call.hpp"
+
+namespace hopvec {
+
+NodeDistribution::NodeDistribution(Context& context, std::span<const float> weights) {
+  const OpCall call(context, "NodeDistribution");
+  call.require(std::ssize(weights) <= std::numeric_limits<NodeId>::max(),
+               "{} weights are more than there can be nodes", weights.size());
+  for (std::size_t node = 0; node < weights.size(); ++node) {
+    call.require(std::isfinite(weights[node]) && weights[node] >= 0,
+                 "node {} has the weight {}; it must be finite and not negative", node,
+                 weights[node]);
+  }
+  call.require(std::any_of(weights.begin(), weights.end(), [](float weight) { return weight > 0; }),
+               "no weight is positive");
+  std::vector<kernels::AliasSlot> slots(weights.size());
+  AliasBuilder().build(weights, slots);
+  data_ = std::make_shared<Data>(Data{Buffer<kernels::AliasSlot>(context, slots)});
+}
+
+NodeId NodeDistribution::nodes() const {
+  return data_->table().size;
+}
+
+void draw_nodes(Context& context, const NodeDistribution& distribution, Span<NodeId> out,
+                const RandomKey& key) {
+  const OpCall call(context, "draw_nodes");
+  call.on_device("distribution", distribution.data().slots.view().device);
+  call.span("out", out);
+  call.step(key.step);
+  if (out.empty()) return;
+  call.backend().draw_nodes({distribution.data().table(), out,
+                             kernels::philox_key(key.seed, kernels::Purpose::DrawNodes, key.stream),
+                             key.step});
+}
+
+}  // namespace hopvec

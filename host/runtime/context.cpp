@@ -1,0 +1,84 @@
+#include "hopvec/context.hpp"
+
+#include <dlfcn.h>
+
+#include <charconv>
+#include <utility>
+
+#include "host/runtime/require.hpp"
+#include "kernels/cpu/backend.hpp"
+#include "kernels/cuda/plugin.hpp"
+
+namespace hopvec {
+namespace {
+
+constexpr int kMostThreads = 4096;
+
+std::shared_ptr<kernels::Backend> load_cuda_backend(const ContextOptions& options) {
+  constexpr bool kBuiltWithCuda = HOPVEC_WITH_CUDA;
+  require(kBuiltWithCuda, "this build of hopvec has no CUDA back end; build it where nvcc is");
+  // Never closed: buffers and exceptions that it made may outlive any context.
+  void* library = dlopen("libhopvec_cuda.so", RTLD_NOW | RTLD_LOCAL);
+  void* entry = library == nullptr ? nullptr : dlsym(library, "hopvec_make_cuda_backend");
+  if (entry == nullptr) fail("the CUDA back end could not be loaded: {}", dlerror());
+  return std::shared_ptr<kernels::Backend>(
+      reinterpret_cast<decltype(&hopvec_make_cuda_backend)>(entry)(options));
+}
+
+std::shared_ptr<kernels::Backend> make_backend(const ContextOptions& options) {
+  require(options.threads >= 0 && options.threads <= kMostThreads,
+          "threads must be from 0 to {}, not {}", kMostThreads, options.threads);
+  if (options.device.kind == DeviceKind::Cuda) return load_cuda_backend(options);
+  require(options.device.index == 0, "the CPU's device index is 0, not {}", options.device.index);
+  require(!options.stream, "a stream was given, but the device is the CPU");
+  return std::make_shared<kernels::CpuBackend>(options);
+}
+
+}  // namespace
+
+Context::Context(const ContextOptions& options) : backend_(make_backend(options)) {}
+
+Context::Context(std::shared_ptr<kernels::Backend> backend) : backend_(std::move(backend)) {}
+
+Device Context::device() const {
+  return backend_->options().device;
+}
+
+std::string Context::description() const {
+  return backend_->description();
+}
+
+MemoryUsage Context::memory() const {
+  return backend_->memory();
+}
+
+void Context::synchronize() {
+  backend_->synchronize();
+}
+
+DeviceChoice choose_device(std::string_view name) {
+  Device gpu{DeviceKind::Cuda};
+  if (name == "cpu") return {};
+  if (name == "cuda") return {gpu, ""};
+  if (name == "auto") {
+    try {
+      load_cuda_backend({.device = gpu});
+      return {gpu, ""};
+    } catch (const Error& error) {
+      return {{}, error.what()};
+    }
+  }
+  constexpr std::string_view kPrefix = "cuda:";
+  if (name.starts_with(kPrefix)) {
+    const char* end = name.data() + name.size();
+    const auto parsed = std::from_chars(name.data() + kPrefix.size(), end, gpu.index);
+    if (parsed.ec == std::errc{} && parsed.ptr == end && gpu.index >= 0) return {gpu, ""};
+  }
+  fail("the device must be auto, cpu, cuda or cuda:N, not '{}'", name);
+}
+
+std::string to_string(Device device) {
+  return device.kind == DeviceKind::Cpu ? "cpu" : fmt::format("cuda:{}", device.index);
+}
+
+}  // namespace hopvec

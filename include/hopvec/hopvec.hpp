@@ -1,0 +1,23 @@
+// The whole public API.
+#pragma once
+
+#include "hopvec/buffer.hpp"
+#include "hopvec/context.hpp"
+#include "hopvec/dataset.hpp"
+#include "hopvec/error.hpp"
+#include "hopvec/graph.hpp"
+#include "hopvec/method.hpp"
+#include "hopvec/model.hpp"
+#include "hopvec/objective.hpp"
+#include "hopvec/ops/aggregate.hpp"
+#include "hopvec/ops/cross_entropy.hpp"
+#include "hopvec/ops/dense.hpp"
+#include "hopvec/ops/layer.hpp"
+#include "hopvec/ops/optimizer.hpp"
+#include "hopvec/ops/pair_loss.hpp"
+#include "hopvec/ops/sample.hpp"
+#include "hopvec/ops/skipgram.hpp"
+#include "hopvec/ops/step.hpp"
+#include "hopvec/ops/walk.hpp"
+#include "hopvec/trainer.hpp"
+#include "hopvec/view.hpp"

@@ -1,0 +1,96 @@
+// A method is one encoder, one similarity, one decoder and one loss, and how to optimise them.
+// Later versions add alternatives to the variants, so visit them with a default case.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <variant>
+#include <vector>
+
+#include "hopvec/objective.hpp"
+#include "hopvec/ops/dense.hpp"
+#include "hopvec/ops/layer.hpp"
+#include "hopvec/ops/optimizer.hpp"
+#include "hopvec/ops/walk.hpp"
+#include "hopvec/view.hpp"
+
+namespace hopvec {
+
+/// One free vector for each node.
+struct LookupEncoder {
+  int dimensions = 128;
+  bool context_table = true;  ///< Targets are read from a second table, as in word2vec.
+};
+
+enum class Aggregator {
+  Mean,
+  Sum,
+  Max,
+  MaxPool,  ///< The maximum of relu(h * W + b), with W and b learnt for each layer.
+  Gcn
+};
+
+/// A stack of layers over node features: h = activation(COMBINE(h, AGGREGATE(h)) * W + b).
+struct AggregationEncoder {
+  /// Each layer's width. The last is the embedding and has no activation, unless the decoder is a
+  /// classifier: that adds one more layer, with a logit for each class.
+  std::vector<int> widths = {128, 128};
+  Aggregator aggregator = Aggregator::Mean;
+  Combine combine = Combine::Concat;
+  Activation activation = Activation::Relu;
+  bool normalize = false;      ///< Scale each layer's rows to unit length, logits aside.
+  float dropout = 0;           ///< Of each layer's input, while training.
+  bool scale_features = true;  ///< Divide each node's features by their absolute sum.
+};
+
+using Encoder = std::variant<LookupEncoder, AggregationEncoder>;
+
+/// Nodes are similar if they are close on random walks. An epoch is walks_per_node fresh walks
+/// from every node.
+struct WalkSimilarity {
+  int walk_length = 80;  ///< In nodes.
+  int walks_per_node = 10;
+  int window = 10;
+  WalkBias bias = {};
+};
+
+/// The pairs are the edges, in both directions if undirected, and their values the weights.
+struct EdgeSimilarity {};
+
+/// Nodes are compared with their labels. It goes with Decoder::Classifier.
+struct LabelSimilarity {};
+
+struct PairList {
+  std::vector<NodeId> sources = {};
+  std::vector<NodeId> targets = {};
+  std::vector<float> values = {};  ///< Empty means 1 for every pair.
+};
+
+/// The caller's own pairs. `fill` is given an empty list for each batch of each epoch.
+struct CustomSimilarity {
+  std::int64_t batches_per_epoch = 1;
+  std::function<void(int epoch, std::int64_t batch, PairList& pairs)> fill = {};
+};
+
+using Similarity = std::variant<WalkSimilarity, EdgeSimilarity, LabelSimilarity, CustomSimilarity>;
+
+struct Method {
+  Encoder encoder = {};
+  Similarity similarity = {};
+  Decoder decoder = Decoder::Dot;
+  Loss loss = Loss::NegativeSampling;
+  int negatives = 5;  ///< Sampled for each pair, by degree to the power 3/4.
+  OptimizerOptions optimizer = {};
+  int epochs = 1;
+  std::int64_t batch_pairs = 16384;  ///< About how many pairs of walks or edges make one step.
+};
+
+Method deepwalk();
+Method node2vec(WalkBias bias = {});
+/// GraphSAGE trained on labels.
+Method sage(Aggregator aggregator = Aggregator::Mean);
+/// GraphSAGE trained on random walks.
+Method unsupervised_sage(Aggregator aggregator = Aggregator::Mean);
+Method gcn();
+
+}  // namespace hopvec

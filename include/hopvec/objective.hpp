@@ -1,0 +1,21 @@
+// The two halves of a training objective: how embeddings are read, and what that is compared with.
+#pragma once
+
+namespace hopvec {
+
+/// Turns the embeddings u and v of a pair into a score s, and a logit for the logistic losses.
+enum class Decoder {
+  Dot,              ///< s = u . v; the logit is s.
+  SquaredDistance,  ///< s = |u - v|^2; the logit is -s.
+  Classifier        ///< For labels, not pairs: the encoder's last layer gives a logit per class.
+};
+
+/// Compares a decoded pair with its value t. Each sampled negative adds a term with t = 0.
+enum class Loss {
+  Squared,           ///< (s - t)^2.
+  Logistic,          ///< Cross-entropy of sigmoid(logit) against t in [0, 1].
+  NegativeSampling,  ///< t * (softplus(-logit) + the sum of softplus(logit) over its negatives).
+  Softmax            ///< For Decoder::Classifier: cross-entropy against one label a node.
+};
+
+}  // namespace hopvec

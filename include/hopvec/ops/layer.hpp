@@ -1,0 +1,82 @@
+// One GNN layer: y[v] = epilogue(COMBINE(self[v], AGGREGATE(neighbors)[v]) * weights + bias).
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "hopvec/context.hpp"
+#include "hopvec/ops/aggregate.hpp"
+#include "hopvec/ops/dense.hpp"
+#include "hopvec/view.hpp"
+
+namespace hopvec {
+
+enum class Combine {
+  Concat,  ///< weights: (self_width + neighbor_width) x out_width, the rows for self first.
+  Sum,     ///< weights: neighbor_width x out_width; both widths are equal.
+  None     ///< The aggregate alone, as in GCN; there is no self input.
+};
+
+enum class LayerStrategy {
+  Auto,            ///< Whichever of the others moves the least memory.
+  Fused,           ///< One kernel; the aggregate never leaves on-chip memory.
+  TransformFirst,  ///< Multiply, then aggregate. Not for Reduce::Max.
+  AggregateFirst   ///< Aggregate, then one library GEMM.
+};
+
+struct LayerOptions {
+  std::int64_t neighbor_width = 0;
+  std::int64_t self_width = 0;  ///< 0 means neighbor_width.
+  std::int64_t out_width = 0;
+  Combine combine = Combine::Concat;
+  Epilogue epilogue = {};
+  LayerStrategy strategy = LayerStrategy::Auto;
+  bool backward = true;  ///< False keeps nothing for a backward pass.
+};
+
+/// neighbors: cols x neighbor_width. self: rows x self_width, usually the same matrix.
+template <typename T = float>
+struct LayerInputs {
+  MatrixView<const T> neighbors = {};
+  MatrixView<const T> self = {};
+  MatrixView<const float> weights = {};
+  Span<const float> bias = {};  ///< Optional.
+};
+
+/// Each is optional, shaped like its input, and overwritten. If `self` starts where `neighbors`
+/// does, as when they are one matrix, it receives the sum of both gradients.
+struct LayerGradients {
+  MatrixView<float> neighbors = {};
+  MatrixView<float> self = {};
+  MatrixView<float> weights = {};
+  Span<float> bias = {};
+};
+
+/// A layer's strategy for one graph, and the memory that carries a forward pass to its backward
+/// pass. It owns no parameters. Deterministic.
+class Layer {
+ public:
+  /// Throws Error if a strategy other than Auto cannot run these shapes.
+  Layer(Context& context, const AggregationPlan& plan, const LayerOptions& options);
+  Layer(Layer&&) noexcept;
+  Layer& operator=(Layer&&) noexcept;
+  ~Layer();
+
+  [[nodiscard]] LayerStrategy strategy() const;
+
+  /// y: rows x out_width.
+  void forward(Context& context, const LayerInputs<float>& inputs, MatrixView<float> y);
+  void forward(Context& context, const LayerInputs<Bf16>& inputs, MatrixView<float> y);
+
+  /// Takes the inputs and result of the latest forward pass. y_gradient is used as work space.
+  void backward(Context& context, const LayerInputs<float>& inputs, MatrixView<const float> y,
+                MatrixView<float> y_gradient, const LayerGradients& gradients);
+  void backward(Context& context, const LayerInputs<Bf16>& inputs, MatrixView<const float> y,
+                MatrixView<float> y_gradient, const LayerGradients& gradients);
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace hopvec

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "hopvec/context.hpp"
+#include "hopvec/view.hpp"
+
+namespace hopvec {
+
+/// node2vec's second-order bias. After a step t -> v, the weight of v -> x is divided by p if x is
+/// t, kept if t also leads to x, and otherwise divided by q.
+struct WalkBias {
+  double p = 1;
+  double q = 1;
+};
+
+/// An immutable copy of a graph on a context's device, prepared for walks in memory linear in its
+/// edges. Row v lists the nodes that v leads to. Copies of a plan share its memory.
+class WalkPlan {
+ public:
+  /// `rows` is square, and on the host or the context's device. Steps follow its weights, if any.
+  /// Throws Error if it is malformed or a weight is negative or not finite.
+  WalkPlan(Context& context, CsrView rows, WalkBias bias = {});
+
+  [[nodiscard]] NodeId nodes() const;
+
+  struct Data;
+  [[nodiscard]] const Data& data() const { return *data_; }  ///< Internal.
+
+ private:
+  std::shared_ptr<const Data> data_;
+};
+
+struct WalkOptions {
+  std::uint64_t seed = 0;
+  /// Row i is walk number first_walk + i. A walk depends only on the seed, its number and its
+  /// start, so a corpus is the same however it is cut into batches.
+  std::int64_t first_walk = 0;
+  /// One start for each row; a start out of range gives a row of kNoNode. Without starts, each run
+  /// of nodes() walk numbers starts once from every node, in an order shuffled anew for each run.
+  Span<const NodeId> starts = {};
+};
+
+/// Fills each row of `walks` with a walk of walks.cols nodes, the start included, padded with
+/// kNoNode after a dead end. The result is identical on every back end.
+void random_walks(Context& context, const WalkPlan& plan, MatrixView<NodeId> walks,
+                  const WalkOptions& options = {});
+
+/// Pairs each position of each walk with the `window` positions on either side, grouped by source.
+/// sources and targets hold walks.rows * walks.cols * 2 * window elements; where there is no such
+/// position, both are kNoNode.
+void window_pairs(Context& context, MatrixView<const NodeId> walks, int window,
+                  Span<NodeId> sources, Span<NodeId> targets);
+
+}  // namespace hopvec

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "hopvec/buffer.hpp"
+#include "hopvec/context.hpp"
+#include "hopvec/dataset.hpp"
+#include "hopvec/method.hpp"
+#include "hopvec/model.hpp"
+
+namespace hopvec {
+
+struct Progress {
+  std::int64_t steps_done = 0;  ///< Queued on the device, which may be a little behind.
+  std::int64_t steps = 0;
+};
+
+/// Called after each step. Returning false stops training; a later fit() carries on from there.
+using ProgressCallback = std::function<bool(const Progress&)>;
+
+struct TrainerOptions {
+  std::uint64_t seed = 0;
+};
+
+struct TrainingReport {
+  int epochs = 0;   ///< Completed.
+  double loss = 0;  ///< The mean for a pair or a training node, in the latest epoch.
+  /// With labels: the epoch, from 1, whose parameters were kept. It is the best on the validation
+  /// nodes, or the last if there are none.
+  std::optional<int> best_epoch = {};
+  /// At that epoch, for each part of the split that has nodes. With Loss::Logistic it is micro-F1.
+  std::optional<double> train_accuracy = {};
+  std::optional<double> validation_accuracy = {};
+  std::optional<double> test_accuracy = {};
+};
+
+/// Owns a method's device buffers and runs its optimisation loop.
+class Trainer {
+ public:
+  /// Copies what it needs of `data` to the device. Throws Error if the method's parts do not go
+  /// together or the data lacks what they read.
+  Trainer(Context& context, const Method& method, const Dataset& data,
+          const TrainerOptions& options = {});
+  Trainer(Trainer&&) noexcept;
+  Trainer& operator=(Trainer&&) noexcept;
+  ~Trainer();
+
+  /// Throws Error if the loss stops being finite.
+  TrainingReport fit(const ProgressCallback& progress = {});
+
+  /// nodes x dimensions, for the training graph.
+  [[nodiscard]] HostMatrix<> embeddings();
+  [[nodiscard]] Model model();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace hopvec

@@ -1,0 +1,20 @@
+# The oracle. Only tests and benchmarks link it.
+file(GLOB reference_sources CONFIGURE_DEPENDS reference/*.cpp)
+add_library(hopvec_reference STATIC EXCLUDE_FROM_ALL ${reference_sources})
+target_link_libraries(hopvec_reference PUBLIC hopvec_internal)
+
+# Highway builds each kernel for AVX-512, for AVX2 and for any processor.
+add_library(hopvec_highway INTERFACE)
+target_link_libraries(hopvec_highway INTERFACE hwy::hwy)
+target_compile_definitions(hopvec_highway INTERFACE
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL)")
+
+file(GLOB cpu_sources CONFIGURE_DEPENDS cpu/*.cpp)
+add_library(hopvec_cpu STATIC ${cpu_sources})
+target_link_libraries(hopvec_cpu PRIVATE hopvec_internal hopvec_highway hopvec_openblas
+                                         OpenMP::OpenMP_CXX)
+target_compile_options(hopvec_cpu PRIVATE -fno-math-errno)
+
+if(HOPVEC_WITH_CUDA)
+  add_subdirectory(cuda)
+endif()

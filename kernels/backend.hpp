@@ -1,0 +1,151 @@
+// The one seam between the host library and a device: memory, and coarse operations. The host has
+// validated every argument, and makes no call whose result is empty. Each Args struct is in the
+// file of kernels/common that is named after its operation.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "hopvec/context.hpp"
+#include "hopvec/error.hpp"
+#include "hopvec/view.hpp"
+
+namespace hopvec::kernels {
+
+struct ActivateArgs;
+struct ActivateBackwardArgs;
+struct AggregateArgs;
+struct ConvertArgs;
+struct CrossEntropyArgs;
+struct DrawNodesArgs;
+struct DropoutArgs;
+struct EdgeDotArgs;
+struct FillUniformArgs;
+struct FusedLayerArgs;
+struct FusedLayerShape;
+struct GatherRowsArgs;
+struct MatmulArgs;
+struct MaxBackwardArgs;
+struct OptimizerArgs;
+struct PairLossArgs;
+struct SkipGramArgs;
+struct WalkArgs;
+struct WindowPairsArgs;
+
+enum class Fusion { Impossible, Possible, Worthwhile };
+
+/// A launch choice that a sweep may vary without changing what an operation computes.
+struct TuningChoice {
+  std::string name;  ///< Starts with the operation's name.
+  int value = 0;
+  std::vector<int> candidates;
+};
+
+class Backend {
+ public:
+  explicit Backend(const ContextOptions& options) : options_(options) {}
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  [[nodiscard]] const ContextOptions& options() const { return options_; }
+  [[nodiscard]] const MemoryUsage& memory() const { return memory_; }
+  [[nodiscard]] virtual std::string description() const = 0;
+
+  /// Aligned to 64 bytes at least. Throws OutOfMemory.
+  void* allocate(std::size_t bytes) {
+    const std::size_t limit = options_.memory_limit;
+    const bool allowed = limit == 0 || bytes <= limit - memory_.bytes;
+    void* memory = allowed ? try_allocate(bytes) : nullptr;
+    if (memory == nullptr) {
+      throw OutOfMemory("out of memory: " + std::to_string(bytes) + " bytes are needed, with " +
+                            std::to_string(memory_.bytes) + " already in use" +
+                            (allowed ? "" : " and a limit of " + std::to_string(limit)),
+                        bytes);
+    }
+    memory_.bytes += bytes;
+    memory_.peak_bytes = std::max(memory_.peak_bytes, memory_.bytes);
+    ++memory_.allocations;
+    return memory;
+  }
+
+  void release(void* memory, std::size_t bytes) noexcept {
+    deallocate(memory);
+    memory_.bytes -= bytes;
+  }
+
+  /// Uninitialised work space for one operation, valid until the next call. It only grows, so a
+  /// repeated operation allocates nothing. ScratchLayout cuts it into arrays.
+  std::byte* scratch(std::size_t bytes) {
+    if (bytes > scratch_bytes_) {
+      release_scratch();
+      scratch_ = static_cast<std::byte*>(allocate(bytes));
+      scratch_bytes_ = bytes;
+    }
+    return scratch_;
+  }
+
+  /// Either side may be on the host, and the copy is then complete on return.
+  virtual void copy(MatrixView<const std::byte> from, MatrixView<std::byte> to) = 0;
+  virtual void zero(MatrixView<std::byte> target) = 0;
+  virtual void synchronize() = 0;
+
+  /// Returns a function with the effect of `step`, which must queue the same operations on the same
+  /// memory on every call, and never wait. CUDA runs it once, then replays it as a graph.
+  virtual std::function<void()> replayable(std::function<void()> step) { return step; }
+  /// Opens and closes a named range on a profiler's time line.
+  virtual void begin_range(const char* /*name*/) {}
+  virtual void end_range() {}
+  [[nodiscard]] virtual std::vector<TuningChoice> tuning_choices() const { return {}; }
+  virtual void tune(std::string_view name, int /*value*/) {
+    throw Error("this back end has no tuning choice named " + std::string(name));
+  }
+
+  virtual void aggregate(const AggregateArgs& args) = 0;
+  virtual void max_backward(const MaxBackwardArgs& args) = 0;
+  virtual void edge_dot(const EdgeDotArgs& args) = 0;
+  [[nodiscard]] virtual Fusion fusion(const FusedLayerShape& shape) const = 0;
+  virtual void fused_layer(const FusedLayerArgs& args) = 0;
+
+  virtual void random_walks(const WalkArgs& args) = 0;
+  virtual void window_pairs(const WindowPairsArgs& args) = 0;
+  virtual void draw_nodes(const DrawNodesArgs& args) = 0;
+  virtual void pair_loss(const PairLossArgs& args) = 0;
+  virtual void skipgram(const SkipGramArgs& args) = 0;
+
+  virtual void matmul(const MatmulArgs& args) = 0;
+  virtual void activate(const ActivateArgs& args) = 0;
+  virtual void activate_backward(const ActivateBackwardArgs& args) = 0;
+  virtual void dropout(const DropoutArgs& args) = 0;
+  virtual void fill_uniform(const FillUniformArgs& args) = 0;
+  virtual void gather_rows(const GatherRowsArgs& args) = 0;
+  virtual void convert(const ConvertArgs& args) = 0;
+  virtual void cross_entropy(const CrossEntropyArgs& args) = 0;
+  virtual void optimize(const OptimizerArgs& args) = 0;
+  virtual void advance(std::uint64_t* counter) = 0;
+
+ protected:
+  /// Null if the device has no room.
+  virtual void* try_allocate(std::size_t bytes) = 0;
+  virtual void deallocate(void* memory) noexcept = 0;
+
+  /// For the destructor of the class that defines deallocate, which this one's cannot call.
+  void release_scratch() noexcept {
+    if (scratch_ != nullptr) release(scratch_, scratch_bytes_);
+    scratch_ = nullptr;
+    scratch_bytes_ = 0;
+  }
+
+ private:
+  ContextOptions options_;
+  MemoryUsage memory_;
+  std::byte* scratch_ = nullptr;
+  std::size_t scratch_bytes_ = 0;
+};
+
+}  // namespace hopvec::kernels

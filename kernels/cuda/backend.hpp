@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "kernels/backend.hpp"
+#include "kernels/cuda/runtime.hpp"
+#include "kernels/cuda/tuning.hpp"
+
+namespace hopvec::kernels {
+
+/// Every operation opens a cuda::DeviceScope, and queues all its work on stream_.
+class CudaBackend final : public Backend {
+ public:
+  explicit CudaBackend(const ContextOptions& options);
+  ~CudaBackend() override;
+
+  [[nodiscard]] std::string description() const override;
+  void copy(MatrixView<const std::byte> from, MatrixView<std::byte> to) override;
+  void zero(MatrixView<std::byte> target) override;
+  void synchronize() override;
+  std::function<void()> replayable(std::function<void()> step) override;
+  void begin_range(const char* name) override;
+  void end_range() override;
+  [[nodiscard]] std::vector<TuningChoice> tuning_choices() const override;
+  void tune(std::string_view name, int value) override;
+
+  void aggregate(const AggregateArgs& args) override;
+  void max_backward(const MaxBackwardArgs& args) override;
+  void edge_dot(const EdgeDotArgs& args) override;
+  [[nodiscard]] Fusion fusion(const FusedLayerShape& shape) const override;
+  void fused_layer(const FusedLayerArgs& args) override;
+
+  void random_walks(const WalkArgs& args) override;
+  void window_pairs(const WindowPairsArgs& args) override;
+  void draw_nodes(const DrawNodesArgs& args) override;
+  void pair_loss(const PairLossArgs& args) override;
+  void skipgram(const SkipGramArgs& args) override;
+
+  void matmul(const MatmulArgs& args) override;
+  void activate(const ActivateArgs& args) override;
+  void activate_backward(const ActivateBackwardArgs& args) override;
+  void dropout(const DropoutArgs& args) override;
+  void fill_uniform(const FillUniformArgs& args) override;
+  void gather_rows(const GatherRowsArgs& args) override;
+  void convert(const ConvertArgs& args) override;
+  void cross_entropy(const CrossEntropyArgs& args) override;
+  void optimize(const OptimizerArgs& args) override;
+  void advance(std::uint64_t* counter) override;
+
+ private:
+  void* try_allocate(std::size_t bytes) override;
+  void deallocate(void* memory) noexcept override;
+
+  int device_;
+  cuda::DeviceLimits limits_;
+  cuda::Tuning tuning_;
+  cudaStream_t stream_ = nullptr;
+};
+
+}  // namespace hopvec::kernels

@@ -1,0 +1,83 @@
+// Everything that only nvcc can compile: the launch syntax, shared memory and inline PTX. Kernels
+// use no <<<>>>, __shared__ or asm of their own.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace hopvec::kernels::cuda {
+
+/// For launch(), which checks the result.
+template <typename... Params, typename... Args>
+void enqueue(void (*kernel)(Params...), dim3 grid, dim3 block, std::size_t shared_bytes,
+             cudaStream_t stream, const Args&... args) {
+  kernel<<<grid, block, shared_bytes, stream>>>(args...);
+}
+
+/// The block's dynamic shared memory, aligned to 16 bytes.
+template <typename T>
+__device__ __forceinline__ T* shared_memory() {
+  extern __shared__ __align__(16) unsigned char block_memory[];
+  return reinterpret_cast<T*>(block_memory);
+}
+
+/// Rounds to tf32, to nearest with ties away from zero.
+__device__ __forceinline__ std::uint32_t to_tf32(float value) {
+  std::uint32_t bits;
+  asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(value));
+  return bits;
+}
+
+/// c (16 x 8) += a (16 x 8) * b (8 x 8), by a whole warp. With g = lane / 4 and t = lane % 4, a
+/// lane holds a = {A[g][t], A[g+8][t], A[g][t+4], A[g+8][t+4]}, b = {B[t][g], B[t+4][g]} and c =
+/// {C[g][2t], C[g][2t+1], C[g+8][2t], C[g+8][2t+1]}.
+__device__ __forceinline__ void mma_tf32(float (&c)[4], const std::uint32_t (&a)[4],
+                                         const std::uint32_t (&b)[2]) {
+  asm volatile(
+      "mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
+      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+}
+
+/// Starts copying 16 aligned bytes from global to shared memory.
+__device__ __forceinline__ void copy_async_16(void* shared, const void* global) {
+  const auto address = static_cast<std::uint32_t>(__cvta_generic_to_shared(shared));
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global) : "memory");
+}
+
+/// Closes a group of this thread's started copies.
+__device__ __forceinline__ void commit_copies() {
+  asm volatile("cp.async.commit_group;" ::: "memory");
+}
+
+/// Waits until at most kPending of this thread's groups are unfinished.
+template <int kPending>
+__device__ __forceinline__ void wait_for_copies() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(kPending) : "memory");
+}
+
+/// Atomically adds four floats to 16 aligned bytes of global memory: one instruction on sm_90.
+__device__ __forceinline__ void atomic_add_4(float* global, float4 value) {
+#if __CUDA_ARCH__ >= 900
+  atomicAdd(reinterpret_cast<float4*>(global), value);
+#else
+  atomicAdd(global, value.x);
+  atomicAdd(global + 1, value.y);
+  atomicAdd(global + 2, value.z);
+  atomicAdd(global + 3, value.w);
+#endif
+}
+
+/// Reads, from L2, global memory that other warps may be adding to. The race is intended: each
+/// float is some recent value.
+__device__ __forceinline__ float load_racy(const float* global) {
+  return __ldcg(global);
+}
+__device__ __forceinline__ float4 load_racy(const float4* global) {
+  return __ldcg(global);
+}
+
+}  // namespace hopvec::kernels::cuda

@@ -1,0 +1,11 @@
+// What the CUDA library exports. It is loaded on demand, because linking cuBLAS would slow the
+// start of every program that only uses the CPU.
+#pragma once
+
+#include "kernels/backend.hpp"
+
+extern "C" {
+/// The caller owns the result. Throws hopvec::Error, with the reason, if the device cannot be used.
+__attribute__((visibility("default"))) hopvec::kernels::Backend* hopvec_make_cuda_backend(
+    const hopvec::ContextOptions& options);
+}

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+
+#include "kernels/common/host_backend.hpp"
+
+namespace hopvec::kernels {
+
+/// The oracle for tests and benchmarks: serial, plain, and accumulating in double.
+class ReferenceBackend final : public HostBackend {
+ public:
+  using HostBackend::HostBackend;
+
+  [[nodiscard]] std::string description() const override { return "reference"; }
+
+  void aggregate(const AggregateArgs& args) override;
+  void max_backward(const MaxBackwardArgs& args) override;
+  void edge_dot(const EdgeDotArgs& args) override;
+  [[nodiscard]] Fusion fusion(const FusedLayerShape& shape) const override;
+  void fused_layer(const FusedLayerArgs& args) override;
+
+  void random_walks(const WalkArgs& args) override;
+  void window_pairs(const WindowPairsArgs& args) override;
+  void draw_nodes(const DrawNodesArgs& args) override;
+  void pair_loss(const PairLossArgs& args) override;
+  void skipgram(const SkipGramArgs& args) override;
+
+  void matmul(const MatmulArgs& args) override;
+  void activate(const ActivateArgs& args) override;
+  void activate_backward(const ActivateBackwardArgs& args) override;
+  void dropout(const DropoutArgs& args) override;
+  void fill_uniform(const FillUniformArgs& args) override;
+  void gather_rows(const GatherRowsArgs& args) override;
+  void convert(const ConvertArgs& args) override;
+  void cross_entropy(const CrossEntropyArgs& args) override;
+  void optimize(const OptimizerArgs& args) override;
+};
+
+}  // namespace hopvec::kernels

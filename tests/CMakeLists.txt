@@ -1,0 +1,46 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# Optimising test code costs more time than it saves.
+add_library(hopvec_test_support STATIC support/matrices.cpp support/graphs.cpp)
+target_link_libraries(hopvec_test_support PUBLIC hopvec hopvec_reference hopvec_internal fmt::fmt
+                                                 GTest::gtest)
+target_compile_options(hopvec_test_support PUBLIC -O1)
+
+# Registers each test of a program under a CTest label.
+function(hopvec_register_tests target label)
+  # Spinning OpenMP threads starve each other when tests run side by side.
+  gtest_discover_tests(${target} TEST_PREFIX ${label}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+                       PROPERTIES LABELS ${label} ENVIRONMENT OMP_WAIT_POLICY=passive)
+endfunction()
+
+# The one list of cases. Each program that links it defines tested_context() for its back end.
+file(GLOB case_sources CONFIGURE_DEPENDS cases/*.cpp)
+add_library(hopvec_cases OBJECT ${case_sources})
+target_link_libraries(hopvec_cases PUBLIC hopvec_test_support)
+
+add_executable(hopvec_cpu_cases support/cpu_main.cpp)
+target_link_libraries(hopvec_cpu_cases PRIVATE hopvec_cases hopvec_highway)
+hopvec_register_tests(hopvec_cpu_cases cpu)
+foreach(vectors avx2 scalar)
+  add_test(NAME cpu.with_${vectors} COMMAND hopvec_cpu_cases --vectors=${vectors})
+  set_tests_properties(cpu.with_${vectors} PROPERTIES LABELS cpu
+                                                      ENVIRONMENT OMP_WAIT_POLICY=passive)
+endforeach()
+
+add_executable(hopvec_gpu_cases support/gpu_main.cpp)
+target_link_libraries(hopvec_gpu_cases PRIVATE hopvec_cases)
+hopvec_register_tests(hopvec_gpu_cases gpu)
+
+file(GLOB host_test_sources CONFIGURE_DEPENDS host/*.cpp)
+add_executable(hopvec_host_tests ${host_test_sources})
+target_link_libraries(hopvec_host_tests PRIVATE hopvec_test_support nlohmann_json::nlohmann_json
+                                                GTest::gtest_main)
+target_compile_definitions(hopvec_host_tests PRIVATE
+                           HOPVEC_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+hopvec_register_tests(hopvec_host_tests host)
+
+add_subdirectory(cli)
+if(HOPVEC_WITH_CUDA)
+  add_subdirectory(simt)
+endif()
