@@ -6,7 +6,9 @@
 
 namespace hopvec {
 
-/// A file that appears whole or not at all: it is written beside its path and renamed by commit().
+/// A file that appears whole or not at all. It has no name until commit(), so neither an error nor
+/// a signal leaves anything behind. A symbolic link is followed, and a replaced file keeps its
+/// permissions. A pipe, a device or an open descriptor such as /dev/stdout is written as it comes.
 /// Every failure is an Error that names the path and the cause.
 class OutputFile {
  public:
@@ -17,11 +19,16 @@ class OutputFile {
   ~OutputFile();
 
   void write(std::string_view bytes);
+  /// Call it once, after the last write.
   void commit();
 
  private:
+  [[nodiscard]] int open_descriptor();
+  void put_in_place();
+  [[noreturn]] void fail(int error) const;
+
   std::filesystem::path path_;
-  std::filesystem::path temporary_;
+  std::filesystem::path target_;  ///< What commit() replaces; empty for a stream.
   std::FILE* file_ = nullptr;
 };
 

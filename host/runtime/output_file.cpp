@@ -1,0 +1,136 @@
+#include "host/runtime/output_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <random>
+#include <system_error>
+#include <utility>
+
+#include "hopvec/error.hpp"
+
+namespace hopvec {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr mode_t kNewFileMode = 0666;  // The umask narrows it.
+constexpr int kMostLinks = 40;
+
+fs::path folder_of(const fs::path& path) {
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
+fs::path temporary_beside(const fs::path& path) {
+  std::random_device random;
+  return folder_of(path) / fmt::format(".hopvec-{:08x}{:08x}", random(), random());
+}
+
+int open_nameless_beside(const fs::path& path) {
+  int file = open(folder_of(path).c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, kNewFileMode);
+  if (file < 0) {  // NFS, for one, has no O_TMPFILE.
+    const fs::path name = temporary_beside(path);
+    file = open(name.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, kNewFileMode);
+    if (file >= 0) unlink(name.c_str());
+  }
+  return file;
+}
+
+// Only a file from O_TMPFILE can be linked; any other is copied.
+bool give_name(int file, const fs::path& name) {
+  const std::string self = fmt::format("/proc/self/fd/{}", file);
+  if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0) return true;
+  struct stat status {};
+  if (fstat(file, &status) != 0) return false;
+  const int copy = open(name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (copy < 0) return false;
+  fchmod(copy, status.st_mode & ACCESSPERMS);
+  off_t done = 0;
+  while (done < status.st_size && sendfile(copy, file, &done, status.st_size - done) > 0) {
+  }
+  const bool whole = done == status.st_size && fsync(copy) == 0;
+  return close(copy) == 0 && whole;
+}
+
+}  // namespace
+
+OutputFile::OutputFile(const fs::path& path) : path_(path) {
+  const int descriptor = open_descriptor();
+  if (descriptor < 0) fail(errno);
+  file_ = fdopen(descriptor, "wb");
+  if (file_ == nullptr) {
+    const int error = errno;
+    close(descriptor);
+    fail(error);
+  }
+}
+
+OutputFile::~OutputFile() {
+  if (file_ != nullptr) static_cast<void>(std::fclose(file_));
+}
+
+int OutputFile::open_descriptor() {
+  if (path_.empty()) fail(ENOENT);
+  std::error_code ignored;
+  fs::path target = path_;
+  for (int links = 0; fs::is_symlink(target, ignored); ++links) {
+    if (links == kMostLinks) fail(ELOOP);
+    // Opening it again would lose the position of a file that the shell has redirected to.
+    if (fs::canonical(folder_of(target), ignored) == fs::canonical("/proc/self/fd", ignored)) {
+      return fcntl(std::stoi(target.filename()), F_DUPFD_CLOEXEC, 0);
+    }
+    target = folder_of(target) / fs::read_symlink(target, ignored);
+  }
+  struct stat status {};
+  if (stat(target.c_str(), &status) == 0) {
+    if (!S_ISREG(status.st_mode)) return open(target.c_str(), O_WRONLY | O_CLOEXEC);
+    if (access(target.c_str(), W_OK) != 0) return -1;
+  } else if (errno != ENOENT) {
+    return -1;
+  }
+  target_ = fs::absolute(target, ignored);
+  return open_nameless_beside(target_);
+}
+
+void OutputFile::write(std::string_view bytes) {
+  if (file_ == nullptr) fail(EBADF);
+  if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), file_) != bytes.size()) {
+    fail(errno);
+  }
+}
+
+void OutputFile::commit() {
+  if (file_ == nullptr) fail(EBADF);
+  if (std::fflush(file_) != 0) fail(errno);
+  if (std::ferror(file_) != 0) fail(EIO);
+  if (!target_.empty()) put_in_place();
+  if (std::fclose(std::exchange(file_, nullptr)) != 0) fail(errno);
+}
+
+void OutputFile::put_in_place() {
+  const int descriptor = fileno(file_);
+  if (struct stat replaced{}; stat(target_.c_str(), &replaced) == 0) {
+    // Both are refused to some users and on some file systems, which is no reason to lose the work.
+    [[maybe_unused]] const int owned = fchown(descriptor, replaced.st_uid, replaced.st_gid);
+    fchmod(descriptor, replaced.st_mode & ACCESSPERMS);
+  }
+  if (fsync(descriptor) != 0) fail(errno);
+  const fs::path temporary = temporary_beside(target_);
+  if (!give_name(descriptor, temporary) || std::rename(temporary.c_str(), target_.c_str()) != 0) {
+    const int error = errno;
+    unlink(temporary.c_str());
+    fail(error);
+  }
+}
+
+void OutputFile::fail(int error) const {
+  throw Error(
+      fmt::format("cannot write {}: {}", path_.string(), std::generic_category().message(error)));
+}
+
+}  // namespace hopvec
