@@ -1,0 +1,77 @@
+# shellcheck shell=bash
+# Set-up that the other scripts source. Its own messages go to stderr.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$root/build
+
+die() {
+  echo "${0##*/}: $*" >&2
+  exit 1
+}
+
+# install_packages NAME...: installs those of the Debian packages that are missing.
+install_packages() {
+  local package missing=() as_root=()
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian, so these packages are assumed to be installed: $*" >&2
+    return
+  fi
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || die "run as root: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  echo "Installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# install_listed FILE: the same for a file with one package a line.
+install_listed() {
+  local packages
+  mapfile -t packages <"$1"
+  install_packages "${packages[@]}"
+}
+
+# configure: installs the build's dependencies and sets up build/. HOPVEC_WERROR=ON in the
+# environment turns warnings into errors.
+configure() {
+  local options=()
+  install_listed "$root/scripts/packages.txt"
+  [[ -f $build/CMakeCache.txt ]] || options+=(-G Ninja)
+  [[ -z ${HOPVEC_WERROR:-} ]] || options+=("-DHOPVEC_WERROR=$HOPVEC_WERROR")
+  cmake -S "$root" -B "$build" --log-level=WARNING "${options[@]}" >&2
+}
+
+# build_targets [TARGET...]: builds them, or everything.
+build_targets() {
+  cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" ${1:+--target} "$@" >&2
+}
+
+has_cuda() {
+  grep -q '"file": ".*/kernels/cuda/' "$build/compile_commands.json"
+}
+
+# build_programs TARGET...: builds them, and the CUDA back end that they load, if there is one.
+build_programs() {
+  if has_cuda; then build_targets "$@" hopvec_cuda; else build_targets "$@"; fi
+}
+
+# python_environment NAME: prints the bin folder of a virtual environment that holds
+# scripts/requirements/NAME.txt, and makes it first if that file has changed.
+python_environment() {
+  local requirements=$root/scripts/requirements/$1.txt folder=$build/python/$1
+  if ! cmp -s "$requirements" "$folder/requirements.txt"; then
+    python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
+    python3 -m venv --clear "$folder" >&2 || die "could not create $folder"
+    "$folder/bin/pip" install --quiet --disable-pip-version-check -r "$requirements" >&2 ||
+      die "could not install $requirements"
+    cp "$requirements" "$folder/requirements.txt"
+  fi
+  echo "$folder/bin"
+}
