@@ -20,7 +20,8 @@ struct WalkBias {
 class WalkPlan {
  public:
   /// `rows` is square, and on the host or the context's device. Steps follow its weights, if any.
-  /// Throws Error if it is malformed or a weight is negative or not finite.
+  /// Repeated entries add up, and one of weight 0 is no edge. Throws Error if `rows` is malformed,
+  /// a weight is negative or not finite, or p or q is not positive.
   WalkPlan(Context& context, CsrView rows, WalkBias bias = {});
 
   [[nodiscard]] NodeId nodes() const;
@@ -49,7 +50,7 @@ void random_walks(Context& context, const WalkPlan& plan, MatrixView<NodeId> wal
 
 /// Pairs each position of each walk with the `window` positions on either side, grouped by source.
 /// sources and targets hold walks.rows * walks.cols * 2 * window elements; where there is no such
-/// position, both are kNoNode.
+/// position, or either holds padding, both are kNoNode.
 void window_pairs(Context& context, MatrixView<const NodeId> walks, int window,
                   Span<NodeId> sources, Span<NodeId> targets);
 
