@@ -1,0 +1,82 @@
+#include "kernels/common/skipgram.hpp"
+
+#include <algorithm>
+#include <map>
+#include <vector>
+
+#include "kernels/reference/backend.hpp"
+
+namespace hopvec::kernels {
+namespace {
+
+/// Gathers the steps of some tiles, all measured from the same tables, and then takes them.
+class Round {
+ public:
+  Round(const SkipGramArgs& args, const RateCap& cap) : args_(args), cap_(cap) {}
+
+  void add_tile(std::int64_t walk, int start) {
+    const int length = walk_length(args_, walk);
+    if (length < 2) return;
+    const NodeId* nodes = args_.walks.row(walk);
+    const float rate = walk_rate(args_, walk);
+    for (int i = start; i < std::min(length, start + kTilePositions); ++i) {
+      const Window window = window_of(args_, length, i, reach_words(args_, walk, i).word[i % 4]);
+      for (int j = window.first; j < window.last; ++j) {
+        if (j != i) add_term(nodes[i], nodes[j], 1, 1, rate);
+      }
+      const double pairs = window.last - window.first - 1;
+      for (int index = 0; index < tile_negatives(args_); ++index) {
+        const NodeId negative = draw(args_.noise, negative_words(args_, walk, start, index));
+        add_term(nodes[i], negative, -1, pairs / kDrawsPerNegative, rate);
+      }
+      if (args_.totals != nullptr) args_.totals[1] += pairs;
+    }
+  }
+
+  void take_steps() const {
+    for (const auto& [row, step] : steps_) {
+      for (std::size_t c = 0; c < step.size(); ++c) row[c] = static_cast<float>(row[c] + step[c]);
+    }
+  }
+
+ private:
+  /// The term is weight * softplus(-sign * u . v).
+  void add_term(NodeId centre, NodeId context, double sign, double weight, float rate) {
+    const std::int64_t width = args_.embeddings.cols;
+    float* u = args_.embeddings.row(centre);
+    float* v = args_.contexts.row(context);
+    double score = 0;
+    for (std::int64_t c = 0; c < width; ++c) score += double{u[c]} * v[c];
+    if (args_.totals != nullptr) args_.totals[0] += weight * softplus(-sign * score);
+    const double pull = weight * sign * sigmoid(-sign * score);
+    add_step(u, cap_(rate, centre) * pull, v);
+    add_step(v, cap_(rate, context) * pull, u);
+  }
+
+  void add_step(float* row, double factor, const float* direction) {
+    std::vector<double>& step = steps_.try_emplace(row, args_.embeddings.cols).first->second;
+    for (std::size_t c = 0; c < step.size(); ++c) step[c] += factor * direction[c];
+  }
+
+  const SkipGramArgs& args_;
+  RateCap cap_;
+  std::map<float*, std::vector<double>> steps_;
+};
+
+}  // namespace
+
+void ReferenceBackend::skipgram(const SkipGramArgs& args) {
+  const int side_by_side = options().deterministic ? walks_side_by_side(args, kHostRoundWalks) : 1;
+  std::vector<std::uint32_t> visits(args.embeddings.rows);
+  const RateCap cap = take_census(args, side_by_side, visits.data());
+  for (std::int64_t first = 0; first < args.walks.rows; first += side_by_side) {
+    const std::int64_t last = std::min(first + side_by_side, args.walks.rows);
+    for (int start = 0; start < args.walks.cols; start += kTilePositions) {
+      Round round(args, cap);
+      for (std::int64_t walk = first; walk < last; ++walk) round.add_tile(walk, start);
+      round.take_steps();
+    }
+  }
+}
+
+}  // namespace hopvec::kernels
