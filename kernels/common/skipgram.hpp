@@ -43,37 +43,88 @@ HOPVEC_HOST_DEVICE float walk_rate(const SkipGramArgs& args, std::int64_t walk) 
   return rate > 0 ? rate : 0;
 }
 
-/// The positions [first, last) that a position is paired with, itself aside.
-struct Window {
-  int first = 0;
-  int last = 0;
-};
-
-/// One word for each of four positions, from a multiple of four.
-HOPVEC_HOST_DEVICE RandomWords reach_words(const SkipGramArgs& args, std::int64_t walk,
-                                           int position) {
-  return philox(args.key, static_cast<std::uint64_t>(args.options.first_walk) + walk, position / 4);
+/// The weight of a pair whose positions are `offset` apart: the chance that a window drawn from 1
+/// to `window`, as word2vec draws it, holds both.
+HOPVEC_HOST_DEVICE float pair_weight(int window, int offset) {
+  const int distance = offset < 0 ? -offset : offset;
+  const int windows = distance == 0 || distance > window ? 0 : window - distance + 1;
+  return static_cast<float>(windows) * (1.0F / static_cast<float>(window));
 }
 
-HOPVEC_HOST_DEVICE Window window_of(const SkipGramArgs& args, int length, int position,
-                                    std::uint32_t word) {
-  const int reach = 1 + static_cast<int>(below(args.options.window, word, 0));
-  return {reach < position ? position - reach : 0,
-          reach < length - position ? position + reach + 1 : length};
+/// The sum of pair_weight over the offsets 1 to `room`.
+HOPVEC_HOST_DEVICE float side_weight(int window, int room) {
+  const auto reach = static_cast<float>(room < window ? room : window);
+  return reach - reach * (reach - 1) * (0.5F / static_cast<float>(window));
 }
 
 HOPVEC_HOST_DEVICE int tile_negatives(const SkipGramArgs& args) {
   return kDrawsPerNegative * args.options.negatives;
 }
 
-/// For draw `index` of the tile that starts at `start`.
-HOPVEC_HOST_DEVICE RandomWords negative_words(const SkipGramArgs& args, std::int64_t walk,
-                                              int start, int index) {
-  return philox(args.key, static_cast<std::uint64_t>(args.options.first_walk) + walk,
-                static_cast<std::uint64_t>(index + 1) << 32 | static_cast<std::uint32_t>(start));
+/// A tile's targets, which are rows of the context table, are the `contexts` positions that its
+/// windows cover and then its negatives.
+struct Tile {
+  std::int64_t walk = 0;
+  int length = 0;  ///< Of the walk.
+  int start = 0;
+  int positions = 0;  ///< None past the end of the walk, or if the walk has no pair.
+  int first_context = 0;
+  int contexts = 0;
+  int targets = 0;
+};
+
+HOPVEC_HOST_DEVICE Tile tile_at(const SkipGramArgs& args, std::int64_t walk, int length,
+                                int start) {
+  if (length < 2 || start >= length) return {walk, length, start};
+  const int window = args.options.window;
+  const int end = std::min(start + kTilePositions, length);
+  const int first = start - std::min(window, start);
+  const int contexts = end + std::min(window, length - end) - first;
+  return {walk, length, start, end - start, first, contexts, contexts + tile_negatives(args)};
 }
 
-/// The most context rows that a tile can have.
+/// The total weight of the pairs of the tile's position `index`.
+HOPVEC_HOST_DEVICE float pairs_of(const SkipGramArgs& args, const Tile& tile, int index) {
+  const int position = tile.start + index;
+  const float pairs = side_weight(args.options.window, position) +
+                      side_weight(args.options.window, tile.length - 1 - position);
+  return index < tile.positions ? pairs : 0;
+}
+
+/// The weight of the term between the tile's position `index` and a target that is a context.
+HOPVEC_HOST_DEVICE float context_weight(const SkipGramArgs& args, const Tile& tile, int index,
+                                        int target) {
+  const int offset = tile.first_context + target - tile.start - index;
+  return pair_weight(args.options.window, index < tile.positions ? offset : 0);
+}
+
+/// The weight of each term between the tile's position `index` and a negative.
+HOPVEC_HOST_DEVICE float negative_weight(const SkipGramArgs& args, const Tile& tile, int index) {
+  return pairs_of(args, tile, index) * (1.0F / kDrawsPerNegative);
+}
+
+/// Serves the tile's negatives 2 * `couple` and 2 * `couple` + 1.
+HOPVEC_HOST_DEVICE RandomWords negative_words(const SkipGramArgs& args, const Tile& tile,
+                                              int couple) {
+  return philox(args.key, static_cast<std::uint64_t>(args.options.first_walk) + tile.walk,
+                static_cast<std::uint64_t>(couple) << 32 | static_cast<std::uint32_t>(tile.start));
+}
+
+/// The second word all but never decides the alias slot, so it also decides within the slot.
+HOPVEC_HOST_DEVICE NodeId draw_negative(const SkipGramArgs& args, std::uint32_t first,
+                                        std::uint32_t second) {
+  return draw(args.noise, {{first, second, second, 0}});
+}
+
+HOPVEC_HOST_DEVICE NodeId target_node(const SkipGramArgs& args, const Tile& tile, int target) {
+  if (target < tile.contexts) return args.walks.row(tile.walk)[tile.first_context + target];
+  const int index = target - tile.contexts;
+  const RandomWords random = negative_words(args, tile, index / 2);
+  return index % 2 == 0 ? draw_negative(args, random.word[0], random.word[1])
+                        : draw_negative(args, random.word[2], random.word[3]);
+}
+
+/// The most targets that a tile can have.
 inline int most_tile_targets(const SkipGramArgs& args) {
   const std::int64_t span = kTilePositions + 2 * std::int64_t{args.options.window};
   return static_cast<int>(std::min(span, args.walks.cols)) + tile_negatives(args);

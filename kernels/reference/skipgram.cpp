@@ -15,19 +15,18 @@ class Round {
   Round(const SkipGramArgs& args, const RateCap& cap) : args_(args), cap_(cap) {}
 
   void add_tile(std::int64_t walk, int start) {
-    const int length = walk_length(args_, walk);
-    if (length < 2) return;
+    const Tile tile = tile_at(args_, walk, walk_length(args_, walk), start);
     const NodeId* nodes = args_.walks.row(walk);
     const float rate = walk_rate(args_, walk);
-    for (int i = start; i < std::min(length, start + kTilePositions); ++i) {
-      const Window window = window_of(args_, length, i, reach_words(args_, walk, i).word[i % 4]);
-      for (int j = window.first; j < window.last; ++j) {
-        if (j != i) add_term(nodes[i], nodes[j], 1, 1, rate);
+    for (int i = start; i < start + tile.positions; ++i) {
+      double pairs = 0;
+      for (int j = 0; j < tile.length; ++j) {
+        const double weight = pair_weight(args_.options.window, j - i);
+        if (weight > 0) add_term(nodes[i], nodes[j], 1, weight, rate);
+        pairs += weight;
       }
-      const double pairs = window.last - window.first - 1;
-      for (int index = 0; index < tile_negatives(args_); ++index) {
-        const NodeId negative = draw(args_.noise, negative_words(args_, walk, start, index));
-        add_term(nodes[i], negative, -1, pairs / kDrawsPerNegative, rate);
+      for (int target = tile.contexts; target < tile.targets; ++target) {
+        add_term(nodes[i], target_node(args_, tile, target), -1, pairs / kDrawsPerNegative, rate);
       }
       if (args_.totals != nullptr) args_.totals[1] += pairs;
     }

@@ -9,7 +9,7 @@
 namespace hopvec {
 
 struct SkipGramOptions {
-  int window = 10;  ///< Each position looks 1 to `window` positions either way, chosen at random.
+  int window = 10;  ///< Positions k apart are a pair of weight (window + 1 - k) / window.
   int negatives = 5;
   float learning_rate = 0.025F;  ///< For the first walk.
   float learning_rate_drop = 0;  ///< Subtracted for each further walk.
@@ -19,8 +19,8 @@ struct SkipGramOptions {
 
 /// Trains both tables (nodes x d) in place by SGD on the negative-sampling loss of the pairs in the
 /// walks' windows, without materialising the pairs. A walk ends at its first node out of range,
-/// kNoNode included. `totals` is optional: the loss is added to totals[0], and the number of pairs
-/// that it covers to totals[1]. Deterministic only in a deterministic context.
+/// kNoNode included. `totals` is optional: the loss is added to totals[0], and the weight of the
+/// pairs that it covers to totals[1]. Deterministic only in a deterministic context.
 void skipgram_update(Context& context, MatrixView<const NodeId> walks,
                      const NodeDistribution& noise, MatrixView<float> embeddings,
                      MatrixView<float> contexts, Span<double> totals,

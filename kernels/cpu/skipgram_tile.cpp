@@ -1,0 +1,293 @@
+// With U the tile's embeddings (8 x d) and V its targets' contexts (targets x d):
+//
+//   P = weights * (labels - sigmoid(V U^T)),   U += rate * P^T V,   V += rate * P U.
+//
+// Each product keeps 8 or 16 vectors in registers and reads V where it lies. Rows are never padded
+// or masked: a row's last vector overlaps the one before it, and U is zero in the overlap.
+#include "kernels/cpu/skipgram_tile.hpp"
+
+#include <algorithm>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/skipgram_tile.cpp"
+#include <hwy/foreach_target.h>
+// Highway's other headers must follow that one.
+#include <hwy/highway.h>
+
+#include "kernels/cpu/pair_math-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace hopvec::kernels::cpu::HWY_NAMESPACE {
+namespace {
+
+/// Vectors of a row that a product holds at once, and targets that are scored at once.
+template <class D>
+constexpr int kBlock = kLanes<D> > kTilePositions ? 2 : 1;
+
+/// Where vector `index` of position `position` lies in TileWork's centres and steps.
+template <class D>
+HWY_INLINE std::int64_t packed(std::int64_t index, int position) {
+  return (index * kTilePositions + position) * kLanes<D>;
+}
+
+template <class D>
+HWY_INLINE void pack_centres(D d, const SkipGramArgs& args, const TileWork& work) {
+  const Columns<D> columns(args.embeddings.cols);
+  float* centres = work.centres;
+  for (int i = 0; i < kTilePositions; ++i) {
+    const float* row = args.embeddings.row(work.centre_nodes[i]);
+    for (std::int64_t k = 0; k < columns.vectors; ++k) {
+      hn::Store(columns.load_once(row, k), d, centres + packed<D>(k, i));
+    }
+  }
+}
+
+template <class D>
+HWY_INLINE void score(D d, const SkipGramArgs& args, const TileWork& work, const TileWork& next) {
+  const Columns<D> columns(args.contexts.cols);
+  for (int t = 0; t < work.tile.targets; t += kBlock<D>) {
+    const float* rows[kBlock<D>];
+    const float* ahead[kBlock<D>];
+    hn::Vec<D> sums[kBlock<D> * kTilePositions];
+    for (auto& sum : sums) sum = hn::Zero(d);
+    for (int b = 0; b < kBlock<D>; ++b) {
+      rows[b] = args.contexts.row(work.target_nodes[t + b]);
+      ahead[b] = args.contexts.row(next.target_nodes[std::max(0, next.tile.targets - 1 - t - b)]);
+    }
+    for (std::int64_t k = 0; k < columns.vectors; ++k) {
+      const std::int64_t column = columns.start(k);
+      hn::Vec<D> v[kBlock<D>];
+      for (int b = 0; b < kBlock<D>; ++b) {
+        v[b] = hn::LoadU(d, rows[b] + column);
+        prefetch(ahead[b] + column);
+      }
+      for (int i = 0; i < kTilePositions; ++i) {
+        const auto u = hn::Load(d, work.centres + packed<D>(k, i));
+        for (int b = 0; b < kBlock<D>; ++b) {
+          sums[b * kTilePositions + i] = hn::MulAdd(u, v[b], sums[b * kTilePositions + i]);
+        }
+      }
+    }
+    store_sums(d, sums, work.pulls + t * kTilePositions);
+  }
+}
+
+/// Turns scores into pulls, and returns the loss if it is wanted.
+template <bool kLoss>
+HWY_INLINE float pull(const TileWork& work) {
+  constexpr Wide d;
+  const float* weights = work.weights;
+  float* pulls = work.pulls;
+  auto loss = hn::Zero(d);
+  for (int e = 0, terms = work.tile.targets * kTilePositions; e < terms; e += kLanes<Wide>) {
+    const auto weight = hn::Load(d, weights + e);
+    const auto margin = hn::Xor(hn::Load(d, pulls + e), hn::And(weight, hn::SignBit(d)));
+    const LogisticLoss term(margin);
+    hn::Store(hn::Mul(weight, term.miss()), d, pulls + e);
+    if (kLoss) loss = hn::MulAdd(hn::Abs(weight), term.loss(), loss);
+  }
+  return hn::GetLane(hn::SumOfLanes(d, loss));
+}
+
+/// Vectors `first` to `first` + kCount of every position's step.
+template <int kCount, class D>
+HWY_INLINE void gather_steps(D d, const SkipGramArgs& args, const TileWork& work,
+                             const float* rates, std::int64_t first) {
+  const Columns<D> columns(args.contexts.cols);
+  hn::Vec<D> sums[kTilePositions][kCount];
+  for (auto& position : sums) {
+    for (auto& sum : position) sum = hn::Zero(d);
+  }
+  for (int t = 0; t < work.tile.targets; ++t) {
+    const float* row = args.contexts.row(work.target_nodes[t]);
+    hn::Vec<D> v[kCount];
+    for (int b = 0; b < kCount; ++b) v[b] = hn::LoadU(d, row + columns.start(first + b));
+    for (int i = 0; i < kTilePositions; ++i) {
+      const auto factor = hn::Set(d, work.pulls[t * kTilePositions + i]);
+      for (int b = 0; b < kCount; ++b) sums[i][b] = hn::MulAdd(factor, v[b], sums[i][b]);
+    }
+  }
+  float* steps = work.steps;
+  for (int i = 0; i < kTilePositions; ++i) {
+    for (int b = 0; b < kCount; ++b) {
+      const auto step = columns.once(hn::Mul(sums[i][b], hn::Set(d, rates[i])), first + b);
+      hn::Store(step, d, steps + packed<D>(first + b, i));
+    }
+  }
+}
+
+template <class D>
+HWY_INLINE void measure(D d, const SkipGramArgs& args, const RateCap& cap, TileWork& work,
+                        const TileWork& next) {
+  const Columns<D> columns(args.contexts.cols);
+  pack_centres(d, args, work);
+  score(d, args, work, next);
+  work.loss += args.totals != nullptr ? pull<true>(work) : pull<false>(work);
+
+  float rates[kTilePositions];
+  for (int i = 0; i < kTilePositions; ++i) rates[i] = cap(work.rate, work.centre_nodes[i]);
+  for (std::int64_t k = 0; k < columns.vectors; k += kBlock<D>) {
+    for (int i = 0; i < kTilePositions; ++i) {
+      for (int b = 0; b < kBlock<D>; ++b) {
+        prefetch(args.embeddings.row(next.centre_nodes[i]) + columns.start(k + b));
+      }
+    }
+    if (k + kBlock<D> <= columns.vectors) {
+      gather_steps<kBlock<D>>(d, args, work, rates, k);
+    } else {
+      gather_steps<1>(d, args, work, rates, k);
+    }
+  }
+  // From here on the pulls move only the targets.
+  for (int t = 0; t < work.tile.targets; ++t) {
+    const float rate = cap(work.rate, work.target_nodes[t]);
+    float* pulls = work.pulls + t * kTilePositions;
+    for (int i = 0; i < kTilePositions; ++i) pulls[i] *= rate;
+  }
+}
+
+/// Adds to vectors `first` to `first` + kCount of the listed targets.
+template <int kCount, class D>
+HWY_INLINE void step_targets(D d, const SkipGramArgs& args, const TileWork& work, const int* listed,
+                             int count, std::int64_t first) {
+  const Columns<D> columns(args.contexts.cols);
+  const MatrixView<float> contexts = args.contexts;
+  const NodeId* nodes = work.target_nodes;
+  const float* pulls = work.pulls;
+  hn::Vec<D> u[kTilePositions][kCount];
+  for (int i = 0; i < kTilePositions; ++i) {
+    for (int b = 0; b < kCount; ++b) u[i][b] = hn::Load(d, work.centres + packed<D>(first + b, i));
+  }
+  for (int index = 0; index < count; ++index) {
+    const int t = listed[index];
+    float* row = contexts.row(nodes[t]);
+    hn::Vec<D> sums[kCount];
+    for (auto& sum : sums) sum = hn::Zero(d);
+    for (int i = 0; i < kTilePositions; ++i) {
+      const auto factor = hn::Set(d, pulls[t * kTilePositions + i]);
+      for (int b = 0; b < kCount; ++b) sums[b] = hn::MulAdd(factor, u[i][b], sums[b]);
+    }
+    for (int b = 0; b < kCount; ++b) add_to(d, row + columns.start(first + b), sums[b]);
+  }
+}
+
+template <class D>
+HWY_INLINE void step(D d, const SkipGramArgs& args, const TileWork& work, RowShare share) {
+  const Columns<D> columns(args.contexts.cols);
+  constexpr int kListed = 64;
+  for (int begin = 0; begin < work.tile.targets; begin += kListed) {
+    int listed[kListed];
+    int count = 0;
+    for (int t = begin; t < std::min(begin + kListed, work.tile.targets); ++t) {
+      listed[count] = t;
+      count += share.holds(work.target_nodes[t]) ? 1 : 0;
+    }
+    for (std::int64_t k = 0; k < columns.vectors; k += kBlock<D>) {
+      if (k + kBlock<D> <= columns.vectors) {
+        step_targets<kBlock<D>>(d, args, work, listed, count, k);
+      } else {
+        step_targets<1>(d, args, work, listed, count, k);
+      }
+    }
+  }
+  const float* steps = work.steps;
+  for (int i = 0; i < work.tile.positions; ++i) {
+    if (!share.holds(work.centre_nodes[i])) continue;
+    float* row = args.embeddings.row(work.centre_nodes[i]);
+    for (std::int64_t k = 0; k < columns.vectors; ++k) {
+      add_to(d, row + columns.start(k), hn::Load(d, steps + packed<D>(k, i)));
+    }
+  }
+}
+
+void plan_any(const SkipGramArgs& shared_args, const Tile& given, TileWork& work) {
+  // Copies, which the compiler knows that the stores below do not change.
+  const SkipGramArgs args = shared_args;
+  const Tile tile = work.tile = given;
+  work.rate = walk_rate(args, tile.walk);
+  const NodeId* walk = args.walks.row(tile.walk);
+  NodeId* targets = work.target_nodes;
+  std::copy_n(walk + tile.first_context, tile.contexts, targets);
+  for (int t = tile.contexts; t < tile.targets; t += 2) {
+    const RandomWords random = negative_words(args, tile, (t - tile.contexts) / 2);
+    targets[t] = draw_negative(args, random.word[0], random.word[1]);
+    targets[t + 1] = draw_negative(args, random.word[2], random.word[3]);
+  }
+
+  // Spare positions, and the spare target that completes a block, weigh nothing.
+  targets[tile.targets] = targets[0];
+  float negative[kTilePositions];
+  for (int i = 0; i < kTilePositions; ++i) {
+    work.centre_nodes[i] = walk[tile.start + std::min(i, tile.positions - 1)];
+    work.pairs += pairs_of(args, tile, i);
+    negative[i] = -negative_weight(args, tile, i);
+  }
+  float* weights = work.weights;
+  for (int t = 0; t < tile.contexts; ++t, weights += kTilePositions) {
+#pragma omp simd
+    for (int i = 0; i < kTilePositions; ++i) weights[i] = context_weight(args, tile, i, t);
+  }
+  for (int t = tile.contexts; t < tile.targets; ++t) {
+    weights = std::copy_n(negative, kTilePositions, weights);
+  }
+  std::fill_n(weights, kTilePositions, 0.0F);
+}
+
+void measure_any(const SkipGramArgs& args, const RateCap& cap, TileWork& work,
+                 const TileWork& next) {
+  if (args.contexts.cols < kLanes<Wide>) return measure(Single(), args, cap, work, next);
+  measure(Wide(), args, cap, work, next);
+}
+
+void step_any(const SkipGramArgs& args, const TileWork& work, RowShare share) {
+  if (args.contexts.cols < kLanes<Wide>) return step(Single(), args, work, share);
+  step(Wide(), args, work, share);
+}
+
+}  // namespace
+}  // namespace hopvec::kernels::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace hopvec::kernels::cpu {
+
+HWY_EXPORT(plan_any);
+HWY_EXPORT(measure_any);
+HWY_EXPORT(step_any);
+
+TileLayout::TileLayout(const SkipGramArgs& args) {
+  constexpr int kMostLanes = 16;
+  const std::int64_t targets = most_tile_targets(args) + 1;
+  const std::int64_t width = round_up(args.embeddings.cols, kMostLanes);
+  centre_nodes_ = layout_.add<NodeId>(kTilePositions);
+  target_nodes_ = layout_.add<NodeId>(targets);
+  weights_ = layout_.add<float>(targets * kTilePositions);
+  pulls_ = layout_.add<float>(targets * kTilePositions);
+  centres_ = layout_.add<float>(kTilePositions * width);
+  steps_ = layout_.add<float>(kTilePositions * width);
+}
+
+TileWork TileLayout::in(std::byte* memory) const {
+  return {.centre_nodes = centre_nodes_.in(memory),
+          .target_nodes = target_nodes_.in(memory),
+          .weights = weights_.in(memory),
+          .pulls = pulls_.in(memory),
+          .centres = centres_.in(memory),
+          .steps = steps_.in(memory)};
+}
+
+void plan_tile(const SkipGramArgs& args, const Tile& tile, TileWork& work) {
+  HWY_DYNAMIC_DISPATCH(plan_any)(args, tile, work);
+}
+
+void measure_tile(const SkipGramArgs& args, const RateCap& cap, TileWork& work,
+                  const TileWork& next) {
+  HWY_DYNAMIC_DISPATCH(measure_any)(args, cap, work, next);
+}
+
+void step_tile(const SkipGramArgs& args, const TileWork& work, RowShare share) {
+  HWY_DYNAMIC_DISPATCH(step_any)(args, work, share);
+}
+
+}  // namespace hopvec::kernels::cpu
+#endif

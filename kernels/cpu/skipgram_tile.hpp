@@ -1,0 +1,62 @@
+// One tile of skip-gram on one core. Its step is first measured and then taken, so that a
+// deterministic round can measure many tiles from the same tables.
+#pragma once
+
+#include <cstddef>
+
+#include "kernels/common/scratch.hpp"
+#include "kernels/common/skipgram.hpp"
+
+namespace hopvec::kernels::cpu {
+
+/// A tile and its work space. Arrays that have a value for each term are targets x kTilePositions.
+struct alignas(64) TileWork {
+  Tile tile;
+  float rate = 0;
+  NodeId* centre_nodes = nullptr;
+  NodeId* target_nodes = nullptr;
+  float* weights = nullptr;  ///< For each term; negated for a negative.
+  float* pulls = nullptr;    ///< For each term: minus the loss's derivative by its score.
+  float* centres = nullptr;  ///< The positions' embeddings as they were measured.
+  float* steps = nullptr;    ///< Minus the loss's gradient by those.
+  double loss = 0;           ///< Of every tile that was measured here.
+  double pairs = 0;
+};
+
+/// Lays out the arrays of one TileWork.
+class TileLayout {
+ public:
+  explicit TileLayout(const SkipGramArgs& args);
+
+  [[nodiscard]] std::size_t bytes() const { return layout_.bytes(); }
+  [[nodiscard]] TileWork in(std::byte* memory) const;
+
+ private:
+  ScratchLayout layout_;
+  ScratchLayout::Array<NodeId> centre_nodes_, target_nodes_;
+  ScratchLayout::Array<float> weights_, pulls_, centres_, steps_;
+};
+
+/// The rows that one of several threads may write.
+struct RowShare {
+  int thread = 0;
+  int threads = 1;
+
+  [[nodiscard]] bool holds(NodeId node) const {
+    constexpr std::uint32_t kGoldenRatio = 0x9E3779B9U;
+    const std::uint32_t hash = static_cast<std::uint32_t>(node) * kGoldenRatio;
+    return static_cast<int>(below(threads, hash, 0)) == thread;
+  }
+};
+
+/// Lists the nodes and weights of `tile`, which has positions. It does not read the tables.
+void plan_tile(const SkipGramArgs& args, const Tile& tile, TileWork& work);
+
+/// Reads the tables, and meanwhile prefetches the rows of `next`, which is planned too.
+void measure_tile(const SkipGramArgs& args, const RateCap& cap, TileWork& work,
+                  const TileWork& next);
+
+/// Adds a measured tile's steps to the rows in `share`, in a fixed order.
+void step_tile(const SkipGramArgs& args, const TileWork& work, RowShare share);
+
+}  // namespace hopvec::kernels::cpu
