@@ -37,6 +37,15 @@ HOPVEC_HOST_DEVICE Real activation_slope(Activation activation, Real result) {
   }
 }
 
+/// z's gradient for one element. Without normalisation, `norm` is 1 and `along_y` is 0; with it,
+/// `along_y` is the dot product of the row of y and its gradient.
+template <typename Real>
+HOPVEC_HOST_DEVICE Real epilogue_gradient(Activation activation, Real y, Real y_gradient, Real norm,
+                                          Real along_y) {
+  const Real tangent = norm > kLeastNorm ? y_gradient - y * along_y : y_gradient;
+  return tangent * (1 / norm) * activation_slope(activation, y * norm);
+}
+
 struct ActivateArgs {
   Epilogue epilogue;
   MatrixView<float> z;

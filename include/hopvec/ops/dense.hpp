@@ -43,7 +43,7 @@ void dropout(Context& context, MatrixView<const float> x, MatrixView<float> out,
 /// Fills `out` with values uniform in [-bound, bound).
 void fill_uniform(Context& context, MatrixView<float> out, float bound, const RandomKey& key);
 
-/// out[i] = x[rows[i]], or zeros where rows[i] is kNoNode. Other rows must be in range.
+/// out[i] = x[rows[i]], or zeros where rows[i] is out of range, kNoNode included.
 void gather_rows(Context& context, MatrixView<const float> x, Span<const NodeId> rows,
                  MatrixView<float> out);
 

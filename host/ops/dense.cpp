@@ -1,0 +1,136 @@
+#include "hopvec/ops/dense.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "hopvec/buffer.hpp"
+#include "host/ops/op_call.hpp"
+#include "host/ops/views.hpp"
+#include "kernels/common/activate.hpp"
+#include "kernels/common/elementwise.hpp"
+#include "kernels/common/matmul.hpp"
+
+namespace hopvec {
+namespace {
+
+void check_epilogue(const OpCall& call, Epilogue epilogue) {
+  call.require(
+      epilogue.activation >= Activation::Identity && epilogue.activation <= Activation::Sigmoid,
+      "{} is not an activation", static_cast<int>(epilogue.activation));
+}
+
+template <typename From, typename To>
+void check_conversion(const OpCall& call, MatrixView<From> x, MatrixView<To> out) {
+  call.matrix("x", x);
+  call.matrix("out", out, x.rows, x.cols);
+  call.apart("x", x, "out", out);
+}
+
+}  // namespace
+
+void matmul(Context& context, MatrixView<const float> a, MatrixView<const float> b,
+            MatrixView<float> out, const MatmulOptions& options) {
+  const OpCall call(context, "matmul");
+  call.matrix("a", a);
+  call.matrix("b", b);
+  const kernels::MatmulArgs args{a, b, out, options};
+  const std::int64_t b_depth = options.transpose_b ? b.cols : b.rows;
+  call.require(args.depth() == b_depth, "the inner dimensions of a and b differ: {} and {}",
+               args.depth(), b_depth);
+  call.matrix("out", out, options.transpose_a ? a.cols : a.rows,
+              options.transpose_b ? b.rows : b.cols);
+  call.apart("a", a, "out", out);
+  call.apart("b", b, "out", out);
+  call.require(
+      std::max({a.rows, a.stride, b.rows, b.stride, out.stride}) <= std::numeric_limits<int>::max(),
+      "a dimension or stride is past 2^31 - 1");
+  if (out.empty()) return;
+  if (args.depth() > 0) {
+    call.backend().matmul(args);
+  } else if (!options.accumulate) {
+    zero(context, out);
+  }
+}
+
+void activate(Context& context, Epilogue epilogue, MatrixView<float> z, Span<const float> bias,
+              Span<float> norms) {
+  const OpCall call(context, "activate");
+  check_epilogue(call, epilogue);
+  call.matrix("z", z);
+  const kernels::ActivateArgs args{epilogue, z, call.optional_span("bias", bias, z.cols),
+                                   call.optional_span("norms", norms, z.rows)};
+  const bool changes_nothing = epilogue.activation == Activation::Identity && !epilogue.normalize &&
+                               bias.empty() && norms.empty();
+  if (!z.empty() && !changes_nothing) call.backend().activate(args);
+}
+
+void activate_backward(Context& context, Epilogue epilogue, MatrixView<const float> y,
+                       Span<const float> norms, MatrixView<const float> y_gradient,
+                       MatrixView<float> z_gradient, Span<float> bias_gradient) {
+  const OpCall call(context, "activate_backward");
+  check_epilogue(call, epilogue);
+  call.matrix("y", y);
+  if (epilogue.normalize) call.span("norms", norms, y.rows);
+  call.matrix("y_gradient", y_gradient, y.rows, y.cols);
+  call.matrix("z_gradient", z_gradient, y.rows, y.cols);
+  call.apart("y", y, "z_gradient", z_gradient);
+  call.apart_or_same("y_gradient", y_gradient, "z_gradient", z_gradient);
+  float* bias_data = call.optional_span("bias_gradient", bias_gradient, y.cols);
+  if (y.empty()) {
+    zero(context, bias_gradient);
+    return;
+  }
+  call.backend().activate_backward({epilogue, y, norms.data, y_gradient, z_gradient, bias_data});
+}
+
+void dropout(Context& context, MatrixView<const float> x, MatrixView<float> out, float rate,
+             const RandomKey& key) {
+  const OpCall call(context, "dropout");
+  call.require(rate >= 0 && rate < 1, "the rate must be at least 0 and below 1, not {}", rate);
+  call.matrix("x", x);
+  call.matrix("out", out, x.rows, x.cols);
+  call.apart_or_same("x", x, "out", out);
+  call.step(key.step);
+  if (x.empty()) return;
+  flatten_if_packed(x, out);
+  call.backend().dropout(
+      {x, out, static_cast<std::uint32_t>(rate * kernels::kDropoutLevels), 1 / (1 - rate),
+       kernels::philox_key(key.seed, kernels::Purpose::Dropout, key.stream), key.step});
+}
+
+void fill_uniform(Context& context, MatrixView<float> out, float bound, const RandomKey& key) {
+  const OpCall call(context, "fill_uniform");
+  call.require(std::isfinite(bound) && bound >= 0,
+               "the bound must be finite and not negative, not {}", bound);
+  call.matrix("out", out);
+  call.step(key.step);
+  if (out.empty()) return;
+  call.backend().fill_uniform(
+      {out, bound, kernels::philox_key(key.seed, kernels::Purpose::FillUniform, key.stream),
+       key.step});
+}
+
+void gather_rows(Context& context, MatrixView<const float> x, Span<const NodeId> rows,
+                 MatrixView<float> out) {
+  const OpCall call(context, "gather_rows");
+  call.matrix("x", x);
+  call.span("rows", rows);
+  call.matrix("out", out, rows.size, x.cols);
+  call.apart("x", x, "out", out);
+  if (!out.empty()) call.backend().gather_rows({x, rows.data, out});
+}
+
+void convert(Context& context, MatrixView<const float> x, MatrixView<Bf16> out) {
+  const OpCall call(context, "convert");
+  check_conversion(call, x, out);
+  if (!x.empty()) call.backend().convert({without_const(x), out, true});
+}
+
+void convert(Context& context, MatrixView<const Bf16> x, MatrixView<float> out) {
+  const OpCall call(context, "convert");
+  check_conversion(call, x, out);
+  if (!x.empty()) call.backend().convert({out, without_const(x), false});
+}
+
+}  // namespace hopvec

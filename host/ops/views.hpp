@@ -1,0 +1,21 @@
+#pragma once
+
+#include "hopvec/view.hpp"
+
+namespace hopvec {
+
+/// Turns views of one shape into single rows if all are packed, so that an element-wise kernel has
+/// long runs however narrow the matrices are.
+template <typename... T>
+void flatten_if_packed(MatrixView<T>&... views) {
+  if (!(... && (views.stride == views.cols))) return;
+  ((views = {views.data, 1, views.rows * views.cols, views.rows * views.cols, views.device}), ...);
+}
+
+/// For an argument that the back end only reads in this call.
+template <typename T>
+MatrixView<T> without_const(MatrixView<const T> view) {
+  return {const_cast<T*>(view.data), view.rows, view.cols, view.stride, view.device};
+}
+
+}  // namespace hopvec

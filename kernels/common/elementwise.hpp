@@ -1,0 +1,82 @@
+// Operations that treat each element of a matrix on its own. Random draws are keyed by an element's
+// place in row-major order, so they do not depend on strides.
+#pragma once
+
+#include <cstdint>
+
+#include "hopvec/ops/step.hpp"
+#include "kernels/common/random.hpp"
+
+namespace hopvec::kernels {
+
+/// Dropout spends 16 random bits on an element.
+inline constexpr int kDropoutsPerDraw = 8;
+inline constexpr std::uint32_t kDropoutLevels = 1U << 16;
+
+struct DropoutArgs {
+  MatrixView<const float> x;
+  MatrixView<float> out;
+  std::uint32_t dropped_levels = 0;  ///< Out of kDropoutLevels.
+  float scale = 1;
+  std::uint64_t key = 0;
+  Step step;
+};
+
+HOPVEC_HOST_DEVICE std::uint32_t dropout_level(const RandomWords& random, int place) {
+  return random.word[place / 2] >> (16 * (place % 2)) & 0xFFFFU;
+}
+
+struct FillUniformArgs {
+  MatrixView<float> out;
+  float bound = 0;
+  std::uint64_t key = 0;
+  Step step;
+};
+
+inline constexpr int kUniformsPerDraw = 4;
+
+/// Draw number `draw` fills kUniformsPerDraw consecutive elements.
+HOPVEC_HOST_DEVICE void fill_from_draw(const FillUniformArgs& args, std::int64_t draw) {
+  const RandomWords random = philox(args.key, draw, step_number(args.step));
+  std::int64_t row = draw * kUniformsPerDraw / args.out.cols;
+  std::int64_t col = draw * kUniformsPerDraw % args.out.cols;
+  for (const std::uint32_t word : random.word) {
+    if (row == args.out.rows) return;
+    args.out.row(row)[col] = (2 * unit_float(word) - 1) * args.bound;
+    if (++col == args.out.cols) {
+      col = 0;
+      ++row;
+    }
+  }
+}
+
+HOPVEC_HOST_DEVICE std::int64_t draw_count(const FillUniformArgs& args) {
+  return ceil_div(args.out.rows * args.out.cols, kUniformsPerDraw);
+}
+
+struct GatherRowsArgs {
+  MatrixView<const float> x;
+  const NodeId* rows = nullptr;
+  MatrixView<float> out;
+};
+
+HOPVEC_HOST_DEVICE float gathered(const GatherRowsArgs& args, std::int64_t row, std::int64_t col) {
+  return in_range(args.rows[row], args.x.rows) ? args.x.row(args.rows[row])[col] : 0.0F;
+}
+
+struct ConvertArgs {
+  MatrixView<float> wide;
+  MatrixView<Bf16> narrow;
+  bool narrowing = false;  ///< Which of the two is written.
+};
+
+HOPVEC_HOST_DEVICE void convert_element(const ConvertArgs& args, std::int64_t row,
+                                        std::int64_t col) {
+  if (args.narrowing) {
+    args.narrow.row(row)[col] = to_bf16(args.wide.row(row)[col]);
+  } else {
+    args.wide.row(row)[col] = to_float(args.narrow.row(row)[col]);
+  }
+}
+
+}  // namespace hopvec::kernels

@@ -1,0 +1,83 @@
+// out = a * b as single-threaded OpenBLAS calls on tiles that depend on the shapes alone, which
+// makes the result the same at any thread count. A small result with a long inner dimension, such
+// as a weight gradient, is also cut along that dimension, and its parts are added in order.
+#include "kernels/common/matmul.hpp"
+
+#include <cblas.h>
+#include <omp.h>
+
+#include "kernels/cpu/backend.hpp"
+#include "kernels/cpu/blocks.hpp"
+
+namespace hopvec::kernels {
+namespace {
+
+constexpr std::int64_t kTileRows = 512;
+constexpr std::int64_t kTileCols = 1024;
+constexpr std::int64_t kLeastSliceDepth = 1024;
+constexpr std::int64_t kTasksWanted = 64;
+constexpr std::int64_t kMostPartialElements = std::int64_t{4} << 20;
+
+MatrixView<const float> part_of(MatrixView<const float> matrix, bool transposed, Block rows,
+                                Block cols) {
+  if (transposed) std::swap(rows, cols);
+  return matrix.row_block(rows.first, rows.last - rows.first)
+      .col_block(cols.first, cols.last - cols.first);
+}
+
+Block nth_block(std::int64_t index, std::int64_t size, std::int64_t total) {
+  return {index, index * size, std::min(total, (index + 1) * size)};
+}
+
+void multiply_tile(const MatmulArgs& args, Block rows, Block cols, Block depth,
+                   MatrixView<float> out, bool accumulate) {
+  const MatmulOptions& how = args.options;
+  const auto a = part_of(args.a, how.transpose_a, rows, depth);
+  const auto b = part_of(args.b, how.transpose_b, depth, cols);
+  cblas_sgemm(CblasRowMajor, how.transpose_a ? CblasTrans : CblasNoTrans,
+              how.transpose_b ? CblasTrans : CblasNoTrans, rows.last - rows.first,
+              cols.last - cols.first, depth.last - depth.first, 1, a.data, a.stride, b.data,
+              b.stride, accumulate ? 1 : 0, out.row(rows.first) + cols.first, out.stride);
+}
+
+}  // namespace
+
+void CpuBackend::matmul(const MatmulArgs& args) {
+  const MatrixView<float> out = args.out;
+  const std::int64_t elements = out.rows * out.cols;
+  const std::int64_t col_tiles = ceil_div(out.cols, kTileCols);
+  const std::int64_t tiles = ceil_div(out.rows, kTileRows) * col_tiles;
+  const std::int64_t slices_wanted =
+      std::max<std::int64_t>(1, std::min({kTasksWanted / tiles, args.depth() / kLeastSliceDepth,
+                                          kMostPartialElements / elements}));
+  const std::int64_t slice_depth = ceil_div(args.depth(), slices_wanted);
+  const std::int64_t slices = ceil_div(args.depth(), slice_depth);
+  auto* partials = reinterpret_cast<float*>(scratch((slices - 1) * elements * sizeof(float)));
+  const auto partial = [&](std::int64_t slice) {
+    return MatrixView<float>{partials + (slice - 1) * elements, out.rows, out.cols, out.cols};
+  };
+
+#pragma omp parallel num_threads(threads_) if (tiles * slices > 1)
+  {
+    omp_set_num_threads(1);  // Holds for this region only, and keeps OpenBLAS on this thread.
+#pragma omp for schedule(static) nowait
+    for (std::int64_t task = 0; task < tiles * slices; ++task) {
+      const std::int64_t slice = task / tiles;
+      multiply_tile(args, nth_block(task % tiles / col_tiles, kTileRows, out.rows),
+                    nth_block(task % col_tiles, kTileCols, out.cols),
+                    nth_block(slice, slice_depth, args.depth()), slice == 0 ? out : partial(slice),
+                    slice == 0 && args.options.accumulate);
+    }
+  }
+  if (slices == 1) return;
+  Blocks(out.rows, out.cols * slices).for_each(threads_, [&](Block rows) {
+    for (std::int64_t r = rows.first; r < rows.last; ++r) {
+      for (std::int64_t slice = 1; slice < slices; ++slice) {
+        const float* part = partial(slice).row(r);
+        for (std::int64_t c = 0; c < out.cols; ++c) out.row(r)[c] += part[c];
+      }
+    }
+  });
+}
+
+}  // namespace hopvec::kernels

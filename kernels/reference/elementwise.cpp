@@ -1,0 +1,34 @@
+#include "kernels/common/elementwise.hpp"
+
+#include "kernels/reference/backend.hpp"
+
+namespace hopvec::kernels {
+
+void ReferenceBackend::dropout(const DropoutArgs& args) {
+  for (std::int64_t r = 0; r < args.x.rows; ++r) {
+    for (std::int64_t c = 0; c < args.x.cols; ++c) {
+      const std::int64_t place = r * args.x.cols + c;
+      const RandomWords random = philox(args.key, place / kDropoutsPerDraw, step_number(args.step));
+      const bool dropped = dropout_level(random, place % kDropoutsPerDraw) < args.dropped_levels;
+      args.out.row(r)[c] = dropped ? 0 : args.x.row(r)[c] * args.scale;
+    }
+  }
+}
+
+void ReferenceBackend::fill_uniform(const FillUniformArgs& args) {
+  for (std::int64_t draw = 0; draw < draw_count(args); ++draw) fill_from_draw(args, draw);
+}
+
+void ReferenceBackend::gather_rows(const GatherRowsArgs& args) {
+  for (std::int64_t r = 0; r < args.out.rows; ++r) {
+    for (std::int64_t c = 0; c < args.out.cols; ++c) args.out.row(r)[c] = gathered(args, r, c);
+  }
+}
+
+void ReferenceBackend::convert(const ConvertArgs& args) {
+  for (std::int64_t r = 0; r < args.wide.rows; ++r) {
+    for (std::int64_t c = 0; c < args.wide.cols; ++c) convert_element(args, r, c);
+  }
+}
+
+}  // namespace hopvec::kernels
