@@ -3,6 +3,7 @@
 #include <cuda_runtime.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string>
 
@@ -11,6 +12,10 @@
 #include "kernels/cuda/tuning.hpp"
 
 namespace hopvec::kernels {
+
+namespace cuda {
+class Blas;
+}
 
 /// Every operation opens a cuda::DeviceScope, and queues all its work on stream_.
 class CudaBackend final : public Backend {
@@ -52,13 +57,18 @@ class CudaBackend final : public Backend {
   void advance(std::uint64_t* counter) override;
 
  private:
+  class Replay;
+
   void* try_allocate(std::size_t bytes) override;
   void deallocate(void* memory) noexcept override;
 
   int device_;
   cuda::DeviceLimits limits_;
   cuda::Tuning tuning_;
+  cuda::Owned<cudaStream_t> own_stream_;  ///< Also records graphs when the caller gave a stream.
   cudaStream_t stream_ = nullptr;
+  std::unique_ptr<cuda::Blas> blas_;  ///< Slow to make, so the first product makes it.
+  std::uint64_t generation_ = 0;      ///< Advances when recorded graphs go stale.
 };
 
 }  // namespace hopvec::kernels

@@ -1,0 +1,174 @@
+#include "kernels/cuda/backend.hpp"
+
+#include <nvtx3/nvToolsExt.h>
+
+#include <algorithm>
+#include <iterator>
+
+#include "kernels/cuda/blas.hpp"
+#include "kernels/cuda/plugin.hpp"
+
+namespace hopvec::kernels {
+namespace {
+
+using cuda::check;
+using cuda::device_attribute;
+using cuda::DeviceScope;
+
+constexpr int kOldestComputeCapability = 8;
+
+std::string describe(int device) {
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, device), "describe the device");
+  return std::string(properties.name) + ", compute capability " + std::to_string(properties.major) +
+         "." + std::to_string(properties.minor);
+}
+
+int count_devices() {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaErrorInsufficientDriver) {
+    throw Error("the NVIDIA driver is missing, or too old for CUDA " +
+                std::to_string(CUDART_VERSION / 1000));
+  }
+  if (status == cudaErrorNoDevice) throw Error("the NVIDIA driver sees no GPU");
+  check(status, "count the devices");
+  return count;
+}
+
+int usable_device(int device) {
+  const int count = count_devices();
+  const std::string name = "cuda:" + std::to_string(device);
+  if (device < 0 || device >= count) {
+    throw Error("there is no device " + name + "; the last is cuda:" + std::to_string(count - 1));
+  }
+  if (device_attribute(cudaDevAttrComputeCapabilityMajor, device) < kOldestComputeCapability) {
+    throw Error(name + " (" + describe(device) + ") is too old: hopvec needs compute capability " +
+                std::to_string(kOldestComputeCapability) + ".0 or later");
+  }
+  return device;
+}
+
+cuda::DeviceLimits limits_of(int device) {
+  const auto bytes = [&](cudaDeviceAttr attribute) {
+    return static_cast<std::size_t>(device_attribute(attribute, device));
+  };
+  return {.multiprocessors = device_attribute(cudaDevAttrMultiProcessorCount, device),
+          .shared_bytes_per_block = bytes(cudaDevAttrMaxSharedMemoryPerBlockOptin),
+          .l2_bytes = bytes(cudaDevAttrL2CacheSize)};
+}
+
+cudaMemcpyKind copy_kind(Device from, Device to) {
+  const bool to_host = to.kind == DeviceKind::Cpu;
+  if (from.kind == DeviceKind::Cpu) return to_host ? cudaMemcpyHostToHost : cudaMemcpyHostToDevice;
+  return to_host ? cudaMemcpyDeviceToHost : cudaMemcpyDeviceToDevice;
+}
+
+std::vector<int> candidates_of(const cuda::TuningRow& row) {
+  std::vector<int> candidates;
+  std::ranges::remove_copy(row.candidates, std::back_inserter(candidates), -1);
+  return candidates;
+}
+
+}  // namespace
+
+CudaBackend::CudaBackend(const ContextOptions& options)
+    : Backend(options), device_(usable_device(options.device.index)), limits_(limits_of(device_)) {
+  const DeviceScope scope(device_);
+  check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "create a stream");
+  own_stream_.reset(stream_);
+  stream_ = static_cast<cudaStream_t>(options.stream.value_or(stream_));
+}
+
+CudaBackend::~CudaBackend() {
+  release_scratch();
+  const DeviceScope scope(device_, std::nothrow);
+  blas_.reset();
+  own_stream_.reset();
+}
+
+std::string CudaBackend::description() const {
+  return describe(device_);
+}
+
+void* CudaBackend::try_allocate(std::size_t bytes) {
+  const DeviceScope scope(device_);
+  void* memory = nullptr;
+  const cudaError_t status = cudaMalloc(&memory, bytes);
+  if (status == cudaErrorMemoryAllocation) {
+    cudaGetLastError();
+    return nullptr;
+  }
+  check(status, "allocate memory");
+  return memory;
+}
+
+void CudaBackend::deallocate(void* memory) noexcept {
+  if (memory == scratch(0)) ++generation_;
+  const DeviceScope scope(device_, std::nothrow);
+  // This waits for queued work that may still use the memory.
+  if (cudaFree(memory) != cudaSuccess) cudaGetLastError();
+}
+
+void CudaBackend::copy(MatrixView<const std::byte> from, MatrixView<std::byte> to) {
+  const DeviceScope scope(device_);
+  const cudaMemcpyKind kind = copy_kind(from.device, to.device);
+  // A row may be longer than the largest pitch of a 2-D copy.
+  check(to.rows == 1 ? cudaMemcpyAsync(to.data, from.data, to.cols, kind, stream_)
+                     : cudaMemcpy2DAsync(to.data, to.stride, from.data, from.stride, to.cols,
+                                         to.rows, kind, stream_),
+        "copy");
+  if (kind != cudaMemcpyDeviceToDevice) synchronize();
+}
+
+void CudaBackend::zero(MatrixView<std::byte> target) {
+  const DeviceScope scope(device_);
+  check(target.rows == 1
+            ? cudaMemsetAsync(target.data, 0, target.cols, stream_)
+            : cudaMemset2DAsync(target.data, target.stride, 0, target.cols, target.rows, stream_),
+        "zero memory");
+}
+
+void CudaBackend::synchronize() {
+  const DeviceScope scope(device_);
+  check(cudaStreamSynchronize(stream_), "finish the queued work");
+}
+
+void CudaBackend::matmul(const MatmulArgs& args) {
+  const DeviceScope scope(device_);
+  if (!blas_) blas_ = std::make_unique<cuda::Blas>(device_);
+  blas_->multiply(args, options().precision, stream_);
+}
+
+void CudaBackend::begin_range(const char* name) {
+  nvtxRangePushA(name);
+}
+
+void CudaBackend::end_range() {
+  nvtxRangePop();
+}
+
+std::vector<TuningChoice> CudaBackend::tuning_choices() const {
+  std::vector<TuningChoice> choices;
+  choices.reserve(cuda::kTuningTable.size());
+  for (const cuda::TuningRow& row : cuda::kTuningTable) {
+    choices.push_back({std::string(row.name), tuning_.*row.field, candidates_of(row)});
+  }
+  return choices;
+}
+
+void CudaBackend::tune(std::string_view name, int value) {
+  const auto* row = std::ranges::find(cuda::kTuningTable, name, &cuda::TuningRow::name);
+  if (row == cuda::kTuningTable.end()) return Backend::tune(name, value);
+  if (std::ranges::count(candidates_of(*row), value) == 0) {
+    throw Error(std::to_string(value) + " is not a candidate for " + std::string(name));
+  }
+  tuning_.*row->field = value;
+  ++generation_;
+}
+
+}  // namespace hopvec::kernels
+
+hopvec::kernels::Backend* hopvec_make_cuda_backend(const hopvec::ContextOptions& options) {
+  return new hopvec::kernels::CudaBackend(options);
+}
