@@ -1,0 +1,44 @@
+// Small kernels that each use a few of CUDA's functions or of the wrappers in intrinsics.cuh.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace hopvec::test {
+
+/// out (16 x 8) += a (16 x 8) * b (8 x 8).
+void multiply_tile(const float* a, const float* b, float* out, cudaStream_t stream);
+
+void round_to_tf32(float* values, int count, cudaStream_t stream);
+
+/// Reverses `count` groups of four floats in one block, through asynchronous copies to the end of
+/// `shared_bytes` of shared memory. The count is a multiple of 64.
+void reverse_through_shared(const float* in, float* out, int count, std::size_t shared_bytes,
+                            cudaStream_t stream);
+
+/// Each of 3 x 64 threads adds (1, 2, 3, 4) to `sums`, and copies `in` to `out`, five floats long.
+void add_and_load(float* sums, const float* in, float* out, cudaStream_t stream);
+
+enum WarpResult {
+  kIndexed,
+  kUp,
+  kDown,
+  kXor,
+  kBallot,
+  kMatch,
+  kSum,
+  kMaximum,
+  kHalf,
+  kCount,
+  kWarpResults
+};
+
+/// Each of 64 threads writes its kWarpResults results. Shuffles are within groups of 8 lanes.
+void exchange_in_warps(int* out, cudaStream_t stream);
+
+/// Fills after `delay` dependent steps.
+void fill_late(float* out, int count, float value, int delay, cudaStream_t stream);
+
+}  // namespace hopvec::test

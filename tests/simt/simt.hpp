@@ -1,0 +1,33 @@
+// What tests can ask of the emulated machine. docs/emulation.md describes it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace hopvec::simt {
+
+/// Few multiprocessors and a small L2 let small inputs reach grid-stride loops and column slices.
+struct Machine {
+  bool has_driver = true;
+  int devices = 2;  ///< At most.
+  int compute_capability = 80;
+  int multiprocessors = 4;
+  int shared_bytes_per_block = 163 << 10;
+  int l2_bytes = 256 << 10;
+  std::size_t memory_bytes = std::size_t{20} << 30;  ///< The cap on each device.
+  /// Work on the legacy stream is a bug, unless a caller has asked for that stream.
+  bool allows_legacy_stream = false;
+};
+
+/// A test may change it. Each test starts with the defaults.
+Machine& machine();
+
+/// Since the program started.
+struct Counts {
+  std::int64_t kernels_run = 0;
+  std::int64_t graphs_launched = 0;
+};
+
+Counts& counts();
+
+}  // namespace hopvec::simt

@@ -1,0 +1,25 @@
+// A stream runs its work only when something waits for it, so a missing wait gives a wrong result.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <functional>
+
+namespace hopvec::simt {
+
+using Work = std::function<void()>;
+
+int current_device();
+
+/// Keeps a failure for cudaGetLastError.
+cudaError_t note(cudaError_t status);
+
+/// Queues or records work, after checking the stream against the current device.
+cudaError_t submit(cudaStream_t stream, Work work);
+
+/// For a call that CUDA does not allow during a capture, which it then spoils.
+cudaError_t refuse_in_capture();
+
+void finish_device(int device);
+
+}  // namespace hopvec::simt
