@@ -65,15 +65,21 @@ HOPVEC_HOST_DEVICE WalkRow row_of(const WalkGraph& graph, NodeId node) {
   return {begin, static_cast<std::uint32_t>(graph.offsets[node + 1] - begin), node};
 }
 
-HOPVEC_HOST_DEVICE WalkRow start_row(const WalkArgs& args, std::int64_t walk) {
+HOPVEC_HOST_DEVICE WalkRow row_or_none(const WalkGraph& graph, NodeId node) {
+  return node == kNoNode ? WalkRow{} : row_of(graph, node);
+}
+
+HOPVEC_HOST_DEVICE NodeId start_node(const WalkArgs& args, std::int64_t walk) {
   const NodeId nodes = args.graph.nodes;
-  if (args.starts != nullptr) {
-    const NodeId start = args.starts[walk];
-    return in_range(start, nodes) ? row_of(args.graph, start) : WalkRow{};
-  }
+  if (args.starts != nullptr)
+    return in_range(args.starts[walk], nodes) ? args.starts[walk] : kNoNode;
   const std::int64_t number = args.first_walk + walk;
   const Permutation order(nodes, philox(args.start_key, number / nodes, 0));
-  return row_of(args.graph, static_cast<NodeId>(order(static_cast<std::uint32_t>(number % nodes))));
+  return static_cast<NodeId>(order(static_cast<std::uint32_t>(number % nodes)));
+}
+
+HOPVEC_HOST_DEVICE WalkRow start_row(const WalkArgs& args, std::int64_t walk) {
+  return row_or_none(args.graph, start_node(args, walk));
 }
 
 /// The high half of the Philox counter; the low half is the walk's number.

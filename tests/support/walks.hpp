@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "hopvec/buffer.hpp"
+#include "hopvec/graph.hpp"
+#include "hopvec/ops/walk.hpp"
+
+namespace hopvec::test {
+
+struct WalkJob {
+  std::int64_t walks = 0;
+  std::int64_t length = 0;
+  WalkBias bias = {};
+  std::vector<NodeId> starts = {};  ///< One for each walk, or none.
+  std::uint64_t seed = 0;
+  std::int64_t first_walk = 0;
+};
+
+/// Plans, walks, and brings the walks to the host.
+inline HostMatrix<NodeId> walks_of(Context& context, CsrView rows, const WalkJob& job) {
+  const Buffer<NodeId> starts(context, job.starts);
+  Matrix<NodeId> walks(context, job.walks, job.length);
+  random_walks(context, WalkPlan(context, rows, job.bias), walks.view(),
+               {job.seed, job.first_walk, starts.view()});
+  return to_host(context, walks.view());
+}
+
+/// Nodes 0 to hubs - 1 are joined to each other and to every leaf. Weights, if any, span five
+/// orders of magnitude, and the edge from node 0 to its first leaf outweighs all others together.
+inline Graph hubs_and_leaves(NodeId hubs, NodeId leaves, bool weighted) {
+  EdgeList edges{.nodes = hubs + leaves};
+  for (NodeId hub = 0; hub < hubs; ++hub) {
+    for (NodeId other = hub + 1; other < edges.nodes; ++other) {
+      edges.sources.push_back(hub);
+      edges.targets.push_back(other);
+      const bool heavy = hub == 0 && other == hubs;
+      const float weight = heavy ? 1e3F * leaves : static_cast<float>(1 << other % 17) / 1e3F;
+      if (weighted) edges.weights.push_back(weight);
+    }
+  }
+  return Graph(edges);
+}
+
+}  // namespace hopvec::test
