@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <variant>
+
+#include "kernels/common/scalar.hpp"
+
+namespace hopvec::kernels {
+
+/// A run of one row's entries that is reduced in one piece: a whole row, or a chunk of a hub.
+struct alignas(16) Segment {
+  std::int64_t first;
+  NodeId row;
+  std::int32_t length;
+};
+
+/// A row that is cut into chunks, whose partial results are then merged in a fixed order.
+struct alignas(16) Hub {
+  NodeId row;
+  std::int32_t length;
+  std::int32_t first_chunk;
+  std::int32_t chunks;
+};
+
+/// This many valid indices follow a plan's last entry, so that a kernel may look ahead unchecked.
+inline constexpr int kIndexPadding = 64;
+
+/// The argmax of an empty row.
+inline constexpr std::int32_t kNoPosition = -1;
+
+/// A sparse matrix with its schedule.
+struct PlannedRows {
+  CsrView csr;
+  std::int32_t chunk_length = 0;  ///< Of each chunk but a hub's last. Longer rows are hubs.
+  std::int64_t hub_count = 0;
+  const Hub* hubs = nullptr;  ///< By rising row.
+  std::int64_t chunk_count = 0;
+  /// The chunks, hub by hub. On a GPU every other row follows, next to rows of a similar length.
+  const Segment* segments = nullptr;
+
+  [[nodiscard]] HOPVEC_HOST_DEVICE std::int64_t gpu_segment_count() const {
+    return chunk_count + csr.rows - hub_count;
+  }
+};
+
+/// GCN normalisation is a sum, as its plan has folded it into the weights.
+enum class Reduction { Sum, Mean, Max };
+
+using Features = std::variant<MatrixView<const float>, MatrixView<const Bf16>>;
+
+/// Whether a later value replaces a maximum. A tie does not; the first NaN does, so that it shows.
+template <typename Real>
+HOPVEC_HOST_DEVICE bool beats(Real value, Real best) {
+  return !(value <= best) && !std::isnan(best);
+}
+
+struct AggregateArgs {
+  PlannedRows rows;
+  Reduction reduction = Reduction::Sum;
+  Features x;
+  MatrixView<float> out;
+  bool accumulate = false;
+  MatrixView<std::int32_t> argmax;  ///< Optional, and empty unless the reduction is Max.
+};
+
+/// x_gradient[u][c] = the sum of w * out_gradient[v][c] over the entries (v, w) of row u of the
+/// transpose whose position is argmax[v][c].
+struct MaxBackwardArgs {
+  PlannedRows transpose;
+  const std::int32_t* positions = nullptr;  ///< Of each entry, in its row before transposing.
+  MatrixView<const float> out_gradient;
+  MatrixView<const std::int32_t> argmax;
+  MatrixView<float> x_gradient;
+  bool accumulate = false;
+};
+
+/// a and b have at least one column.
+struct EdgeDotArgs {
+  PlannedRows rows;
+  MatrixView<const float> a;
+  MatrixView<const float> b;
+  float* out = nullptr;
+};
+
+}  // namespace hopvec::kernels

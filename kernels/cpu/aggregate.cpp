@@ -1,0 +1,125 @@
+// out[v] = the sum, mean or maximum of w * x[u] over the entries (u, w) of row v.
+//
+// Threads take runs of rows from a queue. Hubs are first reduced chunk by chunk, by all threads,
+// and a hub's chunks are merged in their own order, so the result is deterministic.
+#include "kernels/cpu/aggregate.hpp"
+
+#include <algorithm>
+
+#include "kernels/cpu/backend.hpp"
+
+namespace hopvec::kernels {
+namespace cpu {
+
+RowAggregator::RowAggregator(const PlannedRows& rows, Reduction reduction, std::int64_t width,
+                             ScratchLayout& layout)
+    : rows_(rows),
+      partials_{nullptr, rows.chunk_count, width, width},
+      positions_{nullptr, reduction == Reduction::Max ? rows.chunk_count : 0, width, width} {
+  partials_array_ = layout.add<float>(partials_.rows * width);
+  positions_array_ = layout.add<std::int32_t>(positions_.rows * width);
+}
+
+void RowAggregator::reduce_chunks(const Gather& inputs, std::byte* scratch, int threads) {
+  if (rows_.chunk_count == 0) return;
+  partials_.data = partials_array_.in(scratch);
+  positions_.data = positions_array_.in(scratch);
+  Gather chunks = inputs;
+  chunks.reduction = inputs.reduction == Reduction::Max ? Reduction::Max : Reduction::Sum;
+  chunks.accumulate = false;
+  chunks.stream = false;
+#pragma omp parallel for num_threads(threads) schedule(dynamic, 4) firstprivate(chunks)
+  for (std::int64_t c = 0; c < rows_.chunk_count; ++c) {
+    const Segment& chunk = rows_.segments[c];
+    const std::int64_t offsets[] = {chunk.first, chunk.first + chunk.length};
+    chunks.csr.offsets = offsets;
+    chunks.out = partials_.row_block(c, 1);
+    chunks.argmax = positions_.empty() ? positions_ : positions_.row_block(c, 1);
+    run(chunks);
+  }
+}
+
+void RowAggregator::reduce_rows(const Gather& gather, std::int64_t first) const {
+  const Hub* const end = rows_.hubs + rows_.hub_count;
+  const Hub* hub = std::partition_point(rows_.hubs, end, [&](Hub h) { return h.row < first; });
+  std::int64_t done = 0;
+  for (; hub != end && hub->row < first + gather.out.rows; ++hub) {
+    const std::int64_t at = hub->row - first;
+    run(gather.rows(done, at - done));
+    if (gather.reduction == Reduction::Max) {
+      merge_maxima(*hub, gather.rows(at, 1));
+    } else {
+      merge_sums(*hub, gather.rows(at, 1));
+    }
+    done = at + 1;
+  }
+  run(gather.rows(done, gather.out.rows - done));
+}
+
+void RowAggregator::merge_sums(const Hub& hub, const Gather& row) const {
+  float* const total = partials_.row(hub.first_chunk);
+  for (std::int32_t c = 1; c < hub.chunks; ++c) {
+    const float* partial = partials_.row(hub.first_chunk + c);
+    for (std::int64_t col = 0; col < partials_.cols; ++col) total[col] += partial[col];
+  }
+  const float divisor = row.reduction == Reduction::Mean ? static_cast<float>(hub.length) : 1;
+  for (std::int64_t col = 0; col < partials_.cols; ++col) {
+    row.out.data[col] = total[col] / divisor + (row.accumulate ? row.out.data[col] : 0);
+  }
+}
+
+void RowAggregator::merge_maxima(const Hub& hub, const Gather& row) const {
+  float* const best = partials_.row(hub.first_chunk);
+  std::int32_t* const where = positions_.row(hub.first_chunk);
+  for (std::int32_t c = 1; c < hub.chunks; ++c) {
+    for (std::int64_t col = 0; col < partials_.cols; ++col) {
+      const float value = partials_.row(hub.first_chunk + c)[col];
+      if (!beats(value, best[col])) continue;
+      best[col] = value;
+      where[col] = c * rows_.chunk_length + positions_.row(hub.first_chunk + c)[col];
+    }
+  }
+  for (std::int64_t col = 0; col < partials_.cols; ++col) {
+    row.out.data[col] = best[col] + (row.accumulate ? row.out.data[col] : 0);
+  }
+  if (!row.argmax.empty()) std::copy_n(where, partials_.cols, row.argmax.data);
+}
+
+namespace {
+
+void gather_all(Backend& backend, int most_threads, const PlannedRows& rows, Gather gather) {
+  constexpr std::int64_t kRunsEach = 16;
+  constexpr std::int64_t kLongestRun = 512;
+  const int threads = threads_for(rows.csr, gather.out.cols, most_threads);
+  ScratchLayout layout;
+  RowAggregator aggregator(rows, gather.reduction, gather.out.cols, layout);
+  aggregator.reduce_chunks(gather, backend.scratch(layout.bytes()), threads);
+
+  gather.stream = worth_streaming(gather.out);
+  const std::int64_t count = gather.out.rows;
+  const std::int64_t step = std::min(ceil_div(count, threads * kRunsEach), kLongestRun);
+#pragma omp parallel for num_threads(threads) schedule(dynamic)
+  for (std::int64_t first = 0; first < count; first += step) {
+    aggregator.reduce_rows(gather.rows(first, std::min(step, count - first)), first);
+  }
+}
+
+}  // namespace
+}  // namespace cpu
+
+void CpuBackend::aggregate(const AggregateArgs& args) {
+  cpu::gather_all(*this, threads_, args.rows,
+                  {args.rows.csr, args.reduction, args.x, args.out, args.argmax, args.accumulate});
+}
+
+void CpuBackend::max_backward(const MaxBackwardArgs& args) {
+  cpu::gather_all(*this, threads_, args.transpose,
+                  {.csr = args.transpose.csr,
+                   .x = args.out_gradient,
+                   .out = args.x_gradient,
+                   .accumulate = args.accumulate,
+                   .positions = args.positions,
+                   .winners = args.argmax});
+}
+
+}  // namespace hopvec::kernels

@@ -1,0 +1,50 @@
+// The inner loop of aggregation on the CPU, by one thread.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/common/aggregate.hpp"
+
+namespace hopvec::kernels::cpu {
+
+/// Reduces a run of consecutive rows. Its vectors never need a mask: a row's last vector overlaps
+/// the one before it, and a row narrower than one vector takes narrower vectors.
+struct Gather {
+  CsrView csr;  ///< Its offsets start at the run's first row.
+  Reduction reduction = Reduction::Sum;
+  Features x;
+  MatrixView<float> out;            ///< The run's rows.
+  MatrixView<std::int32_t> argmax;  ///< Optional; the run's rows.
+  bool accumulate = false;
+  bool stream = false;  ///< Write `out` past the caches, if it is aligned.
+
+  /// For the backward pass of a maximum, a sum over the entries that won: see MaxBackwardArgs.
+  const std::int32_t* positions = nullptr;
+  MatrixView<const std::int32_t> winners;
+
+  /// Some of the run's rows.
+  [[nodiscard]] Gather rows(std::int64_t first, std::int64_t count) const {
+    Gather part = *this;
+    part.csr.offsets += first;
+    part.out = out.row_block(first, count);
+    if (!argmax.empty()) part.argmax = argmax.row_block(first, count);
+    return part;
+  }
+};
+
+void run(const Gather& gather);
+
+/// Whether rows read at random from a matrix this large are likely to miss a core's own caches.
+template <typename T>
+bool worth_prefetching(MatrixView<T> matrix) {
+  constexpr std::int64_t kCoreCacheBytes = 1 << 20;
+  return matrix.rows * matrix.cols * static_cast<std::int64_t>(sizeof(T)) > kCoreCacheBytes;
+}
+
+/// Whether a result this large would leave the caches before anything reads it.
+inline bool worth_streaming(MatrixView<const float> result) {
+  constexpr std::int64_t kSharedCacheFloats = 4 << 20;
+  return result.rows * result.cols > kSharedCacheFloats;
+}
+
+}  // namespace hopvec::kernels::cpu

@@ -1,0 +1,114 @@
+// y[v] = epilogue(COMBINE(self[v], AGGREGATE(neighbors)[v]) * weights + bias).
+//
+// A thread takes a tile of rows through every step while the tile is in its own cache. While it
+// multiplies one tile, it prefetches the neighbours of the next, which hides most of the gather.
+// No row's result depends on the tiles or the threads, so it is deterministic.
+#include "kernels/common/layer.hpp"
+
+#include <omp.h>
+
+#include <algorithm>
+
+#include "kernels/common/activate.hpp"
+#include "kernels/cpu/aggregate.hpp"
+#include "kernels/cpu/backend.hpp"
+#include "kernels/cpu/layer_tile.hpp"
+
+namespace hopvec::kernels {
+namespace {
+
+constexpr std::int64_t kTileRows = 4 * cpu::kProductRows;
+constexpr std::int64_t kTilesEachTask = 16;
+
+// One thread's work space.
+struct Tile {
+  MatrixView<float> combined;
+  MatrixView<float> product;
+
+  static std::int64_t stride_for(const FusedLayerShape& shape) {
+    // An odd number of cache lines keeps the tile's rows out of each other's cache sets.
+    return (ceil_div(shape.depth() + round_up(shape.out_width, cpu::kProductCols), 16) | 1) * 16;
+  }
+
+  Tile(const FusedLayerShape& shape, float* memory)
+      : product{memory, kTileRows, round_up(shape.out_width, cpu::kProductCols),
+                stride_for(shape)} {
+    combined = {memory + product.cols, kTileRows, shape.depth(), product.stride};
+    // A short tile's product also reads the rows after it.
+    std::fill_n(memory, kTileRows * product.stride, 0.0F);
+  }
+};
+
+void combine(const FusedLayerArgs& args, const cpu::RowAggregator& aggregator, std::int64_t first,
+             MatrixView<float> combined) {
+  const FusedLayerShape& shape = args.shape;
+  if (shape.combine != Combine::None) {
+    cpu::copy_rows(args.self, first, combined.col_block(0, shape.self_width));
+  }
+  cpu::Gather gather{.csr = args.rows.csr,
+                     .reduction = args.reduction,
+                     .x = args.neighbors,
+                     .out = combined.col_block(shape.neighbor_offset(), shape.neighbor_width),
+                     .accumulate = shape.combine == Combine::Sum};
+  gather.csr.offsets += first;
+  if (!args.argmax.empty()) gather.argmax = args.argmax.row_block(first, combined.rows);
+  aggregator.reduce_rows(gather, first);
+  if (!args.aggregate.empty()) {
+    cpu::copy_rows(MatrixView<const float>(gather.out), 0,
+                   args.aggregate.row_block(first, combined.rows),
+                   cpu::worth_streaming(args.aggregate));
+  }
+}
+
+template <typename T>
+cpu::Upcoming neighbors_of_tile(const CsrView& csr, MatrixView<const T> x, std::int64_t first) {
+  constexpr auto kSize = static_cast<std::int64_t>(sizeof(T));
+  if (!cpu::worth_prefetching(x)) return {};
+  const std::int64_t start = csr.offsets[first];
+  return {reinterpret_cast<const std::byte*>(x.data), x.stride * kSize, x.cols * kSize,
+          csr.indices + start, csr.offsets[std::min(first + kTileRows, csr.rows)] - start};
+}
+
+}  // namespace
+
+Fusion CpuBackend::fusion(const FusedLayerShape& shape) const {
+  // Every tile reads all the weights. Past a core's cache, a blocked GEMM is the better tool.
+  constexpr std::int64_t kMostWeights = 128 << 10;
+  return shape.depth() * shape.out_width <= kMostWeights ? Fusion::Worthwhile : Fusion::Possible;
+}
+
+void CpuBackend::fused_layer(const FusedLayerArgs& args) {
+  const FusedLayerShape& shape = args.shape;
+  const int threads = static_cast<int>(
+      std::min<std::int64_t>(ceil_div(shape.rows, kTileRows * kTilesEachTask), threads_));
+  const std::int64_t tile_floats = kTileRows * Tile::stride_for(shape);
+  ScratchLayout layout;
+  cpu::RowAggregator aggregator(args.rows, args.reduction, shape.neighbor_width, layout);
+  const auto packed =
+      layout.add<float>(shape.depth() * round_up(shape.out_width, cpu::kProductCols));
+  const auto tiles = layout.add<float>(threads * tile_floats);
+  std::byte* const memory = scratch(layout.bytes());
+
+  cpu::pack_weights(args.weights, packed.in(memory));
+  aggregator.reduce_chunks({args.rows.csr, args.reduction, args.neighbors}, memory,
+                           cpu::threads_for(args.rows.csr, shape.neighbor_width, threads_));
+#pragma omp parallel num_threads(threads)
+  {
+    const Tile tile(shape, tiles.in(memory) + omp_get_thread_num() * tile_floats);
+#pragma omp for schedule(dynamic, kTilesEachTask)
+    for (std::int64_t first = 0; first < shape.rows; first += kTileRows) {
+      const std::int64_t count = std::min(kTileRows, shape.rows - first);
+      combine(args, aggregator, first, tile.combined.row_block(0, count));
+      const cpu::Upcoming upcoming =
+          std::visit([&](auto x) { return neighbors_of_tile(args.rows.csr, x, first + count); },
+                     args.neighbors);
+      cpu::multiply_tile(tile.combined, packed.in(memory), tile.product, upcoming);
+      const MatrixView<float> z = tile.product.row_block(0, count).col_block(0, shape.out_width);
+      activate({args.epilogue, z, args.bias, args.norms == nullptr ? nullptr : args.norms + first});
+      cpu::copy_rows(MatrixView<const float>(z), 0, args.y.row_block(first, count),
+                     cpu::worth_streaming(args.y));
+    }
+  }
+}
+
+}  // namespace hopvec::kernels

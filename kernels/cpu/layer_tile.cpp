@@ -1,0 +1,154 @@
+#include "kernels/cpu/layer_tile.hpp"
+
+#include <algorithm>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/layer_tile.cpp"
+#include <hwy/foreach_target.h>
+// After foreach_target.h, which includes this file once for each target.
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+#include "kernels/cpu/rows-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace hopvec::kernels::cpu::HWY_NAMESPACE {
+namespace {
+
+// With kProductRows, as many sums as leave registers for the operands.
+constexpr int kPanelVectors = HWY_TARGET <= HWY_AVX3 ? 4 : 2;
+constexpr std::int64_t kPanelCols = kPanelVectors * kFloatLanes;
+constexpr std::int64_t kStepsBetweenPrefetches = 8;
+
+// Hands out the prefetches of upcoming rows in equal shares.
+class Prefetcher {
+ public:
+  Prefetcher(const Upcoming& upcoming, std::int64_t shares) : upcoming_(upcoming) {
+    // More than this would stall the arithmetic, and the gather prefetches for itself too.
+    constexpr std::int64_t kMostBytesEachShare = 24 * kCacheLine;
+    owed_each_share_ =
+        std::min(ceil_div(upcoming.count * upcoming.row_bytes, shares), kMostBytesEachShare);
+  }
+
+  HWY_INLINE void next_share() {
+    for (owed_ += owed_each_share_; owed_ > 0 && upcoming_.count > 0; --upcoming_.count) {
+      const std::byte* row = upcoming_.matrix + *upcoming_.rows++ * upcoming_.stride_bytes;
+      for (std::int64_t at = 0; at < upcoming_.row_bytes; at += kCacheLine) prefetch_line(row + at);
+      owed_ -= upcoming_.row_bytes;
+    }
+  }
+
+ private:
+  Upcoming upcoming_;
+  std::int64_t owed_each_share_;
+  std::int64_t owed_ = 0;
+};
+
+template <int kVectors>
+HWY_INLINE void multiply_rows(MatrixView<const float> rows, const float* panel,
+                              MatrixView<float> product, Prefetcher& prefetcher) {
+  constexpr Floats d;
+  hn::Vec<Floats> sums[kProductRows * kVectors];
+#pragma GCC unroll 24
+  for (auto& sum : sums) sum = hn::Zero(d);
+  for (std::int64_t k = 0; k < rows.cols;) {
+    prefetcher.next_share();
+    for (const auto end = std::min(k + kStepsBetweenPrefetches, rows.cols); k < end; ++k) {
+      hn::Vec<Floats> weights[kVectors];
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v) {
+        weights[v] = hn::Load(d, panel + (k * kVectors + v) * kFloatLanes);
+      }
+#pragma GCC unroll 24
+      for (int i = 0; i < kProductRows * kVectors; ++i) {
+        sums[i] = hn::MulAdd(hn::Set(d, rows.row(i / kVectors)[k]), weights[i % kVectors], sums[i]);
+      }
+    }
+  }
+#pragma GCC unroll 24
+  for (int i = 0; i < kProductRows * kVectors; ++i) {
+    hn::Store(sums[i], d, product.row(i / kVectors) + i % kVectors * kFloatLanes);
+  }
+}
+
+template <int kVectors>
+HWY_NOINLINE void multiply_panel(MatrixView<const float> tile, const float* panel,
+                                 MatrixView<float> product, Prefetcher& prefetcher) {
+  if constexpr (kVectors > 1) {
+    if (product.cols < kVectors * kFloatLanes) {
+      return multiply_panel<kVectors - 1>(tile, panel, product, prefetcher);
+    }
+  }
+  for (std::int64_t row = 0; row < tile.rows; row += kProductRows) {
+    multiply_rows<kVectors>(tile.row_block(row, kProductRows), panel,
+                            product.row_block(row, kProductRows), prefetcher);
+  }
+}
+
+template <typename T>
+void copy_as_floats(MatrixView<const T> from, MatrixView<float> to, bool stream) {
+  constexpr Floats d;
+  for (std::int64_t row = 0; row < to.rows; ++row) {
+    std::int64_t col = 0;
+    for (; col + kFloatLanes <= to.cols; col += kFloatLanes) {
+      store_floats(d, load_floats(d, from.row(row) + col), to.row(row) + col, stream);
+    }
+    for (; col < to.cols; ++col) to.row(row)[col] = to_float(from.row(row)[col]);
+  }
+}
+
+}  // namespace
+
+void pack(MatrixView<const float> weights, float* packed) {
+  const std::int64_t padded_cols = round_up(weights.cols, kProductCols);
+  for (std::int64_t first = 0; first < padded_cols; first += kPanelCols) {
+    const std::int64_t end = std::min(first + kPanelCols, padded_cols);
+    for (std::int64_t k = 0; k < weights.rows; ++k) {
+      for (std::int64_t col = first; col < end; ++col) {
+        *packed++ = col < weights.cols ? weights.row(k)[col] : 0;
+      }
+    }
+  }
+}
+
+void multiply(MatrixView<const float> tile, const float* packed, MatrixView<float> product,
+              const Upcoming& upcoming) {
+  Prefetcher prefetcher(upcoming, ceil_div(product.cols, kPanelCols) * (tile.rows / kProductRows) *
+                                      ceil_div(tile.cols, kStepsBetweenPrefetches));
+  for (std::int64_t first = 0; first < product.cols; first += kPanelCols) {
+    const auto columns = product.col_block(first, std::min(kPanelCols, product.cols - first));
+    multiply_panel<kPanelVectors>(tile, packed + first * tile.cols, columns, prefetcher);
+  }
+}
+
+void copy(const Features& from, std::int64_t first, MatrixView<float> to, bool stream) {
+  const bool streams = stream && has_whole_lines(to);
+  std::visit([&](auto all) { copy_as_floats(all.row_block(first, to.rows), to, streams); }, from);
+  if (streams) hwy::FlushStream();
+}
+
+}  // namespace hopvec::kernels::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace hopvec::kernels::cpu {
+
+HWY_EXPORT(pack);
+HWY_EXPORT(multiply);
+HWY_EXPORT(copy);
+
+void pack_weights(MatrixView<const float> weights, float* packed) {
+  HWY_DYNAMIC_DISPATCH(pack)(weights, packed);
+}
+
+void multiply_tile(MatrixView<const float> tile, const float* packed, MatrixView<float> product,
+                   const Upcoming& upcoming) {
+  HWY_DYNAMIC_DISPATCH(multiply)(tile, packed, product, upcoming);
+}
+
+void copy_rows(const Features& from, std::int64_t first, MatrixView<float> to, bool stream) {
+  HWY_DYNAMIC_DISPATCH(copy)(from, first, to, stream);
+}
+
+}  // namespace hopvec::kernels::cpu
+#endif

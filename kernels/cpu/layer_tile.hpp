@@ -1,0 +1,36 @@
+// The dense steps of the fused layer on the CPU, each on one tile of rows and by one thread.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/common/aggregate.hpp"
+
+namespace hopvec::kernels::cpu {
+
+/// A tile's product is computed this many rows at a time.
+inline constexpr std::int64_t kProductRows = 6;
+/// Packed weights and a tile's product have a multiple of this many columns.
+inline constexpr std::int64_t kProductCols = 16;
+
+/// Rearranges weights into the panels of columns that multiply_tile reads in order.
+void pack_weights(MatrixView<const float> weights, float* packed);
+
+/// Rows of a matrix that will be gathered soon.
+struct Upcoming {
+  const std::byte* matrix = nullptr;
+  std::int64_t stride_bytes = 0;
+  std::int64_t row_bytes = 0;
+  const NodeId* rows = nullptr;
+  std::int64_t count = 0;
+};
+
+/// product = tile * weights, both padded as above. Prefetches of `upcoming` are spread over the
+/// arithmetic, so that memory works while the core does.
+void multiply_tile(MatrixView<const float> tile, const float* packed, MatrixView<float> product,
+                   const Upcoming& upcoming);
+
+/// Copies `to.rows` rows of `from`, starting at `first`, and past the caches if asked.
+void copy_rows(const Features& from, std::int64_t first, MatrixView<float> to, bool stream = false);
+
+}  // namespace hopvec::kernels::cpu

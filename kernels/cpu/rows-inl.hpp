@@ -1,0 +1,57 @@
+// Reading and writing rows of features. Highway includes it once for each target.
+#if defined(HOPVEC_ROWS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef HOPVEC_ROWS_INL
+#undef HOPVEC_ROWS_INL
+#else
+#define HOPVEC_ROWS_INL
+#endif
+
+#include <hwy/highway.h>
+
+#include <cstdint>
+
+#include "hopvec/view.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace hopvec::kernels::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Floats = hn::CappedTag<float, 16>;
+inline constexpr int kFloatLanes = static_cast<int>(hn::MaxLanes(Floats()));
+inline constexpr int kCacheLine = 64;
+
+HWY_INLINE void prefetch_line(const void* address) {
+  __builtin_prefetch(address, 0, 2);
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> load_floats(D d, const float* from) {
+  return hn::LoadU(d, from);
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> load_floats(D d, const Bf16* from) {
+  const auto halves = hn::LoadU(hn::Rebind<std::uint16_t, D>(), &from->bits);
+  return hn::BitCast(d, hn::ShiftLeft<16>(hn::PromoteTo(hn::RebindToUnsigned<D>(), halves)));
+}
+
+/// Only such a matrix may be written with `stream`.
+HWY_INLINE bool has_whole_lines(MatrixView<const float> matrix) {
+  const auto row_bits = static_cast<std::uintptr_t>(matrix.cols | matrix.stride) * sizeof(float);
+  return (reinterpret_cast<std::uintptr_t>(matrix.data) | row_bits) % kCacheLine == 0;
+}
+
+/// A streaming store neither reads the line first nor evicts the rows that are being gathered.
+template <class D>
+HWY_INLINE void store_floats(D d, hn::Vec<D> value, float* to, bool stream) {
+  if constexpr (hn::MaxLanes(d) >= 4) {
+    if (stream) return hn::Stream(value, d, to);
+  }
+  hn::StoreU(value, d, to);
+}
+
+}  // namespace hopvec::kernels::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
