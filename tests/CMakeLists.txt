@@ -42,5 +42,6 @@ hopvec_register_tests(hopvec_host_tests host)
 
 add_subdirectory(cli)
 if(HOPVEC_WITH_CUDA)
+  add_subdirectory(cuda)
   add_subdirectory(simt)
 endif()

@@ -21,6 +21,15 @@ struct LaunchShape {
   int blocks_y = 1;
 };
 
+/// The setting is shared by every context and recorded graph, so it always gets the same value.
+inline void allow_all_shared_memory(const void* kernel) {
+  int device = 0;
+  check(cudaGetDevice(&device), "read the current device");
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device)),
+        "reserve shared memory");
+}
+
 /// Queues a kernel on the current device; no blocks is no work.
 template <typename... Params, typename... Args>
 void launch(void (*kernel)(Params...), const LaunchShape& shape, cudaStream_t stream,
@@ -31,10 +40,7 @@ void launch(void (*kernel)(Params...), const LaunchShape& shape, cudaStream_t st
     throw Error("the operation needs more blocks than one CUDA launch can have");
   }
   if (shape.shared_bytes > kSharedBytesWithoutOptIn) {
-    check(cudaFuncSetAttribute(reinterpret_cast<const void*>(kernel),
-                               cudaFuncAttributeMaxDynamicSharedMemorySize,
-                               static_cast<int>(shape.shared_bytes)),
-          "reserve shared memory");
+    allow_all_shared_memory(reinterpret_cast<const void*>(kernel));
   }
   enqueue(kernel, dim3(static_cast<unsigned>(shape.blocks), shape.blocks_y), dim3(shape.threads),
           shape.shared_bytes, stream, args...);

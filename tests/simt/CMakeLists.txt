@@ -11,18 +11,27 @@ add_library(hopvec_simt_headers INTERFACE)
 target_include_directories(hopvec_simt_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(hopvec_simt_headers INTERFACE hopvec_internal Boost::headers)
 
-add_library(hopvec_simt OBJECT cublas.cpp fibre.cpp memory.cpp report.cpp runtime.cpp scheduler.cpp
-                               sort.cpp streams.cpp transfers.cpp warp.cpp ${backend_sources})
-target_link_libraries(hopvec_simt PUBLIC hopvec_simt_headers Boost::context ${CMAKE_DL_LIBS})
-target_compile_options(hopvec_simt PRIVATE -O2 -g1 -fno-semantic-interposition)
+# Objects of the emulator itself, which is optimised and not instrumented.
+function(hopvec_add_emulator_objects target)
+  add_library(${target} OBJECT ${ARGN})
+  target_link_libraries(${target} PUBLIC hopvec_simt_headers Boost::context ${CMAKE_DL_LIBS})
+  target_compile_options(${target} PRIVATE -O2 -g1)
+  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden)
+endfunction()
+
+hopvec_add_emulator_objects(hopvec_simt cublas.cpp fibre.cpp memory.cpp report.cpp runtime.cpp
+  scheduler.cpp sort.cpp streams.cpp transfers.cpp warp.cpp ${backend_sources})
 
 file(GLOB test_sources CONFIGURE_DEPENDS ../cuda/*.cpp tests/*.cpp)
 add_library(hopvec_simt_tests OBJECT main.cpp ${test_sources})
 target_link_libraries(hopvec_simt_tests PUBLIC hopvec_simt_headers hopvec_test_support)
 
-# A program of every case, whose device code is compiled with FLAGS and watched by CHECKER.
+# A program of every case, whose device code is compiled with FLAGS and watched by CHECKER. TESTS
+# need that checker.
 function(hopvec_add_emulated_cases name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "CHECKER;FLAGS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TESTS" "CHECKER;FLAGS")
+  hopvec_add_emulator_objects(hopvec_${name}_checker ${arg_CHECKER})
+
   add_library(hopvec_${name}_kernels OBJECT ${device_sources})
   target_include_directories(hopvec_${name}_kernels BEFORE PRIVATE shadow)
   target_link_libraries(hopvec_${name}_kernels PRIVATE hopvec_simt_headers)
@@ -31,19 +40,22 @@ function(hopvec_add_emulated_cases name)
     -Wno-maybe-uninitialized "SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/builtins.hpp" ${arg_FLAGS})
 
   # The kernels come first, so that the linker keeps their instrumented copies of inline functions.
-  add_executable(hopvec_${name}_cases $<TARGET_OBJECTS:hopvec_${name}_kernels> ${arg_CHECKER})
-  target_link_libraries(hopvec_${name}_cases PRIVATE hopvec_simt hopvec_simt_tests hopvec_cases)
-  target_compile_options(hopvec_${name}_cases PRIVATE -O2)
+  file(GLOB own_tests CONFIGURE_DEPENDS ${arg_TESTS}/*.cpp)
+  add_library(hopvec_${name}_tests OBJECT ${own_tests})
+  target_link_libraries(hopvec_${name}_tests PRIVATE hopvec_simt_headers hopvec_test_support)
+  add_executable(hopvec_${name}_cases)
+  target_link_libraries(hopvec_${name}_cases PRIVATE hopvec_${name}_kernels hopvec_${name}_checker
+                        hopvec_simt hopvec_${name}_tests hopvec_simt_tests hopvec_cases)
   gtest_discover_tests(hopvec_${name}_cases TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST
                        DISCOVERY_TIMEOUT 60
                        PROPERTIES LABELS emulated ENVIRONMENT OMP_WAIT_POLICY=passive)
 endfunction()
 
-hopvec_add_emulated_cases(emulated CHECKER address_checker.cpp
+hopvec_add_emulated_cases(emulated CHECKER address_checker.cpp TESTS tests/address
   FLAGS -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all
         -fno-sanitize-address-use-after-scope)
 target_link_options(hopvec_emulated_cases PRIVATE -fsanitize=address,undefined)
 
 # Without -fno-tree-sra, the hooks would see a float4 as four floats.
-hopvec_add_emulated_cases(race CHECKER race_checker.cpp sectors.cpp
+hopvec_add_emulated_cases(race CHECKER race_checker.cpp sectors.cpp TESTS tests/race
   FLAGS -fsanitize=thread -fno-tree-sra --param=tsan-instrument-func-entry-exit=0)

@@ -30,9 +30,10 @@ struct Record {
   Access kind;
 };
 
-/// The second read is the latest; the first is kept for as long as it could race.
+/// A record is kept for as long as it could race, except that the second read is the latest.
 struct Word {
   Record write;
+  Record atomic_write;
   std::array<Record, 2> reads;
 };
 
@@ -86,11 +87,13 @@ void check_word(Word& word, const Record& current, bool shared) {
     }
   };
   check(word.write);
+  check(word.atomic_write);
   if (writes(current.kind)) {
     for (const Record& read : word.reads) check(read);
-    if (is_ordered(word.write, start)) word.write = current;
+    Record& kept = is_atomic(current.kind) ? word.atomic_write : word.write;
+    if (is_ordered(kept, start)) kept = current;
   } else {
-    word.reads[is_ordered(word.reads[0], start) ? 0 : 1] = current;
+    word.reads[!is_atomic(current.kind) && is_ordered(word.reads[0], start) ? 0 : 1] = current;
   }
 }
 

@@ -42,12 +42,12 @@ struct Barrier {
   int result = 0;
 };
 
-std::minstd_rand order;
+std::mt19937 order;
 std::array<Thread, kMostThreads> threads;
 std::array<Warp, kMostThreads / warpSize> warps;
 int thread_count = 0;
 int live_threads = 0;
-unsigned ready_warps = 0;
+std::vector<int> ready_warps;
 Barrier barrier;
 std::vector<Fibre*> idle_fibres;
 
@@ -56,20 +56,26 @@ uint3 unflatten(std::uint64_t number, dim3 size) {
           static_cast<unsigned>(number / size.x / size.y)};
 }
 
-int take_random_bit(unsigned& bits) {
-  const int start = static_cast<int>(order() >> 8) % 32;
-  const int bit = (std::countr_zero(std::rotr(bits, start)) + start) % 32;
-  bits &= ~(1U << bit);
-  return bit;
+int take_random_lane(unsigned& lanes) {
+  const auto start = static_cast<int>(order() % warpSize);
+  const int lane = (std::countr_zero(std::rotr(lanes, start)) + start) % warpSize;
+  lanes &= ~(1U << lane);
+  return lane;
+}
+
+int take_ready_warp() {
+  const int warp = ready_warps.back();
+  ready_warps.pop_back();
+  return warp;
 }
 
 void make_all_ready() {
-  ready_warps = 0;
   for (int w = 0; w * warpSize < thread_count; ++w) {
     warps[w].ready = warps[w].live;
-    ready_warps |= 1U << w;
+    ready_warps.push_back(w);
   }
-  running_thread = take_random_bit(ready_warps) * warpSize;
+  std::shuffle(ready_warps.begin(), ready_warps.end(), order);
+  running_thread = take_ready_warp() * warpSize;
 }
 
 /// Makes another thread the running one, if any can run.
@@ -80,13 +86,13 @@ bool choose_thread() {
       fail("divergent warp: lanes wait at a warp operation that others in its mask never reach");
     }
     checker::warp_converged(warp);
-    if (ready_warps == 0) {
+    if (ready_warps.empty()) {
       if (live_threads == 0) return false;
       fail("divergent barrier: some threads of the block exited instead of reaching it");
     }
-    warp = take_random_bit(ready_warps);
+    warp = take_ready_warp();
   }
-  running_thread = warp * warpSize + take_random_bit(warps[warp].ready);
+  running_thread = warp * warpSize + take_random_lane(warps[warp].ready);
   threadIdx = threads[running_thread].index;
   return true;
 }

@@ -12,7 +12,7 @@
 
 namespace hopvec::test {
 
-/// A context of the back end that this program tests, which also chooses the device.
+/// A context of the back end that this program tests, which chooses the device if none is named.
 Context tested_context(ContextOptions options = {});
 
 /// Why that back end cannot run on this machine, if it cannot.

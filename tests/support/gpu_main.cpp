@@ -4,7 +4,7 @@
 namespace hopvec::test {
 
 Context tested_context(ContextOptions options) {
-  options.device = {DeviceKind::Cuda};
+  options.device.kind = DeviceKind::Cuda;
   return Context(options);
 }
 
