@@ -70,8 +70,9 @@ TEST_F(Emulator, RefusesLaunchesThatAGpuWould) {
   EXPECT_TRUE(fails_with("launch a kernel: invalid argument", [&] {
     planted::launch(planted::increment, data.data(), false, stream, {.shared_bytes = 1 << 20});
   }));
-  EXPECT_EQ(planted::launch_without_opt_in(planted::share_a_byte, data.data(), (48 << 10) + 1, stream),
-            cudaErrorInvalidValue);
+  EXPECT_EQ(
+      planted::launch_without_opt_in(planted::share_a_byte, data.data(), (48 << 10) + 1, stream),
+      cudaErrorInvalidValue);
   EXPECT_EQ(planted::launch_without_opt_in(planted::increment, data.data(), 48 << 10, stream),
             cudaSuccess);
   EXPECT_EQ(to_host(tested, data.view()), std::vector<float>(planted::kFloats, 1));
