@@ -5,7 +5,7 @@ add_library(hopvec::hopvec ALIAS hopvec)
 target_include_directories(hopvec PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_compile_features(hopvec PUBLIC cxx_std_20)
 target_link_libraries(hopvec PRIVATE hopvec_internal hopvec_cpu fmt::fmt OpenMP::OpenMP_CXX
-                                     nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+                                     nlohmann_json::nlohmann_json ZLIB::ZLIB ${CMAKE_DL_LIBS})
 set_source_files_properties(runtime/context.cpp PROPERTIES
   COMPILE_DEFINITIONS HOPVEC_WITH_CUDA=$<BOOL:${HOPVEC_WITH_CUDA}>)
 if(HOPVEC_WITH_CUDA)

@@ -40,7 +40,9 @@ struct AggregationEncoder {
   Activation activation = Activation::Relu;
   bool normalize = false;      ///< Scale each layer's rows to unit length, logits aside.
   float dropout = 0;           ///< Of each layer's input, while training.
-  bool scale_features = true;  ///< Divide each node's features by their absolute sum.
+  /// Divide each node's features by their sum if the training features are like bags of words:
+  /// none negative, and at least 85% zeros. A model keeps the choice that was made.
+  bool scale_features = true;
 };
 
 using Encoder = std::variant<LookupEncoder, AggregationEncoder>;

@@ -87,7 +87,9 @@ void CpuBackend::fill_uniform(const FillUniformArgs& args) {
 void CpuBackend::gather_rows(const GatherRowsArgs& args) {
   Blocks(args.out.rows, args.out.cols).for_each(threads_, [&](Block rows) {
     for (std::int64_t r = rows.first; r < rows.last; ++r) {
-      if (in_range(args.rows[r], args.x.rows)) {
+      if (args.out.cols == 1) {
+        *args.out.row(r) = gathered(args, r, 0);
+      } else if (in_range(args.rows[r], args.x.rows)) {
         std::copy_n(args.x.row(args.rows[r]), args.out.cols, args.out.row(r));
       } else {
         std::fill_n(args.out.row(r), args.out.cols, 0.0F);

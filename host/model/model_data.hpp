@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "hopvec/buffer.hpp"
+#include "hopvec/method.hpp"
+#include "hopvec/model.hpp"
+
+namespace hopvec {
+
+/// All that decides a model's parameters and how they are used.
+struct Architecture {
+  Encoder encoder;
+  std::int64_t inputs = 0;   ///< Features of a node, or nodes for a lookup encoder.
+  std::int64_t classes = 0;  ///< 0 without a classifier.
+  bool multi_label = false;
+};
+
+struct TensorSpec {
+  std::string name;
+  std::int64_t rows = 0;
+  std::int64_t cols = 0;
+  float initial_bound = 0;  ///< It starts uniform within this of 0.
+};
+
+using Tensors = std::map<std::string, HostMatrix<>>;
+
+struct Model::Data {
+  Architecture architecture;
+  std::shared_ptr<const Tensors> tensors;
+  ModelNames names = {};
+};
+
+inline constexpr const char* kLookupTable = "embeddings";
+
+/// Throws Error, naming the option, if the encoder is not one that can be built.
+void check_encoder(const Encoder& encoder);
+
+std::vector<TensorSpec> tensor_specs(const Architecture& architecture);
+
+std::int64_t embedding_width(const Encoder& encoder);
+
+/// A matrix of weights, with the initial range of Glorot and Bengio (2010).
+TensorSpec weights_spec(std::string name, std::int64_t inputs, std::int64_t outputs);
+
+}  // namespace hopvec

@@ -1,0 +1,156 @@
+// A model as safetensors. docs/models.md states the format, which every later version must read.
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "host/model/model_data.hpp"
+#include "host/model/safetensors.hpp"
+#include "host/runtime/require.hpp"
+
+namespace hopvec {
+namespace {
+
+using nlohmann::json;
+
+constexpr const char* kFormat = "hopvec model";
+constexpr const char* kFormatVersion = "1";
+
+// In the order of each enumeration.
+constexpr std::array kAggregatorNames{"mean", "sum", "max", "max-pool", "gcn"};
+constexpr std::array kCombineNames{"concat", "sum", "none"};
+constexpr std::array kActivationNames{"identity", "relu", "tanh", "sigmoid"};
+
+template <typename Enum, typename Names>
+Enum named(const json& object, const char* key, const Names& names) {
+  const auto name = object.at(key).get<std::string>();
+  const auto found = std::find(names.begin(), names.end(), name);
+  require(found != names.end(), "its {} is {}, which only a newer hopvec knows", key, name);
+  return static_cast<Enum>(found - names.begin());
+}
+
+json describe(const LookupEncoder& encoder) {
+  return {{"type", "lookup"}, {"dimensions", encoder.dimensions}};
+}
+
+json describe(const AggregationEncoder& encoder) {
+  return {{"type", "aggregation"},
+          {"widths", encoder.widths},
+          {"aggregator", kAggregatorNames.at(static_cast<int>(encoder.aggregator))},
+          {"combine", kCombineNames.at(static_cast<int>(encoder.combine))},
+          {"activation", kActivationNames.at(static_cast<int>(encoder.activation))},
+          {"normalize", encoder.normalize},
+          {"scale_features", encoder.scale_features}};
+}
+
+Encoder parse_encoder(const json& encoder) {
+  const auto type = encoder.at("type").get<std::string>();
+  if (type == "lookup") return LookupEncoder{.dimensions = encoder.at("dimensions")};
+  require(type == "aggregation", "its encoder is {}, which only a newer hopvec knows", type);
+  return AggregationEncoder{
+      .widths = encoder.at("widths"),
+      .aggregator = named<Aggregator>(encoder, "aggregator", kAggregatorNames),
+      .combine = named<Combine>(encoder, "combine", kCombineNames),
+      .activation = named<Activation>(encoder, "activation", kActivationNames),
+      .normalize = encoder.at("normalize"),
+      .scale_features = encoder.at("scale_features")};
+}
+
+std::string describe(const Architecture& architecture) {
+  const auto encoder =
+      std::visit([](const auto& chosen) { return describe(chosen); }, architecture.encoder);
+  return json{{"encoder", encoder},
+              {"inputs", architecture.inputs},
+              {"classes", architecture.classes},
+              {"multi_label", architecture.multi_label}}
+      .dump();
+}
+
+Architecture parse_architecture(const std::string& text) {
+  const json object = json::parse(text);
+  Architecture architecture{parse_encoder(object.at("encoder")), object.at("inputs"),
+                            object.at("classes"), object.at("multi_label")};
+  check_encoder(architecture.encoder);
+  for (const std::int64_t count : {architecture.inputs, architecture.classes}) {
+    require(count >= 0 && count <= std::numeric_limits<NodeId>::max(),
+            "its architecture has the impossible size {}", count);
+  }
+  return architecture;
+}
+
+/// Names are tensors, not JSON, because they need not be UTF-8 and may be many.
+struct PackedNames {
+  std::vector<char> bytes;
+  std::vector<std::int64_t> ends;
+
+  explicit PackedNames(const std::vector<std::string>& names) {
+    for (const std::string& name : names) {
+      bytes.insert(bytes.end(), name.begin(), name.end());
+      ends.push_back(std::ssize(bytes));
+    }
+  }
+
+  void add_to(StoredTensors& tensors, const std::string& list) const {
+    if (ends.empty()) return;
+    tensors[list + ".bytes"] = StoredTensor::of(bytes, {std::ssize(bytes)});
+    tensors[list + ".ends"] = StoredTensor::of(ends, {std::ssize(ends)});
+  }
+};
+
+std::vector<std::string> read_names(const SafetensorsFile& file, const std::string& list) {
+  std::vector<std::string> names;
+  if (!file.has(list + ".ends")) return names;
+  const auto bytes = file.read<char>(list + ".bytes", {-1});
+  std::int64_t start = 0;
+  for (const std::int64_t end : file.read<std::int64_t>(list + ".ends", {-1})) {
+    require(end >= start && end <= std::ssize(bytes), "its {} are corrupt", list);
+    names.emplace_back(bytes.begin() + start, bytes.begin() + end);
+    start = end;
+  }
+  return names;
+}
+
+Model read_model(const SafetensorsFile& file) {
+  require(file.metadata("format") == kFormat, "it is a safetensors file, but not a hopvec model");
+  require(file.metadata("format_version") == kFormatVersion,
+          "its format version is {}, and this hopvec reads only version {}",
+          file.metadata("format_version"), kFormatVersion);
+  const Architecture architecture = parse_architecture(file.metadata("architecture"));
+  auto tensors = std::make_shared<Tensors>();
+  for (const TensorSpec& spec : tensor_specs(architecture)) {
+    (*tensors)[spec.name] = {spec.rows, spec.cols,
+                             file.read<float>(spec.name, {spec.rows, spec.cols})};
+  }
+  return Model(std::make_shared<Model::Data>(Model::Data{architecture, tensors}))
+      .with_names({read_names(file, "class_names"), read_names(file, "node_names")});
+}
+
+}  // namespace
+
+Model Model::load(const std::filesystem::path& path) {
+  try {
+    return read_model(SafetensorsFile(path));
+  } catch (const Error& error) {
+    fail("{}: {}", path.string(), error.what());
+  } catch (const json::exception& error) {
+    fail("{}: its architecture is corrupt: {}", path.string(), error.what());
+  }
+}
+
+void Model::save(const std::filesystem::path& path) const {
+  StoredTensors tensors;
+  for (const auto& [name, tensor] : *data_->tensors) {
+    tensors[name] = StoredTensor::of(tensor.values, {tensor.rows, tensor.cols});
+  }
+  const PackedNames class_names(data_->names.classes);
+  const PackedNames node_names(data_->names.nodes);
+  class_names.add_to(tensors, "class_names");
+  node_names.add_to(tensors, "node_names");
+  write_safetensors(path,
+                    {{"format", kFormat},
+                     {"format_version", kFormatVersion},
+                     {"architecture", describe(data_->architecture)}},
+                    tensors);
+}
+
+}  // namespace hopvec

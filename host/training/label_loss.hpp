@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "hopvec/buffer.hpp"
+#include "hopvec/dataset.hpp"
+
+namespace hopvec {
+
+/// Throws Error unless there are training nodes, and each node of the split is in one part and,
+/// without `multi_label`, has one label.
+void check_labels(const Csr& labels, const Split& split, std::int64_t nodes, bool multi_label);
+
+/// Labels on the device, and the cross-entropy that suits them.
+class LabelLoss {
+ public:
+  LabelLoss(Context& context, const Csr& labels, bool multi_label);
+
+  /// As softmax_cross_entropy or sigmoid_cross_entropy.
+  void operator()(Context& context, MatrixView<const float> logits, Span<const NodeId> rows,
+                  MatrixView<float> gradient, Span<double> totals) const;
+
+ private:
+  Buffer<std::int32_t> classes_;
+  Matrix<> targets_;
+};
+
+/// Accuracy, or micro-F1, from a cross-entropy's totals.
+double accuracy_of(std::span<const double> totals);
+
+}  // namespace hopvec

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "hopvec/ops/pair_loss.hpp"
+#include "host/training/training.hpp"
+
+namespace hopvec {
+
+struct PairBatch {
+  Pairs pairs;             ///< Padded with kNoNode, and without negatives.
+  std::int64_t count = 0;  ///< Of real pairs. A walk that ends early counts as a whole one.
+};
+
+/// A similarity as batches of pairs on the device. A batch stays where the last one was unless it
+/// is longer, so that a step which reads it can be replayed.
+class PairSource {
+ public:
+  virtual ~PairSource() = default;
+
+  [[nodiscard]] virtual std::int64_t batches_per_epoch() const = 0;
+  /// Batches are numbered from 0, through all the epochs.
+  virtual PairBatch batch(std::int64_t number) = 0;
+};
+
+std::unique_ptr<PairSource> make_pair_source(const TrainingSetup& setup);
+
+}  // namespace hopvec

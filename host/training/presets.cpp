@@ -1,0 +1,48 @@
+#include <utility>
+
+#include "hopvec/method.hpp"
+
+namespace hopvec {
+namespace {
+
+Method classifier(AggregationEncoder encoder) {
+  encoder.dropout = 0.5F;
+  return {.encoder = std::move(encoder),
+          .similarity = LabelSimilarity{},
+          .decoder = Decoder::Classifier,
+          .loss = Loss::Softmax,
+          .negatives = 0,
+          .optimizer = {.learning_rate = 0.01F, .weight_decay = 5e-4F},
+          .epochs = 200};
+}
+
+}  // namespace
+
+Method deepwalk() {
+  return node2vec();
+}
+
+Method node2vec(WalkBias bias) {
+  return {.encoder = LookupEncoder{},
+          .similarity = WalkSimilarity{.bias = bias},
+          .optimizer = {.rule = UpdateRule::Sgd, .learning_rate = 0.025F}};
+}
+
+Method sage(Aggregator aggregator) {
+  return classifier({.widths = {64}, .aggregator = aggregator});
+}
+
+Method unsupervised_sage(Aggregator aggregator) {
+  return {.encoder = AggregationEncoder{.aggregator = aggregator, .normalize = true},
+          .similarity = WalkSimilarity{.walk_length = 5, .walks_per_node = 1, .window = 2},
+          .negatives = 1,
+          .optimizer = {.learning_rate = 0.003F},
+          .epochs = 100,
+          .batch_pairs = std::int64_t{1} << 22};
+}
+
+Method gcn() {
+  return classifier({.widths = {64}, .aggregator = Aggregator::Gcn, .combine = Combine::None});
+}
+
+}  // namespace hopvec

@@ -1,0 +1,100 @@
+// DeepWalk and node2vec. Each step makes a batch of walks and trains on it, so the corpus is never
+// held. The learning rate falls linearly over the whole run, as in word2vec.
+#include <algorithm>
+#include <cmath>
+
+#include "hopvec/ops/dense.hpp"
+#include "hopvec/ops/skipgram.hpp"
+#include "hopvec/ops/walk.hpp"
+#include "host/runtime/require.hpp"
+#include "host/training/noise.hpp"
+#include "host/training/training.hpp"
+#include "kernels/common/scalar.hpp"
+
+namespace hopvec {
+namespace {
+
+/// Enough to fill the device, and few enough for progress to show.
+constexpr std::int64_t kCpuBatchTokens = std::int64_t{1} << 18;
+constexpr std::int64_t kGpuBatchTokens = std::int64_t{1} << 24;
+constexpr double kFinalRateShare = 0.004;
+
+class SkipGramTraining final : public Training {
+ public:
+  SkipGramTraining(const TrainingSetup& setup, const WalkSimilarity& similarity, int dimensions)
+      : context_(setup.context),
+        plan_(context_, setup.data.graph.outgoing(), similarity.bias),
+        noise_(context_, noise_weights(setup.data.graph)),
+        walks_per_epoch_(std::int64_t{plan_.nodes()} * similarity.walks_per_node),
+        first_rate_(setup.method.optimizer.learning_rate),
+        rate_drop_(first_rate_ * (1 - kFinalRateShare) / static_cast<double>(walks_per_epoch_) /
+                   setup.method.epochs),
+        options_{.window = std::min(similarity.window, similarity.walk_length - 1),
+                 .negatives = setup.method.negatives,
+                 .seed = setup.options.seed},
+        embeddings_(context_, plan_.nodes(), dimensions),
+        contexts_(context_, plan_.nodes(), dimensions),
+        totals_(context_, 2) {
+    require(std::isfinite(first_rate_) && first_rate_ > 0,
+            "the learning rate must be finite and positive, not {}", first_rate_);
+    const std::int64_t tokens =
+        context_.device().kind == DeviceKind::Cpu ? kCpuBatchTokens : kGpuBatchTokens;
+    const std::int64_t batch = kernels::ceil_div(tokens, similarity.walk_length);
+    walks_ = Matrix<NodeId>(context_, std::min(batch, walks_per_epoch_), similarity.walk_length);
+    fill_uniform(context_, embeddings_.view(), 1.0F / static_cast<float>(dimensions),
+                 {options_.seed});
+    zero(context_, contexts_.view());
+    zero(context_, totals_.view());
+  }
+
+  [[nodiscard]] std::int64_t steps_per_epoch() const override {
+    return kernels::ceil_div(walks_per_epoch_, walks_.rows());
+  }
+
+  void step(std::int64_t number) override {
+    const std::int64_t done_in_epoch = number % steps_per_epoch() * walks_.rows();
+    const std::int64_t first_walk = number / steps_per_epoch() * walks_per_epoch_ + done_in_epoch;
+    const auto walks =
+        walks_.view().row_block(0, std::min(walks_.rows(), walks_per_epoch_ - done_in_epoch));
+    random_walks(context_, plan_, walks, {.seed = options_.seed, .first_walk = first_walk});
+    SkipGramOptions options = options_;
+    options.first_walk = first_walk;
+    options.learning_rate =
+        static_cast<float>(first_rate_ - rate_drop_ * static_cast<double>(first_walk));
+    options.learning_rate_drop = static_cast<float>(rate_drop_);
+    skipgram_update(context_, walks, noise_, embeddings_.view(), contexts_.view(), totals_.view(),
+                    options);
+  }
+
+  double end_epoch(int /*epoch*/) override {
+    const std::vector<double> totals = to_host(context_, totals_.view());
+    zero(context_, totals_.view());
+    return totals[0] / std::max(totals[1], 1.0);
+  }
+
+  HostMatrix<> embeddings() override { return to_host(context_, embeddings_.view()); }
+  Model::Data model() override { return lookup_model(embeddings()); }
+
+ private:
+  Context context_;
+  WalkPlan plan_;
+  NodeDistribution noise_;
+  std::int64_t walks_per_epoch_;
+  double first_rate_;
+  double rate_drop_;
+  SkipGramOptions options_;
+  Matrix<> embeddings_;
+  Matrix<> contexts_;
+  Buffer<double> totals_;
+  Matrix<NodeId> walks_;
+};
+
+}  // namespace
+
+std::unique_ptr<Training> make_skipgram_training(const TrainingSetup& setup) {
+  return std::make_unique<SkipGramTraining>(
+      setup, std::get<WalkSimilarity>(setup.method.similarity),
+      std::get<LookupEncoder>(setup.method.encoder).dimensions);
+}
+
+}  // namespace hopvec

@@ -1,0 +1,113 @@
+#include "hopvec/trainer.hpp"
+
+#include <cmath>
+
+#include "host/runtime/context_access.hpp"
+#include "host/runtime/require.hpp"
+#include "host/training/training.hpp"
+
+namespace hopvec {
+namespace {
+
+constexpr int kMostNegatives = 1000;
+constexpr int kLongestWalk = 1'000'000;
+
+void check_walks(const WalkSimilarity& walks) {
+  require(walks.walk_length >= 2 && walks.walk_length <= kLongestWalk,
+          "the walk length must be from 2 to {} nodes, not {}", kLongestWalk, walks.walk_length);
+  require(walks.walks_per_node >= 1, "the walks for each node must be at least 1, not {}",
+          walks.walks_per_node);
+  require(walks.window >= 1, "the window must be at least 1, not {}", walks.window);
+}
+
+void check_method(const Method& method) {
+  check_encoder(method.encoder);
+  require(method.epochs >= 1, "epochs must be at least 1, not {}", method.epochs);
+  require(method.batch_pairs >= 1, "batch_pairs must be at least 1, not {}", method.batch_pairs);
+  require(method.negatives >= 0 && method.negatives <= kMostNegatives,
+          "negatives must be from 0 to {}, not {}", kMostNegatives, method.negatives);
+  const bool on_labels = std::holds_alternative<LabelSimilarity>(method.similarity);
+  require(on_labels == (method.decoder == Decoder::Classifier),
+          "LabelSimilarity and Decoder::Classifier go only with each other");
+  if (on_labels) {
+    require(method.loss == Loss::Softmax || method.loss == Loss::Logistic,
+            "a classifier's loss must be Softmax or Logistic");
+    require(!std::holds_alternative<LookupEncoder>(method.encoder),
+            "a lookup encoder cannot be trained on labels: it would learn nothing of other nodes");
+  } else {
+    require(method.loss != Loss::Softmax, "Loss::Softmax goes only with Decoder::Classifier");
+    require(method.loss != Loss::NegativeSampling || method.negatives > 0,
+            "negative sampling needs at least one negative");
+  }
+  if (const auto* walks = std::get_if<WalkSimilarity>(&method.similarity)) check_walks(*walks);
+}
+
+bool is_skipgram(const Method& method) {
+  const auto* lookup = std::get_if<LookupEncoder>(&method.encoder);
+  return lookup != nullptr && lookup->context_table &&
+         std::holds_alternative<WalkSimilarity>(method.similarity) &&
+         method.decoder == Decoder::Dot && method.loss == Loss::NegativeSampling &&
+         method.optimizer.rule == UpdateRule::Sgd && method.optimizer.weight_decay == 0;
+}
+
+std::unique_ptr<Training> make_training(const TrainingSetup& setup) {
+  check_method(setup.method);
+  require(setup.data.graph.nodes() > 0, "the graph has no nodes");
+  if (setup.method.decoder == Decoder::Classifier) return make_supervised_training(setup);
+  return is_skipgram(setup.method) ? make_skipgram_training(setup) : make_pair_training(setup);
+}
+
+}  // namespace
+
+struct Trainer::State {
+  Context context;
+  std::unique_ptr<Training> training;
+  Progress progress;
+  TrainingReport report;
+
+  void step() {
+    const ProfileRange range(context, "training step");
+    training->step(progress.steps_done);
+    if (++progress.steps_done % training->steps_per_epoch() != 0) return;
+    report.loss = training->end_epoch(++report.epochs);
+  }
+
+  void require_finite_loss() const {
+    require(std::isfinite(report.loss), "the loss is {} in epoch {}; try a lower learning rate",
+            report.loss, report.epochs);
+  }
+};
+
+Trainer::Trainer(Context& context, const Method& method, const Dataset& data,
+                 const TrainerOptions& options)
+    : state_(std::make_unique<State>(
+          State{context, make_training({context, method, data, options})})) {
+  state_->progress.steps = state_->training->steps_per_epoch() * method.epochs;
+}
+
+Trainer::Trainer(Trainer&&) noexcept = default;
+Trainer& Trainer::operator=(Trainer&&) noexcept = default;
+Trainer::~Trainer() = default;
+
+TrainingReport Trainer::fit(const ProgressCallback& progress) {
+  State& state = *state_;
+  state.require_finite_loss();
+  while (state.progress.steps_done < state.progress.steps) {
+    state.step();
+    state.require_finite_loss();
+    if (progress && !progress(state.progress)) break;
+  }
+  TrainingReport report = state.report;
+  state.training->complete(report);
+  return report;
+}
+
+HostMatrix<> Trainer::embeddings() {
+  return state_->training->embeddings();
+}
+
+Model Trainer::model() {
+  return Model(std::make_shared<Model::Data>(state_->training->model()));
+}
+
+}  // namespace hopvec

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "hopvec/trainer.hpp"
+#include "host/model/model_data.hpp"
+
+namespace hopvec {
+
+/// What every kind of training starts from. The references last only for its constructor.
+struct TrainingSetup {
+  Context& context;
+  const Method& method;
+  const Dataset& data;
+  TrainerOptions options;
+};
+
+/// One way to optimise a method. Trainer runs the loop.
+class Training {
+ public:
+  Training() = default;
+  Training(const Training&) = delete;
+  Training& operator=(const Training&) = delete;
+  virtual ~Training() = default;
+
+  [[nodiscard]] virtual std::int64_t steps_per_epoch() const = 0;
+  /// Queues a step. They are numbered from 0, through all the epochs.
+  virtual void step(std::int64_t number) = 0;
+  /// Waits for the device, and returns the mean loss of the epoch, which counts from 1.
+  virtual double end_epoch(int epoch) = 0;
+  /// Adds what this kind of training knows beyond the loss.
+  virtual void complete(TrainingReport& /*report*/) {}
+
+  [[nodiscard]] virtual HostMatrix<> embeddings() = 0;
+  [[nodiscard]] virtual Model::Data model() = 0;
+};
+
+/// A lookup encoder on walks, by the fused skip-gram update.
+std::unique_ptr<Training> make_skipgram_training(const TrainingSetup& setup);
+/// Any encoder on any batches of pairs, by the pair loss and an optimiser.
+std::unique_ptr<Training> make_pair_training(const TrainingSetup& setup);
+/// A network on labels, with the whole graph in each step.
+std::unique_ptr<Training> make_supervised_training(const TrainingSetup& setup);
+
+/// The model that is a table of embeddings.
+inline Model::Data lookup_model(HostMatrix<> table) {
+  const Architecture architecture{LookupEncoder{static_cast<int>(table.cols)}, table.rows};
+  auto tensors = std::make_shared<Tensors>();
+  (*tensors)[kLookupTable] = std::move(table);
+  return {architecture, tensors};
+}
+
+}  // namespace hopvec
