@@ -1,0 +1,315 @@
+#include "hopvec/ops/layer.hpp"
+
+#include <random>
+#include <vector>
+
+#include "tests/support/backend_test.hpp"
+#include "tests/support/errors.hpp"
+#include "tests/support/features.hpp"
+#include "tests/support/graphs.hpp"
+#include "tests/support/matrices.hpp"
+#include "tests/support/tuning.hpp"
+
+namespace hopvec::test {
+namespace {
+
+using GnnLayer = BackendTest;
+using Values = std::vector<float>;
+
+constexpr LayerStrategy kStrategies[] = {LayerStrategy::Fused, LayerStrategy::TransformFirst,
+                                         LayerStrategy::AggregateFirst};
+
+// A layer's inputs, or their gradients.
+struct Operands {
+  HostMatrix<> neighbors;
+  HostMatrix<> self;
+  HostMatrix<> weights;
+  HostMatrix<> bias;
+};
+
+struct Problem {
+  Csr csr;
+  Reduce reduce;
+  LayerOptions options;
+  Operands in;
+  HostMatrix<> y_gradient;
+  Layout layout = Layout::Packed;
+  bool bf16 = false;
+
+  [[nodiscard]] bool allows(LayerStrategy strategy) const {
+    return strategy != LayerStrategy::TransformFirst || reduce != Reduce::Max;
+  }
+};
+
+Problem random_problem(const Csr& csr, Reduce reduce, const LayerOptions& options) {
+  const std::int64_t own = options.self_width > 0 ? options.self_width : options.neighbor_width;
+  const std::int64_t depth =
+      options.neighbor_width + (options.combine == Combine::Concat ? own : 0);
+  return {csr,
+          reduce,
+          options,
+          {random_matrix(csr.cols, options.neighbor_width, 1),
+           random_matrix(options.combine == Combine::None ? 0 : csr.rows, own, 2),
+           random_matrix(depth, options.out_width, 3), random_matrix(1, options.out_width, 4)},
+          random_matrix(csr.rows, options.out_width, 5)};
+}
+
+struct Passes {
+  HostMatrix<> y;
+  Operands gradients;
+};
+
+Span<float> only_row(const GuardedMatrix& matrix) {
+  return {matrix.view().data, matrix.view().cols, matrix.view().device};
+}
+
+Passes both_passes(Context& context, const Problem& problem, LayerStrategy strategy) {
+  LayerOptions options = problem.options;
+  options.strategy = strategy;
+  Layer layer(context, AggregationPlan(context, problem.csr.view(), {problem.reduce}), options);
+  const auto upload = [&](const HostMatrix<>& m) {
+    return GuardedMatrix(context, m, problem.layout);
+  };
+  const Operands& in = problem.in;
+  const GuardedMatrix weights = upload(in.weights);
+  const GuardedMatrix bias = upload(in.bias);
+  GuardedMatrix y = upload(problem.y_gradient);
+  GuardedMatrix gradients[] = {upload(in.neighbors), upload(in.self), upload(in.weights),
+                               upload(in.bias)};
+  const auto run = [&]<typename T>(MatrixView<const T> neighbors, MatrixView<const T> self) {
+    const LayerInputs<T> inputs{neighbors, self, weights.view(), only_row(bias)};
+    layer.forward(context, inputs, y.view());
+    if (!options.backward) return;
+    layer.backward(
+        context, inputs, y.view(), upload(problem.y_gradient).view(),
+        {gradients[0].view(), gradients[1].view(), gradients[2].view(), only_row(gradients[3])});
+  };
+  if (problem.bf16) {
+    run(Bf16Matrix(context, in.neighbors, problem.layout).view(),
+        Bf16Matrix(context, in.self, problem.layout).view());
+  } else {
+    run(MatrixView<const float>(upload(in.neighbors).view()),
+        MatrixView<const float>(upload(in.self).view()));
+  }
+  return {y.read(),
+          {gradients[0].read(), gradients[1].read(), gradients[2].read(), gradients[3].read()}};
+}
+
+void expect_near(const Passes& actual, const Passes& expected, double tolerance) {
+  EXPECT_TRUE(near(actual.y, expected.y, tolerance));
+  EXPECT_TRUE(near(actual.gradients.neighbors, expected.gradients.neighbors, tolerance));
+  EXPECT_TRUE(near(actual.gradients.self, expected.gradients.self, tolerance));
+  EXPECT_TRUE(near(actual.gradients.weights, expected.gradients.weights, tolerance));
+  EXPECT_TRUE(near(actual.gradients.bias, expected.gradients.bias, tolerance));
+}
+
+void expect_parity(Context& reference, Context& tested, const Problem& problem) {
+  const Passes expected = both_passes(reference, problem, LayerStrategy::AggregateFirst);
+  for (const LayerStrategy strategy : kStrategies) {
+    SCOPED_TRACE(::testing::Message() << "strategy " << static_cast<int>(strategy));
+    if (problem.allows(strategy))
+      expect_near(both_passes(tested, problem, strategy), expected, 2e-4);
+  }
+}
+
+TEST_F(GnnLayer, GivesKnownValuesWithEveryStrategy) {
+  // The means are 3 and 0, so z is (1, 3) * W + b = (3, 4) and (2, 0) * W + b = (-2, 5).
+  const Problem problem{csr_of(2, {{0, 1}, {}}),
+                        Reduce::Mean,
+                        {.neighbor_width = 1, .out_width = 2, .epilogue = {Activation::Relu, true}},
+                        {{2, 1, {2, 4}}, {2, 1, {1, 2}}, {2, 2, {1, 1, 2, 0}}, {1, 2, {-4, 3}}},
+                        {2, 2, {1, 1, 1, 1}}};
+  for (const LayerStrategy strategy : kStrategies) {
+    for (Context* context : {&reference, &tested}) {
+      EXPECT_TRUE(
+          near(both_passes(*context, problem, strategy).y.values, Values{0.6, 0.8, 0, 1}, 1e-6));
+    }
+  }
+}
+
+TEST_F(GnnLayer, BackwardMatchesFiniteDifferences) {
+  const Csr csr = random_csr({.rows = 4, .cols = 5, .most_entries = 4, .weighted = true});
+  for (const Combine combine : {Combine::Concat, Combine::Sum, Combine::None}) {
+    for (const Reduce reduce : {Reduce::Mean, Reduce::Max}) {
+      const Problem problem = random_problem(
+          csr, reduce,
+          {2, combine == Combine::Concat ? 3 : 2, 3, combine, {Activation::Tanh, true}});
+      const auto differentiate = [&](HostMatrix<> Operands::*operand) {
+        const auto loss = [&](const HostMatrix<>& at) {
+          Problem moved = problem;
+          moved.in.*operand = at;
+          moved.options.backward = false;
+          return inner_product(both_passes(reference, moved, LayerStrategy::Fused).y,
+                               moved.y_gradient);
+        };
+        return numeric_gradient(loss, problem.in.*operand, 1e-3F);
+      };
+      const Passes expected{both_passes(reference, problem, LayerStrategy::Fused).y,
+                            {differentiate(&Operands::neighbors), differentiate(&Operands::self),
+                             differentiate(&Operands::weights), differentiate(&Operands::bias)}};
+      for (const LayerStrategy strategy : kStrategies) {
+        if (problem.allows(strategy))
+          expect_near(both_passes(tested, problem, strategy), expected, 2e-3);
+      }
+    }
+  }
+}
+
+TEST_F(GnnLayer, MatchesTheReferenceOnRandomProblems) {
+  std::mt19937 random(1);
+  const auto below = [&](int bound) { return static_cast<int>(random() % bound); };
+  const auto width = [&] { return below(2) == 0 ? 1 + below(40) : 8 * (1 + below(5)); };
+  for (std::uint32_t seed = 0; seed < 24; ++seed) {
+    SCOPED_TRACE(seed);
+    const auto reduce = static_cast<Reduce>(seed % 4);
+    const auto combine = static_cast<Combine>(seed % 3);
+    const int rows = 1 + below(40);
+    const Csr csr = random_csr({.rows = rows,
+                                .cols = reduce == Reduce::Gcn ? rows : 1 + below(30),
+                                .hub_rows = {below(100)},
+                                .weighted = below(2) == 0,
+                                .seed = seed});
+    const Epilogue epilogue{static_cast<Activation>(below(4)), below(2) == 0};
+    Problem problem = random_problem(
+        csr, reduce,
+        {width(), combine == Combine::Concat ? width() : 0, width(), combine, epilogue});
+    problem.layout = static_cast<Layout>(below(3));
+    problem.bf16 = below(3) == 0;
+    problem.options.backward = below(4) != 0;
+    expect_parity(reference, tested, problem);
+  }
+}
+
+TEST_F(GnnLayer, MatchesTheReferenceOnHubs) {
+  const Csr csr = random_csr({.rows = 30, .cols = 50, .hub_rows = {1100, 130}, .weighted = true});
+  for (const Reduce reduce : {Reduce::Mean, Reduce::Max}) {
+    expect_parity(reference, tested, random_problem(csr, reduce, {8, 0, 4, Combine::Sum}));
+    expect_parity(reference, tested, random_problem(csr, reduce, {5, 3, 4, Combine::Concat}));
+  }
+}
+
+TEST_F(GnnLayer, MatchesTheReferenceAtWideShapes) {
+  const Csr csr = random_csr({.rows = 5, .cols = 7});
+  const Epilogue epilogue{Activation::Identity, true};
+  expect_parity(reference, tested,
+                random_problem(csr, Reduce::Mean, {136, 8, 80, Combine::Concat, epilogue}));
+  expect_parity(reference, tested,
+                random_problem(csr, Reduce::Mean, {16, 0, 250, Combine::None, epilogue}));
+}
+
+TEST_F(GnnLayer, FusesManyTilesUnderEveryTuning) {
+  const Csr csr = random_csr({.rows = 900, .cols = 40, .most_entries = 3, .hub_rows = {70, 70}});
+  const Problem problem =
+      random_problem(csr, Reduce::Mean, {.neighbor_width = 4, .out_width = 8, .backward = false});
+  const HostMatrix<> expected = both_passes(reference, problem, LayerStrategy::Fused).y;
+  for_each_tuning(tested, "layer_tile", [&] {
+    EXPECT_TRUE(near(both_passes(tested, problem, LayerStrategy::Fused).y, expected, 1e-5));
+  });
+}
+
+TEST_F(GnnLayer, GivesTheSameBitsAtAnyThreadCount) {
+  const Csr csr = random_csr({.rows = 800, .cols = 40, .most_entries = 2});
+  const Problem problem = random_problem(csr, Reduce::Mean, {4, 0, 4});
+  Context one = tested_context({.threads = 1});
+  Context three = tested_context({.threads = 3});
+  expect_near(both_passes(three, problem, LayerStrategy::Fused),
+              both_passes(one, problem, LayerStrategy::Fused), 0);
+}
+
+TEST_F(GnnLayer, Tf32StaysWithinItsRounding) {
+  const Csr csr = random_csr({.rows = 70, .cols = 30, .hub_rows = {70}});
+  Context tf32 = tested_context({.precision = Precision::Tf32});
+  for (const int out_width : {7, 32, 72}) {
+    const Problem problem = random_problem(
+        csr, Reduce::Mean, {.neighbor_width = 12, .out_width = out_width, .backward = false});
+    // Each of 24 products of at most 1 is off by 2^-10 at worst, and about a fifth of that in all.
+    EXPECT_TRUE(near(both_passes(tf32, problem, LayerStrategy::Fused).y,
+                     both_passes(reference, problem, LayerStrategy::Fused).y, 24 * 0x1p-10 / 5));
+  }
+}
+
+TEST_F(GnnLayer, AcceptsEmptyShapes) {
+  expect_parity(reference, tested, random_problem(csr_of(3, {}), Reduce::Mean, {2, 0, 2}));
+  expect_parity(reference, tested, random_problem(csr_of(0, {{}, {}}), Reduce::Mean, {2, 0, 2}));
+  const Problem no_rows = random_problem(csr_of(3, {}), Reduce::Max, {2, 0, 2});
+  EXPECT_EQ(both_passes(tested, no_rows, LayerStrategy::Auto).gradients.weights.values,
+            Values(8, 0));
+}
+
+TEST_F(GnnLayer, AddsBothGradientsOfOneMatrixAndThenAllocatesNothing) {
+  const Csr csr = random_csr({.rows = 6, .cols = 9, .hub_rows = {70}});
+  for (const Combine combine : {Combine::Concat, Combine::Sum}) {
+    Problem problem = random_problem(csr, Reduce::Mean, {4, 0, 8, combine});
+    problem.in.self.values.assign(problem.in.neighbors.values.begin(),
+                                  problem.in.neighbors.values.begin() + 6 * 4);
+    Operands expected = both_passes(reference, problem, LayerStrategy::Fused).gradients;
+    for (int i = 0; i < 6 * 4; ++i) expected.neighbors.values[i] += expected.self.values[i];
+
+    const Matrix<> x(tested, problem.in.neighbors.view());
+    const Matrix<> weights(tested, problem.in.weights.view());
+    const LayerInputs<> inputs{x.view(), x.view().row_block(0, 6), weights.view()};
+    Matrix<> y(tested, 6, 8);
+    Matrix<> y_gradient(tested, problem.y_gradient.view());
+    GuardedMatrix gradient(tested, problem.in.neighbors);
+    for (const LayerStrategy strategy : kStrategies) {
+      problem.options.strategy = strategy;
+      Layer layer(tested, AggregationPlan(tested, csr.view(), {Reduce::Mean}), problem.options);
+      const auto allocations_after_step = [&] {
+        layer.forward(tested, inputs, y.view());
+        layer.backward(tested, inputs, y.view(), y_gradient.view(),
+                       {gradient.view(), gradient.view().row_block(0, 6)});
+        return tested.memory().allocations;
+      };
+      const std::size_t allocations = allocations_after_step();
+      EXPECT_EQ(allocations_after_step(), allocations);
+      EXPECT_TRUE(near(gradient.read(), expected.neighbors, 1e-5));
+    }
+  }
+}
+
+TEST_F(GnnLayer, ChoosesTheStrategyThatMovesLeast) {
+  const Csr csr = random_csr({.rows = 50, .cols = 50, .most_entries = 20});
+  const auto choice = [&](const AggregationPlanOptions& plan, int in, int out) {
+    return Layer(tested, AggregationPlan(tested, csr.view(), plan), {in, 0, out}).strategy();
+  };
+  EXPECT_EQ(choice({Reduce::Mean}, 32, 32), LayerStrategy::Fused);
+  EXPECT_EQ(choice({Reduce::Mean}, 64, 8), LayerStrategy::TransformFirst);
+  EXPECT_EQ(choice({Reduce::Max}, 64, 8), LayerStrategy::Fused);
+  EXPECT_EQ(choice({Reduce::Mean, false}, 64, 8), LayerStrategy::Fused);
+  EXPECT_EQ(choice({Reduce::Mean}, 1024, 1024), LayerStrategy::AggregateFirst);
+}
+
+TEST_F(GnnLayer, NamesTheFaultInBadArguments) {
+  const AggregationPlan plan(tested, csr_of(2, {{1}, {0}}).view(), {Reduce::Max});
+  const auto making = [&](LayerOptions options) {
+    return [&, options] { return Layer(tested, plan, options); };
+  };
+  EXPECT_TRUE(fails_with("widths must be positive", making({2, 0, 0})));
+  EXPECT_TRUE(fails_with("Combine::Sum needs equal widths", making({2, 3, 2, Combine::Sum})));
+  EXPECT_TRUE(fails_with("not for Reduce::Max",
+                         making({2, 0, 2, Combine::Sum, {}, LayerStrategy::TransformFirst})));
+
+  Layer layer(tested, plan, {2, 0, 2, Combine::Sum});
+  Matrix<> x(tested, random_matrix(2, 2, 1).view());
+  Matrix<> y(tested, 2, 2);
+  Matrix<> y_gradient(tested, 2, 2);
+  const LayerInputs<> inputs{x.view(), x.view(), x.view()};
+  const auto backward = [&](LayerGradients gradients) {
+    return
+        [&, gradients] { layer.backward(tested, inputs, y.view(), y_gradient.view(), gradients); };
+  };
+  EXPECT_TRUE(fails_with("no forward pass", backward({})));
+  EXPECT_TRUE(fails_with("weights is 0 x 0, but must be 2 x 2", [&] {
+    layer.forward(tested, LayerInputs<>{x.view(), x.view()}, y.view());
+  }));
+  EXPECT_TRUE(fails_with("neighbors and y must not overlap",
+                         [&] { layer.forward(tested, inputs, x.view()); }));
+  layer.forward(tested, inputs, y.view());
+  EXPECT_TRUE(fails_with("y_gradient and the gradient of weights must not overlap",
+                         backward({.weights = y_gradient.view()})));
+  layer = making({2, 0, 2, Combine::Sum, {}, LayerStrategy::Auto, false})();
+  EXPECT_TRUE(fails_with("made with backward = false", backward({})));
+}
+
+}  // namespace
+}  // namespace hopvec::test
