@@ -17,6 +17,7 @@ struct WalkPlan::Data {
   Buffer<NodeId> targets;
   Buffer<kernels::AliasSlot> slots;
   Buffer<kernels::Arc> arcs;
+  Buffer<kernels::AliasSlot> minor_slots;
   Buffer<kernels::NeighbourBucket> buckets;
   Buffer<std::uint64_t> running_weights;
   kernels::WalkGraph graph;  ///< Points into the buffers.
@@ -79,6 +80,7 @@ WalkPlan::WalkPlan(Context& context, CsrView rows, WalkBias bias) {
     const SecondOrderTables tables =
         second_order_tables(walkable, graph.factors, planning_threads(call, walkable));
     graph.arcs = upload(context, tables.arcs, data->arcs);
+    graph.minor_slots = upload(context, tables.minor_slots, data->minor_slots);
     graph.buckets = upload(context, tables.buckets, data->buckets);
     graph.running_weights = upload(context, tables.running_weights, data->running_weights);
   } else {

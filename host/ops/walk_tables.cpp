@@ -72,6 +72,29 @@ std::vector<std::uint64_t> running_weights(const Csr& rows) {
   return running;
 }
 
+bool outweighs_the_rest(std::uint64_t weight, std::uint64_t total) {
+  return weight > total - weight;
+}
+
+std::vector<kernels::AliasSlot> minor_slots(const Csr& rows,
+                                            const std::vector<std::uint64_t>& running) {
+  std::vector<kernels::AliasSlot> slots(running.size());
+  AliasBuilder builder;
+  std::vector<float> minor;
+  for (std::int64_t row = 0; row < rows.rows && !slots.empty(); ++row) {
+    const auto weights = row_span(rows, row, rows.weights.data());
+    if (weights.size() < 2) continue;
+    const auto totals = row_span(rows, row, running.data());
+    const auto major = std::ranges::max_element(weights) - weights.begin();
+    if (!outweighs_the_rest(totals[major] - (major == 0 ? 0 : totals[major - 1]), totals.back()))
+      continue;
+    minor.assign(weights.begin(), weights.end());
+    minor[major] = 0;
+    builder.build(minor, row_span(rows, row, slots.data()));
+  }
+  return slots;
+}
+
 std::vector<NeighbourBucket> neighbour_buckets(const Csr& rows, int threads) {
   NeighbourBucket empty{};
   std::ranges::fill(empty.nodes, kNoNode);
@@ -90,9 +113,40 @@ std::vector<NeighbourBucket> neighbour_buckets(const Csr& rows, int threads) {
   return buckets;
 }
 
-/// How many of the 2^32 words make up this share of them, short of all.
-std::uint32_t words_for(double share) {
-  return static_cast<std::uint32_t>(std::min(share * 0x1p32, double{kernels::kAlwaysSure}));
+/// Sets `node` and `back`. Each row is asked about its nodes in ascending order, so a cursor for
+/// each takes the place of a search.
+std::vector<Arc> link_arcs(const Csr& rows) {
+  constexpr std::int64_t kAhead = 16;
+  const std::int64_t last = std::ssize(rows.indices) - 1;
+  struct Cursor {
+    std::int64_t begin;
+    std::int32_t passed;
+    std::int32_t size;
+  };
+  std::vector<Cursor> cursors(rows.rows);
+  for (NodeId row = 0; row < rows.rows; ++row) {
+    cursors[row] = {rows.offsets[row], 0,
+                    static_cast<std::int32_t>(rows.offsets[row + 1] - rows.offsets[row])};
+  }
+  const NodeId* nodes = rows.indices.data();
+  std::vector<Arc> arcs;
+  arcs.reserve(rows.indices.size());
+  for (NodeId row = 0; row < rows.rows; ++row) {
+    for (std::int64_t entry = rows.offsets[row]; entry < rows.offsets[row + 1]; ++entry) {
+      __builtin_prefetch(&cursors[nodes[std::min(entry + 2 * kAhead, last)]]);
+      const Cursor& soon = cursors[nodes[std::min(entry + kAhead, last)]];
+      __builtin_prefetch(nodes + soon.begin + soon.passed);
+      auto& [begin, passed, size] = cursors[nodes[entry]];
+      while (passed < size && nodes[begin + passed] < row) ++passed;
+      const bool two_way = passed < size && nodes[begin + passed] == row;
+      arcs.push_back({nodes[entry], two_way ? passed++ : -1, 0, 0, 0});
+    }
+  }
+  return arcs;
+}
+
+std::uint32_t chances_for(double share) {
+  return static_cast<std::uint32_t>(share * kernels::kChances);
 }
 
 /// Sets the shares of a trial that follows the arc; biased_walk.hpp explains them. Where one row is
@@ -102,35 +156,33 @@ void plan_trials(const WalkGraph& graph, const WalkRow& from, const WalkRow& to,
   constexpr std::uint32_t kShortRow = 8;
   const kernels::StepFactors& factors = graph.factors;
   const kernels::ExactStep step(graph, from, to, arc.back);
-  const auto total = static_cast<double>(step.total_weight());
+  const bool avoids_back =
+      arc.back >= 0 && (graph.running_weights == nullptr ||
+                        outweighs_the_rest(step.back_weight(), step.total_weight()));
+  const auto drawn =
+      static_cast<double>(step.total_weight() - (avoids_back ? step.back_weight() : 0));
   const double back = static_cast<double>(step.back_weight()) * factors.back;
   double low = std::min(factors.common, factors.outward);
   double high = std::max(factors.common, factors.outward);
   if (std::min(from.size, to.size) <= kShortRow) {
     const kernels::StepWeights weights = step.weights();
-    if (weights.common == 0) low = high = weights.outward == 0 ? 0 : factors.outward;
-    if (weights.common != 0 && weights.outward == 0) low = high = factors.common;
+    if (weights.common == 0) low = high = factors.outward;
+    if (weights.outward == 0) low = high = factors.common;
     const double kept = back + static_cast<double>(weights.common) * factors.common +
                         static_cast<double>(weights.outward) * factors.outward;
-    if (kept * kernels::BiasedWalker::kLeastTrials < back + total * high) return;
+    if (kept * kernels::BiasedWalker::kLeastTrials < back + drawn * high) return;
   }
-  const double tried = back + total * high;
-  arc.return_below = words_for(back / tried);
-  arc.sure_up_to =
-      low == high ? kernels::kAlwaysSure : std::max(1U, words_for((back + total * low) / tried));
+  const double tried = back + drawn * high;
+  arc.avoids_back = avoids_back ? 1 : 0;
+  arc.return_below = chances_for(back / tried);
+  arc.sure_up_to = std::clamp(chances_for((back + drawn * low) / tried), 1U, kernels::kAlwaysSure);
 }
 
-void plan_row(const Csr& rows, const WalkGraph& graph, NodeId node, Arc* arcs) {
+void plan_row(const WalkGraph& graph, NodeId node, Arc* arcs) {
   const WalkRow from = row_of(graph, node);
-  for (Arc& arc : row_span(rows, node, arcs)) {
+  for (Arc& arc : std::span(arcs + from.begin, from.size)) {
     const WalkRow to = row_of(graph, arc.node);
-    if (to.size == 0) continue;
-    const auto onward = row_span(rows, arc.node, rows.indices.data());
-    const auto back = std::ranges::lower_bound(onward, node);
-    if (back != onward.end() && *back == node) {
-      arc.back = static_cast<std::int32_t>(back - onward.begin());
-    }
-    plan_trials(graph, from, to, arc);
+    if (to.size != 0) plan_trials(graph, from, to, arc);
   }
 }
 
@@ -165,10 +217,9 @@ std::vector<kernels::AliasSlot> alias_slots(const Csr& rows) {
 
 SecondOrderTables second_order_tables(const Csr& rows, const kernels::StepFactors& factors,
                                       int threads) {
-  SecondOrderTables tables{.running_weights = running_weights(rows)};
+  SecondOrderTables tables{.arcs = link_arcs(rows), .running_weights = running_weights(rows)};
+  tables.minor_slots = minor_slots(rows, tables.running_weights);
   if (factors.common != factors.outward) tables.buckets = neighbour_buckets(rows, threads);
-  tables.arcs.reserve(rows.indices.size());
-  for (const NodeId node : rows.indices) tables.arcs.push_back({node, -1, 0, 0});
   const WalkGraph graph{
       .nodes = static_cast<NodeId>(rows.rows),
       .offsets = rows.offsets.data(),
@@ -177,7 +228,7 @@ SecondOrderTables second_order_tables(const Csr& rows, const kernels::StepFactor
       .running_weights = rows.weights.empty() ? nullptr : tables.running_weights.data(),
       .factors = factors};
 #pragma omp parallel for schedule(dynamic, 1024) num_threads(threads)
-  for (NodeId node = 0; node < graph.nodes; ++node) plan_row(rows, graph, node, tables.arcs.data());
+  for (NodeId node = 0; node < graph.nodes; ++node) plan_row(graph, node, tables.arcs.data());
   return tables;
 }
 

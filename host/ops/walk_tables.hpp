@@ -21,6 +21,7 @@ struct SecondOrderTables {
   std::vector<kernels::Arc> arcs;
   std::vector<kernels::NeighbourBucket> buckets;
   std::vector<std::uint64_t> running_weights;
+  std::vector<kernels::AliasSlot> minor_slots;
 };
 
 SecondOrderTables second_order_tables(const Csr& rows, const kernels::StepFactors& factors,

@@ -4,8 +4,9 @@
 //   goes back to t,                                in proportion to w(v, t) * back;
 //   draws x by weight and keeps it unless it is t, in proportion to W * low;
 //   or keeps it only if its factor is `high`,      in proportion to W * (high - low).
-// Only the last needs a look-up. The plan has worked out these shares for each Arc. Trials are
-// independent, so giving up after a number of them for an exact step leaves the law unchanged.
+// Only the last needs a look-up. Draws, and W, leave t out from the start if the graph is
+// unweighted or t has most of the weight. The plan has worked out the shares for each Arc. Trials
+// are independent, so giving up after a number of them for an exact step leaves the law unchanged.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +16,8 @@
 
 namespace hopvec::kernels {
 
-inline constexpr std::uint32_t kAlwaysSure = 0xFFFFFFFFU;
+inline constexpr std::uint32_t kChances = 1U << 31;
+inline constexpr std::uint32_t kAlwaysSure = kChances - 1;
 
 struct BiasedWalker {
   /// An exact step costs about this many trials, and one more for each entry of the shorter row.
@@ -23,22 +25,35 @@ struct BiasedWalker {
 
   WalkRow here;
   WalkRow previous;
-  Arc arrival{kNoNode, -1, 0, kAlwaysSure};  ///< The first step has no bias.
+  Arc arrival{kNoNode, -1, 0, kAlwaysSure, 0};  ///< The first step has no bias.
   std::uint32_t trials_left = 1;
 
   BiasedWalker() = default;
   HOPVEC_HOST_DEVICE explicit BiasedWalker(const WalkRow& start) : here(start) {}
 
   [[nodiscard]] HOPVEC_HOST_DEVICE bool goes_back(std::uint32_t word) const {
-    return word < arrival.return_below;
+    return word >> 1 < arrival.return_below;
   }
   [[nodiscard]] HOPVEC_HOST_DEVICE bool needs_look_up(std::uint32_t word) const {
-    return word > arrival.sure_up_to;
+    return word >> 1 > arrival.sure_up_to;
   }
   [[nodiscard]] HOPVEC_HOST_DEVICE static bool favours_common(const WalkGraph& graph) {
     return graph.factors.common > graph.factors.outward;
   }
 
+  [[nodiscard]] HOPVEC_HOST_DEVICE std::uint32_t unweighted_position(std::uint32_t high,
+                                                                     std::uint32_t low) const {
+    const std::uint32_t position = below(here.size - arrival.avoids_back, high, low);
+    return position + (position >= static_cast<std::uint32_t>(arrival.back) ? 1 : 0);
+  }
+  [[nodiscard]] HOPVEC_HOST_DEVICE const AliasSlot* slots(const WalkGraph& graph) const {
+    return (arrival.avoids_back != 0 ? graph.minor_slots : graph.slots) + here.begin;
+  }
+  [[nodiscard]] HOPVEC_HOST_DEVICE std::uint32_t drawn_position(const WalkGraph& graph,
+                                                                const RandomWords& random) const {
+    if (graph.slots == nullptr) return unweighted_position(random.word[0], random.word[1]);
+    return draw({slots(graph), static_cast<std::int32_t>(here.size)}, random);
+  }
   [[nodiscard]] HOPVEC_HOST_DEVICE std::uint32_t exact_position(const WalkGraph& graph,
                                                                 const RandomWords& random) const {
     return ExactStep(graph, previous, here, arrival.back).draw(random);
@@ -61,7 +76,7 @@ struct BiasedWalker {
     const bool drawn = !exact && !goes_back(random.word[3]);
     std::uint32_t position = arrival.back;
     if (exact) position = exact_position(graph, random);
-    if (drawn) position = draw_position(graph, here, random);
+    if (drawn) position = drawn_position(graph, random);
     const Arc arc = graph.arcs[here.begin + position];
     if (drawn && !keeps(graph, arc.node, random.word[3])) {
       --trials_left;

@@ -12,13 +12,14 @@
 
 namespace hopvec::kernels {
 
-/// An entry t -> v of a second-order plan, with what the step after it needs. One random word
-/// decides what a trial of that step does; see biased_walk.hpp.
+/// An entry t -> v of a second-order plan, with what the step after it needs. A chance of 31 random
+/// bits decides what a trial of that step does; see biased_walk.hpp.
 struct alignas(16) Arc {
-  NodeId node;                 ///< v.
-  std::int32_t back;           ///< The position of t in v's row, or -1.
-  std::uint32_t return_below;  ///< A word below this goes back to t.
-  std::uint32_t sure_up_to;    ///< Another up to this needs no look-up. 0 means: make no trials.
+  NodeId node;                    ///< v.
+  std::int32_t back;              ///< The position of t in v's row, or -1.
+  std::uint32_t return_below;     ///< A chance below this goes back to t.
+  std::uint32_t sure_up_to : 31;  ///< Another up to this needs no look-up. 0: make no trials.
+  std::uint32_t avoids_back : 1;  ///< Draws from v's row leave t out.
 };
 
 /// What the weight of a step is multiplied by.
@@ -38,6 +39,8 @@ struct WalkGraph {
 
   // Second order only.
   const Arc* arcs = nullptr;
+  /// For a row in which one entry outweighs all the others together, an alias table of those.
+  const AliasSlot* minor_slots = nullptr;
   const NeighbourBucket* buckets = nullptr;  ///< Null if common and outward steps are alike.
   /// Each row's running total of whole-number weights, below 2^63; null if unweighted.
   const std::uint64_t* running_weights = nullptr;

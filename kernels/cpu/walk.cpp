@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "kernels/common/biased_walk.hpp"
 #include "kernels/cpu/backend.hpp"
@@ -66,21 +67,25 @@ struct LaneRandom {
   }
 };
 
-/// The lanes for which a condition held, in order.
-class LaneList {
+/// A set of lanes in a register. Unlike a list, it needs no store whose address waits for a load.
+class LaneSet {
  public:
-  explicit LaneList(PerLane<int>& room) : lanes_(room.data()) {}
+  void add_if(bool condition, int lane) { bits_ |= std::uint64_t{condition} << lane; }
 
-  void add_if(bool condition, int lane) {
-    lanes_[size_] = lane;
-    size_ += condition ? 1 : 0;
-  }
-  [[nodiscard]] const int* begin() const { return lanes_; }
-  [[nodiscard]] const int* end() const { return lanes_ + size_; }
+  void remove(int lane) { bits_ &= ~(std::uint64_t{1} << lane); }
+  [[nodiscard]] bool empty() const { return bits_ == 0; }
+  /// One past the last lane.
+  [[nodiscard]] int extent() const { return static_cast<int>(std::bit_width(bits_)); }
+
+  // It is its own iterator.
+  [[nodiscard]] LaneSet begin() const { return *this; }
+  [[nodiscard]] static LaneSet end() { return {}; }
+  [[nodiscard]] int operator*() const { return std::countr_zero(bits_); }
+  void operator++() { bits_ &= bits_ - 1; }
+  bool operator==(const LaneSet&) const = default;
 
  private:
-  std::int64_t size_ = 0;
-  int* lanes_;
+  std::uint64_t bits_ = 0;
 };
 
 /// A choice that the compiler does not turn into a branch, which chance would mispredict.
@@ -88,14 +93,14 @@ std::uint32_t pick(bool first, std::uint32_t a, std::uint32_t b) {
   return b ^ ((a ^ b) & -static_cast<std::uint32_t>(first));
 }
 
-/// draw_position() in two halves, between which the alias table's slot arrives.
+/// An alias table's draw() in two halves, between which the slot arrives.
 std::uint32_t draw_slot(const WalkRow& row, const LaneRandom& random, int lane) {
   return below(row.size, random.word(0, lane), random.word(1, lane));
 }
 
-std::uint32_t resolve_slot(const WalkGraph& graph, const WalkRow& row, std::uint32_t position,
-                           const LaneRandom& random, int lane) {
-  const AliasSlot slot = graph.slots[row.begin + position];
+std::uint32_t resolve_slot(const AliasSlot* slots, std::uint32_t position, const LaneRandom& random,
+                           int lane) {
+  const AliasSlot slot = slots[position];
   return pick(random.word(2, lane) < slot.threshold, position, slot.alias);
 }
 
@@ -133,7 +138,7 @@ void walk_plainly(const WalkArgs& args, std::int64_t first, int lanes) {
       if (kWeighted) __builtin_prefetch(graph.slots + row[lane].begin + position[lane]);
     }
     for (int lane = 0; kWeighted && lane < lanes; ++lane) {
-      position[lane] = resolve_slot(graph, row[lane], position[lane], random, lane);
+      position[lane] = resolve_slot(graph.slots + row[lane].begin, position[lane], random, lane);
       __builtin_prefetch(graph.targets + row[lane].begin + position[lane]);
     }
     for (int lane = 0; lane < lanes; ++lane) {
@@ -161,23 +166,24 @@ class BiasedLanes {
       : args_(args), next_walk_(first), last_walk_(last) {}
 
   void run() {
-    while (lanes_ < kLanes && start_walk(lanes_)) ++lanes_;
-    while (lanes_ > 0) {
-      random_.generate(args_.step_key, lanes_);
+    for (int lane = 0; lane < kLanes; ++lane) start_walk(lane);
+    while (!busy_.empty()) {
+      random_.generate(args_.step_key, busy_.extent());
       propose();
       if (kWeighted) resolve_slots();
-      LaneList kept(kept_lanes_);
-      LaneList unsure(unsure_lanes_);
+      LaneSet kept;
+      LaneSet unsure;
       read_arcs(kept, unsure);
       look_up(unsure, kept);
-      if (advance(kept)) replace_ended();
+      replace(advance(kept));
     }
   }
 
  private:
-  /// False if no walk with a step to make is left.
-  bool start_walk(int lane) {
-    for (; next_walk_ < last_walk_;) {
+  /// Leaves the lane idle if no walk with a step to make is left.
+  void start_walk(int lane) {
+    busy_.remove(lane);
+    while (next_walk_ < last_walk_) {
       const std::int64_t walk = next_walk_++;
       const WalkRow start = start_row(args_, walk);
       NodeId* out = args_.walks.row(walk);
@@ -190,27 +196,28 @@ class BiasedLanes {
       out_[lane] = out;
       random_.low[lane] = args_.first_walk + walk;
       random_.high[lane] = trial_counter(1, walker_[lane].trials_left);
-      return true;
+      busy_.add_if(true, lane);
+      return;
     }
-    return false;
   }
 
   void propose() {
     const WalkGraph& graph = args_.graph;
-    for (int lane = 0, lanes = lanes_; lane < lanes; ++lane) {
+    for (const int lane : busy_) {
       const BiasedWalker& walker = walker_[lane];
       bool drawn = !walker.goes_back(random_.word(3, lane));
-      std::uint32_t position =
-          pick(drawn, draw_slot(walker.here, random_, lane), walker.arrival.back);
+      const std::uint32_t draw =
+          kWeighted ? draw_slot(walker.here, random_, lane)
+                    : walker.unweighted_position(random_.word(0, lane), random_.word(1, lane));
+      std::uint32_t position = pick(drawn, draw, walker.arrival.back);
       if (walker.trials_left == 0) [[unlikely]] {
         drawn = false;
         position = exact_position(lane);
       }
       drawn_[lane] = drawn;
       position_[lane] = position;
-      const std::int64_t entry = walker.here.begin + position;
-      __builtin_prefetch(kWeighted ? static_cast<const void*>(graph.slots + entry)
-                                   : graph.arcs + entry);
+      if (kWeighted) __builtin_prefetch(walker.slots(graph) + position);
+      __builtin_prefetch(graph.arcs + walker.here.begin + position);
     }
   }
 
@@ -221,22 +228,22 @@ class BiasedLanes {
   }
 
   void resolve_slots() {
-    for (int lane = 0, lanes = lanes_; lane < lanes; ++lane) {
-      const WalkRow& here = walker_[lane].here;
+    for (const int lane : busy_) {
+      const BiasedWalker& walker = walker_[lane];
       const std::uint32_t resolved =
-          resolve_slot(args_.graph, here, position_[lane], random_, lane);
+          resolve_slot(walker.slots(args_.graph), position_[lane], random_, lane);
       position_[lane] = pick(drawn_[lane], resolved, position_[lane]);
-      __builtin_prefetch(args_.graph.arcs + here.begin + position_[lane]);
+      __builtin_prefetch(args_.graph.arcs + walker.here.begin + position_[lane]);
     }
   }
 
   /// Counts each trial as failed; advance() overwrites that for those that are kept.
-  void read_arcs(LaneList& kept, LaneList& unsure) {
-    for (int lane = 0, lanes = lanes_; lane < lanes; ++lane) {
+  void read_arcs(LaneSet& kept, LaneSet& unsure) {
+    for (const int lane : busy_) {
       BiasedWalker& walker = walker_[lane];
       const Arc arc = arc_[lane] = args_.graph.arcs[walker.here.begin + position_[lane]];
       __builtin_prefetch(args_.graph.offsets + arc.node);
-      const bool refused = drawn_[lane] & (arc.node == walker.previous.node);
+      const bool refused = kWeighted && (drawn_[lane] & (arc.node == walker.previous.node));
       const bool doubted = drawn_[lane] & walker.needs_look_up(random_.word(3, lane));
       kept.add_if(!refused & !doubted, lane);
       unsure.add_if(!refused & doubted, lane);
@@ -245,7 +252,7 @@ class BiasedLanes {
     }
   }
 
-  void look_up(const LaneList& unsure, LaneList& kept) {
+  void look_up(LaneSet unsure, LaneSet& kept) {
     const NeighbourBucket* buckets = args_.graph.buckets;
     const bool wanted = BiasedWalker::favours_common(args_.graph);
     for (const int lane : unsure) {
@@ -261,34 +268,24 @@ class BiasedLanes {
     }
   }
 
-  [[nodiscard]] std::uint32_t column(int lane) const { return random_.high[lane] >> 32; }
-  [[nodiscard]] bool ended(int lane) const {
-    return (column(lane) == args_.walks.cols) | (walker_[lane].here.size == 0);
-  }
-
-  /// True if a walk has ended.
-  bool advance(const LaneList& kept) {
-    bool any_ended = false;
+  /// Returns the lanes whose walks have ended.
+  LaneSet advance(LaneSet kept) {
+    LaneSet ended;
     for (const int lane : kept) {
-      const std::uint32_t written = (random_.high[lane] + 1) >> 32;
-      out_[lane][written] = arc_[lane].node;
-      walker_[lane].follow(args_.graph, arc_[lane]);
-      random_.high[lane] = trial_counter(written + 1, walker_[lane].trials_left);
-      any_ended |= ended(lane);
+      BiasedWalker& walker = walker_[lane];
+      const std::uint32_t column = (random_.high[lane] + 1) >> 32;
+      out_[lane][column] = arc_[lane].node;
+      walker.follow(args_.graph, arc_[lane]);
+      random_.high[lane] = trial_counter(column + 1, walker.trials_left);
+      ended.add_if((column + 1 == args_.walks.cols) | (walker.here.size == 0), lane);
     }
-    return any_ended;
+    return ended;
   }
 
-  void replace_ended() {
-    for (int lane = lanes_ - 1; lane >= 0; --lane) {
-      if (!ended(lane)) continue;
-      std::fill(out_[lane] + column(lane), out_[lane] + args_.walks.cols, kNoNode);
-      if (start_walk(lane)) continue;
-      --lanes_;
-      walker_[lane] = walker_[lanes_];
-      out_[lane] = out_[lanes_];
-      random_.low[lane] = random_.low[lanes_];
-      random_.high[lane] = random_.high[lanes_];
+  void replace(LaneSet ended) {
+    for (const int lane : ended) {
+      std::fill(out_[lane] + (random_.high[lane] >> 32), out_[lane] + args_.walks.cols, kNoNode);
+      start_walk(lane);
     }
   }
 
@@ -300,13 +297,11 @@ class BiasedLanes {
   PerLane<const NeighbourBucket*> bucket_;
   PerLane<std::uint32_t> position_;
   PerLane<bool> drawn_;
-  PerLane<int> kept_lanes_;
-  PerLane<int> unsure_lanes_;
 
   const WalkArgs args_;
   std::int64_t next_walk_;
   std::int64_t last_walk_;
-  int lanes_ = 0;
+  LaneSet busy_;
 };
 
 template <bool kWeighted>

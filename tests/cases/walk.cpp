@@ -185,7 +185,7 @@ void expect_linear_on_hubs(Context& context, NodeId leaves, std::int64_t walks) 
       const std::size_t before = context.memory().bytes;
       const WalkPlan plan(context, graph.outgoing(), bias);
       EXPECT_LE(context.memory().bytes - before,
-                40U * (graph.outgoing().entries + graph.nodes() + 1));
+                48U * (graph.outgoing().entries + graph.nodes() + 1));
       random_walks(context, plan, out.view());
       const auto result = to_host(context, out.view());
       for (std::int64_t walk = 0; walk < walks; ++walk) {
