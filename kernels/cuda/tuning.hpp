@@ -14,6 +14,7 @@ struct Tuning {
   int layer_tile_rows = 64;
   int layer_max_mean_degree = 64;  ///< Above it, fusing saves too little to be chosen.
   int walk_threads = 128;
+  int walk_staged_columns = 16;
   int pair_loss_threads = 256;
   int pair_loss_pairs_per_group = 16;
   int skipgram_warps_per_block = 4;
@@ -34,6 +35,7 @@ inline constexpr std::array kTuningTable{
     TuningRow{"layer_tile_rows", &Tuning::layer_tile_rows, {32, 64, -1, -1}},
     TuningRow{"layer_max_mean_degree", &Tuning::layer_max_mean_degree, {16, 32, 64, 128}},
     TuningRow{"walk_threads", &Tuning::walk_threads, {64, 128, 256, -1}},
+    TuningRow{"walk_staged_columns", &Tuning::walk_staged_columns, {16, 32, -1, -1}},
     TuningRow{"pair_loss_threads", &Tuning::pair_loss_threads, {64, 128, 256, -1}},
     TuningRow{"pair_loss_pairs_per_group", &Tuning::pair_loss_pairs_per_group, {4, 8, 16, 32}},
     TuningRow{"skipgram_warps_per_block", &Tuning::skipgram_warps_per_block, {1, 2, 4, -1}},
