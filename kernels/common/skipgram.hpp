@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 
 #include "hopvec/ops/skipgram.hpp"
 #include "kernels/common/random.hpp"
@@ -46,8 +47,8 @@ HOPVEC_HOST_DEVICE float walk_rate(const SkipGramArgs& args, std::int64_t walk) 
 /// The weight of a pair whose positions are `offset` apart: the chance that a window drawn from 1
 /// to `window`, as word2vec draws it, holds both.
 HOPVEC_HOST_DEVICE float pair_weight(int window, int offset) {
-  const int distance = offset < 0 ? -offset : offset;
-  const int windows = distance == 0 || distance > window ? 0 : window - distance + 1;
+  const int distance = std::abs(offset);
+  const int windows = std::max(0, window - (std::max(distance, 1) - 1)) * std::min(distance, 1);
   return static_cast<float>(windows) * (1.0F / static_cast<float>(window));
 }
 
@@ -95,7 +96,7 @@ HOPVEC_HOST_DEVICE float pairs_of(const SkipGramArgs& args, const Tile& tile, in
 HOPVEC_HOST_DEVICE float context_weight(const SkipGramArgs& args, const Tile& tile, int index,
                                         int target) {
   const int offset = tile.first_context + target - tile.start - index;
-  return pair_weight(args.options.window, index < tile.positions ? offset : 0);
+  return pair_weight(args.options.window, offset * (index < tile.positions ? 1 : 0));
 }
 
 /// The weight of each term between the tile's position `index` and a negative.
@@ -149,14 +150,16 @@ inline std::int64_t census_stride(const SkipGramArgs& args, int side_by_side) {
 /// caps the rate of each row, which changes how fast it moves and not where it settles.
 struct RateCap {
   /// The most that the rate times the weight of the terms on one row at once may be.
-  static constexpr float kLimit = 6;
+  static constexpr float kLimit = 3;
 
   const std::uint32_t* visits = nullptr;  ///< For each node, in the census.
   float position_weight = 0;              ///< Of one position's terms, on average.
   float weight_per_visit = 0;             ///< What the other positions in flight add to that.
 
-  [[nodiscard]] HOPVEC_HOST_DEVICE float operator()(float rate, NodeId node) const {
-    const float weight = position_weight + weight_per_visit * static_cast<float>(visits[node]);
+  /// `copies` is how many of the tile's positions an embedding is at; a context counts as one.
+  [[nodiscard]] HOPVEC_HOST_DEVICE float operator()(float rate, NodeId node, int copies = 1) const {
+    const float weight = position_weight * static_cast<float>(copies) +
+                         weight_per_visit * static_cast<float>(visits[node]);
     return rate * weight > kLimit ? kLimit / weight : rate;
   }
 };

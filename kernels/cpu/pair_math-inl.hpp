@@ -90,12 +90,16 @@ class LogisticLoss {
     return hn::Div(odds, hn::Add(all(1), tail_));
   }
 
-  [[nodiscard]] HWY_INLINE Vector loss() const {
+  /// softplus(-|margin|).
+  [[nodiscard]] HWY_INLINE Vector least_loss() const {
     // log(1 + x) = 2 atanh(z), and z is at most 1/3.
     const auto z = hn::Div(tail_, hn::Add(all(2), tail_));
-    const auto series = polynomial(hn::Mul(z, z), 2, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9, 0.23F);
-    // A product, unlike a maximum, passes NaN on.
-    return hn::MulAdd(z, series, hn::Mul(all(0.5F), hn::Sub(hn::Abs(margin_), margin_)));
+    return hn::Mul(z, polynomial(hn::Mul(z, z), 2, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9, 0.2F));
+  }
+
+  [[nodiscard]] HWY_INLINE Vector loss() const {
+    // Unlike a maximum, this passes NaN on.
+    return hn::MulAdd(all(0.5F), hn::Sub(hn::Abs(margin_), margin_), least_loss());
   }
 
  private:

@@ -125,7 +125,11 @@ HWY_INLINE void measure(D d, const SkipGramArgs& args, const RateCap& cap, TileW
   work.loss += args.totals != nullptr ? pull<true>(work) : pull<false>(work);
 
   float rates[kTilePositions];
-  for (int i = 0; i < kTilePositions; ++i) rates[i] = cap(work.rate, work.centre_nodes[i]);
+  const NodeId* nodes = work.centre_nodes;
+  for (int i = 0; i < kTilePositions; ++i) {
+    const auto copies = static_cast<int>(std::count(nodes, nodes + work.tile.positions, nodes[i]));
+    rates[i] = cap(work.rate, nodes[i], copies);
+  }
   for (std::int64_t k = 0; k < columns.vectors; k += kBlock<D>) {
     for (int i = 0; i < kTilePositions; ++i) {
       for (int b = 0; b < kBlock<D>; ++b) {
@@ -177,11 +181,8 @@ HWY_INLINE void step(D d, const SkipGramArgs& args, const TileWork& work, RowSha
   constexpr int kListed = 64;
   for (int begin = 0; begin < work.tile.targets; begin += kListed) {
     int listed[kListed];
-    int count = 0;
-    for (int t = begin; t < std::min(begin + kListed, work.tile.targets); ++t) {
-      listed[count] = t;
-      count += share.holds(work.target_nodes[t]) ? 1 : 0;
-    }
+    const int end = std::min(begin + kListed, work.tile.targets);
+    const int count = share.list(work.target_nodes, begin, end, listed);
     for (std::int64_t k = 0; k < columns.vectors; k += kBlock<D>) {
       if (k + kBlock<D> <= columns.vectors) {
         step_targets<kBlock<D>>(d, args, work, listed, count, k);

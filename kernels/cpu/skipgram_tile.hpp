@@ -6,6 +6,7 @@
 
 #include "kernels/common/scratch.hpp"
 #include "kernels/common/skipgram.hpp"
+#include "kernels/cpu/row_share.hpp"
 
 namespace hopvec::kernels::cpu {
 
@@ -35,18 +36,6 @@ class TileLayout {
   ScratchLayout layout_;
   ScratchLayout::Array<NodeId> centre_nodes_, target_nodes_;
   ScratchLayout::Array<float> weights_, pulls_, centres_, steps_;
-};
-
-/// The rows that one of several threads may write.
-struct RowShare {
-  int thread = 0;
-  int threads = 1;
-
-  [[nodiscard]] bool holds(NodeId node) const {
-    constexpr std::uint32_t kGoldenRatio = 0x9E3779B9U;
-    const std::uint32_t hash = static_cast<std::uint32_t>(node) * kGoldenRatio;
-    return static_cast<int>(below(threads, hash, 0)) == thread;
-  }
 };
 
 /// Lists the nodes and weights of `tile`, which has positions. It does not read the tables.

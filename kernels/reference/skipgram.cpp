@@ -17,16 +17,17 @@ class Round {
   void add_tile(std::int64_t walk, int start) {
     const Tile tile = tile_at(args_, walk, walk_length(args_, walk), start);
     const NodeId* nodes = args_.walks.row(walk);
-    const float rate = walk_rate(args_, walk);
     for (int i = start; i < start + tile.positions; ++i) {
+      const auto copies = std::count(nodes + start, nodes + start + tile.positions, nodes[i]);
+      const Centre centre{nodes[i], static_cast<int>(copies), walk_rate(args_, walk)};
       double pairs = 0;
       for (int j = 0; j < tile.length; ++j) {
         const double weight = pair_weight(args_.options.window, j - i);
-        if (weight > 0) add_term(nodes[i], nodes[j], 1, weight, rate);
+        if (weight > 0) add_term(centre, nodes[j], 1, weight);
         pairs += weight;
       }
       for (int target = tile.contexts; target < tile.targets; ++target) {
-        add_term(nodes[i], target_node(args_, tile, target), -1, pairs / kDrawsPerNegative, rate);
+        add_term(centre, target_node(args_, tile, target), -1, pairs / kDrawsPerNegative);
       }
       if (args_.totals != nullptr) args_.totals[1] += pairs;
     }
@@ -39,17 +40,23 @@ class Round {
   }
 
  private:
+  struct Centre {
+    NodeId node;
+    int copies;
+    float rate;
+  };
+
   /// The term is weight * softplus(-sign * u . v).
-  void add_term(NodeId centre, NodeId context, double sign, double weight, float rate) {
+  void add_term(const Centre& centre, NodeId context, double sign, double weight) {
     const std::int64_t width = args_.embeddings.cols;
-    float* u = args_.embeddings.row(centre);
+    float* u = args_.embeddings.row(centre.node);
     float* v = args_.contexts.row(context);
     double score = 0;
     for (std::int64_t c = 0; c < width; ++c) score += double{u[c]} * v[c];
     if (args_.totals != nullptr) args_.totals[0] += weight * softplus(-sign * score);
     const double pull = weight * sign * sigmoid(-sign * score);
-    add_step(u, cap_(rate, centre) * pull, v);
-    add_step(v, cap_(rate, context) * pull, u);
+    add_step(u, cap_(centre.rate, centre.node, centre.copies) * pull, v);
+    add_step(v, cap_(centre.rate, context) * pull, u);
   }
 
   void add_step(float* row, double factor, const float* direction) {
