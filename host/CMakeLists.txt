@@ -15,4 +15,5 @@ if(HOPVEC_WITH_CUDA)
 endif()
 
 add_subdirectory(io)
+add_subdirectory(analysis)
 add_subdirectory(cli)

@@ -47,7 +47,8 @@ enum class Purpose : std::uint32_t {
   Dropout,
   FillUniform,
   Shuffle,
-  Generate
+  Generate,
+  Analysis
 };
 
 HOPVEC_HOST_DEVICE std::uint64_t philox_key(std::uint64_t seed, Purpose purpose,

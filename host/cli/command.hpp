@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "host/cli/flags.hpp"
+#include "host/cli/report.hpp"
+
+namespace hopvec::cli {
+
+struct Usage {
+  std::string name;
+  std::string summary;
+  std::string examples;
+  std::vector<FlagGroup> groups;
+};
+
+class Command {
+ public:
+  virtual ~Command() = default;
+
+  /// The flags write to this command, which must outlive them.
+  virtual Usage usage() = 0;
+  virtual void run(Report& report) = 0;
+};
+
+std::unique_ptr<Command> embed_command();
+std::unique_ptr<Command> train_command();
+std::unique_ptr<Command> walk_command();
+std::unique_ptr<Command> info_command();
+std::unique_ptr<Command> generate_command();
+std::unique_ptr<Command> methods_command();
+
+}  // namespace hopvec::cli

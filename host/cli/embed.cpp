@@ -1,0 +1,153 @@
+#include <fmt/core.h>
+
+#include "host/cli/input_flags.hpp"
+#include "host/cli/output_flags.hpp"
+#include "host/cli/run_flags.hpp"
+#include "host/runtime/require.hpp"
+
+namespace hopvec::cli {
+namespace {
+
+/// The rest of PecanPy's command line. None of it changes a result, or else it is refused.
+FlagGroup pecanpy_flags() {
+  const auto accept = [](const Value&) {};
+  const auto refuse = [](const Value& value) {
+    throw UsageError(value.flag + " asks for node2vec+, which hopvec does not have");
+  };
+  const auto mode = [](const Value& value) {
+    std::ignore = value.index(
+        {"DenseOTF", "FirstOrderUnweighted", "PreComp", "PreCompFirstOrder", "SparseOTF"});
+    say("--mode is not needed: hopvec has one exact sampler for every graph");
+  };
+  const auto task = [](const Value& value) {
+    if (value.text == "pecanpy") return;
+    throw UsageError("--task converts graphs for PecanPy; hopvec reads the edge list as it is");
+  };
+  const auto gamma = [refuse](const Value& value) {
+    if (value.not_negative() != 0) refuse(value);
+  };
+  return {"",
+          {{"--mode", "NAME", "", mode},
+           {"--task", "NAME", "", task},
+           {"--verbose", "", "", accept},
+           {"--implicit_ids", "", "", accept},
+           {"--extend", "", "", refuse},
+           {"--gamma", "X", "", gamma}}};
+}
+
+class Embed : public Command {
+ public:
+  Usage usage() override {
+    return {"embed",
+            "Learn a vector for each node, or apply a saved model",
+            "Examples:\n"
+            "  hopvec embed --input edges.csv --output graph.emb --p 0.5 --q 2\n"
+            "  hopvec embed --method sage --input edges.csv --features x.npy --output z.npz\n"
+            "  hopvec embed --model m.safetensors --input new.csv --features x.npy --output z.csv",
+            {{"Files",
+              {graph_.input_flag(), methods_.restricted(nodes_.features_flag()),
+               nodes_.node_column_flag(), outputs_.embeddings_flag(), outputs_.format_flag(),
+               outputs_.model_flag("--save-model"),
+               text_flag("--model", "FILE", "Apply this saved model; do not train", model_),
+               outputs_.predictions_flag()}},
+             methods_.group(),
+             run_.group(&methods_),
+             graph_.group(),
+             pecanpy_flags()}};
+  }
+
+  void run(Report& report) override {
+    if (!nodes_.node_column.empty() && nodes_.features.empty()) {
+      throw UsageError("--node-column needs --features");
+    }
+    model_.empty() ? train(report) : apply_model(report);
+    report.lap("write_seconds");
+  }
+
+ private:
+  void open_outputs(const Report& report) {
+    if (!outputs_.wants_embeddings() && !outputs_.wants_predictions() && !outputs_.wants_model()) {
+      throw UsageError("embed needs --output FILE");
+    }
+    outputs_.open({graph_.path, nodes_.features, model_}, report);
+  }
+
+  void train(Report& report) {
+    const Method method = methods_.method();
+    if (outputs_.wants_predictions()) {
+      throw UsageError("--predictions needs a --model that hopvec train saved");
+    }
+    open_outputs(report);
+    Context context = run_.context(report);
+    LoadedData loaded = graph_.load(report, nodes_.load_features());
+    outputs_.check(loaded.names);
+    report.lap("read_seconds");
+
+    Trainer trainer(context, method, loaded.data, {.seed = run_.seed});
+    loaded.data = {};
+    fit(trainer, methods_.entry(), method, report);
+    if (outputs_.wants_embeddings()) {
+      outputs_.write_embeddings(loaded.names, trainer.embeddings(), report);
+    }
+    if (!outputs_.wants_model()) return;
+    const Model model = trainer.model();
+    outputs_.write_model(model.feature_width() > 0 ? model
+                                                   : model.with_names({.nodes = loaded.names}));
+  }
+
+  void apply_model(Report& report) {
+    methods_.refuse_settings("with --model, which is already trained");
+    if (outputs_.wants_model()) throw UsageError("--save-model has no effect with --model");
+    open_outputs(report);
+    const Model model = Model::load(model_);
+    check_model(model);
+    Context context = run_.context(report);
+    const LoadedData loaded = graph_.load(report, nodes_.load_features());
+    const auto& [graph, features, labels, split] = loaded.data;
+    const ModelNames& names = model.names();
+    require(names.nodes.empty() || names.nodes == loaded.names,
+            "{} holds a vector for each node that it was trained on, and {} has other nodes; only "
+            "a method that reads features embeds new ones",
+            model_, graph_.path);
+    const io::Names classes =
+        names.classes.empty() ? io::positional_names(model.classes()) : names.classes;
+    outputs_.check(loaded.names, classes);
+    report.lap("read_seconds");
+
+    if (outputs_.wants_embeddings()) {
+      outputs_.write_embeddings(loaded.names, model.embed(context, graph, features), report);
+    }
+    if (outputs_.wants_predictions()) {
+      outputs_.write_predictions(loaded.names, classes, model.predict(context, graph, features));
+    }
+  }
+
+  void check_model(const Model& model) const {
+    if (model.feature_width() > 0 && nodes_.features.empty()) {
+      throw UsageError(
+          fmt::format("{} needs --features, of width {}", model_, model.feature_width()));
+    }
+    if (model.feature_width() == 0 && !nodes_.features.empty()) {
+      throw UsageError(fmt::format("--features has no effect on {}, which reads none", model_));
+    }
+    if (model.classes() == 0 && outputs_.wants_predictions()) {
+      throw UsageError(
+          fmt::format("{} was trained without labels, so it has no --predictions", model_));
+    }
+  }
+
+  GraphFlags graph_;
+  NodeFlags nodes_;
+  MethodFlags methods_{"embed", "node2vec"};
+  RunFlags run_;
+  Outputs outputs_;
+  std::string model_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> embed_command() {
+  return std::make_unique<Embed>();
+}
+
+}  // namespace hopvec::cli

@@ -1,0 +1,57 @@
+#include <algorithm>
+
+#include "host/cli/input_flags.hpp"
+#include "host/graph/csr.hpp"
+
+namespace hopvec::cli {
+namespace {
+
+bool has_other_neighbor(CsrView rows, NodeId node) {
+  const std::int64_t length = row_length(rows, node);
+  return length > 1 || (length == 1 && rows.indices[rows.offsets[node]] != node);
+}
+
+class Info : public Command {
+ public:
+  Usage usage() override {
+    return {"info",
+            "Say what a graph file holds",
+            "Example:\n  hopvec info --input edges.csv --weighted --json",
+            {{"Files", {graph_.input_flag()}}, graph_.group()}};
+  }
+
+  void run(Report& report) override {
+    graph_.options.negative_weights = true;
+    const LoadedData loaded = graph_.load(report);
+    const Graph& graph = loaded.data.graph;
+    report.lap("read_seconds");
+    const CsrView outgoing = graph.outgoing();
+    const CsrView incoming = graph.incoming();
+    std::int64_t isolated = 0;
+    std::int64_t max_degree = 0;
+    for (NodeId node = 0; node < graph.nodes(); ++node) {
+      isolated += !has_other_neighbor(outgoing, node) && !has_other_neighbor(incoming, node);
+      max_degree = std::max(max_degree, row_length(outgoing, node));
+    }
+    report.add("nodes", graph.nodes());
+    report.add("edges", graph.edges());
+    report.add("directed", graph.directed());
+    report.add("weighted", graph.weighted());
+    report.add("duplicates", loaded.duplicates);
+    report.add("self_loops", graph.self_loops());
+    report.add("isolated_nodes", isolated);
+    report.add("mean_degree", static_cast<double>(outgoing.entries) / graph.nodes());
+    report.add("max_degree", max_degree);
+  }
+
+ private:
+  GraphFlags graph_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> info_command() {
+  return std::make_unique<Info>();
+}
+
+}  // namespace hopvec::cli

@@ -1,0 +1,138 @@
+#include "host/cli/input_flags.hpp"
+
+#include <fmt/core.h>
+
+#include "host/io/text.hpp"
+
+namespace hopvec::cli {
+namespace {
+
+char delimiter_of(const Value& value) {
+  if (value.text == "\\t" || value.text == "tab") return '\t';
+  if (value.text == "space") return ' ';
+  if (value.text.size() == 1 && value.text.find_first_of("\"\r\n") != 0) return value.text[0];
+  throw UsageError(fmt::format("--delimiter is {}, but must be one character, tab or space",
+                               io::shown(value.text)));
+}
+
+io::GraphFormat format_of(const Value& value) {
+  return value.one_of<io::GraphFormat>({{"auto", io::GraphFormat::Auto},
+                                        {"edgelist", io::GraphFormat::EdgeList},
+                                        {"adjlist", io::GraphFormat::AdjacencyList},
+                                        {"edge-index", io::GraphFormat::EdgeIndex},
+                                        {"matrix", io::GraphFormat::Matrix}});
+}
+
+}  // namespace
+
+Flag GraphFlags::input_flag() {
+  return required(text_flag("--input", "FILE", "The graph; - is standard input", path));
+}
+
+FlagGroup GraphFlags::group() {
+  io::TextOptions& text = options.text;
+  return {
+      "Reading the graph (the layout is worked out unless given)",
+      {either_flag("--weighted", "Read the edges' weights", weighted, true),
+       either_flag("--unweighted", "", weighted, false),
+       either_flag("--directed", "Edges run from source to target only", directed, true),
+       either_flag("--undirected", "", directed, false),
+       {"--format", "NAME", "edgelist, adjlist, edge-index or matrix",
+        [this](const Value& value) { options.format = format_of(value); }},
+       {"--delimiter", "CHAR", "What separates fields",
+        [&text](const Value& value) { text.delimiter = delimiter_of(value); }},
+       text_flag("--source-column", "COLUMN", "By name, or by position from 1",
+                 options.source_column),
+       text_flag("--target-column", "COLUMN", "Likewise", options.target_column),
+       text_flag("--weight-column", "COLUMN", "Likewise; it implies --weighted",
+                 options.weight_column),
+       either_flag("--header", "There is a header (or --no-header)", text.header, true),
+       either_flag("--no-header", "", text.header, false),
+       either_flag("--comments", "# and % start comments (or --no-comments)", text.comments, true),
+       either_flag("--no-comments", "", text.comments, false),
+       {"--no-quotes", "", "Quotes are part of the names",
+        [&text](const Value&) { text.quotes = false; }}}};
+}
+
+LoadedData GraphFlags::load(Report& report, std::optional<io::NamedRows> features) const {
+  if (weighted == false && !options.weight_column.empty()) {
+    throw UsageError("--weight-column has no effect with --unweighted");
+  }
+  io::GraphOptions settled = options;
+  settled.weighted = weighted.value_or(false);
+  settled.directed = directed.value_or(false);
+  io::Input input = io::Input::open(path);
+  io::NamedEdges edges = io::read_edges(input, settled);
+  if (features) io::adopt_nodes(edges, *features);
+  io::NamedGraph read = io::build_graph(std::move(edges));
+  say(read.summary);
+  report.add_detail("nodes", read.graph.nodes());
+  report.add_detail("edges", read.graph.edges());
+  return {{read.graph, features ? std::move(features->values) : Features()},
+          std::move(read.names),
+          read.duplicates};
+}
+
+Flag NodeFlags::features_flag() {
+  return text_flag("--features", "FILE", "Node features: .npy, .npz, .mtx or a table", features);
+}
+
+Flag NodeFlags::labels_flag() {
+  return text_flag("--labels", "FILE", "Rows of a node and a label", labels);
+}
+
+Flag NodeFlags::split_flag() {
+  return text_flag("--split", "FILE", "Rows of a node and train, val or test", split);
+}
+
+Flag NodeFlags::node_column_flag() {
+  return text_flag("--node-column", "COLUMN", "Where tables of nodes keep the name", node_column);
+}
+
+Flag NodeFlags::label_column_flag() {
+  return text_flag("--label-column", "COLUMN", "Where --labels keeps the label", label_column);
+}
+
+Flag NodeFlags::split_column_flag() {
+  return text_flag("--split-column", "COLUMN", "Where --split keeps the part", split_column);
+}
+
+std::optional<io::NamedRows> NodeFlags::load_features() const {
+  if (features.empty()) return std::nullopt;
+  io::NamedRows rows = io::read_rows(features, {.node_column = node_column});
+  say(fmt::format("{}: {} for {}", rows.file, io::counted(io::width_of(rows.values), "feature"),
+                  io::counted(std::ssize(rows.names), "node")));
+  return rows;
+}
+
+io::NodeValues NodeFlags::read_labels(const io::Names& nodes) const {
+  io::Input input = io::Input::open(labels);
+  return io::read_labels(input, nodes, {.node_column = node_column, .value_column = label_column});
+}
+
+io::NodeValues NodeFlags::read_split(const io::Names& nodes) const {
+  io::Input input = io::Input::open(split);
+  return io::read_split(input, nodes, {.node_column = node_column, .value_column = split_column});
+}
+
+io::Labels load_labels(const io::NodeValues& rows, const io::Names& nodes) {
+  io::Labels labels = io::to_labels(rows, nodes);
+  say(fmt::format("{}: {} on {}{}", rows.file, io::counted(std::ssize(labels.classes), "class"),
+                  io::counted(labels.labelled_nodes, "node"),
+                  labels.several_to_a_node() ? ", some with several" : ""));
+  return labels;
+}
+
+Split load_split(const io::NodeValues& rows, const io::Names& nodes, const io::Labels& labels) {
+  Split split = io::to_split(rows, nodes, labels.of_nodes);
+  const std::int64_t unused = std::ssize(rows.rows) - std::ssize(split.train) -
+                              std::ssize(split.validation) - std::ssize(split.test);
+  say(fmt::format("{}: {} train, {} val, {} test{}", rows.file, split.train.size(),
+                  split.validation.size(), split.test.size(),
+                  unused == 0 ? ""
+                              : fmt::format("; {} left out, as repeated or unlabelled",
+                                            io::counted(unused, "row"))));
+  return split;
+}
+
+}  // namespace hopvec::cli

@@ -1,0 +1,57 @@
+// The flags that name input files and say how to read them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "hopvec/dataset.hpp"
+#include "host/cli/command.hpp"
+#include "host/io/labels.hpp"
+
+namespace hopvec::cli {
+
+struct LoadedData {
+  Dataset data;
+  io::Names names;
+  std::int64_t duplicates = 0;
+};
+
+struct GraphFlags {
+  std::string path;
+  std::optional<bool> weighted;
+  std::optional<bool> directed;
+  io::GraphOptions options;
+
+  Flag input_flag();
+  FlagGroup group();
+  /// Says what was read. The nodes are those of `features`, if there are any.
+  LoadedData load(Report& report, std::optional<io::NamedRows> features = {}) const;
+};
+
+/// Files with a row for each node.
+struct NodeFlags {
+  std::string features;
+  std::string labels;
+  std::string split;
+  std::string node_column;
+  std::string label_column;
+  std::string split_column;
+
+  Flag features_flag();
+  Flag labels_flag();
+  Flag split_flag();
+  Flag node_column_flag();
+  Flag label_column_flag();
+  Flag split_column_flag();
+
+  [[nodiscard]] std::optional<io::NamedRows> load_features() const;
+  [[nodiscard]] io::NodeValues read_labels(const io::Names& nodes) const;
+  [[nodiscard]] io::NodeValues read_split(const io::Names& nodes) const;
+};
+
+/// As those in io, and they say what was read.
+io::Labels load_labels(const io::NodeValues& rows, const io::Names& nodes);
+Split load_split(const io::NodeValues& rows, const io::Names& nodes, const io::Labels& labels);
+
+}  // namespace hopvec::cli

@@ -1,0 +1,109 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "host/cli/method_table.hpp"
+
+namespace hopvec::cli {
+namespace {
+
+constexpr int kMostLayers = 64;
+constexpr int kMostDimensions = 1 << 16;
+
+const std::vector<std::pair<std::string, Aggregator>>& aggregators() {
+  static const std::vector<std::pair<std::string, Aggregator>> names = {
+      {"mean", Aggregator::Mean},
+      {"sum", Aggregator::Sum},
+      {"max", Aggregator::Max},
+      {"maxpool", Aggregator::MaxPool}};
+  return names;
+}
+
+WalkSimilarity& walks(Method& method) {
+  return std::get<WalkSimilarity>(method.similarity);
+}
+
+AggregationEncoder& stack(Method& method) {
+  return std::get<AggregationEncoder>(method.encoder);
+}
+
+/// A classifier adds a layer of its own to the encoder's.
+int extra_layers(const Method& method) {
+  return method.decoder == Decoder::Classifier ? 1 : 0;
+}
+
+std::string get_dimensions(Method& method) {
+  const auto* lookup = std::get_if<LookupEncoder>(&method.encoder);
+  return std::to_string(lookup != nullptr ? lookup->dimensions : stack(method).widths.back());
+}
+
+void set_dimensions(Method& method, const Value& value) {
+  const auto dimensions = static_cast<int>(value.integer(1, kMostDimensions));
+  if (auto* lookup = std::get_if<LookupEncoder>(&method.encoder)) {
+    lookup->dimensions = dimensions;
+  } else {
+    std::ranges::fill(stack(method).widths, dimensions);
+  }
+}
+
+void set_layers(Method& method, const Value& value) {
+  std::vector<int>& widths = stack(method).widths;
+  const int extra = extra_layers(method);
+  widths.resize(value.integer(1 + extra, kMostLayers) - extra, int{widths.back()});
+}
+
+std::string get_aggregator(Method& method) {
+  return std::ranges::find(aggregators(), stack(method).aggregator,
+                           &std::pair<std::string, Aggregator>::second)
+      ->first;
+}
+
+template <typename Number>
+std::string text(Number number) {
+  return fmt::format("{}", number);
+}
+
+}  // namespace
+
+const std::vector<Knob>& knob_table() {
+  static const std::vector<Knob> table = {
+      {"--dimensions", "N", "Width of the embedding and of hidden layers", get_dimensions,
+       set_dimensions},
+      {"--walk-length", "N", "Nodes in a walk",
+       [](Method& m) { return text(walks(m).walk_length); },
+       [](Method& m, const Value& v) { walks(m).walk_length = v.count(); }},
+      {"--num-walks", "N", "Walks from each node in an epoch",
+       [](Method& m) { return text(walks(m).walks_per_node); },
+       [](Method& m, const Value& v) { walks(m).walks_per_node = v.count(); }},
+      {"--window-size", "N", "Context on either side of a node in a walk",
+       [](Method& m) { return text(walks(m).window); },
+       [](Method& m, const Value& v) { walks(m).window = v.count(); }},
+      {"--p", "X", "Return parameter: higher avoids stepping back",
+       [](Method& m) { return text(walks(m).bias.p); },
+       [](Method& m, const Value& v) { walks(m).bias.p = v.positive(); }},
+      {"--q", "X", "In-out parameter: higher keeps walks local",
+       [](Method& m) { return text(walks(m).bias.q); },
+       [](Method& m, const Value& v) { walks(m).bias.q = v.positive(); }},
+      {"--negatives", "N", "Negative samples for each pair",
+       [](Method& m) { return text(m.negatives); },
+       [](Method& m, const Value& v) { m.negatives = v.count(); }},
+      {"--aggregator", "NAME", "mean, sum, max or maxpool", get_aggregator,
+       [](Method& m, const Value& v) { stack(m).aggregator = v.one_of(aggregators()); }},
+      {"--layers", "N", "Rounds of aggregation",
+       [](Method& m) { return text(stack(m).widths.size() + extra_layers(m)); }, set_layers},
+      {"--dropout", "X", "Share of each layer's input to drop",
+       [](Method& m) { return text(stack(m).dropout); },
+       [](Method& m, const Value& v) { stack(m).dropout = v.fraction(); }},
+      {"--epochs,--iter", "N", "Passes over the data", [](Method& m) { return text(m.epochs); },
+       [](Method& m, const Value& v) { m.epochs = v.count(); }},
+      {"--learning-rate", "X", "Step size",
+       [](Method& m) { return text(m.optimizer.learning_rate); },
+       [](Method& m, const Value& v) { m.optimizer.learning_rate = v.positive(); }},
+      {"--weight-decay", "X", "L2 penalty",
+       [](Method& m) { return text(m.optimizer.weight_decay); },
+       [](Method& m, const Value& v) { m.optimizer.weight_decay = v.not_negative(); }},
+  };
+  return table;
+}
+
+}  // namespace hopvec::cli

@@ -1,0 +1,26 @@
+// To add a method, add a row. A flag that a row does not list is an error with that method.
+#include "host/cli/method_table.hpp"
+
+namespace hopvec::cli {
+
+const std::vector<MethodEntry>& method_table() {
+  const std::string training = " --dimensions --epochs --learning-rate ";
+  const std::string walks = " --walk-length --num-walks --window-size --negatives ";
+  const std::string bias = " --p --q ";
+  const std::string layers = " --features --layers --dropout --weight-decay --strict-fp32 ";
+  const std::string aggregator = " --aggregator ";
+
+  static const std::vector<MethodEntry> table = {
+      {"embed", "node2vec", "Skip-gram on biased random walks", [] { return node2vec(); },
+       training + walks + bias},
+      {"embed", "deepwalk", "Skip-gram on uniform random walks", deepwalk, training + walks},
+      {"embed", "sage", "GraphSAGE on features, trained on walks",
+       [] { return unsupervised_sage(); }, training + walks + bias + layers + aggregator},
+      {"train", "sage", "GraphSAGE on features, trained on labels", [] { return sage(); },
+       training + layers + aggregator},
+      {"train", "gcn", "Graph convolutional network", gcn, training + layers},
+  };
+  return table;
+}
+
+}  // namespace hopvec::cli

@@ -1,0 +1,87 @@
+#include "host/cli/output_flags.hpp"
+
+#include <fmt/core.h>
+
+#include "host/cli/run_flags.hpp"
+#include "host/io/text.hpp"
+
+namespace hopvec::cli {
+
+Flag Outputs::embeddings_flag() {
+  return text_flag("--output", "FILE", "Embeddings: word2vec text, .bin, .npy, .npz, .csv or .tsv",
+                   embeddings_path_);
+}
+
+Flag Outputs::format_flag() {
+  return {"--output-format", "NAME", "word2vec, word2vec-binary, npy, npz, csv or projector",
+          [this](const Value& value) {
+            using enum io::EmbeddingFormat;
+            format_ = value.one_of<io::EmbeddingFormat>({{"word2vec", Word2vec},
+                                                         {"word2vec-binary", Word2vecBinary},
+                                                         {"npy", Npy},
+                                                         {"npz", Npz},
+                                                         {"csv", Csv},
+                                                         {"projector", Projector}});
+          }};
+}
+
+Flag Outputs::predictions_flag() {
+  return text_flag("--predictions", "FILE", "Each node's predicted label, as TSV or .csv",
+                   predictions_path_);
+}
+
+Flag Outputs::model_flag(std::string names) {
+  return text_flag(std::move(names), "FILE", "Save the model, as safetensors", model_path_);
+}
+
+void Outputs::open(const std::vector<std::string>& inputs, const Report& report) {
+  if (format_ && !wants_embeddings()) throw UsageError("--output-format needs --output");
+  if (model_path_ == "-") throw UsageError("a model cannot go to standard output");
+  if (!format_) format_ = io::embedding_format_of(embeddings_path_);
+  check_paths(inputs,
+              {embeddings_path_, io::names_file(embeddings_path_, *format_), predictions_path_,
+               model_path_},
+              report);
+  if (wants_embeddings()) embeddings_.emplace(embeddings_path_, *format_);
+  if (wants_predictions()) predictions_.emplace(predictions_path_, "node,label");
+  if (wants_model() && !std::filesystem::is_fifo(model_path_)) const OutputFile trial(model_path_);
+}
+
+void Outputs::check(const io::Names& nodes, const io::Names& classes) const {
+  if (embeddings_) embeddings_->check(nodes);
+  if (predictions_) {
+    predictions_->check(nodes);
+    predictions_->check(classes);
+  }
+}
+
+void Outputs::write_embeddings(const io::Names& nodes, const HostMatrix<>& vectors,
+                               Report& report) {
+  embeddings_->write(nodes, vectors);
+  const std::string companion = io::names_file(embeddings_path_, *format_);
+  say(fmt::format("wrote {} of {} to {}{}", io::counted(vectors.rows, "vector"),
+                  io::counted(vectors.cols, "dimension"), embeddings_path_,
+                  companion.empty() ? "" : ", and their names to " + companion));
+  report.add_detail("dimensions", vectors.cols);
+}
+
+void Outputs::write_predictions(const io::Names& nodes, const io::Names& classes,
+                                const Csr& predicted) {
+  for (std::int64_t node = 0; node < predicted.rows; ++node) {
+    if (predicted.offsets[node] == predicted.offsets[node + 1])
+      predictions_->write(nodes[node], "");
+    for (std::int64_t at = predicted.offsets[node]; at < predicted.offsets[node + 1]; ++at) {
+      predictions_->write(nodes[node], classes[predicted.indices[at]]);
+    }
+  }
+  predictions_->commit();
+  say(fmt::format("wrote predictions for {} to {}", io::counted(predicted.rows, "node"),
+                  predictions_path_));
+}
+
+void Outputs::write_model(const Model& model) const {
+  model.save(model_path_);
+  say("saved the model to " + model_path_);
+}
+
+}  // namespace hopvec::cli

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "hopvec/model.hpp"
+#include "host/cli/command.hpp"
+#include "host/io/embedding_file.hpp"
+#include "host/io/pair_file.hpp"
+
+namespace hopvec::cli {
+
+/// The files that embed and train write. Each is optional.
+class Outputs {
+ public:
+  Flag embeddings_flag();
+  Flag format_flag();
+  Flag predictions_flag();
+  Flag model_flag(std::string names);
+
+  [[nodiscard]] bool wants_embeddings() const { return !embeddings_path_.empty(); }
+  [[nodiscard]] bool wants_predictions() const { return !predictions_path_.empty(); }
+  [[nodiscard]] bool wants_model() const { return !model_path_.empty(); }
+
+  /// Fails now on a path that cannot be written, or that is one of `inputs`.
+  void open(const std::vector<std::string>& inputs, const Report& report);
+  /// Fails now on a name that a file cannot hold.
+  void check(const io::Names& nodes, const io::Names& classes = {}) const;
+
+  void write_embeddings(const io::Names& nodes, const HostMatrix<>& vectors, Report& report);
+  void write_predictions(const io::Names& nodes, const io::Names& classes, const Csr& predicted);
+  void write_model(const Model& model) const;
+
+ private:
+  std::string embeddings_path_;
+  std::optional<io::EmbeddingFormat> format_;
+  std::string predictions_path_;
+  std::string model_path_;
+  std::optional<io::EmbeddingFile> embeddings_;
+  std::optional<io::PairFile> predictions_;
+};
+
+}  // namespace hopvec::cli

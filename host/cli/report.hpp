@@ -1,0 +1,62 @@
+// What the program says: results on standard output, and everything else on standard error.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace hopvec::cli {
+
+/// A command's results, printed as JSON with --json and otherwise for people.
+class Report {
+ public:
+  using Scalar = std::variant<bool, std::int64_t, double, std::string>;
+  using Record = std::vector<std::pair<std::string, Scalar>>;
+
+  explicit Report(bool json) : json_(json) {}
+
+  [[nodiscard]] bool json() const { return json_; }
+  /// A key that is already there takes the new value.
+  void add(std::string key, Scalar value) {
+    values_.emplace_back(std::move(key), std::move(value));
+  }
+  /// Left out unless the report is JSON.
+  void add_detail(std::string key, Scalar value);
+  /// An array of objects in JSON, and otherwise a tab-separated line for each.
+  void add_records(std::string key, std::vector<Record> records);
+  /// Adds the time since the last lap as a detail, and returns it.
+  double lap(std::string key);
+  void print() const;
+
+ private:
+  bool json_;
+  Record values_;
+  std::vector<std::pair<std::string, std::vector<Record>>> lists_;
+  std::chrono::steady_clock::time_point lap_start_ = std::chrono::steady_clock::now();
+};
+
+void say(std::string_view message);
+
+/// Drawn only if standard error is a terminal, and wiped at the end.
+class ProgressBar {
+ public:
+  explicit ProgressBar(std::string title);
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar();
+
+  void update(std::int64_t done, std::int64_t total);
+
+ private:
+  std::string title_;
+  bool on_terminal_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::chrono::steady_clock::time_point drawn_ = start_;
+};
+
+}  // namespace hopvec::cli

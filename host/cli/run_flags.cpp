@@ -1,0 +1,88 @@
+#include "host/cli/run_flags.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+namespace hopvec::cli {
+namespace {
+
+bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b) {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  if (a.empty() || b.empty() || a == "-" || b == "-" || fs::is_other(a, ignored)) return false;
+  const fs::path first = fs::weakly_canonical(fs::absolute(a), ignored);
+  return !first.empty() && first == fs::weakly_canonical(fs::absolute(b), ignored);
+}
+
+}  // namespace
+
+Flag seed_flag(std::uint64_t& seed) {
+  return {"--seed,--random_state", "N", "Random seed (default 0)",
+          [&seed](const Value& value) { seed = value.integer(0, INT64_MAX); }};
+}
+
+FlagGroup RunFlags::group(MethodFlags* methods) {
+  constexpr int kMostWorkers = 4096;
+  FlagGroup group{
+      "Running",
+      {text_flag("--device", "NAME", "auto (the default), cpu, cuda or cuda:N", device),
+       {"--workers", "N", "CPU threads (default 0: all)",
+        [this](const Value& value) { workers = static_cast<int>(value.integer(0, kMostWorkers)); }},
+       seed_flag(seed),
+       switch_flag("--deterministic", "The same bytes for a seed, on any threads", deterministic)}};
+  if (methods != nullptr) {
+    group.flags.push_back(methods->restricted(
+        switch_flag("--strict-fp32", "Do not round to TF32 on a GPU", strict_fp32)));
+  }
+  return group;
+}
+
+Context RunFlags::context(Report& report) const {
+  const DeviceChoice choice = choose_device(device);
+  Context context({.device = choice.device,
+                   .threads = workers,
+                   .deterministic = deterministic,
+                   .precision = strict_fp32 ? Precision::StrictFp32 : Precision::Tf32});
+  say(fmt::format("running on {}: {}{}", to_string(choice.device), context.description(),
+                  choice.reason.empty() ? "" : "; no GPU: " + choice.reason));
+  report.add_detail("device", to_string(choice.device));
+  report.add_detail("seed", static_cast<std::int64_t>(seed));
+  return context;
+}
+
+TrainingReport fit(Trainer& trainer, const MethodEntry& entry, const Method& method,
+                   Report& report) {
+  ProgressBar bar(entry.name);
+  const TrainingReport result = trainer.fit([&](const Progress& progress) {
+    bar.update(progress.steps_done, progress.steps);
+    return true;
+  });
+  report.lap("train_seconds");
+  report.add_detail("method", entry.name);
+  report.add_detail("settings", joined(settings_of(entry, method), " "));
+  report.add_detail("epochs", result.epochs);
+  report.add_detail("loss", result.loss);
+  return result;
+}
+
+void check_paths(const std::vector<std::string>& inputs, std::vector<std::string> outputs,
+                 const Report& report) {
+  if (std::ranges::count(inputs, "-") > 1) throw UsageError("only one file can be standard input");
+  if (report.json()) outputs.emplace_back("-");
+  if (std::ranges::count(outputs, "-") + std::ranges::count(outputs, "/dev/stdout") > 1) {
+    throw UsageError("standard output can take only one thing: one file, or the result of --json");
+  }
+  std::vector<std::string> taken = inputs;
+  for (const std::string& output : outputs) {
+    for (const std::string& other : taken) {
+      if (!is_same_file(output, other)) continue;
+      throw UsageError(
+          fmt::format("writing {} would overwrite another of this command's files", output));
+    }
+    taken.push_back(output);
+  }
+}
+
+}  // namespace hopvec::cli

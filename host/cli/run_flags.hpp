@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "hopvec/context.hpp"
+#include "hopvec/trainer.hpp"
+#include "host/cli/command.hpp"
+#include "host/cli/method_flags.hpp"
+
+namespace hopvec::cli {
+
+Flag seed_flag(std::uint64_t& seed);
+
+/// Where and how a command computes.
+struct RunFlags {
+  std::string device = "auto";
+  int workers = 0;
+  std::uint64_t seed = 0;
+  bool deterministic = false;
+  bool strict_fp32 = false;
+
+  /// With `methods`, it includes the flags that only some of them take.
+  FlagGroup group(MethodFlags* methods = nullptr);
+  /// Says which device it took, and why.
+  Context context(Report& report) const;
+};
+
+/// Runs the trainer behind a progress bar, and reports the loss and the time.
+TrainingReport fit(Trainer& trainer, const MethodEntry& entry, const Method& method,
+                   Report& report);
+
+/// Throws UsageError if two of the paths would get in each other's way. Empty ones are ignored.
+void check_paths(const std::vector<std::string>& inputs, std::vector<std::string> outputs,
+                 const Report& report);
+
+}  // namespace hopvec::cli

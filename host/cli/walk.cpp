@@ -1,0 +1,95 @@
+#include "hopvec/ops/walk.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "host/cli/input_flags.hpp"
+#include "host/cli/run_flags.hpp"
+#include "host/io/output.hpp"
+#include "host/io/text.hpp"
+
+namespace hopvec::cli {
+namespace {
+
+void write_walks(const HostMatrix<NodeId>& walks, const io::Names& names, char separator,
+                 io::Output& out) {
+  for (std::int64_t row = 0; row < walks.rows; ++row) {
+    for (std::int64_t step = 0; step < walks.cols && walks(row, step) != kNoNode; ++step) {
+      if (step > 0) out.write({&separator, 1});
+      out.write(names[walks(row, step)]);
+    }
+    out.write("\n");
+  }
+}
+
+class Walk : public Command {
+ public:
+  Usage usage() override {
+    FlagGroup walks{"Walks"};
+    for (const Knob& knob : knob_table()) {
+      const std::string flag = knob.flag();
+      if (flag != "--walk-length" && flag != "--num-walks" && flag != "--p" && flag != "--q")
+        continue;
+      walks.flags.push_back({knob.names, knob.value_name,
+                             fmt::format("{} (default {})", knob.help, knob.get(method_)),
+                             [this, &knob](const Value& value) { knob.set(method_, value); }});
+    }
+    return {"walk",
+            "Write random walks, one a line",
+            "Example:\n  hopvec walk --input edges.csv --output walks.txt --walk-length 40 --q 0.5",
+            {{"Files",
+              {graph_.input_flag(),
+               required(text_flag("--output", "FILE", "Names between spaces, or tabs in a .tsv",
+                                  output_))}},
+             walks,
+             run_.group(),
+             graph_.group()}};
+  }
+
+  void run(Report& report) override {
+    check_paths({graph_.path}, {output_}, report);
+    io::Output out(output_);
+    Context context = run_.context(report);
+    const LoadedData loaded = graph_.load(report);
+    const bool tabs = io::extension_of(output_) == ".tsv";
+    io::check_names(loaded.names, tabs ? "\t\n\r" : io::kWhiteSpace, "a line of a walk",
+                    tabs ? "rename the node" : "write a .tsv file instead");
+    report.lap("read_seconds");
+
+    const auto& settings = std::get<WalkSimilarity>(method_.similarity);
+    const WalkPlan plan(context, loaded.data.graph.outgoing(), settings.bias);
+    constexpr std::int64_t kNodesInBatch = 1 << 22;
+    const std::int64_t total = std::int64_t{plan.nodes()} * settings.walks_per_node;
+    const std::int64_t batch =
+        std::clamp<std::int64_t>(kNodesInBatch / settings.walk_length, 1, total);
+    Matrix<NodeId> buffer(context, batch, settings.walk_length);
+    {
+      ProgressBar bar("walk");
+      for (std::int64_t first = 0; first < total; first += batch) {
+        const auto walks = buffer.view().row_block(0, std::min(batch, total - first));
+        random_walks(context, plan, walks, {.seed = run_.seed, .first_walk = first});
+        write_walks(to_host(context, walks), loaded.names, tabs ? '\t' : ' ', out);
+        bar.update(first + walks.rows, total);
+      }
+    }
+    out.commit();
+    say(fmt::format("wrote {} to {}", io::counted(total, "walk"), output_));
+    report.add_detail("walks", total);
+    report.lap("walk_seconds");
+  }
+
+ private:
+  GraphFlags graph_;
+  RunFlags run_;
+  Method method_ = node2vec();
+  std::string output_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> walk_command() {
+  return std::make_unique<Walk>();
+}
+
+}  // namespace hopvec::cli

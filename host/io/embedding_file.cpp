@@ -1,0 +1,139 @@
+#include "host/io/embedding_file.hpp"
+
+#include <array>
+
+#include "host/io/csv_name.hpp"
+#include "host/io/numpy.hpp"
+#include "host/io/text.hpp"
+#include "host/io/unicode.hpp"
+#include "host/runtime/require.hpp"
+
+namespace hopvec::io {
+namespace {
+
+std::span<const float> row_of(const HostMatrix<>& vectors, std::int64_t row) {
+  return std::span(vectors.values).subspan(row * vectors.cols, vectors.cols);
+}
+
+std::string_view bytes_of(std::span<const float> values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+}
+
+std::string npy_header_of(const HostMatrix<>& vectors) {
+  return npy_header("<f4", std::array{vectors.rows, vectors.cols});
+}
+
+void write_word2vec(Output& out, const Names& names, const HostMatrix<>& vectors, bool binary) {
+  out.write(fmt::format("{} {}\n", vectors.rows, vectors.cols));
+  for (std::int64_t row = 0; row < vectors.rows; ++row) {
+    out.write(names[row] + ' ');
+    binary ? out.write(bytes_of(row_of(vectors, row))) : out.write(row_of(vectors, row), ' ');
+    out.write("\n");
+  }
+}
+
+void write_csv(Output& out, const Names& names, const HostMatrix<>& vectors) {
+  out.write(kCsvNodeColumn);
+  for (std::int64_t col = 0; col < vectors.cols; ++col) out.write(fmt::format(",x{}", col));
+  out.write("\n");
+  for (std::int64_t row = 0; row < vectors.rows; ++row) {
+    out.write(csv_field(names[row]) + ',');
+    out.write(row_of(vectors, row), ',');
+    out.write("\n");
+  }
+}
+
+void write_npy(Output& out, const HostMatrix<>& vectors) {
+  out.write(npy_header_of(vectors));
+  for (std::int64_t row = 0; row < vectors.rows; ++row) out.write(bytes_of(row_of(vectors, row)));
+}
+
+void write_npz(Output& out, const Names& names, const HostMatrix<>& vectors) {
+  std::map<std::string, std::string> files;
+  files["IDs.npy"] = npy_of_strings(names);
+  (files["data.npy"] = npy_header_of(vectors)) += bytes_of(vectors.values);
+  out.write(zip_files(files));
+}
+
+void write_bare_rows(Output& out, const HostMatrix<>& vectors) {
+  for (std::int64_t row = 0; row < vectors.rows; ++row) {
+    out.write(row_of(vectors, row), '\t');
+    out.write("\n");
+  }
+}
+
+}  // namespace
+
+EmbeddingFormat embedding_format_of(const std::filesystem::path& path) {
+  const std::string extension = extension_of(path);
+  if (extension == ".bin") return EmbeddingFormat::Word2vecBinary;
+  if (extension == ".npy") return EmbeddingFormat::Npy;
+  if (extension == ".npz") return EmbeddingFormat::Npz;
+  if (extension == ".csv") return EmbeddingFormat::Csv;
+  if (extension == ".tsv") return EmbeddingFormat::Projector;
+  return EmbeddingFormat::Word2vec;
+}
+
+std::filesystem::path names_file(const std::filesystem::path& path, EmbeddingFormat format) {
+  if (format != EmbeddingFormat::Npy && format != EmbeddingFormat::Projector) return {};
+  std::filesystem::path base = path;
+  if (lower_case(base.extension().string()) == ".gz") base.replace_extension();
+  return base.replace_extension(format == EmbeddingFormat::Npy ? ".names.txt" : ".metadata.tsv");
+}
+
+EmbeddingFile::EmbeddingFile(const std::filesystem::path& path, EmbeddingFormat format)
+    : format_(format), vectors_(path) {
+  const std::filesystem::path companion = names_file(path, format);
+  if (companion.empty()) return;
+  require(path != "-" && !std::filesystem::is_other(path),
+          "that format is a pair of files, so it cannot go to {}", path.string());
+  names_.emplace(companion);
+}
+
+void EmbeddingFile::check(const Names& names) const {
+  constexpr std::string_view kAdvice = "write a .csv or .npz file instead";
+  if (format_ == EmbeddingFormat::Csv) return;
+  if (format_ == EmbeddingFormat::Npy)
+    return check_names(names, "\n\r", "a list of names", kAdvice);
+  for (const std::string& name : names) {
+    if (decode_utf8(name)) continue;
+    fail(
+        "the name {} is not UTF-8, which readers of this output format need; save the input as "
+        "UTF-8, or write a .csv or .npy file",
+        shown(name));
+  }
+  if (format_ == EmbeddingFormat::Projector) {
+    check_names(names, "\t\n\r", "the projector's metadata", kAdvice);
+  } else if (format_ != EmbeddingFormat::Npz) {
+    check_names(names, kWhiteSpace, "word2vec's format", kAdvice);
+  }
+}
+
+void EmbeddingFile::write(const Names& names, const HostMatrix<>& vectors) {
+  check(names);
+  switch (format_) {
+    case EmbeddingFormat::Word2vec:
+    case EmbeddingFormat::Word2vecBinary:
+      write_word2vec(vectors_, names, vectors, format_ == EmbeddingFormat::Word2vecBinary);
+      break;
+    case EmbeddingFormat::Npy:
+      write_npy(vectors_, vectors);
+      break;
+    case EmbeddingFormat::Npz:
+      write_npz(vectors_, names, vectors);
+      break;
+    case EmbeddingFormat::Csv:
+      write_csv(vectors_, names, vectors);
+      break;
+    case EmbeddingFormat::Projector:
+      write_bare_rows(vectors_, vectors);
+      break;
+  }
+  if (names_) {
+    for (const std::string& name : names) names_->write(name + '\n');
+  }
+  vectors_.commit();
+  if (names_) names_->commit();
+}
+
+}  // namespace hopvec::io

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "hopvec/buffer.hpp"
+#include "host/io/names.hpp"
+#include "host/io/output.hpp"
+
+namespace hopvec::io {
+
+enum class EmbeddingFormat { Word2vec, Word2vecBinary, Npy, Npz, Csv, Projector };
+
+/// By extension: .bin, .npy, .npz, .csv or .tsv. Any other is word2vec text.
+EmbeddingFormat embedding_format_of(const std::filesystem::path& path);
+
+/// Where the names of a format's rows go: X.names.txt for X.npy and X.metadata.tsv for X.tsv. It is
+/// empty for the formats that hold their names.
+std::filesystem::path names_file(const std::filesystem::path& path, EmbeddingFormat format);
+
+/// Open it and check the names before training, so that no run ends with nowhere to go.
+class EmbeddingFile {
+ public:
+  EmbeddingFile(const std::filesystem::path& path, EmbeddingFormat format);
+
+  /// Throws Error, naming a format that can, if this one cannot hold a name.
+  void check(const Names& names) const;
+  void write(const Names& names, const HostMatrix<>& vectors);
+
+ private:
+  EmbeddingFormat format_;
+  Output vectors_;
+  std::optional<Output> names_;
+};
+
+}  // namespace hopvec::io

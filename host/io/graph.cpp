@@ -1,0 +1,181 @@
+#include "host/io/graph.hpp"
+
+#include <algorithm>
+
+#include "host/io/edge_text.hpp"
+#include "host/io/matrix_market.hpp"
+#include "host/io/numpy.hpp"
+#include "host/io/text.hpp"
+#include "host/runtime/require.hpp"
+
+namespace hopvec::io {
+namespace {
+
+NamedEdges matrix_edges(Entries matrix, const std::string& file, const GraphOptions& options) {
+  require(matrix.rows == matrix.cols, "{}: a graph's matrix must be square, but this is {} x {}",
+          file, matrix.rows, matrix.cols);
+  require(!options.weighted || !matrix.pattern,
+          "{}: a pattern matrix has no weights for --weighted", file);
+  if (options.directed) matrix.mirror();
+  NamedEdges edges{file,
+                   {static_cast<NodeId>(matrix.rows), std::move(matrix.row), std::move(matrix.col)},
+                   positional_names(matrix.rows),
+                   true};
+  if (options.weighted) {
+    edges.list.weights = std::move(matrix.values);
+  } else if (std::ranges::any_of(matrix.values, [](float value) { return value != 1; })) {
+    edges.notes.emplace_back("the matrix's values unused (--weighted reads them as weights)");
+  }
+  return edges;
+}
+
+NamedEdges array_edges(const Array& array, bool by_rows, const GraphOptions& options) {
+  const std::int64_t count = array.shape()[by_rows ? 0 : 1];
+  const std::int64_t width = array.shape()[by_rows ? 1 : 0];
+  require(width == 3 || (width == 2 && !options.weighted),
+          "{}: each edge has {} values, but needs {}", array.name(), width,
+          options.weighted ? "3 for --weighted" : "2 or 3");
+  NamedEdges edges{array.name()};
+  NameCollector names;
+  const auto index = [&](std::int64_t edge, int part) {
+    return by_rows ? edge * width + part : part * count + edge;
+  };
+  const auto key = [&](std::int64_t at) {
+    return array.holds_text() ? names.key(array.text(at)) : names.key(array.integer(at));
+  };
+  for (std::int64_t edge = 0; edge < count; ++edge) {
+    edges.list.sources.push_back(key(index(edge, 0)));
+    edges.list.targets.push_back(key(index(edge, 1)));
+    if (options.weighted) edges.list.weights.push_back(array.real(index(edge, 2)));
+  }
+  resolve_keys(names, edges);
+  if (width == 3 && !options.weighted) {
+    edges.notes.emplace_back("each edge's third value unused (--weighted reads it as a weight)");
+  }
+  return edges;
+}
+
+GraphFormat format_of(const Array& array) {
+  const std::int64_t rows = array.shape()[0];
+  const std::int64_t cols = array.shape()[1];
+  const bool edge_rows = cols == 2 || cols == 3;
+  const bool edge_columns = rows == 2 || rows == 3;
+  require(edge_rows + edge_columns + (rows == cols) == 1,
+          "{}: cannot tell what a {} x {} array holds; pass --format edgelist (a row for each "
+          "edge), edge-index (a column for each) or matrix",
+          array.name(), rows, cols);
+  return edge_rows      ? GraphFormat::EdgeList
+         : edge_columns ? GraphFormat::EdgeIndex
+                        : GraphFormat::Matrix;
+}
+
+NamedEdges numpy_edges(const Array& array, const GraphOptions& options) {
+  require(array.shape().size() == 2, "{}: a graph's array needs 2 dimensions, but this has {}",
+          array.name(), array.shape().size());
+  const GraphFormat format =
+      options.format == GraphFormat::Auto ? format_of(array) : options.format;
+  require(format != GraphFormat::AdjacencyList, "{}: an adjacency list is text", array.name());
+  if (format == GraphFormat::Matrix) {
+    return matrix_edges(dense_entries(array), array.name(), options);
+  }
+  return array_edges(array, format == GraphFormat::EdgeList, options);
+}
+
+/// PecanPy keeps the names of a matrix's rows beside it.
+void name_rows(const Array& ids, NamedEdges& edges) {
+  require(ids.size() == edges.list.nodes, "{}: {} names for {} nodes", ids.name(), ids.size(),
+          edges.list.nodes);
+  NameCollector names;
+  std::vector<NodeId> keys(ids.size());
+  for (std::int64_t row = 0; row < ids.size(); ++row) keys[row] = names.key(ids.text(row));
+  for (NodeId& node : edges.list.sources) node = keys[node];
+  for (NodeId& node : edges.list.targets) node = keys[node];
+  resolve_keys(names, edges);
+  require(edges.list.nodes == ids.size(), "{}: a name is repeated", ids.name());
+  edges.positional = false;
+}
+
+NamedEdges archive_edges(Input& input, const GraphOptions& options) {
+  const Archive archive = read_npz(input);
+  const bool sparse = holds_sparse_matrix(archive);
+  if (!sparse && archive.size() == 1) return numpy_edges(archive.begin()->second, options);
+  require(sparse || (archive.contains("data") && archive.contains("IDs")),
+          "{}: expected a matrix from scipy.sparse.save_npz, a PecanPy graph, or one array",
+          input.name());
+  NamedEdges edges = matrix_edges(
+      sparse ? sparse_entries(archive, input.name()) : dense_entries(archive.at("data")),
+      input.name(), options);
+  if (archive.contains("IDs")) name_rows(archive.at("IDs"), edges);
+  return edges;
+}
+
+NamedEdges read_any_format(Input& input, const GraphOptions& options) {
+  const std::string extension = extension_of(input.name());
+  const bool matrix_market = is_matrix_market(input);
+  const bool binary = is_npy(input) || is_zip(input);
+  const bool adjacency = options.format == GraphFormat::AdjacencyList ||
+                         (options.format == GraphFormat::Auto && extension == ".adjlist");
+  require(!(matrix_market || binary || adjacency) ||
+              (options.source_column + options.target_column + options.weight_column).empty(),
+          "{}: only an edge list in text has columns to choose", input.name());
+  if (matrix_market) {
+    return matrix_edges(read_matrix_market(input, options.negative_weights || !options.weighted),
+                        input.name(), options);
+  }
+  if (binary) {
+    return is_zip(input) ? archive_edges(input, options) : numpy_edges(Array(input), options);
+  }
+  if (adjacency) return read_adjacency_list(input, options);
+  require(options.format == GraphFormat::Auto || options.format == GraphFormat::EdgeList,
+          "{}: that --format is for a NumPy array, and this is none", input.name());
+  // Without the banner, the line of sizes would be taken for an edge.
+  require(extension != ".mtx" || options.format == GraphFormat::EdgeList,
+          "{}: it does not start with %%MatrixMarket; pass --format edgelist if each line is an "
+          "edge",
+          input.name());
+  for (const std::string_view other : {".gml", ".graphml", ".gexf", ".json", ".net", ".dot"}) {
+    require(extension != other || options.format == GraphFormat::EdgeList,
+            "{}: hopvec does not read {} files; export the edges as CSV, or pass --format edgelist "
+            "if each line is an edge",
+            input.name(), other);
+  }
+  return read_edge_list(input, options);
+}
+
+}  // namespace
+
+NamedEdges read_edges(Input& input, const GraphOptions& options) {
+  GraphOptions settled = options;
+  settled.weighted = options.weighted || !options.weight_column.empty();
+  NamedEdges edges = read_any_format(input, settled);
+  edges.list.directed = options.directed;
+  const EdgeList& list = edges.list;
+  require(list.nodes > 0, "{}: it holds no edges", input.name());
+  // Text has been checked line by line.
+  for (std::size_t edge = 0; edge < list.weights.size() && !options.negative_weights; ++edge) {
+    if (list.weights[edge] >= 0) continue;
+    fail("{}: the weight from {} to {} is {}, but must not be negative", input.name(),
+         shown(edges.names[list.sources[edge]]), shown(edges.names[list.targets[edge]]),
+         list.weights[edge]);
+  }
+  return edges;
+}
+
+NamedGraph build_graph(NamedEdges edges) {
+  NamedGraph result{Graph(edges.list), std::move(edges.names)};
+  const Graph& graph = result.graph;
+  result.duplicates = std::ssize(edges.list.sources) - graph.edges();
+  result.summary = fmt::format(
+      "{}: {}, {}, {} merged, {}", edges.file, counted(graph.nodes(), "node"),
+      counted(graph.edges(), graph.directed() ? "directed edge" : "undirected edge"),
+      counted(result.duplicates, "duplicate"), counted(graph.self_loops(), "self-loop"));
+  for (const std::string& note : edges.notes) result.summary += "; " + note;
+  return result;
+}
+
+NamedGraph read_graph(const std::filesystem::path& path, const GraphOptions& options) {
+  Input input = Input::open(path);
+  return build_graph(read_edges(input, options));
+}
+
+}  // namespace hopvec::io

@@ -1,0 +1,38 @@
+// Finds a table's header, if it has one.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "host/io/sample.hpp"
+
+namespace hopvec::io {
+
+using Cells = std::span<const std::string>;
+
+/// What one kind of table knows about its columns.
+struct TableKind {
+  /// Whether a row holds the well-known names of this kind's columns.
+  std::function<bool(Cells)> is_header = {};
+  /// Optional: whether a row is certainly data.
+  std::function<bool(Cells)> is_data = {};
+  bool ragged = false;  ///< Rows have any number of fields.
+};
+
+/// A column's name in lower case, without punctuation or Neo4j's annotations: "Node_1" is "node1",
+/// "person:START_ID(P)" is "startid" and "weight:float" is "weight".
+std::string column_key(std::string_view name);
+
+/// The first column with the first of `keys` that any column has.
+std::optional<std::size_t> find_column(Cells header, std::span<const std::string_view> keys);
+
+/// The header's place among the sample's rows; the rows above it are a title. Throws Error if a
+/// row could as well be data.
+std::optional<std::size_t> find_header(const Sample& sample, const TableKind& kind,
+                                       std::optional<bool> header, const Lines& lines);
+
+}  // namespace hopvec::io

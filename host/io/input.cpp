@@ -1,0 +1,90 @@
+#include "host/io/input.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <memory>
+#include <new>
+#include <system_error>
+
+#include "host/runtime/require.hpp"
+
+namespace hopvec::io {
+namespace {
+
+constexpr std::size_t kChunk = 1 << 18;
+
+std::size_t read_gzip(gzFile file, const std::string& name, std::span<char> bytes) {
+  const int count = gzread(file, bytes.data(), std::min(bytes.size(), kChunk));
+  const int cause = errno;
+  int status = Z_OK;
+  gzerror(file, &status);
+  if (status == Z_ERRNO) fail("cannot read {}: {}", name, std::generic_category().message(cause));
+  require(status != Z_BUF_ERROR, "{}: the gzip data is cut short", name);
+  require(status == Z_OK, "{}: the gzip data is corrupt", name);
+  return count;
+}
+
+}  // namespace
+
+Input Input::open(const std::filesystem::path& path) {
+  const std::string name = path == "-" ? "standard input" : path.string();
+  const int descriptor = path == "-" ? dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY);
+  if (descriptor < 0) fail("cannot read {}: {}", name, std::generic_category().message(errno));
+  const std::shared_ptr<gzFile_s> file(gzdopen(descriptor, "rb"), gzclose);
+  if (!file) throw std::bad_alloc();
+  gzbuffer(file.get(), kChunk / 4);
+  return {name, [file, name](std::span<char> bytes) { return read_gzip(file.get(), name, bytes); }};
+}
+
+Input Input::from_memory(std::string name, std::string_view bytes) {
+  return {std::move(name), [bytes](std::span<char> out) mutable {
+            const std::size_t count = bytes.copy(out.data(), out.size());
+            bytes.remove_prefix(count);
+            return count;
+          }};
+}
+
+std::size_t Input::read_source(std::span<char> bytes) {
+  std::size_t filled = 0;
+  while (filled < bytes.size()) {
+    const std::size_t count = source_(bytes.subspan(filled));
+    if (count == 0) break;
+    filled += count;
+  }
+  return filled;
+}
+
+std::string_view Input::peek(std::size_t size) {
+  if (peeked_.size() - peeked_read_ < size) {
+    peeked_.erase(0, peeked_read_);
+    peeked_read_ = 0;
+    const std::size_t held = peeked_.size();
+    peeked_.resize(size);
+    peeked_.resize(held + read_source(std::span(peeked_).subspan(held)));
+  }
+  return std::string_view(peeked_).substr(peeked_read_, size);
+}
+
+std::size_t Input::read(std::span<char> bytes) {
+  const std::size_t held = peeked_.copy(bytes.data(), bytes.size(), peeked_read_);
+  peeked_read_ += held;
+  return held + read_source(bytes.subspan(held));
+}
+
+std::string Input::read_string(std::size_t size) {
+  std::string bytes;
+  while (bytes.size() < size) {
+    const std::size_t held = bytes.size();
+    const std::size_t wanted = std::min(size - held, kChunk);
+    bytes.resize(held + wanted);
+    bytes.resize(held + read(std::span(bytes).subspan(held)));
+    if (bytes.size() < held + wanted) break;
+  }
+  return bytes;
+}
+
+}  // namespace hopvec::io

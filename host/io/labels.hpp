@@ -1,0 +1,43 @@
+// Tables that pair a node with a word: its label, or its part of a split.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "hopvec/dataset.hpp"
+#include "host/io/rows.hpp"
+
+namespace hopvec::io {
+
+struct NodeValue {
+  std::string node;
+  std::string value;
+  std::int64_t line = 0;
+};
+
+struct NodeValues {
+  std::string file = {};
+  std::vector<NodeValue> rows = {};  ///< A row whose value is empty is left out.
+};
+
+/// `nodes` tells a header from a first row of data.
+NodeValues read_labels(Input& input, const Names& nodes, const NodeTableOptions& options = {});
+NodeValues read_split(Input& input, const Names& nodes, const NodeTableOptions& options = {});
+
+struct Labels {
+  Names classes = {};
+  Csr of_nodes = {};  ///< nodes x classes.
+  std::int64_t labelled_nodes = 0;
+
+  [[nodiscard]] bool several_to_a_node() const {
+    return std::ssize(of_nodes.indices) > labelled_nodes;
+  }
+};
+
+/// Each throws Error on a row whose node is not in `nodes`.
+Labels to_labels(const NodeValues& labels, const Names& nodes);
+/// Leaves out the nodes that have no label.
+Split to_split(const NodeValues& split, const Names& nodes, const Csr& labels);
+
+}  // namespace hopvec::io

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "host/io/input.hpp"
+
+namespace hopvec::io {
+
+inline constexpr std::size_t kLongestLine = std::size_t{64} << 20;
+
+/// Cuts text into lines at LF, CRLF or CR, and drops byte-order marks.
+class Lines {
+ public:
+  explicit Lines(Input& input) : input_(input) {}
+
+  /// `line` is valid until the next call. Throws Error on a NUL or a line past kLongestLine.
+  bool next(std::string_view& line);
+  /// Of the latest line, from 1.
+  [[nodiscard]] std::int64_t number() const { return number_; }
+  [[nodiscard]] const std::string& name() const { return input_.name(); }
+
+  /// Between these two calls, the start of the text can be read over and over.
+  void keep_start() { keeping_start_ = true; }
+  void release_start() { keeping_start_ = false; }
+  void rewind() { position_ = number_ = 0; }
+  [[nodiscard]] std::size_t bytes_from_start() const { return position_; }
+
+  /// Throws Error, naming the file and a line.
+  [[noreturn]] void fail_at(std::int64_t line, std::string_view cause) const;
+  template <typename... Args>
+  [[noreturn]] void fail(fmt::format_string<Args...> cause, Args&&... args) const {
+    fail_at(number_, fmt::format(cause, std::forward<Args>(args)...));
+  }
+
+ private:
+  void refill();
+
+  Input& input_;
+  std::string buffer_;
+  std::size_t position_ = 0;
+  std::int64_t number_ = 0;
+  bool keeping_start_ = false;
+  bool exhausted_ = false;
+};
+
+}  // namespace hopvec::io

@@ -1,0 +1,85 @@
+#include "host/io/records.hpp"
+
+#include <csv.h>
+
+#include <algorithm>
+#include <memory>
+
+namespace hopvec::io {
+namespace {
+
+bool is_blank(char letter) {
+  return letter == ' ' || letter == '\t';
+}
+
+void drop_empty_tail(Fields& fields) {
+  while (!fields.empty() && fields.back().empty()) fields.pop_back();
+}
+
+struct QuotedRecord {
+  std::vector<std::string>& fields;
+  char delimiter;
+  bool ended = false;
+
+  static void add_field(void* text, std::size_t size, void* self) {
+    auto& record = *static_cast<QuotedRecord*>(self);
+    if (text != nullptr) {
+      record.fields.emplace_back(static_cast<const char*>(text), size);
+    } else if (record.delimiter != kBlanks) {
+      record.fields.emplace_back();
+    }
+  }
+  static void end(int /*terminator*/, void* self) {
+    static_cast<QuotedRecord*>(self)->ended = true;
+  }
+};
+
+}  // namespace
+
+void split(std::string_view line, char delimiter, Fields& fields) {
+  fields.clear();
+  const char other = delimiter == kBlanks ? '\t' : delimiter;
+  const char* const end = line.data() + line.size();
+  for (const char* at = line.data(); at != end; at += at != end) {
+    const char* first = at;
+    while (at != end && *at != delimiter && *at != other) ++at;
+    const char* last = at;
+    while (first != last && is_blank(*first)) ++first;
+    while (first != last && is_blank(last[-1])) --last;
+    if (first != last || delimiter != kBlanks) fields.emplace_back(first, last - first);
+  }
+  drop_empty_tail(fields);
+}
+
+bool RecordSplitter::split_record(std::string_view line, Lines& lines, Fields& fields) {
+  split(line, delimiter_, fields);
+  const auto is_quoted = [](std::string_view field) { return field.starts_with('"'); };
+  if (!quotes_ || std::ranges::none_of(fields, is_quoted)) return true;
+  return split_quoted(line, lines, fields);
+}
+
+bool RecordSplitter::split_quoted(std::string_view line, Lines& lines, Fields& fields) {
+  csv_parser parser;
+  csv_init(&parser, CSV_STRICT | CSV_EMPTY_IS_NULL);
+  const std::unique_ptr<csv_parser, void (*)(csv_parser*)> release(&parser, csv_free);
+  csv_set_delim(&parser, delimiter_);
+  csv_set_blk_size(&parser, line.size() + 128);
+  unquoted_.clear();
+  QuotedRecord record{unquoted_, delimiter_};
+  const auto feed = [&](std::string_view text) {
+    return csv_parse(&parser, text.data(), text.size(), QuotedRecord::add_field, QuotedRecord::end,
+                     &record) == text.size();
+  };
+  // A quote that is never closed must not swallow a large file.
+  constexpr std::size_t kLongestContinuation = 1 << 20;
+  for (std::size_t continuation = 0;; continuation += line.size() + 1) {
+    if (!feed(line) || !feed("\n")) return false;
+    if (record.ended) break;
+    if (continuation > kLongestContinuation || !lines.next(line)) return false;
+  }
+  fields.assign(unquoted_.begin(), unquoted_.end());
+  drop_empty_tail(fields);
+  return true;
+}
+
+}  // namespace hopvec::io

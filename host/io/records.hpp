@@ -1,0 +1,36 @@
+// Cuts lines into fields. libcsv reads each record that has a quoted field.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "host/io/lines.hpp"
+
+namespace hopvec::io {
+
+using Fields = std::vector<std::string_view>;
+
+/// As a delimiter: any run of spaces and tabs.
+inline constexpr char kBlanks = ' ';
+
+/// Splits at every delimiter. Blanks around a field and empty fields at the end are dropped.
+void split(std::string_view line, char delimiter, Fields& fields);
+
+class RecordSplitter {
+ public:
+  RecordSplitter(char delimiter, bool quotes) : delimiter_(delimiter), quotes_(quotes) {}
+
+  /// Splits the record that starts with `line`, reading on if a quoted field holds a line break.
+  /// Returns false if its quotes are malformed. The fields are valid until the next call.
+  [[nodiscard]] bool split_record(std::string_view line, Lines& lines, Fields& fields);
+
+ private:
+  bool split_quoted(std::string_view line, Lines& lines, Fields& fields);
+
+  char delimiter_;
+  bool quotes_;
+  std::vector<std::string> unquoted_;
+};
+
+}  // namespace hopvec::io

@@ -1,0 +1,164 @@
+#include "host/io/row_text.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+
+#include "host/io/csv_name.hpp"
+#include "host/io/text.hpp"
+#include "host/runtime/require.hpp"
+
+namespace hopvec::io {
+namespace {
+
+constexpr std::int64_t kWidestWord2vec = 1 << 20;
+
+void add_value(ListedRows& rows, float value, const std::string& file) {
+  if (!std::isfinite(value)) {
+    fail("{}: {} has a value that is not a finite number", file, shown(rows.names.back()));
+  }
+  rows.values.values.push_back(value);
+}
+
+void read_word2vec_text(Input& input, ListedRows& rows) {
+  Lines lines(input);
+  Fields fields;
+  for (std::string_view line; lines.next(line);) {
+    split(line, kBlanks, fields);
+    if (lines.number() == 1 || fields.empty()) continue;
+    if (std::ssize(fields) != rows.values.cols + 1) {
+      lines.fail("expected a name and {}, but found {}", counted(rows.values.cols, "value"),
+                 counted(std::ssize(fields), "field"));
+    }
+    rows.names.emplace_back(fields[0]);
+    for (const std::string_view field : std::span(fields).subspan(1)) {
+      const auto value = static_cast<float>(parse_real(field).value_or(NAN));
+      if (!std::isfinite(value)) lines.fail("{} is not a finite number", shown(field));
+      rows.values.values.push_back(value);
+    }
+  }
+}
+
+void read_word2vec_binary(Input& input, ListedRows& rows) {
+  const std::string bytes = input.read_string();
+  std::string_view rest = std::string_view(bytes).substr(bytes.find('\n'));
+  const std::size_t row_bytes = rows.values.cols * sizeof(float);
+  while (rest.find_first_not_of('\n') != std::string_view::npos) {
+    rest.remove_prefix(rest.find_first_not_of('\n'));
+    const std::size_t space = rest.find(' ');
+    require(space > 0 && space < rest.size() && rest.size() - space > row_bytes,
+            "{}: vector {} is malformed or cut short", input.name(), rows.names.size() + 1);
+    rows.names.emplace_back(rest.substr(0, space));
+    for (std::size_t at = 0; at < row_bytes; at += sizeof(float)) {
+      float value = 0;
+      std::memcpy(&value, &rest[space + 1 + at], sizeof(float));
+      add_value(rows, value, input.name());
+    }
+    rest.remove_prefix(space + 1 + row_bytes);
+  }
+}
+
+/// pandas heads the columns of an array 0, 1, 2 and so on.
+bool counts_columns(Cells row) {
+  if (row.size() < 3 || is_number(row[0])) return false;
+  for (std::size_t column = 1; column < row.size(); ++column) {
+    if (row[column] != std::to_string(column - 1)) return false;
+  }
+  return true;
+}
+
+bool is_row_header(Cells row, const NodeTableOptions& options) {
+  if (std::ranges::any_of(row,
+                          [&](auto& cell) { return names_column(cell, options.node_column); })) {
+    return true;
+  }
+  if (row.size() < 2 || !find_node_column(row)) return false;
+  return counts_columns(row.last(row.size() - (row[0].empty() ? 1 : 0))) ||
+         std::ranges::none_of(row, is_number);
+}
+
+}  // namespace
+
+std::optional<ListedRows> read_word2vec(Input& input) {
+  std::string_view start = input.peek(64);
+  const std::size_t line_end = start.find('\n');
+  if (line_end == std::string_view::npos) return std::nullopt;
+  start = start.substr(0, start.find_first_of("\r\n"));
+  if (start.starts_with("\xEF\xBB\xBF")) start.remove_prefix(3);
+  Fields fields;
+  split(start, kBlanks, fields);
+  if (fields.size() != 2) return std::nullopt;
+  const std::int64_t count = parse_integer(fields[0]).value_or(0);
+  const std::int64_t width = parse_integer(fields[1]).value_or(0);
+  if (count < 1 || width < 1 || width > kWidestWord2vec) return std::nullopt;
+
+  // A table of two columns starts in the same way.
+  const std::string_view body = input.peek(4096 + 32 * width).substr(line_end + 1);
+  const bool binary = extension_of(input.name()) == ".bin" ||
+                      std::ranges::any_of(body, [](unsigned char byte) { return byte < '\t'; });
+  split(body.substr(0, body.find_first_of("\r\n")), kBlanks, fields);
+  if (!binary && fields.size() == 2 && (width != 1 || start.find('\t') < start.size())) {
+    return std::nullopt;
+  }
+
+  ListedRows rows{{}, {count, width}};
+  binary ? read_word2vec_binary(input, rows) : read_word2vec_text(input, rows);
+  require(std::ssize(rows.names) == count, "{}: line 1 declares {}, but the file holds {}",
+          input.name(), counted(count, "vector"), rows.names.size());
+  return rows;
+}
+
+std::optional<std::size_t> find_node_column(Cells header) {
+  constexpr std::array<std::string_view, 7> kNames = {"node",     "nodeid", "id",  "nodename",
+                                                      "vertexid", "vertex", "name"};
+  return find_column(header, kNames);
+}
+
+std::size_t node_column(const Table& table, const NodeTableOptions& options) {
+  if (!options.node_column.empty()) return table.column(options.node_column, "--node-column");
+  if (const auto known = find_node_column(table.header())) return *known;
+  // Where pandas' index has no name, it holds the nodes.
+  const std::size_t first = table.first_column();
+  return first > 0 && !table.cell(first - 1).empty() ? first - 1 : first;
+}
+
+ListedRows read_row_table(Input& input, const NodeTableOptions& options) {
+  Table table(input, options.text, {[&](Cells row) { return is_row_header(row, options); }});
+  require(table.next(), "{}: it holds no rows", input.name());
+  const std::size_t key = node_column(table, options);
+  const bool escaped = key == 0 && !table.header().empty() && table.header()[0] == kCsvNodeColumn;
+  std::vector<std::size_t> columns;
+  for (std::size_t column = table.first_column(); column < table.width(); ++column) {
+    if (column != key) columns.push_back(column);
+  }
+  require(!columns.empty(), "{}: expected a name and numbers on each row", input.name());
+  ListedRows rows{{}, {0, std::ssize(columns)}};
+  do {
+    if (table.size() > table.width()) {
+      table.lines().fail("the row has {} fields, but the first has {}", table.size(),
+                         table.width());
+    }
+    const std::string_view name = table.name(key, "node");
+    rows.names.emplace_back(escaped ? unescape_formula(name) : name);
+    for (const std::size_t column : columns) {
+      rows.values.values.push_back(table.number(column, "value"));
+    }
+  } while (table.next());
+  rows.values.rows = std::ssize(rows.names);
+  return rows;
+}
+
+HostMatrix<> read_bare_table(Input& input) {
+  Table table(input, {.delimiter = '\t', .header = false}, {});
+  HostMatrix<> values{0, static_cast<std::int64_t>(table.width())};
+  for (; table.next(); ++values.rows) {
+    for (std::size_t column = 0; column < table.width(); ++column) {
+      values.values.push_back(table.number(column, "value"));
+    }
+    if (table.size() > table.width()) table.lines().fail("the row is longer than the first");
+  }
+  return values;
+}
+
+}  // namespace hopvec::io

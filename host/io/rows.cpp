@@ -1,0 +1,157 @@
+#include "host/io/rows.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "host/io/embedding_file.hpp"
+#include "host/io/matrix_market.hpp"
+#include "host/io/numpy.hpp"
+#include "host/io/row_text.hpp"
+#include "host/io/text.hpp"
+#include "host/runtime/require.hpp"
+
+namespace hopvec::io {
+namespace {
+
+NamedRows sort_by_name(ListedRows listed, const std::string& file) {
+  const HostMatrix<>& values = listed.values;
+  require(std::ssize(listed.names) == values.rows, "{}: it has {}, but {}", file,
+          counted(values.rows, "row"), counted(std::ssize(listed.names), "name"));
+  const auto out_of_order = [](const auto& a, const auto& b) { return !name_less(a, b); };
+  if (std::ranges::adjacent_find(listed.names, out_of_order) == listed.names.end()) {
+    return {file, std::move(listed.names), std::move(listed.values)};
+  }
+  std::vector<std::int64_t> order(values.rows);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order,
+                    [&](auto a, auto b) { return name_less(listed.names[a], listed.names[b]); });
+  Names names;
+  auto sorted = HostMatrix<>::zeros(values.rows, values.cols);
+  for (const std::int64_t row : order) {
+    if (!names.empty() && names.back() == listed.names[row]) {
+      fail(
+          "{}: the node {} has two rows; each row needs its node's name, in the first column or "
+          "the one that --node-column chooses",
+          file, shown(names.back()));
+    }
+    std::copy_n(values.view().row(row), values.cols, sorted.view().row(std::ssize(names)));
+    names.push_back(std::move(listed.names[row]));
+  }
+  return {file, std::move(names), std::move(sorted)};
+}
+
+HostMatrix<> matrix_of(const Array& array) {
+  require(!array.shape().empty() && array.size() > 0, "{}: the array has no rows", array.name());
+  auto values = HostMatrix<>::zeros(array.shape()[0], array.size() / array.shape()[0]);
+  for (std::int64_t index = 0; index < array.size(); ++index) {
+    values.values[index] = array.real(index);
+  }
+  return values;
+}
+
+NamedRows positional_rows(HostMatrix<> values, const std::string& file) {
+  return {file, positional_names(values.rows), std::move(values), true};
+}
+
+NamedRows positional_rows(Entries entries, const std::string& file) {
+  require(entries.rows > 0 && entries.cols > 0, "{}: the matrix is {} x {}", file, entries.rows,
+          entries.cols);
+  if (entries.dense) return positional_rows(to_dense(to_csr(std::move(entries))), file);
+  Names names = positional_names(entries.rows);
+  return {file, std::move(names), to_csr(std::move(entries)), true};
+}
+
+NamedRows archive_rows(Input& input) {
+  const Archive archive = read_npz(input);
+  if (archive.contains("format")) {
+    return positional_rows(sparse_entries(archive, input.name()), input.name());
+  }
+  if (archive.size() == 1) return positional_rows(matrix_of(archive.begin()->second), input.name());
+  require(archive.size() == 2 && archive.contains("IDs") && archive.contains("data"),
+          "{}: expected the arrays \"IDs\" and \"data\", a SciPy sparse matrix, or one array",
+          input.name());
+  ListedRows rows{{}, matrix_of(archive.at("data"))};
+  const Array& ids = archive.at("IDs");
+  for (std::int64_t row = 0; row < ids.size(); ++row) rows.names.push_back(ids.text(row));
+  return sort_by_name(std::move(rows), input.name());
+}
+
+std::vector<std::string> read_lines(const std::filesystem::path& path) {
+  Input input = Input::open(path);
+  Lines lines(input);
+  std::vector<std::string> all;
+  for (std::string_view line; lines.next(line);) {
+    if (!line.empty()) all.emplace_back(line);
+  }
+  return all;
+}
+
+}  // namespace
+
+NamedRows read_rows(Input& input, const NodeTableOptions& options) {
+  if (is_npy(input)) return positional_rows(matrix_of(Array(input)), input.name());
+  if (is_zip(input)) return archive_rows(input);
+  if (is_matrix_market(input))
+    return positional_rows(read_matrix_market(input, true), input.name());
+  std::optional<ListedRows> rows;
+  if (!options.text.header) rows = read_word2vec(input);
+  return sort_by_name(rows ? std::move(*rows) : read_row_table(input, options), input.name());
+}
+
+NamedRows read_rows(const std::filesystem::path& path, const NodeTableOptions& options) {
+  Input input = Input::open(path);
+  const EmbeddingFormat format = is_npy(input) ? EmbeddingFormat::Npy : EmbeddingFormat::Projector;
+  const std::filesystem::path companion = names_file(path, format);
+  const bool has_companion = (format == EmbeddingFormat::Npy || extension_of(path) == ".tsv") &&
+                             std::filesystem::is_regular_file(companion);
+  if (!has_companion) return read_rows(input, options);
+  return sort_by_name(
+      {read_lines(companion),
+       format == EmbeddingFormat::Npy ? matrix_of(Array(input)) : read_bare_table(input)},
+      fmt::format("{} with {}", input.name(), companion.string()));
+}
+
+HostMatrix<> to_dense(Features values) {
+  const Csr* sparse = std::get_if<Csr>(&values);
+  if (sparse == nullptr) return std::get<HostMatrix<>>(std::move(values));
+  auto dense = HostMatrix<>::zeros(sparse->rows, sparse->cols);
+  for (std::int64_t row = 0; row < sparse->rows; ++row) {
+    for (std::int64_t entry = sparse->offsets[row]; entry < sparse->offsets[row + 1]; ++entry) {
+      dense(row, sparse->indices[entry]) = sparse->weights[entry];
+    }
+  }
+  return dense;
+}
+
+std::int64_t width_of(const Features& values) {
+  const Csr* sparse = std::get_if<Csr>(&values);
+  return sparse != nullptr ? sparse->cols : std::get<HostMatrix<>>(values).cols;
+}
+
+void adopt_nodes(NamedEdges& edges, const NamedRows& features) {
+  const std::int64_t rows = std::ssize(features.names);
+  std::vector<NodeId> ids;
+  for (const std::string& name : edges.names) {
+    const auto id = find_name(features.names, name);
+    if (!id && features.positional) {
+      fail(
+          "{} has the node {}, but {} holds no names, so its rows are the nodes \"0\" to \"{}\"; "
+          "number the nodes from 0, or give the features as a table with a name on each row",
+          edges.file, shown(name), features.file, rows - 1);
+    }
+    if (!id)
+      fail("{} has the node {}, but {} has no row for it", edges.file, shown(name), features.file);
+    ids.push_back(*id);
+  }
+  const std::int64_t added = rows - edges.list.nodes;
+  if (added == 0) return;
+  require(!edges.positional, "{} is a matrix of {}, but {} has {}", edges.file,
+          counted(edges.list.nodes, "node"), features.file, counted(rows, "row"));
+  for (NodeId& node : edges.list.sources) node = ids[node];
+  for (NodeId& node : edges.list.targets) node = ids[node];
+  edges.list.nodes = static_cast<NodeId>(rows);
+  edges.names = features.names;
+  edges.notes.push_back(counted(added, "node") + " with features but no edge");
+}
+
+}  // namespace hopvec::io

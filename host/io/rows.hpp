@@ -1,0 +1,41 @@
+// A vector for each node: features, or an embedding that was written earlier.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "hopvec/dataset.hpp"
+#include "host/io/graph.hpp"
+
+namespace hopvec::io {
+
+/// For a table with a row for each node.
+struct NodeTableOptions {
+  TextOptions text = {};
+  /// Each is a name in the header or a position from 1.
+  std::string node_column = {};
+  std::string value_column = {};
+};
+
+struct NamedRows {
+  std::string file = {};
+  Names names = {};
+  Features values = {};     ///< Row i belongs to names[i].
+  bool positional = false;  ///< The file names no row.
+};
+
+/// Reads .npy, .npz, Matrix Market, word2vec, or a table of names and numbers. The rows of a .npy
+/// or .tsv file take their names from its companion (see names_file()), if there is one.
+NamedRows read_rows(const std::filesystem::path& path, const NodeTableOptions& options = {});
+NamedRows read_rows(Input& input, const NodeTableOptions& options = {});
+
+HostMatrix<> to_dense(Features values);
+std::int64_t width_of(const Features& values);
+
+/// Makes the graph's nodes those of `features`, which may have nodes that no edge names. Throws
+/// Error if a node has no features.
+void adopt_nodes(NamedEdges& edges, const NamedRows& features);
+
+}  // namespace hopvec::io

@@ -1,0 +1,124 @@
+#include "host/io/sample.hpp"
+
+#include <algorithm>
+
+#include "host/io/records.hpp"
+#include "host/io/text.hpp"
+#include "host/runtime/require.hpp"
+
+namespace hopvec::io {
+namespace {
+
+constexpr std::size_t kSampleRows = 1000;
+constexpr std::size_t kSampleBytes = 1 << 20;
+/// However long they are.
+constexpr std::size_t kFewestRows = 4;
+
+Sample sample_with(Lines& lines, char delimiter, const TextOptions& options) {
+  Sample sample{delimiter};
+  RecordSplitter splitter(delimiter, options.quotes);
+  Fields fields;
+  std::string_view line;
+  std::size_t unmarked = 0;
+  lines.rewind();
+  while (unmarked < kSampleRows &&
+         (lines.bytes_from_start() < kSampleBytes || sample.rows.size() < kFewestRows) &&
+         lines.next(line)) {
+    SampleRow row{lines.number(), {}, options.comments != false && is_marked_line(line)};
+    if (row.line == 1 && declared_delimiter(line)) continue;
+    if (row.marked) {
+      split(line, delimiter, fields);
+    } else if (!splitter.split_record(line, lines, fields)) {
+      fields = {"\""};  // It counts against this delimiter.
+    }
+    if (fields.empty()) continue;
+    row.fields.assign(fields.begin(), fields.end());
+    unmarked += !row.marked;
+    sample.rows.push_back(std::move(row));
+  }
+  lines.rewind();
+  return sample;
+}
+
+/// Marked lines have a say only if there is nothing else.
+template <typename Predicate>
+std::int64_t count_rows(const Sample& sample, const Predicate& predicate) {
+  const bool all_marked = std::ranges::all_of(sample.rows, &SampleRow::marked);
+  return std::ranges::count_if(sample.rows, [&](const SampleRow& row) {
+    return (all_marked || !row.marked) && predicate(row.fields);
+  });
+}
+
+using Row = std::vector<std::string>;
+
+std::int64_t rows_split(const Sample& sample) {
+  return count_rows(sample, [](const Row& row) { return row.size() >= 2; });
+}
+
+/// Rows such as "1 2 0,5" and NetworkX's "a b {'x': 1, 'y': 2}", which hold another delimiter.
+bool blanks_are_certain(const Sample& blanks) {
+  return count_rows(blanks, [](const Row& row) {
+           if (row.size() > 2 && row[2].starts_with('{')) return false;
+           return row.size() < 2 || !parse_integer(row[0]) || !parse_integer(row[1]);
+         }) == 0;
+}
+
+bool commas_are_decimal_marks(const Sample& semicolons) {
+  return count_rows(semicolons, [](const Row& row) {
+           return std::ranges::any_of(row, [](const std::string& field) {
+             return field.find(',') != std::string::npos && !is_number(field);
+           });
+         }) == 0;
+}
+
+/// Some lines have a tab where others have a space.
+bool tabs_mix_with_spaces(const Sample& tabs, const Sample& blanks) {
+  if (rows_split(blanks) <= rows_split(tabs)) return false;
+  const std::size_t width = blanks.rows.back().fields.size();
+  return count_rows(blanks, [&](const Row& row) { return row.size() != width; }) == 0;
+}
+
+}  // namespace
+
+bool is_marked_line(std::string_view line) {
+  while (line.starts_with(' ')) line.remove_prefix(1);
+  return has_comment_mark(line);
+}
+
+std::optional<char> declared_delimiter(std::string_view line) {
+  if (line.size() == 5 && line.starts_with("sep=")) return line[4];
+  return std::nullopt;
+}
+
+Sample take_sample(Lines& lines, const TextOptions& options) {
+  std::optional<char> delimiter = options.delimiter;
+  if (std::string_view first; !delimiter && lines.next(first)) {
+    delimiter = declared_delimiter(first);
+  }
+  if (delimiter) return sample_with(lines, *delimiter, options);
+
+  Sample blanks = sample_with(lines, kBlanks, options);
+  const Sample tabs = sample_with(lines, '\t', options);
+  const Sample semicolons = sample_with(lines, ';', options);
+  const Sample commas = sample_with(lines, ',', options);
+  const Sample* best = &tabs;
+  for (const Sample* other : {&semicolons, &commas}) {
+    if (rows_split(*other) > rows_split(*best)) best = other;
+  }
+  const bool clean_tabs =
+      best == &tabs && count_rows(tabs, [](const Row& row) {
+                         return row.size() < 2 || row[0].find(' ') < row[0].size();
+                       }) == 0;
+  if (2 * rows_split(*best) < rows_split(blanks) || rows_split(*best) == 0 ||
+      (!clean_tabs && blanks_are_certain(blanks)) ||
+      (best == &tabs && tabs_mix_with_spaces(tabs, blanks))) {
+    return blanks;
+  }
+  require(best != &semicolons || rows_split(commas) < rows_split(semicolons) ||
+              commas_are_decimal_marks(semicolons),
+          "{}: commas and semicolons both split every row; choose one with --delimiter",
+          lines.name());
+  return *best;
+}
+
+}  // namespace hopvec::io

@@ -1,0 +1,45 @@
+// The first rows of a text table, from which its delimiter and header are worked out.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "host/io/lines.hpp"
+
+namespace hopvec::io {
+
+/// What is unset is worked out from the file.
+struct TextOptions {
+  std::optional<char> delimiter = {};  ///< A space stands for any run of spaces and tabs.
+  std::optional<bool> header = {};
+  std::optional<bool> comments = {};  ///< Whether lines that start with # or % are comments.
+  bool quotes = true;
+};
+
+struct SampleRow {
+  std::int64_t line = 0;
+  std::vector<std::string> fields = {};
+  bool marked = false;  ///< The line starts with # or %.
+};
+
+struct Sample {
+  char delimiter = 0;
+  std::vector<SampleRow> rows = {};  ///< None is blank.
+};
+
+inline bool has_comment_mark(std::string_view text) {
+  return text.starts_with('#') || text.starts_with('%');
+}
+
+/// `line` starts with a mark, after any spaces.
+bool is_marked_line(std::string_view line);
+
+/// The delimiter that a spreadsheet's first line "sep=;" declares.
+std::optional<char> declared_delimiter(std::string_view line);
+
+/// Leaves `lines` at its start. Throws Error if two delimiters fit equally well.
+Sample take_sample(Lines& lines, const TextOptions& options);
+
+}  // namespace hopvec::io

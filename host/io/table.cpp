@@ -1,0 +1,169 @@
+#include "host/io/table.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "host/io/text.hpp"
+#include "host/runtime/require.hpp"
+
+namespace hopvec::io {
+namespace {
+
+/// Between blanks, a row may end in a remark or in NetworkX's dictionary of attributes.
+template <typename Cell>
+void drop_remark(std::vector<Cell>& fields) {
+  for (std::size_t column = 2; column < fields.size(); ++column) {
+    if (fields[column] == "#" || fields[column].starts_with('{')) fields.resize(column);
+  }
+}
+
+}  // namespace
+
+bool names_column(std::string_view cell, std::string_view choice) {
+  return !choice.empty() && !parse_integer(choice) && lower_case(cell) == lower_case(choice);
+}
+
+Table::Table(Input& input, const TextOptions& options, const TableKind& kind)
+    : lines_(input), options_(options), ragged_(kind.ragged) {
+  lines_.keep_start();
+  Sample sample = take_sample(lines_, options);
+  lines_.release_start();
+  delimiter_ = sample.delimiter;
+  splitter_ = {delimiter_, options.quotes};
+  if (delimiter_ == kBlanks) {
+    for (SampleRow& row : sample.rows) drop_remark(row.fields);
+  }
+  if (const auto header = find_header(sample, kind, options.header, lines_)) {
+    header_ = sample.rows[*header].fields;
+    header_line_ = sample.rows[*header].line;
+    sample.rows.erase(sample.rows.begin(), sample.rows.begin() + *header + 1);
+  }
+  survey(sample);
+}
+
+void Table::survey(const Sample& sample) {
+  if (sample.rows.empty() && header_.empty()) return;
+  const auto first = std::ranges::find(sample.rows, false, &SampleRow::marked);
+  const bool all_marked = first == sample.rows.end();
+  width_ =
+      !header_.empty() ? header_.size() : (all_marked ? sample.rows.back() : *first).fields.size();
+  number_columns_.assign(width_, !all_marked);
+  first_column_ = width_ - 1;
+  for (const SampleRow& row : sample.rows) {
+    const bool has_marked_name = row.fields.size() == width_ && width_ > 1 &&
+                                 row.fields[1].size() > 1 && has_comment_mark(row.fields[1]);
+    names_have_marks_ = names_have_marks_ || has_marked_name;
+    if (row.marked && !all_marked) continue;
+    for (std::size_t column = 0; column < std::min(width_, row.fields.size()); ++column) {
+      if (row.fields[column].empty()) continue;
+      first_column_ = std::min(first_column_, column);
+      if (!is_number(row.fields[column])) number_columns_[column] = false;
+    }
+  }
+  if (!header_.empty()) {
+    const auto named = std::ranges::find_if(header_, [](auto& name) { return !name.empty(); });
+    first_column_ =
+        std::min<std::size_t>(named - header_.begin(), std::max<std::size_t>(width_, 2) - 2);
+  }
+}
+
+/// A name may start with # too, as a hashtag does, and its row must not be dropped.
+bool Table::is_comment(std::string_view line) {
+  if (options_.comments) return *options_.comments;
+  split(line, delimiter_, fields_);
+  if (delimiter_ == kBlanks) drop_remark(fields_);
+  if (fields_.empty()) return true;
+  const std::size_t text = fields_[0].find_first_not_of("#%");
+  if (text == std::string_view::npos || fields_.size() < 2) return true;
+  const bool spaced = fields_[0][text] == ' ';
+  if (spaced && (fields_.size() != width_ || (!started_ && header_.empty()))) return true;
+  if (holds_numbers(first_column_)) return true;
+  if (names_have_marks_ || !header_.empty()) return false;
+  if (!ragged_ && fields_.size() != width_ && line.find('"') == std::string_view::npos) return true;
+  lines_.fail("{} may start a comment or be a name; say which with --comments or --no-comments",
+              shown(fields_[0]));
+}
+
+bool Table::next() {
+  for (std::string_view line; lines_.next(line);) {
+    const std::int64_t start = lines_.number();
+    if (start < header_line_ || (start == 1 && declared_delimiter(line))) continue;
+    if (start > header_line_ && is_marked_line(line) && is_comment(line)) continue;
+    if (!splitter_.split_record(line, lines_, fields_)) {
+      lines_.fail_at(start,
+                     "a quoted field is not closed, or text follows its closing quote; if quotes "
+                     "are part of the names, pass --no-quotes");
+    }
+    if (delimiter_ == kBlanks) drop_remark(fields_);
+    // Files that were joined repeat their header.
+    if (fields_.empty() || start == header_line_ || std::ranges::equal(fields_, header_)) continue;
+    if (!header_.empty() && !ragged_ && fields_.size() > width_) {
+      lines_.fail("the row has {} fields, but the header on line {} has {}", fields_.size(),
+                  header_line_, width_);
+    }
+    started_ = true;
+    return true;
+  }
+  return false;
+}
+
+void Table::fail_missing(std::size_t column, const char* what) const {
+  if (fields_.size() == 1 && column > 0) {
+    lines_.fail(
+        "the {} is missing: the row has only the field {}; --delimiter sets what separates "
+        "fields",
+        what, shown(fields_[0]));
+  }
+  lines_.fail("the {} is missing from {}", what, describe(column));
+}
+
+float Table::number(std::size_t column, const char* what) {
+  const std::string_view text = name(column, what);
+  std::optional<double> value = parse_real(text);
+  // Spreadsheets separate with semicolons where the decimal mark is a comma, and there a point
+  // groups thousands.
+  const std::size_t mark = delimiter_ == ';' ? text.find_first_of(".,") : std::string_view::npos;
+  if (mark != std::string_view::npos) {
+    if (!value) value = parse_decimal_comma(text);
+    if (value && decimal_mark_ != 0 && decimal_mark_ != text[mark]) {
+      lines_.fail(
+          "the {} {} has a '{}' where earlier numbers have a '{}'; save the file with one "
+          "decimal mark and no thousands separator",
+          what, shown(text), text[mark], decimal_mark_);
+    }
+    decimal_mark_ = text[mark];
+  }
+  if (!value || !std::isfinite(static_cast<float>(*value))) {
+    lines_.fail("the {} in {} is {}, not a finite number such as 1234.5", what, describe(column),
+                shown(text));
+  }
+  return static_cast<float>(*value);
+}
+
+bool Table::holds_numbers(std::size_t column) const {
+  return column < number_columns_.size() && number_columns_[column];
+}
+
+std::size_t Table::column(std::string_view choice, std::string_view flag) const {
+  const auto is_chosen = [&](const std::string& name) { return names_column(name, choice); };
+  const auto position = parse_integer(choice);
+  if (position && *position >= 1 && *position <= static_cast<std::int64_t>(width_)) {
+    return *position - 1;
+  }
+  const auto matches = std::ranges::count_if(header_, is_chosen);
+  if (matches == 1) return std::ranges::find_if(header_, is_chosen) - header_.begin();
+  std::string names;
+  for (const std::string& name : header_) {
+    if (names.size() < 300) names += (names.empty() ? ": " : ", ") + shown(name);
+  }
+  fail("{}: {} {} is not the name of one column, nor a position from 1 to {}; the file has {}{}",
+       lines_.name(), flag, shown(choice), width_, header_.empty() ? "no header" : "the columns",
+       names);
+}
+
+std::string Table::describe(std::size_t column) const {
+  return column < header_.size() && !header_[column].empty() ? "column " + shown(header_[column])
+                                                             : fmt::format("column {}", column + 1);
+}
+
+}  // namespace hopvec::io

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "host/io/header.hpp"
+#include "host/io/records.hpp"
+
+namespace hopvec::io {
+
+/// The data rows of delimited text, less its title, header, comments and blank rows.
+class Table {
+ public:
+  Table(Input& input, const TextOptions& options, const TableKind& kind);
+
+  /// Moves to the next row. Throws Error if it has more fields than the header.
+  bool next();
+  [[nodiscard]] std::size_t size() const { return fields_.size(); }
+  /// Empty past the row's end.
+  [[nodiscard]] std::string_view cell(std::size_t column) const {
+    return column < fields_.size() ? fields_[column] : std::string_view();
+  }
+  /// Each throws Error, calling the cell `what`, unless it is a name or a finite number.
+  [[nodiscard]] std::string_view name(std::size_t column, const char* what) const {
+    if (cell(column).empty()) fail_missing(column, what);
+    return fields_[column];
+  }
+  [[nodiscard]] float number(std::size_t column, const char* what);
+
+  /// Empty if there is none.
+  [[nodiscard]] const std::vector<std::string>& header() const { return header_; }
+  [[nodiscard]] std::int64_t header_line() const { return header_line_; }
+  /// The header's width, or else the first row's.
+  [[nodiscard]] std::size_t width() const { return width_; }
+  /// The first column that holds data: not an empty margin, nor pandas' unnamed index.
+  [[nodiscard]] std::size_t first_column() const { return first_column_; }
+  /// Whether the column holds only numbers in the first rows.
+  [[nodiscard]] bool holds_numbers(std::size_t column) const;
+  /// The column that a flag's value names: by its header, or by its position from 1.
+  [[nodiscard]] std::size_t column(std::string_view choice, std::string_view flag) const;
+  /// For messages: the column's name, or its position.
+  [[nodiscard]] std::string describe(std::size_t column) const;
+  [[nodiscard]] const Lines& lines() const { return lines_; }
+
+ private:
+  void survey(const Sample& sample);
+  bool is_comment(std::string_view line);
+  [[noreturn]] void fail_missing(std::size_t column, const char* what) const;
+
+  Lines lines_;
+  TextOptions options_;
+  bool ragged_;
+  char delimiter_ = kBlanks;
+  RecordSplitter splitter_{kBlanks, false};
+  Fields fields_;
+  std::vector<std::string> header_;
+  std::int64_t header_line_ = 0;
+  std::size_t width_ = 0;
+  std::size_t first_column_ = 0;
+  std::vector<bool> number_columns_;
+  bool names_have_marks_ = false;
+  bool started_ = false;
+  char decimal_mark_ = 0;  ///< The one seen so far, between semicolons.
+};
+
+/// Whether a header cell is the one that a flag's value names. A number names none.
+bool names_column(std::string_view cell, std::string_view choice);
+
+}  // namespace hopvec::io

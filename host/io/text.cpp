@@ -1,0 +1,79 @@
+#include "host/io/text.hpp"
+
+#include <fast_float/fast_float.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+namespace hopvec::io {
+namespace {
+
+std::optional<double> parse_with_mark(std::string_view text, char mark) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  double value = 0;
+  const char* end = text.data() + text.size();
+  const auto result = fast_float::from_chars_advanced(
+      text.data(), end, value, fast_float::parse_options(fast_float::general, mark));
+  if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
+  return value;
+}
+
+}  // namespace
+
+std::optional<double> parse_real(std::string_view text) {
+  return parse_with_mark(text, '.');
+}
+
+std::optional<double> parse_decimal_comma(std::string_view text) {
+  return parse_with_mark(text, ',');
+}
+
+std::optional<std::int64_t> parse_integer(std::string_view text) {
+  std::int64_t value = 0;
+  const char* end = text.data() + text.size();
+  const auto result = std::from_chars(text.data(), end, value);
+  if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
+  return value;
+}
+
+bool is_number(std::string_view text) {
+  auto value = parse_real(text);
+  if (!value) value = parse_decimal_comma(text);
+  return value && std::isfinite(*value);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return lower;
+}
+
+std::string extension_of(const std::filesystem::path& path) {
+  const std::string last = lower_case(path.extension().string());
+  return last == ".gz" ? lower_case(path.stem().extension().string()) : last;
+}
+
+std::string shown(std::string_view text) {
+  constexpr std::size_t kLongest = 60;
+  std::size_t length = std::min(text.size(), kLongest);
+  while (length > 0 && length < text.size() && (text[length] & 0xC0) == 0x80) --length;
+  std::string result = "\"";
+  for (const unsigned char byte : text.substr(0, length)) {
+    if (byte < 0x20 || byte == 0x7F) {
+      result += byte == '\t' ? "\\t" : byte == '\n' ? "\\n" : fmt::format("\\x{:02x}", byte);
+    } else {
+      result += static_cast<char>(byte);
+    }
+  }
+  return result + (length < text.size() ? "...\"" : "\"");
+}
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : noun.ends_with('s') ? "es" : "s");
+}
+
+}  // namespace hopvec::io

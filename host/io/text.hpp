@@ -1,0 +1,29 @@
+// Small pieces of text: numbers, column names, and what messages quote.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace hopvec::io {
+
+/// The whole of `text` as a decimal number, which may be NaN or infinite.
+std::optional<double> parse_real(std::string_view text);
+/// As parse_real(), with a comma for the decimal mark.
+std::optional<double> parse_decimal_comma(std::string_view text);
+std::optional<std::int64_t> parse_integer(std::string_view text);
+/// A finite number, with either decimal mark.
+bool is_number(std::string_view text);
+
+std::string lower_case(std::string_view text);
+/// In lower case and with its dot, from before any ".gz".
+std::string extension_of(const std::filesystem::path& path);
+
+/// In quotes, cut short, and with control characters made visible: safe for a terminal.
+std::string shown(std::string_view text);
+/// "1 node", "2 nodes".
+std::string counted(std::int64_t count, std::string_view noun);
+
+}  // namespace hopvec::io
