@@ -17,7 +17,7 @@ struct WalkPlan::Data {
   Buffer<NodeId> targets;
   Buffer<kernels::AliasSlot> slots;
   Buffer<kernels::Arc> arcs;
-  Buffer<kernels::AliasSlot> minor_slots;
+
   Buffer<kernels::NeighbourBucket> buckets;
   Buffer<std::uint64_t> running_weights;
   kernels::WalkGraph graph;  ///< Points into the buffers.
@@ -75,15 +75,17 @@ WalkPlan::WalkPlan(Context& context, CsrView rows, WalkBias bias) {
   graph.second_order = bias.p != 1 || bias.q != 1;
   graph.factors = {.back = 1 / bias.p, .common = 1, .outward = 1 / bias.q};
   graph.offsets = upload(context, walkable.offsets, data->offsets);
-  graph.slots = upload(context, alias_slots(walkable), data->slots);
+
   if (graph.second_order) {
     const SecondOrderTables tables =
         second_order_tables(walkable, graph.factors, planning_threads(call, walkable));
     graph.arcs = upload(context, tables.arcs, data->arcs);
-    graph.minor_slots = upload(context, tables.minor_slots, data->minor_slots);
+    graph.slots = upload(context, tables.slots, data->slots);
+    graph.minor_slots_at = std::ssize(walkable.indices);
     graph.buckets = upload(context, tables.buckets, data->buckets);
     graph.running_weights = upload(context, tables.running_weights, data->running_weights);
   } else {
+    graph.slots = upload(context, alias_slots(walkable), data->slots);
     graph.targets = upload(context, walkable.indices, data->targets);
   }
   data_ = std::move(data);

@@ -76,9 +76,10 @@ bool outweighs_the_rest(std::uint64_t weight, std::uint64_t total) {
   return weight > total - weight;
 }
 
-std::vector<kernels::AliasSlot> minor_slots(const Csr& rows,
-                                            const std::vector<std::uint64_t>& running) {
-  std::vector<kernels::AliasSlot> slots(running.size());
+std::vector<kernels::AliasSlot> with_minor_slots(const Csr& rows,
+                                                 const std::vector<std::uint64_t>& running) {
+  std::vector<kernels::AliasSlot> slots = alias_slots(rows);
+  slots.resize(2 * running.size());
   AliasBuilder builder;
   std::vector<float> minor;
   for (std::int64_t row = 0; row < rows.rows && !slots.empty(); ++row) {
@@ -90,7 +91,7 @@ std::vector<kernels::AliasSlot> minor_slots(const Csr& rows,
       continue;
     minor.assign(weights.begin(), weights.end());
     minor[major] = 0;
-    builder.build(minor, row_span(rows, row, slots.data()));
+    builder.build(minor, row_span(rows, row, slots.data() + running.size()));
   }
   return slots;
 }
@@ -218,7 +219,7 @@ std::vector<kernels::AliasSlot> alias_slots(const Csr& rows) {
 SecondOrderTables second_order_tables(const Csr& rows, const kernels::StepFactors& factors,
                                       int threads) {
   SecondOrderTables tables{.arcs = link_arcs(rows), .running_weights = running_weights(rows)};
-  tables.minor_slots = minor_slots(rows, tables.running_weights);
+  tables.slots = with_minor_slots(rows, tables.running_weights);
   if (factors.common != factors.outward) tables.buckets = neighbour_buckets(rows, threads);
   const WalkGraph graph{
       .nodes = static_cast<NodeId>(rows.rows),

@@ -21,7 +21,7 @@ struct SecondOrderTables {
   std::vector<kernels::Arc> arcs;
   std::vector<kernels::NeighbourBucket> buckets;
   std::vector<std::uint64_t> running_weights;
-  std::vector<kernels::AliasSlot> minor_slots;
+  std::vector<kernels::AliasSlot> slots;  ///< alias_slots(), and then the minor ones.
 };
 
 SecondOrderTables second_order_tables(const Csr& rows, const kernels::StepFactors& factors,

@@ -25,38 +25,54 @@ struct BiasedWalker {
 
   WalkRow here;
   WalkRow previous;
-  Arc arrival{kNoNode, -1, 0, kAlwaysSure, 0};  ///< The first step has no bias.
+  Arc arrival;
   std::uint32_t trials_left = 1;
 
-  BiasedWalker() = default;
-  HOPVEC_HOST_DEVICE explicit BiasedWalker(const WalkRow& start) : here(start) {}
+  /// The first step has no bias.
+  HOPVEC_HOST_DEVICE explicit BiasedWalker(const WalkRow& start)
+      : here(start), arrival{start.node, -1, 0, kAlwaysSure, 0} {}
 
-  [[nodiscard]] HOPVEC_HOST_DEVICE bool goes_back(std::uint32_t word) const {
-    return word >> 1 < arrival.return_below;
-  }
-  [[nodiscard]] HOPVEC_HOST_DEVICE bool needs_look_up(std::uint32_t word) const {
-    return word >> 1 > arrival.sure_up_to;
-  }
   [[nodiscard]] HOPVEC_HOST_DEVICE static bool favours_common(const WalkGraph& graph) {
     return graph.factors.common > graph.factors.outward;
   }
 
-  [[nodiscard]] HOPVEC_HOST_DEVICE std::uint32_t unweighted_position(std::uint32_t high,
-                                                                     std::uint32_t low) const {
-    const std::uint32_t position = below(here.size - arrival.avoids_back, high, low);
-    return position + (position >= static_cast<std::uint32_t>(arrival.back) ? 1 : 0);
+  /// Tries to move to the node for `column` of walk `number`.
+  HOPVEC_HOST_DEVICE bool try_step(const WalkArgs& args, std::int64_t number,
+                                   std::uint32_t column) {
+    const WalkGraph& graph = args.graph;
+    const RandomWords random = philox(args.step_key, number, trial_counter(column, trials_left));
+    const std::uint32_t chance = random.word[3] >> 1;
+    const bool exact = trials_left == 0;
+    const bool drawn = !exact && chance >= arrival.return_below;
+    std::uint32_t position = arrival.back;
+    if (exact) position = ExactStep(graph, previous, here, arrival.back).draw(random);
+    if (drawn) position = drawn_position(graph, random);
+    const Arc arc = graph.arcs[here.begin + position];
+    if (drawn && !keeps(graph, arc.node, chance)) {
+      --trials_left;
+      return false;
+    }
+    follow(graph, arc);
+    return true;
   }
-  [[nodiscard]] HOPVEC_HOST_DEVICE const AliasSlot* slots(const WalkGraph& graph) const {
-    return (arrival.avoids_back != 0 ? graph.minor_slots : graph.slots) + here.begin;
-  }
+
+ private:
   [[nodiscard]] HOPVEC_HOST_DEVICE std::uint32_t drawn_position(const WalkGraph& graph,
                                                                 const RandomWords& random) const {
-    if (graph.slots == nullptr) return unweighted_position(random.word[0], random.word[1]);
-    return draw({slots(graph), static_cast<std::int32_t>(here.size)}, random);
+    if (graph.slots != nullptr) {
+      const std::int64_t table = here.begin + (arrival.avoids_back != 0 ? graph.minor_slots_at : 0);
+      return draw({graph.slots + table, static_cast<std::int32_t>(here.size)}, random);
+    }
+    const std::uint32_t position =
+        below(here.size - arrival.avoids_back, random.word[0], random.word[1]);
+    return position < static_cast<std::uint32_t>(arrival.back) ? position : position + 1;
   }
-  [[nodiscard]] HOPVEC_HOST_DEVICE std::uint32_t exact_position(const WalkGraph& graph,
-                                                                const RandomWords& random) const {
-    return ExactStep(graph, previous, here, arrival.back).draw(random);
+
+  [[nodiscard]] HOPVEC_HOST_DEVICE bool keeps(const WalkGraph& graph, NodeId drawn,
+                                              std::uint32_t chance) const {
+    if (drawn == previous.node) return false;
+    return chance <= arrival.sure_up_to ||
+           neighbours_of(previous).contains(graph.buckets, drawn) == favours_common(graph);
   }
 
   HOPVEC_HOST_DEVICE void follow(const WalkGraph& graph, const Arc& arc) {
@@ -65,32 +81,6 @@ struct BiasedWalker {
     arrival = arc;
     const std::uint32_t shorter = here.size < previous.size ? here.size : previous.size;
     trials_left = arc.sure_up_to == 0 ? 0 : kLeastTrials + shorter;
-  }
-
-  /// Tries to move to the node for `column` of walk `number`.
-  HOPVEC_HOST_DEVICE bool try_step(const WalkArgs& args, std::int64_t number,
-                                   std::uint32_t column) {
-    const WalkGraph& graph = args.graph;
-    const RandomWords random = philox(args.step_key, number, trial_counter(column, trials_left));
-    const bool exact = trials_left == 0;
-    const bool drawn = !exact && !goes_back(random.word[3]);
-    std::uint32_t position = arrival.back;
-    if (exact) position = exact_position(graph, random);
-    if (drawn) position = drawn_position(graph, random);
-    const Arc arc = graph.arcs[here.begin + position];
-    if (drawn && !keeps(graph, arc.node, random.word[3])) {
-      --trials_left;
-      return false;
-    }
-    follow(graph, arc);
-    return true;
-  }
-
-  [[nodiscard]] HOPVEC_HOST_DEVICE bool keeps(const WalkGraph& graph, NodeId drawn,
-                                              std::uint32_t word) const {
-    if (drawn == previous.node) return false;
-    return !needs_look_up(word) ||
-           neighbours_of(previous).contains(graph.buckets, drawn) == favours_common(graph);
   }
 };
 

@@ -26,6 +26,10 @@ struct alignas(32) NeighbourBucket {
 /// leaves each set less than half full.
 class NeighbourSet {
  public:
+  static constexpr std::uint32_t kEntriesPerBucket = NeighbourBucket::kPlaces / 2;
+  static constexpr std::uint32_t kFirstMix = 0x9E3779B1U;
+  static constexpr std::uint32_t kSecondMix = 0x85EBCA6BU;
+
   HOPVEC_HOST_DEVICE NeighbourSet(NodeId row, std::int64_t row_begin, std::uint32_t row_size)
       : first_(buckets_for(row, row_begin)), count_(row_size / kEntriesPerBucket + 1) {}
 
@@ -36,8 +40,8 @@ class NeighbourSet {
   /// The first bucket to try.
   [[nodiscard]] HOPVEC_HOST_DEVICE std::int64_t home(NodeId node) const {
     // Mixing twice keeps ids in arithmetic progression from crowding a few buckets.
-    std::uint32_t hash = static_cast<std::uint32_t>(node) * 0x9E3779B1U;
-    hash = (hash ^ hash >> 15) * 0x85EBCA6BU;
+    std::uint32_t hash = static_cast<std::uint32_t>(node) * kFirstMix;
+    hash = (hash ^ hash >> 15) * kSecondMix;
     return first_ + static_cast<std::int64_t>(std::uint64_t{hash} * count_ >> 32);
   }
 
@@ -55,8 +59,6 @@ class NeighbourSet {
   }
 
  private:
-  static constexpr std::uint32_t kEntriesPerBucket = NeighbourBucket::kPlaces / 2;
-
   std::int64_t first_;
   std::uint32_t count_;
 };

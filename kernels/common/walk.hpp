@@ -39,8 +39,9 @@ struct WalkGraph {
 
   // Second order only.
   const Arc* arcs = nullptr;
-  /// For a row in which one entry outweighs all the others together, an alias table of those.
-  const AliasSlot* minor_slots = nullptr;
+  /// Where in `slots` a second table for each row starts. If one entry outweighs all the others
+  /// together, it draws from those.
+  std::int64_t minor_slots_at = 0;
   const NeighbourBucket* buckets = nullptr;  ///< Null if common and outward steps are alike.
   /// Each row's running total of whole-number weights, below 2^63; null if unweighted.
   const std::uint64_t* running_weights = nullptr;
@@ -90,13 +91,6 @@ HOPVEC_HOST_DEVICE std::uint64_t trial_counter(std::uint32_t column, std::uint32
   return std::uint64_t{column} << 32 | trial;
 }
 
-/// A position in a row that is not empty, in proportion to its weight. Uses the first three words.
-HOPVEC_HOST_DEVICE std::uint32_t draw_position(const WalkGraph& graph, const WalkRow& row,
-                                               const RandomWords& random) {
-  if (graph.slots == nullptr) return below(row.size, random.word[0], random.word[1]);
-  return draw({graph.slots + row.begin, static_cast<std::int32_t>(row.size)}, random);
-}
-
 /// A walk whose steps depend only on the node that it is at.
 struct PlainWalker {
   WalkRow here;
@@ -108,7 +102,11 @@ struct PlainWalker {
                                    std::uint32_t column) {
     const WalkGraph& graph = args.graph;
     const RandomWords random = philox(args.step_key, number, trial_counter(column, 0));
-    here = row_of(graph, graph.targets[here.begin + draw_position(graph, here, random)]);
+    const std::uint32_t position =
+        graph.slots == nullptr
+            ? below(here.size, random.word[0], random.word[1])
+            : draw({graph.slots + here.begin, static_cast<std::int32_t>(here.size)}, random);
+    here = row_of(graph, graph.targets[here.begin + position]);
     return true;
   }
 };
