@@ -40,7 +40,7 @@ TEST_F(Intrinsics, AsynchronousCopiesLandInSharedMemoryOfAnySize) {
   constexpr int kGroups = 128;
   const Buffer<float> in = upload(counting(4 * kGroups, 0));
   std::vector<float> expected(4 * kGroups);
-  for (int i = 0; i < 4 * kGroups; ++i) expected[i] = (kGroups - 1 - i / 4) * 4 + i % 4;
+  for (int i = 0; i < 4 * kGroups; ++i) expected[i ^ (4 * kGroups - 4)] = static_cast<float>(i);
   for (const std::size_t shared_bytes : {16 * kGroups, 96 << 10, 64 << 10, 48 << 10}) {
     Buffer<float> out = upload(std::vector<float>(4 * kGroups));
     reverse_through_shared(in.data(), out.data(), kGroups, shared_bytes, stream);

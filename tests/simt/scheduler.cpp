@@ -42,7 +42,7 @@ struct Barrier {
   int result = 0;
 };
 
-std::mt19937 order;
+std::minstd_rand order;
 std::array<Thread, kMostThreads> threads;
 std::array<Warp, kMostThreads / warpSize> warps;
 int thread_count = 0;
@@ -166,7 +166,8 @@ void run_block() {
 }  // namespace
 
 void seed_order(std::uint32_t seed) {
-  order.seed(seed);
+  std::seed_seq scrambled{seed};
+  order.seed(scrambled);
 }
 
 void run_grid(const Launch& launch) {
