@@ -5,7 +5,7 @@ include(GoogleTest)
 add_library(hopvec_test_support STATIC support/matrices.cpp support/graphs.cpp)
 target_link_libraries(hopvec_test_support PUBLIC hopvec hopvec_reference hopvec_internal fmt::fmt
                                                  GTest::gtest)
-target_compile_options(hopvec_test_support PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+target_compile_options(hopvec_test_support PUBLIC -O1)
 
 # Registers each test of a program under a CTest label.
 function(hopvec_register_tests target label)

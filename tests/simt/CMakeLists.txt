@@ -22,7 +22,7 @@ endfunction()
 hopvec_add_emulator_objects(hopvec_simt cublas.cpp fibre.cpp memory.cpp report.cpp runtime.cpp
   scheduler.cpp sort.cpp streams.cpp transfers.cpp warp.cpp ${backend_sources})
 
-file(GLOB test_sources CONFIGURE_DEPENDS ../cuda/*.cpp tests/*.cpp)
+file(GLOB test_sources CONFIGURE_DEPENDS tests/*.cpp)
 add_library(hopvec_simt_tests OBJECT main.cpp ${test_sources})
 target_link_libraries(hopvec_simt_tests PUBLIC hopvec_simt_headers hopvec_test_support)
 
@@ -45,7 +45,8 @@ function(hopvec_add_emulated_cases name)
   target_link_libraries(hopvec_${name}_tests PRIVATE hopvec_simt_headers hopvec_test_support)
   add_executable(hopvec_${name}_cases)
   target_link_libraries(hopvec_${name}_cases PRIVATE hopvec_${name}_kernels hopvec_${name}_checker
-                        hopvec_simt hopvec_${name}_tests hopvec_simt_tests hopvec_cases)
+                        hopvec_simt hopvec_${name}_tests hopvec_simt_tests hopvec_cuda_cases
+                        hopvec_cases)
   gtest_discover_tests(hopvec_${name}_cases TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST
                        DISCOVERY_TIMEOUT 60
                        PROPERTIES LABELS emulated ENVIRONMENT OMP_WAIT_POLICY=passive)
