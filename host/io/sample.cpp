@@ -71,6 +71,16 @@ bool commas_are_decimal_marks(const Sample& semicolons) {
          }) == 0;
 }
 
+/// Splitting at blanks would lose an empty cell, or cut a later cell that has a space.
+bool tabs_say_more(const Sample& tabs) {
+  return count_rows(tabs, [](const Row& row) {
+           if (row[0].find(' ') != std::string::npos) return false;
+           return std::ranges::any_of(row, [](const std::string& field) {
+             return field.empty() || field.find(' ') != std::string::npos;
+           });
+         }) > 0;
+}
+
 /// Some lines have a tab where others have a space.
 bool tabs_mix_with_spaces(const Sample& tabs, const Sample& blanks) {
   if (rows_split(blanks) <= rows_split(tabs)) return false;
@@ -105,13 +115,10 @@ Sample take_sample(Lines& lines, const TextOptions& options) {
   for (const Sample* other : {&semicolons, &commas}) {
     if (rows_split(*other) > rows_split(*best)) best = other;
   }
-  const bool clean_tabs =
-      best == &tabs && count_rows(tabs, [](const Row& row) {
-                         return row.size() < 2 || row[0].find(' ') < row[0].size();
-                       }) == 0;
-  if (2 * rows_split(*best) < rows_split(blanks) || rows_split(*best) == 0 ||
-      (!clean_tabs && blanks_are_certain(blanks)) ||
-      (best == &tabs && tabs_mix_with_spaces(tabs, blanks))) {
+  const bool tabs_fit = best == &tabs;
+  if (rows_split(*best) == 0 || 2 * rows_split(*best) < rows_split(blanks) ||
+      (blanks_are_certain(blanks) && !(tabs_fit && tabs_say_more(tabs))) ||
+      (tabs_fit && tabs_mix_with_spaces(tabs, blanks))) {
     return blanks;
   }
   require(best != &semicolons || rows_split(commas) < rows_split(semicolons) ||
