@@ -135,6 +135,8 @@ ScheduledRows::ScheduledRows(Context& context, CsrView csr)
   std::vector<Segment> segments;
   cut_hubs(csr, chunk_length, hubs, segments);
   const auto chunk_count = std::ssize(segments);
+  std::int32_t most_chunks = 0;
+  for (const Hub& hub : hubs) most_chunks = std::max(most_chunks, hub.chunks);
   if (device.kind != DeviceKind::Cpu) append_whole_rows(csr, chunk_length, segments);
   hubs_ = Buffer<Hub>(context, hubs);
   segments_ = Buffer<Segment>(context, segments);
@@ -145,6 +147,7 @@ ScheduledRows::ScheduledRows(Context& context, CsrView csr)
            .hub_count = hubs_.size(),
            .hubs = hubs_.data(),
            .chunk_count = chunk_count,
+           .most_chunks = most_chunks,
            .segments = segments_.data()};
 }
 

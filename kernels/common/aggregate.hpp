@@ -35,6 +35,7 @@ struct PlannedRows {
   std::int64_t hub_count = 0;
   const Hub* hubs = nullptr;  ///< By rising row.
   std::int64_t chunk_count = 0;
+  std::int32_t most_chunks = 0;  ///< Of any one hub.
   /// The chunks, hub by hub. On a GPU every other row follows, next to rows of a similar length.
   const Segment* segments = nullptr;
 

@@ -1,0 +1,128 @@
+// The columns of a row that one thread owns.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include "kernels/common/scalar.hpp"
+#include "kernels/cuda/launch.cuh"
+
+namespace hopvec::kernels::cuda {
+
+/// Whether every row of a matrix is a whole number of aligned 16-byte vectors. An empty one is.
+template <typename T>
+bool has_whole_vectors(MatrixView<T> matrix) {
+  const auto row_bits = static_cast<std::uintptr_t>(matrix.cols | matrix.stride) * sizeof(T);
+  return matrix.empty() || (reinterpret_cast<std::uintptr_t>(matrix.data) | row_bits) % 16 == 0;
+}
+
+template <typename T>
+void check_fetchable(MatrixView<T> matrix) {
+  constexpr std::int64_t kLongestStride = (std::int64_t{1} << 30) - 1;
+  if (!matrix.empty() && matrix.stride > kLongestStride) {
+    throw Error("CUDA cannot gather rows whose stride is 2^30 elements or more");
+  }
+}
+
+/// With kAligned, 16 consecutive bytes of a row of T. Otherwise four elements that lie as far apart
+/// as the row has threads, so that narrow loads still coalesce and share their index arithmetic.
+template <typename T, bool kAligned>
+class Columns {
+ public:
+  using Element = T;
+  static constexpr int kCount = kAligned ? 16 / sizeof(T) : 4;
+
+  /// Thread `index` of the `threads` that share the columns from `first`, up to `end`.
+  __device__ __forceinline__ Columns(int first, int end, int index, int threads)
+      : first_(first + (kAligned ? index * kCount : index)), step_(threads), end_(end) {}
+
+  [[nodiscard]] __device__ __forceinline__ bool empty() const { return first_ >= end_; }
+  /// Of columns that are not empty.
+  [[nodiscard]] __device__ __forceinline__ bool has(int i) const {
+    return kAligned || at(i) < end_;
+  }
+
+  /// Starts reading a row that no kernel is writing; nothing waits until unpack() needs the bits.
+  /// The matrix has passed check_fetchable, so its row's address is one 32 x 32 + 64-bit operation.
+  template <typename U>
+  __device__ __forceinline__ uint4 fetch(const MatrixView<const U>& matrix, NodeId row) const {
+    const auto stride_bytes = static_cast<std::uint32_t>(matrix.stride * sizeof(U));
+    const char* own = reinterpret_cast<const char*>(matrix.data + first_) +
+                      std::uint64_t{static_cast<std::uint32_t>(row)} * stride_bytes;
+    if constexpr (kAligned) {
+      return __ldg(reinterpret_cast<const uint4*>(own));
+    } else {
+      using Bits = std::conditional_t<sizeof(U) == 2, std::uint16_t, std::uint32_t>;
+      const auto bits = [&](int i) -> std::uint32_t {
+        return has(i) ? __ldg(reinterpret_cast<const Bits*>(own) + i * step_) : 0;
+      };
+      return {bits(0), bits(1), bits(2), bits(3)};
+    }
+  }
+
+  static __device__ __forceinline__ std::uint32_t word(const uint4& bits, int i) {
+    return i == 0 ? bits.x : i == 1 ? bits.y : i == 2 ? bits.z : bits.w;
+  }
+
+  /// Element i of a fetched row of T.
+  static __device__ __forceinline__ float unpack(const uint4& bits, int i) {
+    if constexpr (sizeof(T) == 4) {
+      return __uint_as_float(word(bits, i));
+    } else if constexpr (kAligned) {
+      const std::uint32_t pair = word(bits, i / 2);
+      return __uint_as_float(i % 2 == 0 ? pair << 16 : pair & 0xFFFF0000U);
+    } else {
+      return __uint_as_float(word(bits, i) << 16);
+    }
+  }
+
+  /// For any row of 4-byte elements.
+  template <typename U>
+  __device__ __forceinline__ void load(const U* row, U (&values)[kCount]) const {
+#pragma unroll
+    for (int i = 0; i < kCount; i += kAligned ? 4 : 1) {
+      if constexpr (kAligned) {
+        const uint4 bits = *reinterpret_cast<const uint4*>(row + first_ + i);
+        memcpy(values + i, &bits, sizeof bits);
+      } else {
+        values[i] = has(i) ? row[at(i)] : U{};
+      }
+    }
+  }
+
+  /// kEvictFirst is for global results, which should not push gathered rows out of L2.
+  template <bool kEvictFirst = false, typename U>
+  __device__ __forceinline__ void store(U* row, const U (&values)[kCount]) const {
+#pragma unroll
+    for (int i = 0; i < kCount; i += kAligned ? 4 : 1) {
+      if constexpr (kAligned) {
+        uint4 bits;
+        memcpy(&bits, values + i, sizeof bits);
+        put<kEvictFirst>(reinterpret_cast<uint4*>(row + first_ + i), bits);
+      } else if (has(i)) {
+        put<kEvictFirst>(row + at(i), values[i]);
+      }
+    }
+  }
+
+ private:
+  template <bool kEvictFirst, typename U>
+  static __device__ __forceinline__ void put(U* address, U value) {
+    if constexpr (kEvictFirst) {
+      __stcs(address, value);
+    } else {
+      *address = value;
+    }
+  }
+
+  [[nodiscard]] __device__ __forceinline__ int at(int i) const {
+    return first_ + i * step_;
+  }
+
+  int first_;
+  int step_;
+  int end_;
+};
+
+}  // namespace hopvec::kernels::cuda

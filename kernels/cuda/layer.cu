@@ -1,0 +1,303 @@
+// y[v] = epilogue(COMBINE(self[v], AGGREGATE(neighbors)[v]) * weights + bias), for y of up to 256
+// columns.
+//
+// A block owns 32 or 64 whole rows of a similar length, and one tile of shared memory, which holds
+// in turn their aggregates, their own features and their product. Weights stream from L2 and take
+// no shared memory, so several blocks share a multiprocessor, and some gather while others
+// multiply. The chunks of hubs are reduced beforehand. Deterministic.
+#include "kernels/common/layer.hpp"
+
+#include <algorithm>
+#include <type_traits>
+
+#include "kernels/common/activate.hpp"
+#include "kernels/cuda/backend.hpp"
+#include "kernels/cuda/gather.cuh"
+#include "kernels/cuda/tile_product.cuh"
+
+namespace hopvec::kernels {
+namespace cuda {
+namespace {
+
+constexpr int kTall = 64;
+constexpr int kShort = 32;
+
+// Items are the hubs, followed by the segments that are whole rows.
+struct TileRows {
+  const PlannedRows& rows;
+  std::int64_t first;
+  int count;
+
+  [[nodiscard]] __device__ __forceinline__ bool is_hub(int i) const {
+    return first + i < rows.hub_count;
+  }
+  [[nodiscard]] __device__ __forceinline__ const Hub& hub(int i) const {
+    return rows.hubs[first + i];
+  }
+  [[nodiscard]] __device__ __forceinline__ const Segment& segment(int i) const {
+    return rows.segments[first + i - rows.hub_count + rows.chunk_count];
+  }
+  [[nodiscard]] __device__ __forceinline__ NodeId row(int i) const {
+    return is_hub(i) ? hub(i).row : segment(i).row;
+  }
+};
+
+// Everything but the features, whose type chooses the kernel.
+struct LayerJob {
+  PlannedRows rows;
+  Partials partials;
+  PackedWeights neighbor_weights;
+  PackedWeights self_weights;  // No steps unless the layer concatenates.
+  const float* bias;
+  Epilogue epilogue;
+  MatrixView<float> y;
+  MatrixView<float> aggregate;
+  MatrixView<std::int32_t> argmax;
+  float* norms;
+  int tile_stride;
+  bool mean;
+  bool adds_self;
+  bool tf32;
+  bool aligned_result;
+};
+
+// Fills the tile from `values_of(i, columns, values)`, with zeros up to a whole step of the depth.
+template <class C, class Source>
+__device__ __forceinline__ void fill_tile(const Tile& tile, int count, int width, bool tf32,
+                                          const Source& values_of) {
+  const int threads_per_row = (width + C::kCount - 1) / C::kCount;
+#pragma unroll 1
+  for (int task = threadIdx.x; task < count * threads_per_row; task += kTileThreads) {
+    const int i = task / threads_per_row;
+    const C columns(0, width, task - i * threads_per_row, threads_per_row);
+    float values[C::kCount];
+    values_of(i, columns, values);
+#pragma unroll
+    for (float& value : values) value = as_operand(value, tf32);
+    columns.store(tile.row(i), values);
+  }
+  const int col = width / kStepDepth * kStepDepth + threadIdx.x % kStepDepth;
+  if (width % kStepDepth == 0 || col < width) return;
+  for (int i = threadIdx.x / kStepDepth; i < count; i += kTileThreads / kStepDepth) {
+    tile.row(i)[col] = 0;
+  }
+}
+
+template <bool kMax, int kInFlight, class C, typename T>
+__device__ __forceinline__ void aggregate_row(const LayerJob& job, const TileRows& rows, int i,
+                                              MatrixView<const T> neighbors,
+                                              MatrixView<const T> self, const C& columns,
+                                              float (&values)[C::kCount]) {
+  constexpr Fold kFold = kMax ? Fold::Max : Fold::Sum;
+  Accumulator<C::kCount, kMax> result(0);
+  if (rows.is_hub(i)) {
+    result = merge_hub<kMax>(job.partials, rows.hub(i), columns);
+    result.finish(rows.hub(i).length, job.mean);
+  } else {
+    const Segment segment = rows.segment(i);
+    const Terms<T> terms{job.rows.csr.indices, job.rows.csr.weights, neighbors};
+    result = reduce_segment<kFold, kInFlight>(terms, segment, 0, columns);
+    result.finish(segment.length, job.mean);
+  }
+  const NodeId row = rows.row(i);
+  const uint4 own = job.adds_self ? columns.fetch(self, row) : uint4{};
+#pragma unroll
+  for (int c = 0; c < C::kCount; ++c) values[c] = result.value[c] + C::unpack(own, c);
+  if (!job.aggregate.empty()) columns.template store<true>(job.aggregate.row(row), values);
+  if (kMax && !job.argmax.empty()) {
+    columns.template store<true>(job.argmax.row(row), result.position);
+  }
+}
+
+// Eight lanes take a row: it is activated in place, and then scaled on its way out.
+template <class C>
+__device__ __forceinline__ void write_results(const LayerJob& job, const TileRows& rows,
+                                              const Tile& tile) {
+  constexpr int kLanes = 8;
+  const int lane = threadIdx.x % kLanes;
+  const int width = static_cast<int>(job.y.cols);
+  const auto for_own_columns = [&](int i, const auto& action) {
+    for (int first = 0; first < width && i < rows.count; first += kLanes * C::kCount) {
+      const C columns(first, width, lane, kLanes);
+      if (columns.empty()) break;
+      float values[C::kCount];
+      columns.load(tile.row(i), values);
+      action(columns, values);
+    }
+  };
+  for (int first_row = 0; first_row < rows.count; first_row += kTileThreads / kLanes) {
+    const int i = first_row + static_cast<int>(threadIdx.x / kLanes);
+    float squares = 0;
+    for_own_columns(i, [&](const C& columns, float(&values)[C::kCount]) {
+      float bias[C::kCount] = {};
+      if (job.bias != nullptr) columns.load(job.bias, bias);
+#pragma unroll
+      for (int c = 0; c < C::kCount; ++c) {
+        values[c] = activated(job.epilogue.activation, values[c] + bias[c]);
+        squares += columns.has(c) ? values[c] * values[c] : 0.0F;
+      }
+      columns.store(tile.row(i), values);
+    });
+    float norm = 1;
+    if (job.epilogue.normalize) {
+      norm = sqrtf(warp_sum<kLanes>(squares));
+      norm = norm < kLeastNorm ? kLeastNorm : norm;
+    }
+    if (job.norms != nullptr && lane == 0 && i < rows.count) job.norms[rows.row(i)] = norm;
+    const float scale = 1 / norm;
+    for_own_columns(i, [&](const C& columns, float(&values)[C::kCount]) {
+#pragma unroll
+      for (float& value : values) value *= scale;
+      columns.template store<true>(job.y.row(rows.row(i)), values);
+    });
+  }
+}
+
+// The bounds ask for as many blocks on a multiprocessor as each variant allows without spilling.
+template <typename T, bool kAligned, bool kMax, int kRows>
+__global__ void __launch_bounds__(kTileThreads, kAligned&& kRows == kTall ? 3 : 2)
+    fused_layer_kernel(LayerJob job, MatrixView<const T> neighbors, MatrixView<const T> self) {
+  using C = Columns<T, kAligned>;
+  constexpr int kInFlight = kAligned && !kMax && std::is_same_v<T, float> ? 8 : 4;
+  const Tile tile{shared_memory<float>(), job.tile_stride};
+  const std::int64_t first = std::int64_t{blockIdx.x} * kRows;
+  const std::int64_t left = job.y.rows - first;
+  const TileRows rows{job.rows, first, left < kRows ? static_cast<int>(left) : kRows};
+
+  fill_tile<C>(tile, rows.count, static_cast<int>(neighbors.cols), job.tf32,
+               [&](int i, const C& columns, float(&values)[C::kCount]) {
+                 aggregate_row<kMax, kInFlight>(job, rows, i, neighbors, self, columns, values);
+               });
+  __syncthreads();
+  TileProduct<kRows> product;
+  product.add(tile, job.neighbor_weights, job.tf32);
+  __syncthreads();
+  if (job.self_weights.steps > 0) {
+    fill_tile<C>(tile, rows.count, static_cast<int>(self.cols), job.tf32,
+                 [&](int i, const C& columns, float(&values)[C::kCount]) {
+                   const uint4 own = columns.fetch(self, rows.row(i));
+#pragma unroll
+                   for (int c = 0; c < C::kCount; ++c) values[c] = C::unpack(own, c);
+                 });
+    __syncthreads();
+    product.add(tile, job.self_weights, job.tf32);
+    __syncthreads();
+  }
+  product.store(tile, job.neighbor_weights.groups);
+  __syncthreads();
+  if (job.aligned_result) {
+    write_results<Columns<float, true>>(job, rows, tile);
+  } else {
+    write_results<Columns<float, false>>(job, rows, tile);
+  }
+}
+
+__global__ void pack_weights_kernel(MatrixView<const float> weights, int self_rows,
+                                    PackedWeights self, PackedWeights neighbors, bool tf32) {
+  const auto index = static_cast<int>(grid_thread());
+  if (index < self.size()) pack_weights(weights.row_block(0, self_rows), self, index, tf32);
+  if (index < neighbors.size()) {
+    pack_weights(weights.row_block(self_rows, weights.rows - self_rows), neighbors, index, tf32);
+  }
+}
+
+std::int64_t widest(const FusedLayerShape& shape) {
+  return std::max({shape.neighbor_width, shape.self_width, shape.out_width});
+}
+
+std::size_t tile_bytes(const FusedLayerShape& shape, int rows) {
+  return sizeof(float) * rows * Tile::stride_for(widest(shape));
+}
+
+PackedWeights packed_shape(std::int64_t rows, std::int64_t cols) {
+  return {nullptr, static_cast<int>(ceil_div(rows, kStepDepth)),
+          static_cast<int>(ceil_div(cols, kGroupCols))};
+}
+
+template <typename T, bool kAligned, bool kMax>
+auto kernel_for(int rows) {
+  return rows == kTall ? fused_layer_kernel<T, kAligned, kMax, kTall>
+                       : fused_layer_kernel<T, kAligned, kMax, kShort>;
+}
+
+template <typename T>
+void launch_layer(const Queue& queue, const FusedLayerArgs& args, const LayerJob& job,
+                  MatrixView<const T> neighbors) {
+  const FusedLayerShape& shape = args.shape;
+  const auto self = shape.combine == Combine::None ? MatrixView<const T>{}
+                                                   : std::get<MatrixView<const T>>(args.self);
+  check_fetchable(self);  // reduce_hub_chunks has checked the neighbours.
+  const bool tall = queue.tuning.layer_tile_rows == kTall &&
+                    shape.out_width <= TileProduct<kTall>::kMostCols &&
+                    2 * tile_bytes(shape, kTall) <= queue.limits.shared_bytes_per_block;
+  const int rows = tall ? kTall : kShort;
+  const bool aligned = shape.neighbor_width % Columns<T, true>::kCount == 0 &&
+                       has_whole_vectors(neighbors) && has_whole_vectors(self);
+  const bool max = args.reduction == Reduction::Max;
+  const auto kernel =
+      aligned ? (max ? kernel_for<T, true, true>(rows) : kernel_for<T, true, false>(rows))
+              : (max ? kernel_for<T, false, true>(rows) : kernel_for<T, false, false>(rows));
+  launch(kernel, {ceil_div(shape.rows, rows), kTileThreads, tile_bytes(shape, rows)}, queue.stream,
+         job, neighbors, self);
+}
+
+}  // namespace
+}  // namespace cuda
+
+Fusion CudaBackend::fusion(const FusedLayerShape& shape) const {
+  const auto most_floats =
+      static_cast<std::int64_t>(limits_.shared_bytes_per_block / sizeof(float));
+  if (shape.out_width > cuda::TileProduct<cuda::kShort>::kMostCols ||
+      cuda::widest(shape) > most_floats ||
+      cuda::tile_bytes(shape, cuda::kShort) > limits_.shared_bytes_per_block) {
+    return Fusion::Impossible;
+  }
+  // Each tile reads all the weights, and without tensor cores cuBLAS multiplies much faster.
+  const std::int64_t most_weights = options().precision == Precision::Tf32 ? 32 << 10 : 8 << 10;
+  const bool pays = shape.depth() * shape.out_width <= most_weights &&
+                    shape.entries <= shape.rows * tuning_.layer_max_mean_degree;
+  return pays ? Fusion::Worthwhile : Fusion::Possible;
+}
+
+void CudaBackend::fused_layer(const FusedLayerArgs& args) {
+  const cuda::DeviceScope scope(device_);
+  const cuda::Queue queue{stream_, limits_, tuning_};
+  const FusedLayerShape& shape = args.shape;
+  const bool tf32 = options().precision == Precision::Tf32;
+
+  auto self_weights = cuda::packed_shape(shape.neighbor_offset(), shape.out_width);
+  auto neighbor_weights = cuda::packed_shape(shape.neighbor_width, shape.out_width);
+  ScratchLayout layout;
+  const cuda::PartialsLayout partials(layout, args.rows, args.reduction, shape.neighbor_width);
+  const auto packed = layout.add<float4>(self_weights.size() + neighbor_weights.size());
+  std::byte* const memory = scratch(layout.bytes());
+  self_weights.data = packed.in(memory);
+  neighbor_weights.data = self_weights.data + self_weights.size();
+
+  const int to_pack = std::max(self_weights.size(), neighbor_weights.size());
+  cuda::launch(cuda::pack_weights_kernel,
+               {ceil_div(to_pack, cuda::kTileThreads), cuda::kTileThreads}, stream_, args.weights,
+               static_cast<int>(shape.neighbor_offset()), self_weights, neighbor_weights, tf32);
+  cuda::reduce_hub_chunks(queue, args.rows, args.reduction, args.neighbors, partials.in(memory));
+  const cuda::LayerJob job{.rows = args.rows,
+                           .partials = partials.in(memory),
+                           .neighbor_weights = neighbor_weights,
+                           .self_weights = self_weights,
+                           .bias = args.bias,
+                           .epilogue = args.epilogue,
+                           .y = args.y,
+                           .aggregate = args.aggregate,
+                           .argmax = args.argmax,
+                           .norms = args.norms,
+                           .tile_stride = cuda::Tile::stride_for(cuda::widest(shape)),
+                           .mean = args.reduction == Reduction::Mean,
+                           .adds_self = shape.combine == Combine::Sum,
+                           .tf32 = tf32,
+                           .aligned_result = cuda::has_whole_vectors(args.y) &&
+                                             cuda::has_whole_vectors(MatrixView<const float>{
+                                                 args.bias, 1, shape.out_width})};
+  std::visit([&](auto neighbors) { cuda::launch_layer(queue, args, job, neighbors); },
+             args.neighbors);
+}
+
+}  // namespace hopvec::kernels
