@@ -17,6 +17,10 @@ void access(const void* address, std::size_t bytes, Access /*kind*/, const void*
   }
 }
 
+bool was_written_in_launch(const void* /*address*/, std::size_t /*bytes*/) {
+  return false;
+}
+
 void begin_launch() {}
 void begin_block() {}
 void block_barrier() {}

@@ -118,26 +118,32 @@ inline unsigned __reduce_xor_sync(unsigned mask, unsigned value) {
 
 template <typename T>
 T __ldg(const T* address) {
+  hopvec::simt::require_read_only(address, sizeof(T));
   return *address;
 }
 template <typename T>
 T __ldca(const T* address) {
+  hopvec::simt::require_global(address);
   return *address;
 }
 template <typename T>
 T __ldcg(const T* address) {
+  hopvec::simt::require_global(address);
   return *address;
 }
 template <typename T>
 T __ldcs(const T* address) {
+  hopvec::simt::require_global(address);
   return *address;
 }
 template <typename T>
 void __stcg(T* address, hopvec::simt::Same<T> value) {
+  hopvec::simt::require_global(address);
   *address = value;
 }
 template <typename T>
 void __stcs(T* address, hopvec::simt::Same<T> value) {
+  hopvec::simt::require_global(address);
   *address = value;
 }
 

@@ -40,6 +40,11 @@ enum class Reduction { Add, Min, Max, And, Or, Xor };
 std::int64_t reduce(Reduction kind, unsigned mask, std::int64_t value);
 void mma_tf32(float* c, const std::uint32_t* a, const std::uint32_t* b);
 
+/// For instructions that cannot address shared or local memory.
+void require_global(const void* address);
+/// For the read-only cache, which does not see the running kernel's writes.
+void require_read_only(const void* address, std::size_t bytes);
+
 void load_atomic(const void* address, void* value, std::size_t bytes);
 void store_atomic(void* address, const void* value, std::size_t bytes);
 

@@ -14,6 +14,8 @@ namespace checker {
 void set_addressable(std::span<std::byte> memory, bool addressable);
 /// An access that the emulator makes for the running thread, whose code is at `site`.
 void access(const void* address, std::size_t bytes, Access kind, const void* site);
+/// Of global memory, as far as the checker knows.
+bool was_written_in_launch(const void* address, std::size_t bytes);
 
 void begin_launch();
 void begin_block();

@@ -140,6 +140,14 @@ void access(const void* address, std::size_t bytes, Access kind, const void* sit
   }
 }
 
+bool was_written_in_launch(const void* address, std::size_t bytes) {
+  const std::size_t offset = static_cast<const std::byte*>(address) - global.data();
+  return std::ranges::any_of(
+      std::span(global_shadow + offset / kWordBytes, bytes / kWordBytes), [](const Word& word) {
+        return std::max(word.write.time, word.atomic_write.time) >= launch_start;
+      });
+}
+
 void begin_launch() {
   launch_start = ++now;
 }

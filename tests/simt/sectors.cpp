@@ -2,6 +2,7 @@
 // reaches an instruction, since its warp last converged, belongs to one request.
 #include "tests/simt/sectors.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <list>
@@ -51,8 +52,10 @@ void count_sectors(const std::byte* address, std::size_t bytes, bool store, cons
     const std::size_t visit = instruction.visits[running_thread % warpSize]++;
     if (visit == instruction.requests.size()) instruction.requests.emplace_back();
     const auto first = reinterpret_cast<std::uintptr_t>(address);
-    for (std::uintptr_t byte = first; byte < first + bytes; ++byte) {
-      instruction.requests[visit][byte / kSectorBytes] |= 1U << byte % kSectorBytes;
+    for (std::uintptr_t at = first, count = 0; at < first + bytes; at += count) {
+      count = std::min(first + bytes - at, kSectorBytes - at % kSectorBytes);
+      instruction.requests[visit][at / kSectorBytes] |= ~0U >> (kSectorBytes - count)
+                                                                   << at % kSectorBytes;
     }
   }
 }

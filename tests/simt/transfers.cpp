@@ -29,6 +29,19 @@ void check_access(const void* address, std::size_t bytes, Access kind, const voi
 
 }  // namespace
 
+void require_global(const void* address) {
+  const EmulatorCall call;
+  if (!device_holding(address)) fail("an instruction for global memory was given another address");
+}
+
+void require_read_only(const void* address, std::size_t bytes) {
+  require_global(address);
+  const EmulatorCall call;
+  if (checker::was_written_in_launch(address, bytes)) {
+    fail("__ldg reads memory that this kernel has written");
+  }
+}
+
 void load_atomic(const void* address, void* value, std::size_t bytes) {
   const EmulatorCall call;
   check_access(address, bytes, Access::AtomicRead, __builtin_return_address(0));

@@ -19,7 +19,8 @@ TEST_F(EmulatorDeathTest, CatchesDivergence) {
   expect_caught(planted::meet_at_two_barriers, "divergent barrier: other threads");
 }
 
-TEST_F(EmulatorDeathTest, CatchesAMisalignedCopy) {
+TEST_F(EmulatorDeathTest, CatchesAddressesThatAnInstructionCannotTake) {
+  expect_caught(planted::stream_to_shared_memory, "instruction for global memory");
   expect_caught(planted::misalign_a_copy, "misaligned address");
 }
 

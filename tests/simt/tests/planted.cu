@@ -59,6 +59,10 @@ __global__ void overflow_an_index(float* data, bool planted) {
   data[grid_thread()] = static_cast<float>(offset % 7);
 }
 
+__global__ void stream_to_shared_memory(float* data, bool planted) {
+  __stcs(planted ? tile() + threadIdx.x : data + grid_thread(), 1);
+}
+
 __global__ void read_fresh_shared_memory(float* data, bool planted) {
   if (!planted) tile()[threadIdx.x] = 0;
   data[grid_thread()] = fmaxf(tile()[threadIdx.x], 0);
@@ -166,6 +170,12 @@ __global__ void read_another_blocks_result(float* data, bool planted) {
 
 __global__ void share_a_byte(float* data, bool planted) {
   reinterpret_cast<std::uint8_t*>(data)[grid_thread() >> planted] = 0;
+}
+
+__global__ void read_a_write_as_read_only(float* data, bool planted) {
+  if (threadIdx.x == 0) data[grid_thread()] = 1;
+  __syncthreads();
+  tile()[threadIdx.x] = __ldg(data + blockIdx.x * kThreads + !planted);
 }
 
 __global__ void read_plainly_beside_atomics(float* data, bool planted) {

@@ -21,6 +21,7 @@ Kernel overrun_with_an_atomic;
 Kernel misalign_a_vector;
 Kernel misalign_a_copy;
 Kernel overflow_an_index;
+Kernel stream_to_shared_memory;
 
 Kernel read_fresh_shared_memory;
 Kernel omit_the_block_barrier;
@@ -39,6 +40,7 @@ Kernel overwrite_before_all_have_read;
 Kernel add_before_the_sum_is_zeroed;
 Kernel read_another_blocks_result;
 Kernel share_a_byte;
+Kernel read_a_write_as_read_only;
 Kernel read_plainly_beside_atomics;
 
 /// Without a bug. The first gives each thread its place in the order that they ran.

@@ -18,6 +18,7 @@ TEST_F(RaceDeathTest, CatchesMissingBarriers) {
 TEST_F(RaceDeathTest, CatchesRacesInGlobalMemory) {
   expect_caught(planted::omit_the_atomic, "race in global memory.*another block.*planted.cu:");
   expect_caught(planted::read_another_blocks_result, "race in global memory.*another block");
+  expect_caught(planted::read_a_write_as_read_only, "__ldg reads memory that this kernel");
   expect_caught(planted::share_a_byte, "race in global memory.*this block");
   expect_caught(planted::read_plainly_beside_atomics, "race in global memory.*atomic write");
 }

@@ -46,12 +46,14 @@ void wait_for_copies() {
 
 template <typename T>
 T load_racy(const T* global) {
+  simt::require_global(global);
   T value;
   simt::load_atomic(global, &value, sizeof value);
   return value;
 }
 
 inline void atomic_add_4(float* global, float4 value) {
+  simt::require_global(global);
   simt::atomic_update(reinterpret_cast<float4*>(global), [&](float4 old) {
     return float4{old.x + value.x, old.y + value.y, old.z + value.z, old.w + value.w};
   });
