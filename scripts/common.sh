@@ -45,7 +45,8 @@ configure() {
   install_listed "$root/scripts/packages.txt"
   [[ -f $build/CMakeCache.txt ]] || options+=(-G Ninja)
   [[ -z ${HOPVEC_WERROR:-} ]] || options+=("-DHOPVEC_WERROR=$HOPVEC_WERROR")
-  cmake -S "$root" -B "$build" --log-level=WARNING "${options[@]}" >&2
+  ! command -v ccache >/dev/null || options+=(-DCMAKE_{CXX,CUDA}_COMPILER_LAUNCHER=ccache)
+  cmake -S "$root" -B "$build" --log-level=WARNING --no-warn-unused-cli "${options[@]}" >&2
 }
 
 # build_targets [TARGET...]: builds them, or everything.
@@ -74,4 +75,9 @@ python_environment() {
     cp "$requirements" "$folder/requirements.txt"
   fi
   echo "$folder/bin"
+}
+
+# show_python_help SCRIPT ARGUMENT...: answers --help without building or installing anything.
+show_python_help() {
+  [[ " ${*:2} " != *" --help "* && " ${*:2} " != *" -h "* ]] || exec python3 "$root/$1" --help
 }

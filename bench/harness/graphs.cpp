@@ -95,17 +95,17 @@ void save(const Csr& graph, const fs::path& path) {
 
 Csr load(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
-  const auto read = [&]<typename T>(std::vector<T>& values, std::uint64_t count) {
+  const auto fill = [&]<typename T>(std::vector<T>& values, std::uint64_t count) {
     require(count <= fs::file_size(path), "{} is damaged: delete it", path.string());
     values.resize(count);
     file.read(reinterpret_cast<char*>(values.data()), std::ssize(bytes_of(values)));
     require(file.good(), "{} is cut short: delete it", path.string());
   };
   std::vector<std::int64_t> sizes;
-  read(sizes, 2);
+  fill(sizes, 2);
   Csr graph{sizes[0], sizes[0]};
-  read(graph.offsets, static_cast<std::uint64_t>(sizes[0]) + 1);
-  read(graph.indices, sizes[1]);
+  fill(graph.offsets, static_cast<std::uint64_t>(sizes[0]) + 1);
+  fill(graph.indices, sizes[1]);
   check_csr(graph.view(), path.c_str());
   return graph;
 }
@@ -119,18 +119,15 @@ std::optional<fs::path> data_set(const std::string& name) {
   return std::nullopt;
 }
 
-Csr make_graph(const std::string& name, const fs::path& cache) {
+const Shape* shape_of(std::string_view name) {
   const auto* shape = std::ranges::find(kShapes, split(name, '@')[0], &Shape::name);
-  if (shape == std::end(kShapes)) {
-    const fs::path path = data_set(name).value_or(name);
-    require(fs::exists(path), "'{}' is not a shape, a data set in HOPVEC_DATA or a file", name);
-    return pattern_of(io::read_graph(path).graph);
-  }
-  const fs::path cached = cache / (name + ".csr");
-  if (!cache.empty() && fs::exists(cached)) return load(cached);
-  Csr graph = generate(*shape, name);
-  if (!cache.empty()) save(graph, cached);
-  return graph;
+  return shape == std::end(kShapes) ? nullptr : shape;
+}
+
+Csr read(const std::string& name) {
+  const fs::path path = data_set(name).value_or(name);
+  require(fs::exists(path), "'{}' is not a shape, a data set in HOPVEC_DATA or a file", name);
+  return pattern_of(io::read_graph(path).graph);
 }
 
 }  // namespace
@@ -144,11 +141,22 @@ std::vector<std::string> default_graphs() {
   return names;
 }
 
+fs::path Graphs::cached_file(const std::string& name) const {
+  const std::string stem = shape_of(name) ? name : "read-" + fs::path(name).filename().string();
+  return cache_ / (stem + ".csr");
+}
+
 CsrView Graphs::get(const std::string& name) {
   if (name != name_) {
     name_.clear();
     graph_ = {};
-    graph_ = make_graph(name, cache_);
+    const Shape* shape = shape_of(name);
+    if (shape != nullptr && !cache_.empty() && fs::exists(cached_file(name))) {
+      graph_ = load(cached_file(name));
+    } else {
+      graph_ = shape != nullptr ? generate(*shape, name) : read(name);
+      if (!cache_.empty()) save(graph_, cached_file(name));
+    }
     name_ = name;
   }
   require(!graph_.indices.empty(), "the graph '{}' has no edges", name);

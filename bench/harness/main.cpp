@@ -21,7 +21,13 @@ bool generate_graphs(Bench& bench) {
   for (const std::string& name : bench.options.graphs) {
     const CsrView graph = bench.graphs.get(name);
     fmt::print(stderr, "{}: {} nodes, {} entries\n", name, graph.rows, graph.entries);
+    fmt::print("{}\n", bench.graphs.cached_file(name).string());
   }
+  return true;
+}
+
+bool describe_device(Bench& bench) {
+  fmt::print("{}\n", bench.context().description());
   return true;
 }
 
@@ -34,13 +40,14 @@ bool run_command(const Options& options) {
   for (const Command& command : {Command{"run", run_cases, default_graphs()},
                                  Command{"sweep", sweep_tuning, {"arxiv", "products@0.25"}},
                                  Command{"scale", show_scaling, {"arxiv", "star"}},
-                                 Command{"generate", generate_graphs, default_graphs()}}) {
+                                 Command{"generate", generate_graphs, default_graphs()},
+                                 Command{"describe", describe_device, {}}}) {
     if (options.command != command.name) continue;
     Bench bench{options, Graphs(options.cache), make_platform(options)};
     if (options.graphs.empty()) bench.options.graphs = command.graphs;
     return command.run(bench);
   }
-  fail("the command must be run, sweep, scale or generate, not '{}'", options.command);
+  fail("the command must be run, sweep, scale, generate or describe, not '{}'", options.command);
 }
 
 }  // namespace

@@ -9,12 +9,13 @@
 
 namespace hopvec::bench {
 
-const char* const kUsage = R"(Usage: hopvec_bench [run|sweep|scale|generate] [OPTION...]
+const char* const kUsage = R"(Usage: hopvec_bench [run|sweep|scale|generate|describe] [OPTION...]
 
   run        check and time the cases, which are named FAMILY/GRAPH/VARIANT
   sweep      time each candidate of the CUDA tuning table, and print the best
   scale      time and memory at 1 to 10 times the first graph, and walks on a star
-  generate   only write the graphs to the cache
+  generate   write the graphs to the cache, and print their files
+  describe   print what the device is
 
   --device auto|cpu|cuda[:N]
   --threads N          CPU threads; all by default

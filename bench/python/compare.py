@@ -1,0 +1,188 @@
+"""Times hopvec beside its peers: the same inputs and threads, and each peer in its best setting."""
+
+import argparse
+import dataclasses
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from programs import DEFAULT_BIN, HERE, ProgramError, data_folder, output_of, score
+from protocol import Outcome, Task
+from results import Case, RowResult, plot, tables
+from rows import ROWS, Plan, Row
+
+PEER_SCRIPTS = {
+    "PyTorch": ("peer_torch.py", "torch"),
+    "PyG": ("peer_pyg.py", "torch_geometric"),
+    "gensim": ("peer_gensim.py", "gensim"),
+    "PecanPy": ("peer_pecanpy.py", "pecanpy"),
+}
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="bench/compare", description=__doc__)
+    parser.add_argument(
+        "rows",
+        nargs="*",
+        metavar="ROW[:GRAPH,...]",
+        help=f"of {', '.join(row.name for row in ROWS)}; by default, all that are for the device",
+    )
+    parser.add_argument("--device", default="cpu", help="cpu (the default), cuda or cuda:N")
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--output", type=Path, default=DEFAULT_BIN.parent / "compare")
+    parser.add_argument("--cache", type=Path, help="keep generated graphs in this folder")
+    parser.add_argument(
+        "--bin", type=Path, default=DEFAULT_BIN, help="with hopvec and hopvec_bench"
+    )
+    parser.add_argument("--no-plot", action="store_true")
+    options = parser.parse_args()
+    if options.device != "cpu" and not options.device.startswith("cuda"):
+        parser.error(f"the device must be cpu, cuda or cuda:N, not {options.device}")
+    return options
+
+
+def chosen_rows(options: argparse.Namespace) -> list[tuple[Row, Plan]]:
+    by_name = {row.name: row for row in ROWS}
+    chosen = []
+    for choice in options.rows or [row.name for row in ROWS if row.plan(options.device)]:
+        name, _, graphs = choice.partition(":")
+        if name not in by_name:
+            raise ProgramError(f"no row is named {name}; there are {', '.join(by_name)}")
+        row = by_name[name]
+        plan = row.plan(options.device)
+        if plan is None:  # It runs, but its target is for the other kind of device.
+            other = row.cpu or row.cuda
+            assert other is not None
+            plan = Plan(other.graphs, other.variants)
+        chosen.append((row, Plan(graphs.split(","), plan.variants) if graphs else plan))
+    return chosen
+
+
+def input_of(row: Row, graph: str, options: argparse.Namespace) -> str:
+    if row.whole_job:
+        if not any((data_folder() / graph).glob("edges.tsv*")):
+            raise ProgramError(f"HOPVEC_DATA has no data set named {graph}")
+        return str(data_folder() / graph)
+    generate = ("generate", "--device", "cpu", "--graphs", graph, "--cache", options.cache)
+    return output_of([options.bin / "hopvec_bench", *generate]).strip()
+
+
+def our_outcome(row: Row, task: Task, options: argparse.Namespace) -> Outcome:
+    try:
+        return row.ours(options.bin, task)
+    except ProgramError as error:
+        return Outcome(error=str(error))
+
+
+def peer_python(row: Row) -> str:
+    # PecanPy needs an older NumPy than the others.
+    return (row.peer == "PecanPy" and os.environ.get("HOPVEC_PECANPY_PYTHON")) or sys.executable
+
+
+def peer_outcomes(row: Row, tasks: list[Task]) -> list[Outcome]:
+    threads = str(tasks[0].threads)
+    environment = {
+        "OMP_NUM_THREADS": threads,
+        "MKL_NUM_THREADS": threads,
+        "NUMBA_NUM_THREADS": threads,
+        "OPENBLAS_NUM_THREADS": "1",  # gensim calls it from each of its own threads.
+        "THP_MEM_ALLOC_ENABLE": "1",  # Huge pages for PyTorch's tensors, as hopvec has.
+        "PYTHONWARNINGS": "ignore",
+    }
+    done = subprocess.run(
+        [peer_python(row), HERE / PEER_SCRIPTS[row.peer][0]],
+        input=json.dumps([dataclasses.asdict(task) for task in tasks]),
+        stdout=subprocess.PIPE,
+        text=True,
+        env=os.environ | environment,
+    )
+    answers = [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
+    lost = Outcome(error=f"{row.peer} ended with {done.returncode}")
+    return [Outcome(**answer) for answer in answers] + [lost] * (len(tasks) - len(answers))
+
+
+def peer_label(row: Row) -> str:
+    program = f"import importlib.metadata as m; print(m.version('{PEER_SCRIPTS[row.peer][1]}'))"
+    return f"{row.peer} {output_of([peer_python(row), '-c', program]).strip()}"
+
+
+def score_embeddings(task: Task, outcome: Outcome, file_name: str) -> None:
+    embeddings = Path(task.work, file_name)
+    if embeddings.exists():
+        outcome.score = score(embeddings, [str(Path(task.input, "labels.tsv"))])
+
+
+def compare(row: Row, plan: Plan, options: argparse.Namespace, scratch: str) -> RowResult:
+    result = RowResult(row.title, peer_label(row), plan.target, [])
+    tasks = []
+    for graph in plan.graphs:
+        source = input_of(row, graph, options)
+        for variant in plan.variants:
+            work = tempfile.mkdtemp(dir=scratch)
+            tasks.append(
+                Task(row.name, graph, variant, options.device, options.threads, source, work)
+            )
+    hopvec = [our_outcome(row, task, options) for task in tasks]
+    for task, ours, peer in zip(tasks, hopvec, peer_outcomes(row, tasks), strict=True):
+        score_embeddings(task, ours, "hopvec.txt")
+        score_embeddings(task, peer, "peer.txt")
+        result.cases.append(Case(f"{task.graph} {task.variant}".strip(), ours, peer))
+    return result
+
+
+def hardware(options: argparse.Namespace) -> str:
+    processor = output_of(
+        [
+            options.bin / "hopvec_bench",
+            "describe",
+            "--device",
+            options.device,
+            "--threads",
+            options.threads,
+        ]
+    )
+    return processor.strip()
+
+
+def write(results: list[RowResult], machine: str, folder: Path) -> None:
+    report = {"hardware": machine, "rows": [dataclasses.asdict(result) for result in results]}
+    (folder / "compare.json").write_text(json.dumps(report, indent=1) + "\n")
+    (folder / "compare.md").write_text(f"{machine}\n\n{tables(results)}")
+
+
+def main() -> int:
+    options = parse_options()
+    rows = chosen_rows(options)
+    machine = hardware(options)
+    options.output.mkdir(parents=True, exist_ok=True)
+    results: list[RowResult] = []
+    errors: list[str] = []
+    with tempfile.TemporaryDirectory() as scratch:
+        options.cache = options.cache or Path(scratch)
+        for row, plan in rows:
+            print(f"Timing {row.name} beside {row.peer}", file=sys.stderr)
+            try:
+                results.append(compare(row, plan, options, scratch))
+            except ProgramError as error:
+                results.append(RowResult(row.title, row.peer, plan.target, []))
+                errors.append(f"{row.name}: {error}")
+            for case in results[-1].cases:
+                sides = (case.hopvec, case.peer)
+                errors += [f"{row.name}, {case.name}: {side.error}" for side in sides if side.error]
+            write(results, machine, options.output)  # A run that is cut short keeps its rows.
+    print(tables(results), end="")
+    if not options.no_plot and any(result.speedups for result in results):
+        plot(results, machine, options.output / "compare.svg")
+    print(*(f"FAILED {error}\n" for error in errors), sep="", end="", file=sys.stderr)
+    print(f"The results are in {options.output}", file=sys.stderr)
+    return 1 if errors else 0
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except ProgramError as failure:
+        sys.exit(f"bench/compare: {failure}")

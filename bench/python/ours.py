@@ -1,0 +1,84 @@
+"""hopvec's side of each row: hopvec_bench for a kernel, and the hopvec command for a whole job."""
+
+import json
+import statistics
+import struct
+import time
+from pathlib import Path
+
+from programs import output_of
+from protocol import GCN_EPOCHS, GCN_SEEDS, PAIRS, WALKS_PER_NODE, Outcome, Task
+
+
+def counters(programs: Path, task: Task, family: str, *options: str | int) -> dict[str, float]:
+    """Of a case that hopvec_bench has checked against the reference."""
+    report = output_of(
+        [
+            *(programs / "hopvec_bench", "--no-baselines", "--device", task.device),
+            *("--threads", task.threads, "--graphs", task.graph),
+            *("--cache", Path(task.input).parent, *options),
+            *(f"--benchmark_filter=^{family}/", "--benchmark_format=json"),
+        ]
+    )
+    case: dict[str, float] = json.loads(report)["benchmarks"][0]
+    return case
+
+
+def aggregation(programs: Path, task: Task) -> Outcome:
+    case = counters(programs, task, "aggregate", "--widths", task.variant)
+    return Outcome(case["median_ms"] / 1e3)
+
+
+def sage_layer(programs: Path, task: Task) -> Outcome:
+    case = counters(programs, task, "layer_training", "--layers", task.variant)
+    return Outcome(case["median_ms"] / 1e3)
+
+
+def pair_loss(programs: Path, task: Task) -> Outcome:
+    case = counters(programs, task, "pair_loss", "--widths", task.variant, "--pairs", PAIRS)
+    return Outcome(case["median_ms"] / 1e3)
+
+
+def skipgram(programs: Path, task: Task) -> Outcome:
+    return Outcome(1e6 / counters(programs, task, "skipgram", "--widths", task.variant)["items/s"])
+
+
+def walks(programs: Path, task: Task) -> Outcome:
+    return Outcome(1e6 / counters(programs, task, "walk")["items/s"])
+
+
+def node2vec(programs: Path, task: Task) -> Outcome:
+    with Path(task.input).open("rb") as file:
+        (nodes,) = struct.unpack("q", file.read(8))
+    options = ("--biases", task.variant, "--walks", str(WALKS_PER_NODE * nodes))
+    case = counters(programs, task, "node2vec", *options)
+    return Outcome((case["plan_ms"] + case["median_ms"]) / 1e3)
+
+
+def hopvec(programs: Path, task: Task, *arguments: str | int | Path) -> str:
+    edges = next(Path(task.input).glob("edges.tsv*"))
+    common = ("--input", edges, "--device", task.device, "--workers", task.threads, "--json")
+    return output_of([programs / "hopvec", *arguments, *common])
+
+
+def gcn(programs: Path, task: Task) -> Outcome:
+    files = (
+        *("--features", Path(task.input, "features.mtx.gz")),
+        *("--labels", Path(task.input, "labels.tsv"), "--split", Path(task.input, "split.tsv")),
+        *("--model", Path(task.work, "model.safetensors")),
+    )
+    command = ("train", "--method", "gcn", "--epochs", GCN_EPOCHS, *files)
+    reports = [
+        json.loads(hopvec(programs, task, *command, "--seed", seed)) for seed in range(GCN_SEEDS)
+    ]
+    return Outcome(
+        statistics.median(report["train_seconds"] / report["epochs"] for report in reports),
+        score=statistics.mean(report["test_accuracy"] for report in reports),
+    )
+
+
+def deepwalk(programs: Path, task: Task) -> Outcome:
+    options = ("--dimensions", task.variant, "--output", Path(task.work, "hopvec.txt"))
+    start = time.perf_counter()
+    hopvec(programs, task, "embed", "--method", "deepwalk", *options)
+    return Outcome(time.perf_counter() - start)

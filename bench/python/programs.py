@@ -1,0 +1,45 @@
+"""Runs the programs that are compared and scored. It needs only the standard library."""
+
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+DEFAULT_BIN = HERE.parent.parent / "build" / "bin"
+
+
+class ProgramError(Exception):
+    pass
+
+
+def output_of(command: Sequence[str | int | Path], folder: Path | None = None) -> str:
+    words = [str(word) for word in command]
+    try:
+        done = subprocess.run(words, cwd=folder, capture_output=True, text=True)
+    except OSError as error:
+        raise ProgramError(f"{words[0]}: {error.strerror}") from error
+    if done.returncode != 0:
+        last_line = done.stderr.strip().rpartition("\n")[2]
+        raise ProgramError(f"{shlex.join(words)} ended with {done.returncode}: {last_line}")
+    return done.stdout
+
+
+def data_folder() -> Path:
+    folder = os.environ.get("HOPVEC_DATA", "")
+    if not folder or not Path(folder).is_dir():
+        raise ProgramError("set HOPVEC_DATA to the folder of real graphs")
+    return Path(folder).resolve()
+
+
+def score(embeddings: Path, arguments: Sequence[str]) -> float:
+    """`arguments` are scoring.py's, with paths from the data folder."""
+    command = [sys.executable, str(HERE / "scoring.py"), str(embeddings), *arguments]
+    return float(output_of(command, data_folder()))
+
+
+def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)

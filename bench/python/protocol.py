@@ -1,0 +1,51 @@
+"""What compare.py and the peers say to each other. Peers run in interpreters of their own."""
+
+import dataclasses
+import json
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+WALKS_PER_NODE = 10
+WALK_LENGTH = 80  # In nodes.
+WINDOW = 10
+NEGATIVES = 5
+PAIRS = 1 << 20
+GCN_SEEDS = 5
+GCN_EPOCHS = 200
+
+
+@dataclass(frozen=True)
+class Task:
+    row: str
+    graph: str
+    variant: str
+    device: str
+    threads: int
+    input: str  # A file from `hopvec_bench generate`, or a data set's folder.
+    work: str  # A folder for what the task writes.
+
+
+@dataclass
+class Outcome:
+    seconds: float | None = None
+    setting: str = ""
+    score: float | None = None
+    error: str = ""
+    tried: dict[str, float | str] = field(default_factory=dict)  # Seconds, or why not.
+
+
+def describe(error: Exception) -> str:
+    first_line = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}: {first_line}"
+
+
+def serve(run: Callable[[Task], Outcome]) -> None:
+    """Answers the tasks on standard input with a line each, whatever becomes of the others."""
+    answers, sys.stdout = sys.stdout, sys.stderr
+    for task in json.load(sys.stdin):
+        try:
+            outcome = run(Task(**task))
+        except Exception as error:
+            outcome = Outcome(error=describe(error))
+        print(json.dumps(dataclasses.asdict(outcome)), file=answers, flush=True)

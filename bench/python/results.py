@@ -1,0 +1,100 @@
+"""A comparison's results, and the table and plot that show them."""
+
+import statistics
+from dataclasses import dataclass
+from pathlib import Path
+
+from programs import markdown_table
+from protocol import Outcome
+
+
+@dataclass
+class Case:
+    name: str
+    hopvec: Outcome
+    peer: Outcome
+
+    @property
+    def speedup(self) -> float | None:
+        if self.hopvec.seconds is None or self.peer.seconds is None:
+            return None
+        return self.peer.seconds / self.hopvec.seconds
+
+
+@dataclass
+class RowResult:
+    title: str
+    peer: str
+    target: float | None
+    cases: list[Case]
+
+    @property
+    def speedups(self) -> list[float]:
+        return [case.speedup for case in self.cases if case.speedup is not None]
+
+
+def duration(outcome: Outcome) -> str:
+    if outcome.seconds is None:
+        return "failed"
+    return f"{outcome.seconds:.3g} s" if outcome.seconds >= 1 else f"{outcome.seconds * 1e3:.3g} ms"
+
+
+def ratio(speedup: float | None) -> str:
+    return "" if speedup is None else f"{speedup:.2f}x"
+
+
+def summary_cells(row: RowResult) -> list[str]:
+    mean = statistics.geometric_mean(row.speedups) if row.speedups else None
+    if mean is None or len(row.speedups) < len(row.cases):
+        verdict = "incomplete"
+    elif row.target is None:
+        verdict = ""
+    else:
+        verdict = f"{row.target:g}x, {'met' if mean >= row.target else 'missed'}"
+    return [row.title, row.peer, ratio(mean), ratio(min(row.speedups, default=None)), verdict]
+
+
+def case_cells(row: RowResult, case: Case) -> list[str]:
+    scores = (case.hopvec.score, case.peer.score)
+    return [
+        *(row.title, case.name, duration(case.hopvec), duration(case.peer), ratio(case.speedup)),
+        *("" if score is None else f"{score:.3f}" for score in scores),
+        case.peer.setting,
+    ]
+
+
+def tables(rows: list[RowResult]) -> str:
+    summary = markdown_table(
+        ["row", "peer", "speed-up, geometric mean", "lowest", "target"],
+        [summary_cells(row) for row in rows],
+    )
+    cases = markdown_table(
+        ["row", "input", "hopvec", "peer", "speed-up", "F1", "peer's F1", "peer's best setting"],
+        [case_cells(row, case) for row in rows for case in row.cases],
+    )
+    return f"{summary}\n{cases}"
+
+
+def plot(rows: list[RowResult], title: str, path: Path) -> None:
+    from matplotlib.figure import Figure  # A GPU node may lack it, and needs no plot.
+
+    rows = [row for row in reversed(rows) if row.speedups]
+    figure = Figure(figsize=(8, 1.3 + 0.6 * len(rows)), layout="constrained")
+    axes = figure.subplots()
+    means = [statistics.geometric_mean(row.speedups) for row in rows]
+    places = range(len(rows))
+    axes.barh(places, [mean - 1 for mean in means], 0.6, 1, color="#9ecae1", label="geometric mean")
+    cases = [(speedup, place) for place, row in enumerate(rows) for speedup in row.speedups]
+    axes.scatter([x for x, _ in cases], [y for _, y in cases], 14, "#08519c", label="one input")
+    targets = [row.target or float("nan") for row in rows]
+    axes.scatter(targets, places, 400, "#cb181d", marker="|", label="target")
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.set_xscale("log", base=2)
+    axes.xaxis.set_major_formatter("{x:g}x")
+    labels = [f"{row.title}\n{mean:.1f}x {row.peer}" for row, mean in zip(rows, means, strict=True)]
+    axes.set_yticks(places, labels)
+    axes.set_xlabel("hopvec's speed over the peer's")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.suptitle(title, fontsize=10)
+    figure.legend(loc="outside lower center", ncols=3, frameon=False, markerscale=0.7)
+    figure.savefig(path, metadata={"Date": None})

@@ -1,0 +1,89 @@
+"""The rows of the comparison: what is run on each kind of device, and the speed-up aimed for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import ours
+from protocol import Outcome, Task
+
+
+@dataclass(frozen=True)
+class Plan:
+    graphs: list[str]
+    variants: list[str]
+    target: float | None = None  # For the geometric mean.
+
+
+@dataclass(frozen=True)
+class Row:
+    ours: Callable[[Path, Task], Outcome]
+    title: str
+    peer: str
+    cpu: Plan | None = None
+    cuda: Plan | None = None
+    whole_job: bool = False  # It reads a data set's own files, and is scored.
+
+    @property
+    def name(self) -> str:
+        return self.ours.__name__
+
+    def plan(self, device: str) -> Plan | None:
+        return self.cpu if device == "cpu" else self.cuda
+
+
+ROWS = [
+    Row(
+        ours.aggregation,
+        "aggregation",
+        "PyTorch",
+        cpu=Plan(["arxiv", "products@0.1", "road", "star"], ["64", "128", "256"], 2.5),
+        cuda=Plan(["arxiv", "products"], ["128"]),
+    ),
+    Row(
+        ours.sage_layer,
+        "SAGE layer, forward and backward",
+        "PyG",
+        cpu=Plan(["arxiv", "products@0.1"], ["128x128", "128x256", "256x64"], 2),
+        cuda=Plan(["arxiv", "products"], ["128x128"], 2),
+    ),
+    Row(
+        ours.pair_loss,
+        "pair loss and its gradients",
+        "PyTorch",
+        cuda=Plan(["arxiv", "products"], ["128"], 1.5),
+    ),
+    Row(
+        ours.skipgram,
+        "skip-gram, a million pairs",
+        "PyTorch",
+        cuda=Plan(["arxiv", "products"], ["128"], 20),
+    ),
+    Row(
+        ours.gcn,
+        "GCN training, an epoch",
+        "PyG",
+        cpu=Plan(["cora", "citeseer"], [""], 8),
+        cuda=Plan(["cora", "citeseer"], [""]),
+        whole_job=True,
+    ),
+    Row(
+        ours.walks,
+        "uniform walks, a million steps",
+        "PyTorch",
+        cuda=Plan(["products"], [""]),
+    ),
+    Row(
+        ours.node2vec,
+        "node2vec walks",
+        "PecanPy",
+        cpu=Plan(["ppi", "blogcatalog"], ["0.25:0.25", "0.5:2"], 10),
+    ),
+    Row(
+        ours.deepwalk,
+        "DeepWalk, file to embedding",
+        "gensim",
+        cpu=Plan(["ppi", "blogcatalog"], ["128"], 10),
+        whole_job=True,
+    ),
+]
