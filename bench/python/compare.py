@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -134,17 +135,10 @@ def compare(row: Row, plan: Plan, options: argparse.Namespace, scratch: str) -> 
 
 
 def hardware(options: argparse.Namespace) -> str:
-    processor = output_of(
-        [
-            options.bin / "hopvec_bench",
-            "describe",
-            "--device",
-            options.device,
-            "--threads",
-            options.threads,
-        ]
-    )
-    return processor.strip()
+    describe = ("describe", "--device", options.device, "--threads", options.threads)
+    device = output_of([options.bin / "hopvec_bench", *describe]).strip()
+    host = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return f"{device}, on {host[1]}" if host else device
 
 
 def write(results: list[RowResult], machine: str, folder: Path) -> None:
