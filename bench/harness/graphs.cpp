@@ -18,13 +18,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// `skew` is R-MAT's first quadrant, chosen to give about the real graph's largest degree.
+/// `skew` is R-MAT's first quadrant. R-MAT alone leaves many nodes with no edge, which the real
+/// graphs do not, so each node takes over one end of an edge.
 EdgeList power_law(NodeId nodes, double mean_degree, double skew) {
-  return rmat({.nodes = nodes,
-               .edges = std::llround(nodes * mean_degree / 2),
-               .a = skew,
-               .b = 0.2,
-               .c = 0.2});
+  EdgeList edges = rmat({.nodes = nodes,
+                         .edges = std::llround(nodes * mean_degree / 2),
+                         .a = skew,
+                         .b = 0.2,
+                         .c = 0.2});
+  for (NodeId node = 0; node < nodes; ++node) {
+    if (edges.targets[node] != node) edges.sources[node] = node;
+  }
+  return edges;
 }
 
 EdgeList grid(NodeId nodes) {

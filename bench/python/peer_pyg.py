@@ -124,6 +124,7 @@ def gcn(task: Task) -> Outcome:
         times.append((time.perf_counter() - start) / GCN_EPOCHS)
         scores.append(training.test_accuracy())
     outcome.seconds, outcome.score = statistics.median(times), statistics.mean(scores)
+    outcome.tried[outcome.setting] = outcome.seconds
     return outcome
 
 

@@ -63,6 +63,20 @@ def case_cells(row: RowResult, case: Case) -> list[str]:
     ]
 
 
+def setting_cells(row: RowResult) -> list[list[str]]:
+    """The speed-up over each of the peer's settings that was timed on every input."""
+    speedups: dict[str, list[float]] = {}
+    for case in row.cases:
+        for setting, seconds in case.peer.tried.items():
+            if isinstance(seconds, float) and case.hopvec.seconds:
+                speedups.setdefault(setting, []).append(seconds / case.hopvec.seconds)
+    return [
+        [row.title, setting, ratio(statistics.geometric_mean(values)), ratio(min(values))]
+        for setting, values in speedups.items()
+        if len(values) == len(row.cases) and len(speedups) > 1
+    ]
+
+
 def tables(rows: list[RowResult]) -> str:
     summary = markdown_table(
         ["row", "peer", "speed-up, geometric mean", "lowest", "target"],
@@ -72,7 +86,11 @@ def tables(rows: list[RowResult]) -> str:
         ["row", "input", "hopvec", "peer", "speed-up", "F1", "peer's F1", "peer's best setting"],
         [case_cells(row, case) for row in rows for case in row.cases],
     )
-    return f"{summary}\n{cases}"
+    settings = markdown_table(
+        ["row", "peer's setting", "speed-up, geometric mean", "lowest"],
+        [cells for row in rows for cells in setting_cells(row)],
+    )
+    return f"{summary}\n{cases}\n{settings}"
 
 
 def plot(rows: list[RowResult], title: str, path: Path) -> None:
