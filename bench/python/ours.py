@@ -7,7 +7,16 @@ import time
 from pathlib import Path
 
 from programs import output_of
-from protocol import GCN_EPOCHS, GCN_SEEDS, PAIRS, WALKS_PER_NODE, Outcome, Task
+from protocol import (
+    GCN_DROPOUT,
+    GCN_EPOCHS,
+    GCN_HIDDEN,
+    GCN_SEEDS,
+    PAIRS,
+    WALKS_PER_NODE,
+    Outcome,
+    Task,
+)
 
 
 def counters(programs: Path, task: Task, family: str, *options: str | int) -> dict[str, float]:
@@ -67,7 +76,8 @@ def gcn(programs: Path, task: Task) -> Outcome:
         *("--labels", Path(task.input, "labels.tsv"), "--split", Path(task.input, "split.tsv")),
         *("--model", Path(task.work, "model.safetensors")),
     )
-    command = ("train", "--method", "gcn", "--epochs", GCN_EPOCHS, *files)
+    model = ("--epochs", GCN_EPOCHS, "--dimensions", GCN_HIDDEN, "--dropout", str(GCN_DROPOUT))
+    command = ("train", "--method", "gcn", *model, *files)
     reports = [
         json.loads(hopvec(programs, task, *command, "--seed", seed)) for seed in range(GCN_SEEDS)
     ]

@@ -9,15 +9,12 @@ import numpy as np
 import scipy.io
 import torch
 from graph_files import read_edges
-from protocol import GCN_EPOCHS, GCN_SEEDS, Outcome, Task, serve
+from protocol import GCN_DROPOUT, GCN_EPOCHS, GCN_HIDDEN, GCN_SEEDS, Outcome, Task, serve
 from torch.nn import functional
 from torch_geometric.nn import GCNConv, SAGEConv
 from torch_geometric.utils import to_torch_csr_tensor
 from torch_graph import Graph
 from torch_timing import Run, Settings, fastest, set_up, wait
-
-HIDDEN = 16
-DROPOUT = 0.5
 
 
 def sage_layer(task: Task) -> Outcome:
@@ -67,8 +64,8 @@ class GcnTraining:
         self.data = data
         self.x = data.x.to_sparse_csr() if sparse_features else data.x
         self.graph = to_torch_csr_tensor(data.edges, size=len(data.x)) if csr_graph else data.edges
-        self.first = GCNConv(data.x.shape[1], HIDDEN, cached=True).to(data.x.device)
-        self.second = GCNConv(HIDDEN, int(data.labels.max()) + 1, cached=True).to(data.x.device)
+        self.first = GCNConv(data.x.shape[1], GCN_HIDDEN, cached=True).to(data.x.device)
+        self.second = GCNConv(GCN_HIDDEN, int(data.labels.max()) + 1, cached=True).to(data.x.device)
         parameters = [*self.first.parameters(), *self.second.parameters()]
         self.optimizer = torch.optim.Adam(parameters, lr=0.01, weight_decay=5e-4, fused=True)
         self.hits: list[torch.Tensor] = []
@@ -76,11 +73,11 @@ class GcnTraining:
     def logits(self, training: bool) -> torch.Tensor:
         x = self.x
         if x.is_sparse_csr:
-            kept = functional.dropout(x.values(), DROPOUT, training)
+            kept = functional.dropout(x.values(), GCN_DROPOUT, training)
             x = torch.sparse_csr_tensor(x.crow_indices(), x.col_indices(), kept, x.shape)
         else:
-            x = functional.dropout(x, DROPOUT, training)
-        hidden = functional.dropout(self.first(x, self.graph).relu(), DROPOUT, training)
+            x = functional.dropout(x, GCN_DROPOUT, training)
+        hidden = functional.dropout(self.first(x, self.graph).relu(), GCN_DROPOUT, training)
         return self.second(hidden, self.graph)
 
     def epoch(self) -> None:

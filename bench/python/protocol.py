@@ -13,6 +13,8 @@ NEGATIVES = 5
 PAIRS = 1 << 20
 GCN_SEEDS = 5
 GCN_EPOCHS = 200
+GCN_HIDDEN = 64
+GCN_DROPOUT = 0.5
 
 
 @dataclass(frozen=True)
