@@ -16,8 +16,7 @@ struct Tuning {
   int walk_threads = 128;
   int walk_staged_columns = 16;
   int pair_loss_threads = 256;
-  int pair_loss_pairs_per_group = 16;
-  int skipgram_warps_per_block = 4;
+  int skipgram_warps_per_block = 2;
   int dense_threads = 256;
 };
 
@@ -37,7 +36,6 @@ inline constexpr std::array kTuningTable{
     TuningRow{"walk_threads", &Tuning::walk_threads, {64, 128, 256, -1}},
     TuningRow{"walk_staged_columns", &Tuning::walk_staged_columns, {16, 32, -1, -1}},
     TuningRow{"pair_loss_threads", &Tuning::pair_loss_threads, {64, 128, 256, -1}},
-    TuningRow{"pair_loss_pairs_per_group", &Tuning::pair_loss_pairs_per_group, {4, 8, 16, 32}},
     TuningRow{"skipgram_warps_per_block", &Tuning::skipgram_warps_per_block, {1, 2, 4, -1}},
     TuningRow{"dense_threads", &Tuning::dense_threads, {128, 256, -1, -1}},
 };

@@ -1,0 +1,268 @@
+// Shares the tiles of skip-gram among warps; skipgram_tile.cuh trains one. The node count bounds
+// how many warps there are, and a census of the walks caps the rate of the hubs that many hold at
+// once.
+//
+// In the fast mode a warp claims a walk, trains its tiles in turn, and adds their steps to the
+// tables with atomics, so that none is lost. The deterministic mode goes in rounds of one tile from
+// each of a fixed number of walks: warps store their steps, and ordered_add.cuh adds them.
+#include <algorithm>
+
+#include "kernels/cuda/backend.hpp"
+#include "kernels/cuda/ordered_add.cuh"
+#include "kernels/cuda/skipgram_tile.cuh"
+
+namespace hopvec::kernels {
+namespace cuda {
+namespace {
+
+constexpr int kMostThreads = 128;
+/// As many as fit a multiprocessor's registers without spilling.
+constexpr int kWarpsPerMultiprocessor = 12;
+constexpr int kBlocksPerMultiprocessor = kWarpsPerMultiprocessor * kWarpSize / kMostThreads;
+/// The same on every device, because the results depend on it.
+constexpr int kRoundWalks = 2048;
+/// Fewer walks go side by side if their work space would pass this.
+constexpr std::int64_t kMostSpaceBytes = std::int64_t{256} << 20;
+
+using Counter = unsigned long long;
+
+__device__ __forceinline__ int grid_warp() {
+  return static_cast<int>(grid_thread() / kWarpSize);
+}
+
+/// What the warps of one call share. The arrays start as zeros.
+struct Crew {
+  int warps = 0;
+  int targets = 0;              ///< That a TileSpace has room for.
+  std::byte* spaces = nullptr;  ///< Null if they are in shared memory.
+  std::uint32_t* visits = nullptr;
+  Counter* all_visits = nullptr;
+  Counter* claimed_walks = nullptr;
+  double* totals = nullptr;  ///< Each warp's loss, and then each warp's pairs.
+  int* lengths = nullptr;
+
+  [[nodiscard]] HOPVEC_HOST_DEVICE std::int64_t space_bytes() const {
+    return targets * std::int64_t{TileSpace::kBytesPerTarget};
+  }
+  [[nodiscard]] __device__ __forceinline__ TileSpace space() const {
+    return {spaces == nullptr ? shared_memory<std::byte>() + threadIdx.x / kWarpSize * space_bytes()
+                              : spaces + grid_warp() * space_bytes(),
+            targets};
+  }
+  /// Trains a tile that has positions, on the whole warp.
+  template <bool kAligned, typename Steps>
+  __device__ __forceinline__ void train(const SkipGramArgs& args, const Tile& tile,
+                                        const Steps& steps) const {
+    const int lane = threadIdx.x % kWarpSize;
+    const RateCap cap = rate_cap(args, warps, visits, *all_visits);
+    const float loss = WarpTile<kAligned, Steps>(args, tile, space(), cap, steps).train();
+    if (args.totals == nullptr) return;
+    const float sums[] = {warp_sum(loss), warp_sum(pairs_of(args, tile, lane))};
+    // No other thread adds here, but an atomic is not waited for.
+    double* total = totals + lane % 2 * warps + grid_warp();
+    if (lane < 2) atomicAdd(total, double{lane == 0 ? sums[0] : sums[1]});
+  }
+};
+
+/// walk_length, by a whole warp.
+__device__ __forceinline__ int warp_walk_length(const SkipGramArgs& args, std::int64_t walk) {
+  for (int first = 0;; first += kWarpSize) {
+    const int position = first + threadIdx.x % kWarpSize;
+    const bool ended = position >= args.walks.cols ||
+                       !in_range(args.walks.row(walk)[position], args.embeddings.rows);
+    const unsigned ends = __ballot_sync(kAllLanes, ended);
+    if (ends != 0) return first + __ffs(ends) - 1;
+  }
+}
+
+/// A warp counts every `stride`-th walk.
+__global__ void skipgram_census(SkipGramArgs args, Crew crew, std::int64_t stride) {
+  const std::int64_t walk = grid_warp() * stride;
+  if (walk >= args.walks.rows) return;
+  const int length = warp_walk_length(args, walk);
+  if (length < 2) return;
+  const int lane = threadIdx.x % kWarpSize;
+  for (int i = lane; i < length; i += kWarpSize)
+    atomicAdd(crew.visits + args.walks.row(walk)[i], 1U);
+  if (lane == 0) atomicAdd(crew.all_visits, static_cast<Counter>(length));
+}
+
+struct AtomicSteps {
+  const SkipGramArgs& args;
+
+  template <typename Columns>
+  __device__ __forceinline__ void add_to_embedding(int, NodeId node, const Columns& quad,
+                                                   float4 step) const {
+    quad.atomic_add(args.embeddings.row(node), step);
+  }
+  template <typename Columns>
+  __device__ __forceinline__ void add_to_context(int, NodeId node, const Columns& quad,
+                                                 float4 step) const {
+    quad.atomic_add(args.contexts.row(node), step);
+  }
+};
+
+template <bool kAligned>
+__global__ void __launch_bounds__(kMostThreads, kBlocksPerMultiprocessor)
+    skipgram_lock_free(SkipGramArgs args, Crew crew) {
+  if (grid_warp() >= crew.warps) return;
+  while (true) {
+    const Counter claimed =
+        threadIdx.x % kWarpSize == 0 ? atomicAdd(crew.claimed_walks, Counter{1}) : 0;
+    const auto walk = static_cast<std::int64_t>(__shfl_sync(kAllLanes, claimed, 0));
+    if (walk >= args.walks.rows) break;
+    for (Tile tile = tile_at(args, walk, warp_walk_length(args, walk), 0); tile.positions > 0;
+         tile = tile_at(args, walk, tile.length, tile.start + kTilePositions)) {
+      crew.train<kAligned>(args, tile, AtomicSteps{args});
+    }
+  }
+}
+
+/// A row for each entry. A tile's entries are its positions and then its targets.
+struct StoredSteps {
+  MatrixView<float> rows;
+
+  template <typename Columns>
+  __device__ __forceinline__ void add_to_embedding(int position, NodeId, const Columns& quad,
+                                                   float4 step) const {
+    quad.store(rows.row(position), step);
+  }
+  template <typename Columns>
+  __device__ __forceinline__ void add_to_context(int target, NodeId, const Columns& quad,
+                                                 float4 step) const {
+    quad.store(rows.row(kTilePositions + target), step);
+  }
+  template <typename Columns>
+  __device__ __forceinline__ float4 operator()(std::uint32_t entry, const Columns& quad) const {
+    return quad.load(rows.row(entry));
+  }
+};
+
+/// Warp i measures the tile at `start` of walk `first_walk` + i.
+template <bool kAligned>
+__global__ void __launch_bounds__(kMostThreads, kBlocksPerMultiprocessor)
+    skipgram_round(SkipGramArgs args, Crew crew, std::int64_t first_walk, int start,
+                   RowEntries entries, StoredSteps all_steps) {
+  const std::int64_t warp = grid_warp();
+  const std::int64_t walk = first_walk + warp;
+  if (warp >= crew.warps || walk >= args.walks.rows) return;
+  const int lane = threadIdx.x % kWarpSize;
+  const int length = start == 0 ? warp_walk_length(args, walk) : crew.lengths[warp];
+  if (start == 0 && lane == 0) crew.lengths[warp] = length;
+  const Tile tile = tile_at(args, walk, length, start);
+  const int per_tile = kTilePositions + crew.targets;
+  if (tile.positions > 0) {
+    crew.train<kAligned>(args, tile,
+                         StoredSteps{all_steps.rows.row_block(warp * per_tile, per_tile)});
+  }
+  for (int i = lane; i < per_tile; i += kWarpSize) {
+    std::int64_t row = entries.no_row();
+    if (i < tile.positions) row = args.walks.row(walk)[start + i];
+    if (in_range(i - kTilePositions, tile.targets)) {
+      row = entries.first.rows + crew.space().nodes[i - kTilePositions];
+    }
+    entries.list(warp * per_tile + i, row);
+  }
+}
+
+/// One call's launches.
+template <bool kAligned>
+class Launcher {
+ public:
+  Launcher(const SkipGramArgs& args, Backend& backend, int warps_per_block, cudaStream_t stream)
+      : args_(args), backend_(backend), warps_per_block_(warps_per_block), stream_(stream) {
+    crew_.targets = static_cast<int>(round_up(most_tile_targets(args), kTargetGroup));
+  }
+
+  void run(int multiprocessors) {
+    const std::int64_t per_tile = kTilePositions + crew_.targets;
+    const bool deterministic = backend_.options().deterministic;
+    const std::int64_t step_bytes = per_tile * args_.embeddings.cols * sizeof(float);
+    const std::int64_t fitting =
+        kMostSpaceBytes / (crew_.space_bytes() + (deterministic ? step_bytes : 0));
+    const int most = deterministic ? kRoundWalks : multiprocessors * kWarpsPerMultiprocessor;
+    crew_.warps =
+        walks_side_by_side(args_, static_cast<int>(std::clamp<std::int64_t>(fitting, 1, most)));
+    // A lone warp's atomics come in one order.
+    if (deterministic && crew_.warps > 1) {
+      run_rounds(per_tile);
+    } else {
+      prepare({});
+      launch(skipgram_lock_free<kAligned>, shape(), stream_, args_, crew_);
+    }
+    if (args_.totals == nullptr) return;
+    add_in_order(crew_.totals, crew_.warps, args_.totals, stream_);
+    add_in_order(crew_.totals + crew_.warps, crew_.warps, args_.totals + 1, stream_);
+  }
+
+ private:
+  [[nodiscard]] bool spaces_are_shared() const { return crew_.space_bytes() <= 8 << 10; }
+
+  [[nodiscard]] LaunchShape shape() const {
+    const std::size_t shared = spaces_are_shared() ? warps_per_block_ * crew_.space_bytes() : 0;
+    return {ceil_div(crew_.warps, warps_per_block_), warps_per_block_ * kWarpSize, shared};
+  }
+
+  /// Adds the crew's arrays to `layout`, takes the census, and returns the scratch.
+  std::byte* prepare(ScratchLayout layout) {
+    const auto spaces =
+        layout.add<std::byte>(spaces_are_shared() ? 0 : crew_.warps * crew_.space_bytes());
+    const auto visits = layout.add<std::uint32_t>(args_.embeddings.rows);
+    const auto counters = layout.add<Counter>(2);
+    const auto totals = layout.add<double>(2 * crew_.warps);
+    const auto lengths = layout.add<int>(crew_.warps);
+    std::byte* scratch = backend_.scratch(layout.bytes());
+    crew_.spaces = spaces_are_shared() ? nullptr : spaces.in(scratch);
+    crew_.visits = visits.in(scratch);
+    crew_.all_visits = counters.in(scratch);
+    crew_.claimed_walks = crew_.all_visits + 1;
+    crew_.totals = totals.in(scratch);
+    crew_.lengths = lengths.in(scratch);
+    check(cudaMemsetAsync(crew_.visits, 0, layout.bytes() - visits.offset, stream_),
+          "clear the census");
+    const std::int64_t stride = census_stride(args_, crew_.warps);
+    const std::int64_t threads = ceil_div(args_.walks.rows, stride) * kWarpSize;
+    launch(skipgram_census, {ceil_div(threads, kMostThreads), kMostThreads}, stream_, args_, crew_,
+           stride);
+    return scratch;
+  }
+
+  void run_rounds(std::int64_t per_tile) {
+    const std::int64_t width = args_.embeddings.cols;
+    const std::int64_t most_entries = crew_.warps * per_tile;
+    ScratchLayout layout;
+    const OrderedAdd adder({args_.embeddings, args_.contexts, width}, most_entries, layout);
+    const auto rows = layout.add<float>(most_entries * width);
+    std::byte* scratch = prepare(layout);
+    const StoredSteps steps{{rows.in(scratch), most_entries, width, width}};
+    for (std::int64_t first = 0; first < args_.walks.rows; first += crew_.warps) {
+      const std::int64_t entries = std::min(most_entries, (args_.walks.rows - first) * per_tile);
+      for (int start = 0; start < args_.walks.cols; start += kTilePositions) {
+        launch(skipgram_round<kAligned>, shape(), stream_, args_, crew_, first, start,
+               adder.entries(scratch), steps);
+        adder.template add<kAligned>(scratch, entries, steps, stream_);
+      }
+    }
+  }
+
+  const SkipGramArgs& args_;
+  Backend& backend_;
+  int warps_per_block_;
+  cudaStream_t stream_;
+  Crew crew_;
+};
+
+}  // namespace
+}  // namespace cuda
+
+void CudaBackend::skipgram(const SkipGramArgs& args) {
+  const cuda::DeviceScope scope(device_);
+  const int warps = tuning_.skipgram_warps_per_block;
+  if (cuda::has_aligned_quads(args.embeddings) && cuda::has_aligned_quads(args.contexts)) {
+    cuda::Launcher<true>(args, *this, warps, stream_).run(limits_.multiprocessors);
+  } else {
+    cuda::Launcher<false>(args, *this, warps, stream_).run(limits_.multiprocessors);
+  }
+}
+
+}  // namespace hopvec::kernels

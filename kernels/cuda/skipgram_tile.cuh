@@ -1,0 +1,196 @@
+// One tile of skip-gram on one warp. With U the tile's embeddings (8 x d) and V its targets'
+// contexts (targets x d):
+//
+//   P = weights * (labels - sigmoid(V U^T)),   U += rate * P^T V,   V += rate * P U.
+//
+// A lane holds four columns of a 128-column slice: of U and of its step, in registers, and of four
+// rows of V as they stream past. Their 32 scores fold to one a lane, so a lane takes one sigmoid,
+// and P goes through the warp's work space. Up to 128 columns, each row is read once and added to
+// once; further slices are read twice. A slice is stepped only after all of it has been read.
+#pragma once
+
+#include <cstddef>
+
+#include "kernels/common/skipgram.hpp"
+#include "kernels/cuda/row_quads.cuh"
+
+namespace hopvec::kernels::cuda {
+
+/// Targets that are scored at once.
+inline constexpr int kTargetGroup = kWarpSize / kTilePositions;
+
+/// One warp's work space, for a multiple of kTargetGroup targets.
+struct TileSpace {
+  static constexpr std::size_t kBytesPerTarget = (kTilePositions + 2) * sizeof(float);
+
+  float* pulls;  ///< P.
+  float* rates;
+  NodeId* nodes;
+
+  __device__ __forceinline__ TileSpace(std::byte* memory, int targets)
+      : pulls(reinterpret_cast<float*>(memory)),
+        rates(pulls + targets * kTilePositions),
+        nodes(reinterpret_cast<NodeId*>(rates + targets)) {}
+};
+
+/// `Steps` has add_to_embedding(position, node, quad, step), and add_to_context likewise.
+template <bool kAligned, typename Steps>
+class WarpTile {
+ public:
+  /// `tile` has positions.
+  __device__ __forceinline__ WarpTile(const SkipGramArgs& args, const Tile& tile,
+                                      const TileSpace& space, const RateCap& cap,
+                                      const Steps& steps)
+      : args_(args), tile_(tile), space_(space), steps_(steps) {
+    const float rate = walk_rate(args, tile.walk);
+    // Spare positions and targets repeat the last real one, and weigh nothing.
+    centre_ = args.walks.row(tile.walk)[tile.start + std::min(position(), tile.positions - 1)];
+    const unsigned copies = __match_any_sync(kAllLanes, centre_) & ((1U << tile.positions) - 1);
+    centre_rate_ = cap(rate, centre_, __popc(copies));
+    __syncwarp();
+    for (int t = lane(); t < round_up(tile.targets, kTargetGroup); t += kWarpSize) {
+      space.nodes[t] = target_node(args, tile, std::min(t, tile.targets - 1));
+      space.rates[t] = cap(rate, space.nodes[t]);
+    }
+    __syncwarp();
+  }
+
+  /// Returns this lane's part of the loss.
+  __device__ __forceinline__ float train() {
+    const std::int64_t width = args_.embeddings.cols;
+    for (std::int64_t column = kSlice; column < width; column += kSlice) {
+      sweep(column, [&](int first, const Group& v) {
+        float& sum = space_.pulls[first * kTilePositions + lane()];
+        sum = score(v) + (column == kSlice ? 0 : sum);
+      });
+    }
+    float loss = 0;
+    sweep(0, [&](int first, const Group& v) {
+      float& own = space_.pulls[first * kTilePositions + lane()];
+      own = pull(first + lane() / kTilePositions, score(v) + (width > kSlice ? own : 0), loss);
+      __syncwarp();
+      gather(first, v);
+    });
+    take_steps(0);
+    for (std::int64_t column = kSlice; column < width; column += kSlice) {
+      sweep(column, [&](int first, const Group& v) { gather(first, v); });
+      take_steps(column);
+    }
+    return loss;
+  }
+
+ private:
+  static constexpr int kSlice = 4 * kWarpSize;
+
+  struct Group {
+    float4 rows[kTargetGroup];
+  };
+
+  static __device__ __forceinline__ int lane() { return threadIdx.x % kWarpSize; }
+  static __device__ __forceinline__ int position() { return threadIdx.x % kTilePositions; }
+
+  [[nodiscard]] __device__ __forceinline__ Quad<kAligned> quad_at(std::int64_t column) const {
+    return {column, lane(), kWarpSize, args_.embeddings.cols};
+  }
+
+  [[nodiscard]] __device__ __forceinline__ Group load_group(int first,
+                                                            const Quad<kAligned>& quad) const {
+    Group group;
+#pragma unroll
+    for (int i = 0; i < kTargetGroup; ++i) {
+      group.rows[i] = quad.load_racy(args_.contexts.row(space_.nodes[first + i]));
+    }
+    return group;
+  }
+
+  /// Starts on a slice, and visits each group of targets while the next is loading.
+  template <typename Visit>
+  __device__ __forceinline__ void sweep(std::int64_t column, const Visit& visit) {
+    const Quad<kAligned> quad = quad_at(column);
+#pragma unroll
+    for (int i = 0; i < kTilePositions; ++i) {
+      u_[i] = quad.load_racy(args_.embeddings.row(__shfl_sync(kAllLanes, centre_, i)));
+      u_step_[i] = {};
+    }
+    Group next = load_group(0, quad);
+    for (int first = 0; first < tile_.targets; first += kTargetGroup) {
+      const Group group = next;
+      if (first + kTargetGroup < tile_.targets) next = load_group(first + kTargetGroup, quad);
+      visit(first, group);
+    }
+  }
+
+  /// This slice's part of the score of the lane's position and target.
+  [[nodiscard]] __device__ __forceinline__ float score(const Group& v) const {
+    float parts[kWarpSize];
+#pragma unroll
+    for (int i = 0; i < kWarpSize; ++i) {
+      parts[i] = quad_dot(u_[i % kTilePositions], v.rows[i / kTilePositions]);
+    }
+    return fold_across_lanes(parts);
+  }
+
+  __device__ __forceinline__ float pull(int target, float score, float& loss) const {
+    const bool is_context = target < tile_.contexts;
+    const float weight = target >= tile_.targets ? 0
+                         : is_context            ? context_weight(args_, tile_, position(), target)
+                                                 : negative_weight(args_, tile_, position());
+    const float margin = is_context ? score : -score;
+    const float tail = __expf(-fabsf(margin));
+    loss += weight * (0.5F * (fabsf(margin) - margin) + __logf(1 + tail));
+    return (is_context ? weight : -weight) * __fdividef(margin > 0 ? tail : 1, 1 + tail);
+  }
+
+  __device__ __forceinline__ void read_pulls(int target, float (&pulls)[kTilePositions]) const {
+#pragma unroll
+    for (int i = 0; i < kTilePositions; i += 4) {
+      const float4 four =
+          *reinterpret_cast<const float4*>(space_.pulls + target * kTilePositions + i);
+      pulls[i] = four.x;
+      pulls[i + 1] = four.y;
+      pulls[i + 2] = four.z;
+      pulls[i + 3] = four.w;
+    }
+  }
+
+  __device__ __forceinline__ void gather(int first, const Group& v) {
+#pragma unroll
+    for (int t = 0; t < kTargetGroup; ++t) {
+      float pulls[kTilePositions];
+      read_pulls(first + t, pulls);
+#pragma unroll
+      for (int i = 0; i < kTilePositions; ++i)
+        u_step_[i] = scale_add(pulls[i], v.rows[t], u_step_[i]);
+    }
+  }
+
+  __device__ __forceinline__ void take_steps(std::int64_t column) const {
+    const Quad<kAligned> quad = quad_at(column);
+#pragma unroll
+    for (int i = 0; i < kTilePositions; ++i) {
+      const NodeId node = __shfl_sync(kAllLanes, centre_, i);
+      const float rate = __shfl_sync(kAllLanes, centre_rate_, i);
+      if (i < tile_.positions) steps_.add_to_embedding(i, node, quad, scale_add(rate, u_step_[i]));
+    }
+#pragma unroll 2
+    for (int t = 0; t < tile_.targets; ++t) {
+      float pulls[kTilePositions];
+      read_pulls(t, pulls);
+      float4 step = {};
+#pragma unroll
+      for (int i = 0; i < kTilePositions; ++i) step = scale_add(pulls[i], u_[i], step);
+      steps_.add_to_context(t, space_.nodes[t], quad, scale_add(space_.rates[t], step));
+    }
+  }
+
+  const SkipGramArgs& args_;
+  const Tile& tile_;
+  const TileSpace& space_;
+  const Steps& steps_;
+  NodeId centre_;  ///< At the lane's position.
+  float centre_rate_;
+  float4 u_[kTilePositions];
+  float4 u_step_[kTilePositions];
+};
+
+}  // namespace hopvec::kernels::cuda
