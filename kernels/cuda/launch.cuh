@@ -30,6 +30,14 @@ inline void allow_all_shared_memory(const void* kernel) {
         "reserve shared memory");
 }
 
+inline LaunchShape thread_for_each(std::int64_t items, int threads) {
+  return {(items + threads - 1) / threads, threads};
+}
+
+inline LaunchShape warp_for_each(std::int64_t items, int threads) {
+  return thread_for_each(items * kWarpSize, threads);
+}
+
 /// Queues a kernel on the current device; no blocks is no work.
 template <typename... Params, typename... Args>
 void launch(void (*kernel)(Params...), const LaunchShape& shape, cudaStream_t stream,

@@ -1,0 +1,198 @@
+#include "hopvec/ops/dense.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <tuple>
+
+#include "tests/support/backend_test.hpp"
+#include "tests/support/errors.hpp"
+#include "tests/support/matrices.hpp"
+
+namespace hopvec::test {
+namespace {
+
+using Dense = BackendTest;
+
+constexpr std::array kLayouts{Layout::Packed, Layout::Padded, Layout::Unaligned};
+constexpr std::array kActivations{Activation::Identity, Activation::Relu, Activation::Tanh,
+                                  Activation::Sigmoid};
+
+TEST_F(Dense, MatmulGivesAKnownProduct) {
+  const Matrix<> a(tested, HostMatrix<>{2, 3, {1, 2, 3, 4, 5, 6}}.view());
+  const Matrix<> b(tested, HostMatrix<>{3, 1, {1, 10, 100}}.view());
+  Matrix<> out(tested, 2, 1);
+  matmul(tested, a.view(), b.view(), out.view());
+  EXPECT_EQ(to_host(tested, out.view()).values, (std::vector<float>{321, 654}));
+  matmul(tested, a.view().col_block(0, 0), b.view().row_block(0, 0), out.view());
+  EXPECT_EQ(to_host(tested, out.view()).values, (std::vector<float>{0, 0}));
+  EXPECT_TRUE(
+      fails_with("inner dimensions", [&] { matmul(tested, a.view(), a.view(), out.view()); }));
+}
+
+TEST_F(Dense, MatmulMatchesTheReferenceAcrossTilesAndSlices) {
+  for (const auto& [rows, cols, depth] :
+       {std::tuple{5, 3, 7}, {1030, 5, 3}, {2, 1030, 3}, {3, 5, 3100}}) {
+    for (int variant = 0; variant < 8; ++variant) {
+      const MatmulOptions how{(variant & 1) != 0, (variant & 2) != 0, (variant & 4) != 0};
+      const auto run = [&, m = rows, n = cols, k = depth](Context& context) {
+        const Layout layout = kLayouts[variant % 3];
+        GuardedMatrix a(context, how.transpose_a ? random_matrix(k, m, 1) : random_matrix(m, k, 1),
+                        layout);
+        GuardedMatrix b(context, how.transpose_b ? random_matrix(n, k, 2) : random_matrix(k, n, 2));
+        GuardedMatrix out(context, random_matrix(m, n, 3), layout);
+        matmul(context, a.view(), b.view(), out.view(), how);
+        return out.read();
+      };
+      EXPECT_TRUE(near(run(tested), run(reference), 1e-4)) << rows << " " << variant;
+    }
+  }
+}
+
+struct Activated {
+  HostMatrix<> y;
+  HostMatrix<> z_gradient;
+  std::vector<float> bias_gradient;
+};
+
+Activated activate_both_ways(Context& context, Epilogue epilogue, const HostMatrix<>& z,
+                             const HostMatrix<>& bias, const HostMatrix<>& y_gradient,
+                             Layout layout = Layout::Packed) {
+  GuardedMatrix y(context, z, layout);
+  GuardedMatrix gradient(context, y_gradient, layout);
+  const Buffer<float> device_bias(context, bias.values);
+  Buffer<float> norms(context, z.rows);
+  Buffer<float> bias_gradient(context, z.cols);
+  activate(context, epilogue, y.view(), device_bias.view(), norms.view());
+  activate_backward(context, epilogue, y.view(), norms.view(), gradient.view(), gradient.view(),
+                    bias_gradient.view());
+  return {y.read(), gradient.read(), to_host(context, bias_gradient.view())};
+}
+
+TEST_F(Dense, EpilogueMatchesTheReference) {
+  int turn = 0;
+  for (const auto& [rows, cols] : {std::pair{1, 1}, {70, 7}, {3, 16}, {35, 133}}) {
+    for (int variant = 0; variant < 8; ++variant) {
+      const Epilogue epilogue{kActivations[variant / 2], variant % 2 == 1};
+      const auto run = [&, n = rows, d = cols](Context& context) {
+        return activate_both_ways(context, epilogue, random_matrix(n, d, 1), random_matrix(1, d, 2),
+                                  random_matrix(n, d, 3), kLayouts[turn % 3]);
+      };
+      const Activated actual = run(tested);
+      const Activated expected = run(reference);
+      SCOPED_TRACE(turn++);
+      EXPECT_TRUE(near(actual.y, expected.y, 1e-5));
+      EXPECT_TRUE(near(actual.z_gradient, expected.z_gradient, 1e-5));
+      EXPECT_TRUE(near(actual.bias_gradient, expected.bias_gradient, 1e-5));
+    }
+  }
+}
+
+TEST_F(Dense, BiasGradientSumsManyRows) {
+  constexpr int kRows = 1100;
+  const HostMatrix<> ones{kRows, 32, std::vector<float>(kRows * 32, 1)};
+  EXPECT_EQ(activate_both_ways(tested, {}, ones, random_matrix(1, 32, 1), ones).bias_gradient,
+            std::vector<float>(32, kRows));
+}
+
+TEST_F(Dense, EpilogueGradientsMatchFiniteDifferences) {
+  const HostMatrix<> z{2, 3, {0.9F, -0.7F, 0.4F, 0.6F, 1.2F, -0.5F}};
+  const HostMatrix<> bias{1, 3, {0.1F, -0.1F, 0.2F}};
+  const HostMatrix<> weights = random_matrix(2, 3, 4);
+  for (int variant = 0; variant < 8; ++variant) {
+    const Epilogue epilogue{kActivations[variant / 2], variant % 2 == 1};
+    const auto loss = [&](const HostMatrix<>& at_z, const HostMatrix<>& at_bias) {
+      return inner_product(activate_both_ways(reference, epilogue, at_z, at_bias, weights).y,
+                           weights);
+    };
+    const Activated actual = activate_both_ways(tested, epilogue, z, bias, weights);
+    const auto by_z = numeric_gradient([&](const auto& at) { return loss(at, bias); }, z);
+    const auto by_bias = numeric_gradient([&](const auto& at) { return loss(z, at); }, bias);
+    EXPECT_TRUE(near(actual.z_gradient, by_z, 1e-3)) << variant;
+    EXPECT_TRUE(near(actual.bias_gradient, by_bias.values, 1e-3)) << variant;
+  }
+}
+
+TEST_F(Dense, NormalisingGivesUnitRowsAndLeavesZeroRows) {
+  const Activated result =
+      activate_both_ways(tested, {Activation::Relu, true}, {2, 2, {3, 4, -1, -2}}, {1, 2, {0, 0}},
+                         {2, 2, {0, 0, 1, 1}});
+  EXPECT_TRUE(near(result.y, {2, 2, {0.6F, 0.8F, 0, 0}}, 1e-6));
+  EXPECT_EQ(result.z_gradient.values, std::vector<float>(4, 0));
+}
+
+TEST_F(Dense, ActivationsSaturateAndLetNanShow) {
+  const HostMatrix<> z{1, 3, {-200, 200, std::numeric_limits<float>::quiet_NaN()}};
+  const std::array<std::vector<float>, 4> expected{{{-200, 200}, {0, 200}, {-1, 1}, {0, 1}}};
+  for (std::size_t i = 0; i < kActivations.size(); ++i) {
+    const auto y = activate_both_ways(tested, {kActivations[i]}, z, {1, 3, {0, 0, 0}}, z).y.values;
+    EXPECT_TRUE(near(std::span(y).first(2), expected[i], 1e-6)) << i;
+    EXPECT_TRUE(std::isnan(y[2])) << i;
+  }
+}
+
+HostMatrix<> dropped(Context& context, const HostMatrix<>& x, const RandomKey& key,
+                     Layout layout = Layout::Packed) {
+  GuardedMatrix values(context, x, layout);
+  dropout(context, values.view(), values.view(), 0.25F, key);
+  return values.read();
+}
+
+TEST_F(Dense, DropoutHasOneMaskForAKeyAtAnyLayout) {
+  const HostMatrix<> x = random_matrix(301, 37, 1);
+  const HostMatrix<> expected = dropped(reference, x, {7, 1, {2}});
+  for (const Layout layout : kLayouts) {
+    EXPECT_EQ(dropped(tested, x, {7, 1, {2}}, layout).values, expected.values);
+  }
+  for (const RandomKey& other : {RandomKey{8, 1, {2}}, {7, 2, {2}}, {7, 1, {3}}}) {
+    EXPECT_NE(dropped(tested, x, other).values, expected.values);
+  }
+  Buffer<std::uint64_t> counter(tested, std::vector<std::uint64_t>{0});
+  advance(tested, counter.view());
+  EXPECT_EQ(dropped(tested, x, {7, 1, {1, counter.view()}}).values, expected.values);
+}
+
+TEST_F(Dense, DropoutDropsItsShareAndRescalesTheRest) {
+  const auto values = dropped(tested, {200, 200, std::vector<float>(40000, 3)}, {1}).values;
+  const auto zeros = std::ranges::count(values, 0.0F);
+  EXPECT_NEAR(zeros, 10000, 4 * std::sqrt(40000 * 0.25 * 0.75));
+  EXPECT_EQ(zeros + std::ranges::count(values, 4.0F), 40000);
+  EXPECT_TRUE(fails_with("below 1", [&] { dropout(tested, {}, {}, 1, {}); }));
+}
+
+TEST_F(Dense, FillIsUniformAndTheSameOnEveryBackEnd) {
+  const auto filled = [](Context& context, Layout layout) {
+    GuardedMatrix out(context, HostMatrix<>::zeros(999, 7), layout);
+    fill_uniform(context, out.view(), 2, {5});
+    return out.read();
+  };
+  const HostMatrix<> values = filled(tested, Layout::Unaligned);
+  EXPECT_EQ(values.values, filled(reference, Layout::Packed).values);
+  EXPECT_NEAR(std::ranges::min(values.values), -2, 0.01);
+  EXPECT_NEAR(std::ranges::max(values.values), 2, 0.01);
+  EXPECT_NEAR(inner_product(values, values) / (999 * 7), 4.0 / 3, 0.06);
+}
+
+TEST_F(Dense, GatherTakesRowsAndZeroesThoseOutOfRange) {
+  const Matrix<> x(tested, HostMatrix<>{3, 2, {1, 2, 3, 4, 5, 6}}.view());
+  const Buffer<NodeId> rows(tested, std::vector<NodeId>{2, kNoNode, 0, 3});
+  GuardedMatrix out(tested, random_matrix(4, 2, 1), Layout::Unaligned);
+  gather_rows(tested, x.view(), rows.view(), out.view());
+  gather_rows(tested, x.view().col_block(0, 1), rows.view(), out.view().col_block(1, 1));
+  EXPECT_EQ(out.read().values, (std::vector<float>{5, 5, 0, 0, 1, 1, 0, 0}));
+  gather_rows(tested, x.view(), rows.view(), out.view());
+  EXPECT_EQ(out.read().values, (std::vector<float>{5, 6, 0, 0, 1, 2, 0, 0}));
+}
+
+TEST_F(Dense, Bf16RoundsTiesToEven) {
+  GuardedMatrix values(tested, {2, 2, {1 + 0x1p-8F, 1 + 0x3p-8F, -2.5F, 1 + 0x1.1p-8F}},
+                       Layout::Unaligned);
+  Matrix<Bf16> narrow(tested, 2, 2);
+  convert(tested, values.view(), narrow.view());
+  convert(tested, narrow.view(), values.view());
+  EXPECT_EQ(values.read().values, (std::vector<float>{1, 1 + 0x1p-6F, -2.5F, 1 + 0x1p-7F}));
+}
+
+}  // namespace
+}  // namespace hopvec::test
