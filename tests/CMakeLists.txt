@@ -2,7 +2,8 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 # Optimising test code costs more time than it saves.
-add_library(hopvec_test_support STATIC support/matrices.cpp support/graphs.cpp)
+add_library(hopvec_test_support STATIC support/datasets.cpp support/graphs.cpp
+                                       support/matrices.cpp)
 target_link_libraries(hopvec_test_support PUBLIC hopvec hopvec_reference hopvec_internal fmt::fmt
                                                  GTest::gtest)
 target_compile_options(hopvec_test_support PUBLIC -O1)

@@ -94,8 +94,8 @@ SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) {
   }
   if (!file.read(data_.data(), std::ssize(data_))) fail("it could not be read to its end");
   const std::string stated = metadata(kChecksumKey);
-  require(stated.empty() || stated == checksum(metadata_, tensors_),
-          "it is corrupt: its checksum does not match");
+  require(!stated.empty(), "it is a safetensors file, but lacks hopvec's checksum");
+  require(stated == checksum(metadata_, tensors_), "it is corrupt: its checksum does not match");
 }
 
 void SafetensorsFile::parse_header(std::string_view header, std::uint64_t data_bytes) {

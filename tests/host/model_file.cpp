@@ -1,0 +1,118 @@
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <iterator>
+
+#include "hopvec/trainer.hpp"
+#include "host/model/safetensors.hpp"
+#include "tests/support/datasets.hpp"
+#include "tests/support/errors.hpp"
+#include "tests/support/matrices.hpp"
+
+namespace hopvec::test {
+namespace {
+
+const std::filesystem::path kFixtures = HOPVEC_FIXTURES;
+
+class ModelFile : public ::testing::Test {
+ protected:
+  void TearDown() override { std::filesystem::remove(path); }
+
+  ::testing::AssertionResult refused(std::string_view words) {
+    return fails_with(words, [&] { Model::load(path); });
+  }
+  ::testing::AssertionResult refused(std::string_view words, const std::string& bytes) {
+    std::ofstream(path, std::ios::binary) << bytes;
+    return refused(words);
+  }
+
+  Context context{{.threads = 1}};
+  std::filesystem::path path = ::testing::TempDir() + "hopvec-model-" + std::to_string(getpid());
+  Graph graph{{4, {0, 1, 2, 0}, {1, 2, 3, 2}}};
+  Features features = HostMatrix<>{4, 2, {1, 0, 0.5F, -1, 2, 1, -1, 3}};
+};
+
+std::string fixture_bytes() {
+  std::ifstream file(kFixtures / "model-v1-sage.safetensors", std::ios::binary);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+// The expected values were computed with NumPy from the files' tensors.
+TEST_F(ModelFile, Version1Opens) {
+  const Model sage = Model::load(kFixtures / "model-v1-sage.safetensors");
+  EXPECT_TRUE(near(sage.embed(context, graph, features),
+                   {4,
+                    3,
+                    {-0.616718F, 0.564933F, -0.548188F, -0.692108F, 0.718074F, 0.073183F, 0.553931F,
+                     -0.555261F, -0.620359F, -0.581903F, -0.570750F, -0.579338F}},
+                   1e-5));
+  EXPECT_EQ(sage.predict(context, graph, features).indices, (std::vector<NodeId>{0, 0, 1, 1}));
+  EXPECT_EQ(sage.names().classes, (std::vector<std::string>{"no", "sí"}));
+
+  const Model lookup = Model::load(kFixtures / "model-v1-lookup.safetensors");
+  EXPECT_TRUE(near(lookup.embed(context, graph),
+                   {4,
+                    2,
+                    {-0.615881F, -0.460196F, -0.869886F, 0.234192F, -0.579642F, -0.547145F,
+                     -0.755535F, -0.083518F}},
+                   1e-5));
+  EXPECT_EQ(lookup.names().nodes, (std::vector<std::string>{"a", "b c", "", "\xff"}));
+}
+
+TEST_F(ModelFile, ASavedModelEmbedsAsTheTrainedOneDid) {
+  for (const bool sparse : {false, true}) {
+    const Dataset data = communities({.sparse_features = sparse});
+    for (Method method : {gcn(), sage(Aggregator::Sum), sage(Aggregator::Max), unsupervised_sage(),
+                          unsupervised_sage(Aggregator::MaxPool)}) {
+      method.epochs = 2;
+      Trainer trainer(context, method, data);
+      trainer.fit();
+      trainer.model().save(path);
+      EXPECT_TRUE(near(Model::load(path).embed(context, data.graph, data.features),
+                       trainer.embeddings(), 1e-5));
+    }
+  }
+}
+
+TEST_F(ModelFile, RefusesInputsThatItWasNotMadeFor) {
+  const Model sage = Model::load(kFixtures / "model-v1-sage.safetensors");
+  const Model lookup = Model::load(kFixtures / "model-v1-lookup.safetensors");
+  EXPECT_TRUE(fails_with("3 columns, but the model was trained on 2",
+                         [&] { (void)sage.embed(context, graph, HostMatrix<>::zeros(4, 3)); }));
+  EXPECT_TRUE(fails_with("table of 4 nodes", [&] { (void)lookup.embed(context, Graph({5})); }));
+  EXPECT_TRUE(
+      fails_with("not trained on labels", [&] { (void)lookup.predict(context, graph, {}); }));
+  EXPECT_TRUE(fails_with("1 names", [&] { (void)sage.with_names({{"one"}}); }));
+}
+
+TEST_F(ModelFile, EveryTruncationIsRefused) {
+  const std::string bytes = fixture_bytes();
+  for (std::size_t size = 9; size < bytes.size(); size += 7) {
+    EXPECT_TRUE(refused("truncated", bytes.substr(0, size))) << size;
+  }
+  EXPECT_TRUE(refused("follow its tensors", bytes + "\n"));
+}
+
+TEST_F(ModelFile, EveryChangedByteIsRefused) {
+  const std::string bytes = fixture_bytes();
+  for (std::size_t place = 0; place < bytes.size(); ++place) {
+    std::string damaged = bytes;
+    damaged[place] ^= 1;
+    EXPECT_TRUE(refused(path.string(), damaged)) << place;
+  }
+}
+
+TEST_F(ModelFile, OtherFilesAreRefusedByName) {
+  EXPECT_TRUE(refused("No such file"));
+  EXPECT_TRUE(refused("not a safetensors file", ""));
+  EXPECT_TRUE(refused("not a safetensors file", "3 2\na 0.5 0.25\n"));
+  write_safetensors(path, {{"format", "pt"}}, {});
+  EXPECT_TRUE(refused("not a hopvec model"));
+  write_safetensors(path, {{"format", "hopvec model"}, {"format_version", "99"}}, {});
+  EXPECT_TRUE(refused("format version is 99"));
+}
+
+}  // namespace
+}  // namespace hopvec::test
