@@ -33,6 +33,7 @@ struct MatmulArgs;
 struct MaxBackwardArgs;
 struct OptimizerArgs;
 struct PairLossArgs;
+struct ScaledSumArgs;
 struct SkipGramArgs;
 struct WalkArgs;
 struct WindowPairsArgs;
@@ -123,6 +124,7 @@ class Backend {
   virtual void activate_backward(const ActivateBackwardArgs& args) = 0;
   virtual void dropout(const DropoutArgs& args) = 0;
   virtual void fill_uniform(const FillUniformArgs& args) = 0;
+  virtual void scaled_sum(const ScaledSumArgs& args) = 0;
   virtual void gather_rows(const GatherRowsArgs& args) = 0;
   virtual void convert(const ConvertArgs& args) = 0;
   virtual void cross_entropy(const CrossEntropyArgs& args) = 0;

@@ -1,4 +1,4 @@
-#include "hopvec/ops/dense.hpp"
+#include "host/ops/dense.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -109,6 +109,19 @@ void fill_uniform(Context& context, MatrixView<float> out, float bound, const Ra
   call.backend().fill_uniform(
       {out, bound, kernels::philox_key(key.seed, kernels::Purpose::FillUniform, key.stream),
        key.step});
+}
+
+void scaled_sum(Context& context, float a, MatrixView<const float> x, float b,
+                MatrixView<const float> y, MatrixView<float> out) {
+  const OpCall call(context, "scaled_sum");
+  call.matrix("x", x);
+  call.matrix("y", y, x.rows, x.cols);
+  call.matrix("out", out, x.rows, x.cols);
+  call.apart_or_same("x", x, "out", out);
+  call.apart_or_same("y", y, "out", out);
+  if (out.empty()) return;
+  flatten_if_packed(x, y, out);
+  call.backend().scaled_sum({a, x, b, y, out});
 }
 
 void gather_rows(Context& context, MatrixView<const float> x, Span<const NodeId> rows,

@@ -54,6 +54,18 @@ HOPVEC_HOST_DEVICE std::int64_t draw_count(const FillUniformArgs& args) {
   return ceil_div(args.out.rows * args.out.cols, kUniformsPerDraw);
 }
 
+struct ScaledSumArgs {
+  float a = 0;
+  MatrixView<const float> x;
+  float b = 0;
+  MatrixView<const float> y;
+  MatrixView<float> out;
+};
+
+HOPVEC_HOST_DEVICE void sum_element(const ScaledSumArgs& args, std::int64_t row, std::int64_t col) {
+  args.out.row(row)[col] = args.a * args.x.row(row)[col] + args.b * args.y.row(row)[col];
+}
+
 struct GatherRowsArgs {
   MatrixView<const float> x;
   const NodeId* rows = nullptr;

@@ -39,4 +39,15 @@ class Blocks {
   std::int64_t size_;
 };
 
+/// Calls body(row, first, last) on runs of columns that cover a matrix, even one of a single row.
+template <typename Body>
+void for_each_run(int threads, std::int64_t rows, std::int64_t cols, const Body& body) {
+  Blocks(rows * cols, 1).for_each(threads, [&](Block elements) {
+    for (std::int64_t row = elements.first / cols; row * cols < elements.last; ++row) {
+      body(row, std::max<std::int64_t>(elements.first - row * cols, 0),
+           std::min(elements.last - row * cols, cols));
+    }
+  });
+}
+
 }  // namespace hopvec::kernels

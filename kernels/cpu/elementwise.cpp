@@ -56,6 +56,12 @@ void drop_elements(DropoutArgs args, Block draws) {
   }
 }
 
+HWY_FLATTEN void sum_elements(ScaledSumArgs args, std::int64_t row, std::int64_t first,
+                              std::int64_t last) {
+#pragma omp simd
+  for (std::int64_t c = first; c < last; ++c) sum_element(args, row, c);
+}
+
 HWY_FLATTEN void convert_rows(ConvertArgs args, Block rows) {
   for (std::int64_t r = rows.first; r < rows.last; ++r) {
     for (std::int64_t c = 0; c < args.wide.cols; ++c) convert_element(args, r, c);
@@ -70,18 +76,28 @@ HWY_AFTER_NAMESPACE();
 namespace hopvec::kernels {
 
 HWY_EXPORT(drop_elements);
+HWY_EXPORT(sum_elements);
 HWY_EXPORT(convert_rows);
 
 void CpuBackend::dropout(const DropoutArgs& args) {
   Blocks(ceil_div(args.x.rows * args.x.cols, kDropoutsPerDraw), 2 * kDropoutsPerDraw)
-      .for_each(threads_, [&](Block draws) { HWY_DYNAMIC_DISPATCH(drop_elements)
-                                             (args, draws); });
+      .for_each(threads_, [&](Block draws) {
+        HWY_DYNAMIC_DISPATCH(drop_elements)
+        (args, draws);
+      });
 }
 
 void CpuBackend::fill_uniform(const FillUniformArgs& args) {
   Blocks(draw_count(args), kUniformsPerDraw).for_each(threads_, [&](Block draws) {
     for (std::int64_t draw = draws.first; draw < draws.last; ++draw) fill_from_draw(args, draw);
   });
+}
+
+void CpuBackend::scaled_sum(const ScaledSumArgs& args) {
+  for_each_run(threads_, args.out.rows, args.out.cols,
+               [&](std::int64_t row, std::int64_t first, std::int64_t last) {
+                 HWY_DYNAMIC_DISPATCH(sum_elements)(args, row, first, last);
+               });
 }
 
 void CpuBackend::gather_rows(const GatherRowsArgs& args) {

@@ -47,13 +47,10 @@ void CpuBackend::optimize(const OptimizerArgs& args) {
   const Update<float> update(args);
   const std::int64_t cols = args.parameters.cols;
   if (args.rows.empty()) {
-    Blocks(args.parameters.rows * cols, 2).for_each(threads_, [&](Block elements) {
-      for (std::int64_t row = elements.first / cols; row * cols < elements.last; ++row) {
-        const std::int64_t first = std::max<std::int64_t>(elements.first - row * cols, 0);
-        const std::int64_t last = std::min(elements.last - row * cols, cols);
-        HWY_DYNAMIC_DISPATCH(update_elements)(args, update, row, first, last);
-      }
-    });
+    for_each_run(threads_, args.parameters.rows, cols,
+                 [&](std::int64_t row, std::int64_t first, std::int64_t last) {
+                   HWY_DYNAMIC_DISPATCH(update_elements)(args, update, row, first, last);
+                 });
     return;
   }
   const std::uint32_t stamp = row_stamp(args.step);

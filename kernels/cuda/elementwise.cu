@@ -42,6 +42,11 @@ __global__ void fill_elements(const FillUniformArgs args) {
   if (grid_thread() < draw_count(args)) fill_from_draw(args, grid_thread());
 }
 
+__global__ void sum_elements(const ScaledSumArgs args) {
+  const std::int64_t row = grid_thread() / args.out.cols;
+  if (row < args.out.rows) sum_element(args, row, grid_thread() % args.out.cols);
+}
+
 __global__ void gather_elements(const GatherRowsArgs args) {
   const std::int64_t row = grid_thread() / args.out.cols;
   const std::int64_t col = grid_thread() % args.out.cols;
@@ -73,6 +78,13 @@ void CudaBackend::fill_uniform(const FillUniformArgs& args) {
   const cuda::DeviceScope scope(device_);
   cuda::launch(cuda::fill_elements, cuda::thread_for_each(draw_count(args), tuning_.dense_threads),
                stream_, args);
+}
+
+void CudaBackend::scaled_sum(const ScaledSumArgs& args) {
+  const cuda::DeviceScope scope(device_);
+  cuda::launch(cuda::sum_elements,
+               cuda::thread_for_each(args.out.rows * args.out.cols, tuning_.dense_threads), stream_,
+               args);
 }
 
 void CudaBackend::gather_rows(const GatherRowsArgs& args) {

@@ -30,6 +30,7 @@ class ReferenceBackend final : public HostBackend {
   void activate_backward(const ActivateBackwardArgs& args) override;
   void dropout(const DropoutArgs& args) override;
   void fill_uniform(const FillUniformArgs& args) override;
+  void scaled_sum(const ScaledSumArgs& args) override;
   void gather_rows(const GatherRowsArgs& args) override;
   void convert(const ConvertArgs& args) override;
   void cross_entropy(const CrossEntropyArgs& args) override;

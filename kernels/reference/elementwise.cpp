@@ -19,6 +19,12 @@ void ReferenceBackend::fill_uniform(const FillUniformArgs& args) {
   for (std::int64_t draw = 0; draw < draw_count(args); ++draw) fill_from_draw(args, draw);
 }
 
+void ReferenceBackend::scaled_sum(const ScaledSumArgs& args) {
+  for (std::int64_t r = 0; r < args.out.rows; ++r) {
+    for (std::int64_t c = 0; c < args.out.cols; ++c) sum_element(args, r, c);
+  }
+}
+
 void ReferenceBackend::gather_rows(const GatherRowsArgs& args) {
   for (std::int64_t r = 0; r < args.out.rows; ++r) {
     for (std::int64_t c = 0; c < args.out.cols; ++c) args.out.row(r)[c] = gathered(args, r, c);

@@ -1,4 +1,4 @@
-#include "hopvec/ops/dense.hpp"
+#include "host/ops/dense.hpp"
 
 #include <algorithm>
 #include <array>
@@ -172,6 +172,20 @@ TEST_F(Dense, FillIsUniformAndTheSameOnEveryBackEnd) {
   EXPECT_NEAR(std::ranges::min(values.values), -2, 0.01);
   EXPECT_NEAR(std::ranges::max(values.values), 2, 0.01);
   EXPECT_NEAR(inner_product(values, values) / (999 * 7), 4.0 / 3, 0.06);
+}
+
+TEST_F(Dense, ScaledSumWorksInPlaceAtAnyLayout) {
+  const HostMatrix<> x = random_matrix(450, 37, 1);
+  const HostMatrix<> y = random_matrix(450, 37, 2);
+  HostMatrix<> expected = x;
+  for (std::size_t i = 0; i < x.values.size(); ++i) {
+    expected.values[i] = 2 * x.values[i] - 0.5F * y.values[i];
+  }
+  for (const Layout layout : kLayouts) {
+    GuardedMatrix sum(tested, y, layout);
+    scaled_sum(tested, 2, GuardedMatrix(tested, x).view(), -0.5F, sum.view(), sum.view());
+    EXPECT_EQ(sum.read().values, expected.values);
+  }
 }
 
 TEST_F(Dense, GatherTakesRowsAndZeroesThoseOutOfRange) {
