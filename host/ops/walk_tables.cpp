@@ -17,6 +17,8 @@ using kernels::NeighbourBucket;
 using kernels::WalkGraph;
 using kernels::WalkRow;
 
+constexpr std::int64_t kAhead = 16;  ///< How many entries ahead to prefetch.
+
 struct Entry {
   NodeId node;
   double weight;
@@ -87,8 +89,8 @@ std::vector<kernels::AliasSlot> with_minor_slots(const Csr& rows,
     if (weights.size() < 2) continue;
     const auto totals = row_span(rows, row, running.data());
     const auto major = std::ranges::max_element(weights) - weights.begin();
-    if (!outweighs_the_rest(totals[major] - (major == 0 ? 0 : totals[major - 1]), totals.back()))
-      continue;
+    const std::uint64_t major_weight = totals[major] - (major == 0 ? 0 : totals[major - 1]);
+    if (!outweighs_the_rest(major_weight, totals.back())) continue;
     minor.assign(weights.begin(), weights.end());
     minor[major] = 0;
     builder.build(minor, row_span(rows, row, slots.data() + running.size()));
@@ -117,7 +119,6 @@ std::vector<NeighbourBucket> neighbour_buckets(const Csr& rows, int threads) {
 /// Sets `node` and `back`. Each row is asked about its nodes in ascending order, so a cursor for
 /// each takes the place of a search.
 std::vector<Arc> link_arcs(const Csr& rows) {
-  constexpr std::int64_t kAhead = 16;
   const std::int64_t last = std::ssize(rows.indices) - 1;
   struct Cursor {
     std::int64_t begin;
@@ -181,7 +182,10 @@ void plan_trials(const WalkGraph& graph, const WalkRow& from, const WalkRow& to,
 
 void plan_row(const WalkGraph& graph, NodeId node, Arc* arcs) {
   const WalkRow from = row_of(graph, node);
-  for (Arc& arc : std::span(arcs + from.begin, from.size)) {
+  const std::int64_t last = graph.offsets[graph.nodes] - 1;
+  for (std::int64_t entry = from.begin; entry < from.begin + from.size; ++entry) {
+    __builtin_prefetch(graph.offsets + arcs[std::min(entry + kAhead, last)].node);
+    Arc& arc = arcs[entry];
     const WalkRow to = row_of(graph, arc.node);
     if (to.size != 0) plan_trials(graph, from, to, arc);
   }

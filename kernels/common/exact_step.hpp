@@ -58,8 +58,8 @@ class ExactStep {
 
   [[nodiscard]] HOPVEC_HOST_DEVICE StepWeights weights() const {
     std::uint64_t common = 0;
-    for_each_common([&](std::uint32_t position) {
-      common += weight(position);
+    for_each_common([&](const auto& locate) {
+      common += located_weight(locate);
       return true;
     });
     const std::uint64_t back = back_weight();
@@ -106,7 +106,13 @@ class ExactStep {
     return weight_before(position + 1) - weight_before(position);
   }
 
-  /// Visits here's positions of common steps in order, for as long as `visit` returns true.
+  template <typename Locate>
+  [[nodiscard]] HOPVEC_HOST_DEVICE std::uint64_t located_weight(const Locate& locate) const {
+    return graph_.running_weights == nullptr ? 1 : weight(locate());
+  }
+
+  /// Visits the common steps in order, for as long as `visit` returns true. It is handed a function
+  /// that gives the step's position, because that may take a search.
   template <typename Visit>
   HOPVEC_HOST_DEVICE void for_each_common(const Visit& visit) const {
     if (graph_.buckets == nullptr) return;
@@ -116,7 +122,7 @@ class ExactStep {
     for (std::uint32_t i = 0; i < scanned.size; ++i) {
       const NodeId node = graph_.arcs[scanned.begin + i].node;
       if (node == previous_.node || !other.contains(graph_.buckets, node)) continue;
-      if (!visit(scan_here ? i : position_of(graph_, here_, node))) return;
+      if (!visit([&] { return scan_here ? i : position_of(graph_, here_, node); })) return;
     }
   }
 
@@ -124,9 +130,9 @@ class ExactStep {
   [[nodiscard]] HOPVEC_HOST_DEVICE std::uint32_t common_at(std::uint64_t point) const {
     std::uint32_t found = 0;
     std::uint64_t covered = 0;
-    for_each_common([&](std::uint32_t position) {
-      found = position;
-      covered += weight(position);
+    for_each_common([&](const auto& locate) {
+      covered += located_weight(locate);
+      if (covered > point) found = locate();
       return covered <= point;
     });
     return found;
@@ -140,7 +146,8 @@ class ExactStep {
       return before;
     };
     bool back_ahead = back_ >= 0;
-    for_each_common([&](std::uint32_t position) {
+    for_each_common([&](const auto& locate) {
+      const std::uint32_t position = locate();
       if (back_ahead && static_cast<std::uint32_t>(back_) < position) {
         back_ahead = false;
         pass(back_);
