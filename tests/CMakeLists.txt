@@ -6,7 +6,7 @@ add_library(hopvec_test_support STATIC support/datasets.cpp support/graphs.cpp
                                        support/matrices.cpp)
 target_link_libraries(hopvec_test_support PUBLIC hopvec hopvec_reference hopvec_internal fmt::fmt
                                                  GTest::gtest)
-target_compile_options(hopvec_test_support PUBLIC -O1)
+target_compile_options(hopvec_test_support PUBLIC -O0)
 
 # Registers each test of a program under a CTest label.
 function(hopvec_register_tests target label)
