@@ -27,6 +27,9 @@ class Command {
 
 std::unique_ptr<Command> embed_command();
 std::unique_ptr<Command> train_command();
+std::unique_ptr<Command> evaluate_command();
+std::unique_ptr<Command> neighbors_command();
+std::unique_ptr<Command> plot_command();
 std::unique_ptr<Command> walk_command();
 std::unique_ptr<Command> info_command();
 std::unique_ptr<Command> generate_command();

@@ -95,6 +95,14 @@ Flag required(Flag flag) {
   return flag;
 }
 
+Flag watched(Flag flag, std::string& given) {
+  flag.set = [&given, set = std::move(flag.set)](const Value& value) {
+    given = value.flag;
+    set(value);
+  };
+  return flag;
+}
+
 std::string suggestion(std::string_view typed, const std::vector<std::string>& names) {
   const std::string lower = io::lower_case(typed);
   const std::string_view word =

@@ -63,6 +63,8 @@ Flag switch_flag(std::string names, std::string help, bool& target);
 /// One of two switches that exclude each other.
 Flag either_flag(std::string names, std::string help, std::optional<bool>& target, bool value);
 Flag required(Flag flag);
+/// Also writes the flag's name to `given` when it is used.
+Flag watched(Flag flag, std::string& given);
 
 /// "; did you mean X?" for the nearest of `names`, or nothing if none is near.
 std::string suggestion(std::string_view typed, const std::vector<std::string>& names);

@@ -4,7 +4,7 @@
 
 #include "host/cli/run_flags.hpp"
 #include "host/io/embedding_file.hpp"
-#include "host/io/pair_file.hpp"
+#include "host/io/name_table.hpp"
 #include "host/io/text.hpp"
 
 namespace hopvec::cli {
@@ -49,14 +49,14 @@ class Generate : public Command {
     }
     if (feature_width_ && features_.empty()) throw UsageError("--dimensions needs --features");
     check_paths({}, {output_, labels_, features_}, report);
-    io::PairFile file(output_, "source,target");
+    io::NameTable file(output_, "source,target");
     const NodeId nodes = planted_.nodes;
     if (edges_) planted_.mean_degree = 2.0 * static_cast<double>(*edges_) / nodes;
     const auto count = edges_.value_or(static_cast<std::int64_t>(nodes * planted_.mean_degree / 2));
     const EdgeList edges =
         rmat_ ? rmat({.nodes = nodes, .edges = count, .seed = planted_.seed}) : plant();
     for (std::size_t edge = 0; edge < edges.sources.size(); ++edge) {
-      file.write(std::to_string(edges.sources[edge]), std::to_string(edges.targets[edge]));
+      file.write({std::to_string(edges.sources[edge]), std::to_string(edges.targets[edge])});
     }
     file.commit();
     say(fmt::format("wrote {} among {} to {}", io::counted(std::ssize(edges.sources), "edge"),
@@ -69,17 +69,11 @@ class Generate : public Command {
   static constexpr int kFeatureWidth = 32;
   static constexpr float kFeatureSignal = 0.5F;
 
-  Flag planted(Flag flag) {
-    flag.set = [this, set = std::move(flag.set)](const Value& value) {
-      planted_flag_ = value.flag;
-      set(value);
-    };
-    return flag;
-  }
+  Flag planted(Flag flag) { return watched(std::move(flag), planted_flag_); }
 
   /// Writes the labels and features, and returns the edges.
   [[nodiscard]] EdgeList plant() const {
-    std::optional<io::PairFile> labels;
+    std::optional<io::NameTable> labels;
     std::optional<io::EmbeddingFile> features;
     if (!labels_.empty()) labels.emplace(labels_, "node,label");
     if (!features_.empty()) features.emplace(features_, io::embedding_format_of(features_));
@@ -91,7 +85,7 @@ class Generate : public Command {
     }
     if (labels) {
       for (NodeId node = 0; node < planted_.nodes; ++node) {
-        labels->write(std::to_string(node), std::to_string(graph.community[node]));
+        labels->write({std::to_string(node), std::to_string(graph.community[node])});
       }
       labels->commit();
     }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "host/io/text.hpp"
+#include "host/runtime/require.hpp"
 
 namespace hopvec::cli {
 namespace {
@@ -97,6 +98,10 @@ Flag NodeFlags::split_column_flag() {
   return text_flag("--split-column", "COLUMN", "Where --split keeps the part", split_column);
 }
 
+void NodeFlags::check_split_column() const {
+  if (split.empty() && !split_column.empty()) throw UsageError("--split-column needs --split");
+}
+
 std::optional<io::NamedRows> NodeFlags::load_features() const {
   if (features.empty()) return std::nullopt;
   io::NamedRows rows = io::read_rows(features, {.node_column = node_column});
@@ -113,6 +118,36 @@ io::NodeValues NodeFlags::read_labels(const io::Names& nodes) const {
 io::NodeValues NodeFlags::read_split(const io::Names& nodes) const {
   io::Input input = io::Input::open(split);
   return io::read_split(input, nodes, {.node_column = node_column, .value_column = split_column});
+}
+
+io::NamedRows load_embeddings(const std::string& path) {
+  io::NamedRows rows = io::read_rows(path);
+  say(fmt::format("{}: {} of {}{}", rows.file, io::counted(std::ssize(rows.names), "vector"),
+                  io::counted(io::width_of(rows.values), "dimension"),
+                  rows.positional ? ", named by their rows from 0" : ""));
+  return rows;
+}
+
+Flag embeddings_flag(std::string names, std::string& path) {
+  return text_flag(std::move(names), "FILE", "In any format that embed writes", path);
+}
+
+io::Names unembedded_nodes(const io::NodeValues& labels, const io::NamedRows& rows,
+                           std::string_view fate) {
+  constexpr std::size_t kMostPercent = 10;
+  io::Names missing = io::unknown_nodes(labels, rows.names);
+  if (missing.empty()) return missing;
+  const std::size_t labelled = io::unknown_nodes(labels, {}).size();
+  const std::string fact =
+      fmt::format("{} has no vector for {} of the {} nodes in {}, such as {}", rows.file,
+                  missing.size(), labelled, labels.file, io::shown(missing.back()));
+  // Labels that count from 1 miss only one row of an array, and are all on the wrong nodes.
+  require(!rows.positional, "{}: it holds no names, so its rows are the nodes \"0\" to {}", fact,
+          io::shown(rows.names.back()));
+  require(100 * missing.size() <= kMostPercent * labelled, "{}; its names are such as {}", fact,
+          io::shown(rows.names.back()));
+  say(fmt::format("{}; they are {}", fact, fate));
+  return missing;
 }
 
 io::Labels load_labels(const io::NodeValues& rows, const io::Names& nodes) {

@@ -16,6 +16,12 @@ class HelpFormatter : public CLI::Formatter {
  public:
   HelpFormatter() { column_width(30); }
 
+  std::string make_help(const CLI::App* app, std::string name, CLI::AppFormatMode mode) const override {
+    std::string text = CLI::Formatter::make_help(app, std::move(name), mode);
+    for (std::size_t gap = 0; (gap = text.find("\n\n\n")) != std::string::npos;) text.erase(gap, 1);
+    return text;
+  }
+
   std::string make_option_opts(const CLI::Option* option) const override {
     return option->get_expected_min() == 0 ? "" : " " + option->get_type_name();
   }
@@ -92,8 +98,9 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", "hopvec " HOPVEC_VERSION, "Print the version");
   bool json = false;
   std::vector<Entry> entries;
-  for (const auto make : {embed_command, train_command, walk_command, info_command,
-                          generate_command, methods_command}) {
+  for (const auto make :
+       {embed_command, train_command, evaluate_command, neighbors_command, plot_command,
+        walk_command, info_command, generate_command, methods_command}) {
     entries.push_back(add_command(app, make(), json));
   }
   app.footer(

@@ -69,9 +69,9 @@ void Outputs::write_predictions(const io::Names& nodes, const io::Names& classes
                                 const Csr& predicted) {
   for (std::int64_t node = 0; node < predicted.rows; ++node) {
     if (predicted.offsets[node] == predicted.offsets[node + 1])
-      predictions_->write(nodes[node], "");
+      predictions_->write({nodes[node], ""});
     for (std::int64_t at = predicted.offsets[node]; at < predicted.offsets[node + 1]; ++at) {
-      predictions_->write(nodes[node], classes[predicted.indices[at]]);
+      predictions_->write({nodes[node], classes[predicted.indices[at]]});
     }
   }
   predictions_->commit();

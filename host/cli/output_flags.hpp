@@ -7,7 +7,7 @@
 #include "hopvec/model.hpp"
 #include "host/cli/command.hpp"
 #include "host/io/embedding_file.hpp"
-#include "host/io/pair_file.hpp"
+#include "host/io/name_table.hpp"
 
 namespace hopvec::cli {
 
@@ -38,7 +38,7 @@ class Outputs {
   std::string predictions_path_;
   std::string model_path_;
   std::optional<io::EmbeddingFile> embeddings_;
-  std::optional<io::PairFile> predictions_;
+  std::optional<io::NameTable> predictions_;
 };
 
 }  // namespace hopvec::cli

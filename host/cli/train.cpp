@@ -45,9 +45,7 @@ class Train : public Command {
 
   void run(Report& report) override {
     Method method = methods_.method();
-    if (nodes_.split.empty() && !nodes_.split_column.empty()) {
-      throw UsageError("--split-column needs --split");
-    }
+    nodes_.check_split_column();
     outputs_.open({graph_.path, nodes_.features, nodes_.labels, nodes_.split}, report);
     Context context = run_.context(report);
     LoadedData loaded = graph_.load(report, nodes_.load_features());

@@ -54,21 +54,35 @@ bool is_edge_header(Cells row, const GraphOptions& options) {
   return well_known_columns(row).has_value();
 }
 
-/// The first two columns, unless the file gives a reason to doubt them.
-Columns leading_columns(const Table& table) {
-  const Columns columns{table.first_column(), table.first_column() + 1};
-  if (table.width() <= columns.target + 1) return columns;
-  const bool numbered = table.holds_numbers(columns.source) && table.holds_numbers(columns.target);
+/// Whether anything suggests that the first two of several columns are not an edge's ends.
+bool leading_columns_are_doubtful(const Table& table) {
+  constexpr std::size_t kKonectWidth = 4;
+  const std::size_t first = table.first_column();
   const Cells header = table.header();
+  const ColumnSample source = table.contents(first);
+  const ColumnSample target = table.contents(first + 1);
+  const auto is_measure = [](ColumnSample column) {
+    return column.all_numbers() && column.fractions > 0;
+  };
+  if (table.width() > first + kKonectWidth || is_measure(source) || is_measure(target)) return true;
+  if (header.empty()) {
+    return !(source.all_numbers() && target.all_numbers()) &&
+           !table.contents(first + 2).mostly_numbers();
+  }
   const auto weight = find_column(header, kWeightNames);
-  const bool doubtful = header.empty() ? !numbered && !table.holds_numbers(columns.target + 1)
-                                       : find_column(header, kRowNumberNames) == columns.source ||
-                                             weight == columns.source || weight == columns.target;
+  return find_column(header, kRowNumberNames) == first || weight == first || weight == first + 1;
+}
+
+Columns leading_columns(const Table& table) {
+  const std::size_t first = table.first_column();
+  // Names in an unnamed first column head the rows of an adjacency matrix.
+  const bool doubtful = (first > 0 && table.contents(0).texts > 0) ||
+                        (table.width() > first + 2 && leading_columns_are_doubtful(table));
   require(!doubtful,
           "{}: cannot tell which of the {} columns hold an edge's ends; choose them with {}, or "
           "pass --delimiter if names were split or --format adjlist for an adjacency list",
           table.lines().name(), table.width(), kColumnFlags);
-  return columns;
+  return {first, first + 1};
 }
 
 Columns end_columns(const Table& table, const GraphOptions& options) {
@@ -108,13 +122,16 @@ Columns choose_columns(const Table& table, const GraphOptions& options, NamedEdg
                                       table.describe(columns.source),
                                       table.describe(columns.target)));
   }
+  if (table.header().empty() && table.header_line() > 0) {
+    edges.notes.push_back(fmt::format("title on line {}", table.header_line()));
+  }
   if (options.weighted) {
     require(weight.has_value(),
             "{}: --weighted finds no column of weights; choose one with --weight-column",
             edges.file);
     columns.weight = weight;
     edges.notes.push_back("weights from " + table.describe(*weight));
-  } else if (weight && table.holds_numbers(*weight)) {
+  } else if (weight && table.contents(*weight).mostly_numbers()) {
     edges.notes.push_back(table.describe(*weight) + " unused (--weighted reads it as weights)");
   }
   require(columns.source != columns.target && columns.weight != columns.source &&
@@ -127,7 +144,7 @@ Columns choose_columns(const Table& table, const GraphOptions& options, NamedEdg
 void check_width(const Table& table) {
   if (table.size() == table.width() || table.size() < 2 || !table.header().empty()) return;
   table.lines().fail(
-      "the row has {} fields, but the first has {}; pass --format adjlist for an adjacency list, "
+      "the row has {} fields, but most have {}; pass --format adjlist for an adjacency list, "
       "--delimiter if a name was split, or {} to read just those",
       table.size(), table.width(), kColumnFlags);
 }
@@ -139,6 +156,10 @@ void note_odd_names(bool has_header, NamedEdges& edges) {
   if (texts > 0 && 2 * texts < std::ssize(edges.names)) {
     edges.notes.push_back(fmt::format("{} not a whole number like the rest, such as {}",
                                       counted(texts, "name"), shown(*text)));
+  }
+  if (texts > 0 && 2 * texts >= std::ssize(edges.names) && is_number(*text) &&
+      text->find('.') != std::string::npos) {
+    edges.notes.push_back(fmt::format("names such as {} kept as they are written", shown(*text)));
   }
   const EdgeList& list = edges.list;
   if (has_header || texts == 0 || list.sources.size() < 3) return;

@@ -77,9 +77,8 @@ NodeValues read_values(Input& input, const Names& nodes, const ValueColumn& kind
   NodeValues values{input.name()};
   do {
     if (table.size() > table.width()) {
-      table.lines().fail(
-          "the row has {} fields, but the first has {}; give each {} a row of its own",
-          table.size(), table.width(), kind.what);
+      table.lines().fail("the row has {} fields, but most have {}; give each {} a row of its own",
+                         table.size(), table.width(), kind.what);
     }
     const std::string_view name = table.name(node, "node");
     if (table.cell(value).empty()) continue;
@@ -115,6 +114,14 @@ NodeValues read_labels(Input& input, const Names& nodes, const NodeTableOptions&
 
 NodeValues read_split(Input& input, const Names& nodes, const NodeTableOptions& options) {
   return read_values(input, nodes, {"part", kSplitNames, "--split-column"}, options);
+}
+
+Names unknown_nodes(const NodeValues& values, const Names& nodes) {
+  NameCollector unknown;
+  for (const NodeValue& row : values.rows) {
+    if (!find_name(nodes, row.node)) unknown.key(row.node);
+  }
+  return unknown.finish();
 }
 
 Labels to_labels(const NodeValues& labels, const Names& nodes) {

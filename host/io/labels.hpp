@@ -35,6 +35,9 @@ struct Labels {
   }
 };
 
+/// The nodes that rows name and `nodes` lacks.
+Names unknown_nodes(const NodeValues& values, const Names& nodes);
+
 /// Each throws Error on a row whose node is not in `nodes`.
 Labels to_labels(const NodeValues& labels, const Names& nodes);
 /// Leaves out the nodes that have no label.

@@ -136,8 +136,7 @@ ListedRows read_row_table(Input& input, const NodeTableOptions& options) {
   ListedRows rows{{}, {0, std::ssize(columns)}};
   do {
     if (table.size() > table.width()) {
-      table.lines().fail("the row has {} fields, but the first has {}", table.size(),
-                         table.width());
+      table.lines().fail("the row has {} fields, but most have {}", table.size(), table.width());
     }
     const std::string_view name = table.name(key, "node");
     rows.names.emplace_back(escaped ? unescape_formula(name) : name);
@@ -156,7 +155,7 @@ HostMatrix<> read_bare_table(Input& input) {
     for (std::size_t column = 0; column < table.width(); ++column) {
       values.values.push_back(table.number(column, "value"));
     }
-    if (table.size() > table.width()) table.lines().fail("the row is longer than the first");
+    if (table.size() > table.width()) table.lines().fail("the row is longer than most");
   }
   return values;
 }

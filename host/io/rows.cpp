@@ -128,6 +128,14 @@ std::int64_t width_of(const Features& values) {
   return sparse != nullptr ? sparse->cols : std::get<HostMatrix<>>(values).cols;
 }
 
+NamedRows with_zero_rows(NamedRows rows, const Names& more) {
+  ListedRows listed{std::move(rows.names), to_dense(std::move(rows.values))};
+  listed.names.insert(listed.names.end(), more.begin(), more.end());
+  listed.values.rows = std::ssize(listed.names);
+  listed.values.values.resize(listed.values.rows * listed.values.cols);
+  return sort_by_name(std::move(listed), rows.file);
+}
+
 void adopt_nodes(NamedEdges& edges, const NamedRows& features) {
   const std::int64_t rows = std::ssize(features.names);
   std::vector<NodeId> ids;

@@ -34,6 +34,9 @@ NamedRows read_rows(Input& input, const NodeTableOptions& options = {});
 HostMatrix<> to_dense(Features values);
 std::int64_t width_of(const Features& values);
 
+/// The same vectors, made dense, and one of zeros for each of `more`, which it lacks.
+NamedRows with_zero_rows(NamedRows rows, const Names& more);
+
 /// Makes the graph's nodes those of `features`, which may have nodes that no edge names. Throws
 /// Error if a node has no features.
 void adopt_nodes(NamedEdges& edges, const NamedRows& features);

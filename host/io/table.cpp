@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "host/io/text.hpp"
 #include "host/runtime/require.hpp"
@@ -15,6 +16,26 @@ void drop_remark(std::vector<Cell>& fields) {
   for (std::size_t column = 2; column < fields.size(); ++column) {
     if (fields[column] == "#" || fields[column].starts_with('{')) fields.resize(column);
   }
+}
+
+/// A first row of one cell of text, set apart by a blank line.
+std::optional<std::size_t> find_lone_title(const Sample& sample) {
+  const auto& rows = sample.rows;
+  const bool found = rows.size() > 1 && rows[0].fields.size() == 1 &&
+                     !is_number(rows[0].fields[0]) && rows[1].line > rows[0].line + 1 &&
+                     rows[1].fields.size() > 1;
+  return found ? std::optional<std::size_t>(0) : std::nullopt;
+}
+
+std::size_t usual_width(const Sample& sample, bool count_marked) {
+  std::map<std::size_t, int> counts;
+  std::size_t usual = 0;
+  for (const SampleRow& row : sample.rows) {
+    if (row.marked && !count_marked) continue;
+    const int count = ++counts[row.fields.size()];
+    if (count > counts[usual]) usual = row.fields.size();
+  }
+  return usual;
 }
 
 }  // namespace
@@ -33,38 +54,37 @@ Table::Table(Input& input, const TextOptions& options, const TableKind& kind)
   if (delimiter_ == kBlanks) {
     for (SampleRow& row : sample.rows) drop_remark(row.fields);
   }
-  if (const auto header = find_header(sample, kind, options.header, lines_)) {
-    header_ = sample.rows[*header].fields;
-    header_line_ = sample.rows[*header].line;
-    sample.rows.erase(sample.rows.begin(), sample.rows.begin() + *header + 1);
+  const auto header = find_header(sample, kind, options.header, lines_);
+  if (header) header_ = sample.rows[*header].fields;
+  if (const auto last = header || ragged_ ? header : find_lone_title(sample)) {
+    header_line_ = sample.rows[*last].line;
+    sample.rows.erase(sample.rows.begin(), sample.rows.begin() + *last + 1);
   }
   survey(sample);
 }
 
 void Table::survey(const Sample& sample) {
-  if (sample.rows.empty() && header_.empty()) return;
-  const auto first = std::ranges::find(sample.rows, false, &SampleRow::marked);
-  const bool all_marked = first == sample.rows.end();
-  width_ =
-      !header_.empty() ? header_.size() : (all_marked ? sample.rows.back() : *first).fields.size();
-  number_columns_.assign(width_, !all_marked);
-  first_column_ = width_ - 1;
+  const bool all_marked = std::ranges::all_of(sample.rows, &SampleRow::marked);
+  width_ = header_.empty() ? usual_width(sample, all_marked) : header_.size();
+  columns_.resize(width_);
   for (const SampleRow& row : sample.rows) {
     const bool has_marked_name = row.fields.size() == width_ && width_ > 1 &&
                                  row.fields[1].size() > 1 && has_comment_mark(row.fields[1]);
     names_have_marks_ = names_have_marks_ || has_marked_name;
     if (row.marked && !all_marked) continue;
     for (std::size_t column = 0; column < std::min(width_, row.fields.size()); ++column) {
-      if (row.fields[column].empty()) continue;
-      first_column_ = std::min(first_column_, column);
-      if (!is_number(row.fields[column])) number_columns_[column] = false;
+      const std::string& cell = row.fields[column];
+      if (cell.empty()) continue;
+      ++(is_number(cell) ? columns_[column].numbers : columns_[column].texts);
+      const double value = parse_real(cell).value_or(0);
+      columns_[column].fractions += std::isfinite(value) && value != std::floor(value);
     }
   }
-  if (!header_.empty()) {
-    const auto named = std::ranges::find_if(header_, [](auto& name) { return !name.empty(); });
-    first_column_ =
-        std::min<std::size_t>(named - header_.begin(), std::max<std::size_t>(width_, 2) - 2);
-  }
+  const auto is_margin = [&](std::size_t column) {
+    return header_.empty() ? columns_[column].numbers + columns_[column].texts == 0
+                           : header_[column].empty();
+  };
+  while (first_column_ + 2 < width_ && is_margin(first_column_)) ++first_column_;
 }
 
 /// A name may start with # too, as a hashtag does, and its row must not be dropped.
@@ -77,7 +97,7 @@ bool Table::is_comment(std::string_view line) {
   if (text == std::string_view::npos || fields_.size() < 2) return true;
   const bool spaced = fields_[0][text] == ' ';
   if (spaced && (fields_.size() != width_ || (!started_ && header_.empty()))) return true;
-  if (holds_numbers(first_column_)) return true;
+  if (contents(first_column_).all_numbers()) return true;
   if (names_have_marks_ || !header_.empty()) return false;
   if (!ragged_ && fields_.size() != width_ && line.find('"') == std::string_view::npos) return true;
   lines_.fail("{} may start a comment or be a name; say which with --comments or --no-comments",
@@ -120,15 +140,16 @@ void Table::fail_missing(std::size_t column, const char* what) const {
 float Table::number(std::size_t column, const char* what) {
   const std::string_view text = name(column, what);
   std::optional<double> value = parse_real(text);
-  // Spreadsheets separate with semicolons where the decimal mark is a comma, and there a point
-  // groups thousands.
-  const std::size_t mark = delimiter_ == ';' ? text.find_first_of(".,") : std::string_view::npos;
+  // Between semicolons a comma is the decimal mark. Between blanks, 1,234 could be either.
+  const std::size_t mark = delimiter_ == ',' ? std::string_view::npos : text.find_first_of(".,");
   if (mark != std::string_view::npos) {
-    if (!value) value = parse_decimal_comma(text);
+    if (!value && (delimiter_ == ';' || decimal_mark_ == ',' || text.size() != mark + 4)) {
+      value = parse_decimal_comma(text);
+    }
     if (value && decimal_mark_ != 0 && decimal_mark_ != text[mark]) {
       lines_.fail(
-          "the {} {} has a '{}' where earlier numbers have a '{}'; save the file with one "
-          "decimal mark and no thousands separator",
+          "the {} {} has a '{}' where earlier numbers have a '{}'; save the file with one decimal "
+          "mark and no thousands separator",
           what, shown(text), text[mark], decimal_mark_);
     }
     decimal_mark_ = text[mark];
@@ -140,8 +161,8 @@ float Table::number(std::size_t column, const char* what) {
   return static_cast<float>(*value);
 }
 
-bool Table::holds_numbers(std::size_t column) const {
-  return column < number_columns_.size() && number_columns_[column];
+ColumnSample Table::contents(std::size_t column) const {
+  return column < columns_.size() ? columns_[column] : ColumnSample{};
 }
 
 std::size_t Table::column(std::string_view choice, std::string_view flag) const {

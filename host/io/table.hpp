@@ -11,6 +11,16 @@
 
 namespace hopvec::io {
 
+/// What a column holds in a table's first rows.
+struct ColumnSample {
+  int numbers = 0;
+  int fractions = 0;  ///< Among the numbers.
+  int texts = 0;
+
+  [[nodiscard]] bool all_numbers() const { return numbers > 0 && texts == 0; }
+  [[nodiscard]] bool mostly_numbers() const { return numbers > texts; }
+};
+
 /// The data rows of delimited text, less its title, header, comments and blank rows.
 class Table {
  public:
@@ -33,12 +43,11 @@ class Table {
   /// Empty if there is none.
   [[nodiscard]] const std::vector<std::string>& header() const { return header_; }
   [[nodiscard]] std::int64_t header_line() const { return header_line_; }
-  /// The header's width, or else the first row's.
+  /// The header's width, or else that of most of the first rows.
   [[nodiscard]] std::size_t width() const { return width_; }
   /// The first column that holds data: not an empty margin, nor pandas' unnamed index.
   [[nodiscard]] std::size_t first_column() const { return first_column_; }
-  /// Whether the column holds only numbers in the first rows.
-  [[nodiscard]] bool holds_numbers(std::size_t column) const;
+  [[nodiscard]] ColumnSample contents(std::size_t column) const;
   /// The column that a flag's value names: by its header, or by its position from 1.
   [[nodiscard]] std::size_t column(std::string_view choice, std::string_view flag) const;
   /// For messages: the column's name, or its position.
@@ -57,13 +66,13 @@ class Table {
   RecordSplitter splitter_{kBlanks, false};
   Fields fields_;
   std::vector<std::string> header_;
-  std::int64_t header_line_ = 0;
+  std::int64_t header_line_ = 0;  ///< Or the title's, if there is only that.
   std::size_t width_ = 0;
   std::size_t first_column_ = 0;
-  std::vector<bool> number_columns_;
+  std::vector<ColumnSample> columns_;
   bool names_have_marks_ = false;
   bool started_ = false;
-  char decimal_mark_ = 0;  ///< The one seen so far, between semicolons.
+  char decimal_mark_ = 0;  ///< The one seen so far.
 };
 
 /// Whether a header cell is the one that a flag's value names. A number names none.

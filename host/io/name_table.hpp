@@ -1,21 +1,22 @@
 #pragma once
 
 #include <filesystem>
+#include <initializer_list>
 #include <string_view>
 
 #include "host/io/output.hpp"
 
 namespace hopvec::io {
 
-/// A table of two columns, such as edges or labels: CSV with a header if its name ends in .csv,
+/// A table of names, such as edges or labels: CSV with a header if its name ends in .csv,
 /// and otherwise tab-separated with none.
-class PairFile {
+class NameTable {
  public:
-  PairFile(const std::filesystem::path& path, std::string_view csv_header);
+  NameTable(const std::filesystem::path& path, std::string_view csv_header);
 
   /// Throws Error if the file cannot hold a name.
   void check(const Names& names) const;
-  void write(std::string_view first, std::string_view second);
+  void write(std::initializer_list<std::string_view> cells);
   void commit() { out_.commit(); }
 
  private:

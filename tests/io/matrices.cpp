@@ -1,0 +1,77 @@
+#include <array>
+
+#include "host/io/numpy.hpp"
+#include "tests/io/reading.hpp"
+
+namespace hopvec::test {
+namespace {
+
+const io::GraphOptions kFull{.directed = true, .weighted = true, .negative_weights = true};
+
+std::string market(std::string_view rest) {
+  return fmt::format("%%MatrixMarket matrix {}", rest);
+}
+
+TEST(MatrixMarket, NamesRowsFromZeroAndKeepsEmptyOnes) {
+  const std::string text = market("coordinate pattern symmetric\n% remark\n\n4 4 2\n2 1\n3 3\n");
+  EXPECT_EQ(edges_of(text), "0-1 2-2 3");
+  EXPECT_EQ(edges_of(text, {.directed = true}), "0>1 1>0 2>2 3");
+  EXPECT_TRUE(refused(text, "no weights", {.weighted = true}));
+}
+
+TEST(MatrixMarket, ReadsEachLayout) {
+  EXPECT_EQ(edges_of(market("Coordinate Real General\r\n2 2 1\r\n1 2 1e-1\r\n"), kFull), "0>1=0.1");
+  EXPECT_EQ(edges_of(market("array integer general\n2 2\n0\n3\n4\n0\n"), kFull), "0>1=4 1>0=3");
+  EXPECT_EQ(edges_of(market("array real symmetric\n2 2\n1\n2\n0\n"), kFull), "0>0=1 0>1=2 1>0=2");
+  EXPECT_EQ(edges_of(market("array real skew-symmetric\n3 3\n1\n0\n2\n"), kFull),
+            "0>1=-1 1>0=1 1>2=-2 2>1=2");
+}
+
+TEST(MatrixMarket, RefusesWhatDoesNotMatchItsHeader) {
+  const auto body = [](std::string_view rest) { return market("coordinate real general\n") += rest; };
+  EXPECT_TRUE(refused(body("2 2 2\n1 2 1\n"), "declares 2 entries but holds 1"));
+  EXPECT_TRUE(refused(body("2 2 1\n1 2 1\n2 1 1\n"), "line 4: more than"));
+  EXPECT_TRUE(refused(body("2 2 1\n0 1 1\n"), "line 3: (0, 1) is outside"));
+  EXPECT_TRUE(refused(body("2 2 1\n1 2 nan\n"), "line 3"));
+  EXPECT_TRUE(refused(body("2 2 1\n1 2 -1\n"), "line 3: the weight", {.weighted = true}));
+  EXPECT_TRUE(refused(body("2 3 0\n"), "must be square"));
+  EXPECT_TRUE(refused(body("2000000000 2000000000 1\n1 1 1\n"), "too large for its 1 entries"));
+  EXPECT_TRUE(refused(body("9000000000 9000000000 1\n"), "each size must be"));
+  EXPECT_TRUE(refused(body("2000000000 2000000000 900000000000\n1 1 1\n"), "but holds 1"));
+  EXPECT_TRUE(refused(market("coordinate complex general\n"), "\"complex\""));
+  EXPECT_TRUE(fails_with("%%MatrixMarket", [] { graph_from("2 2 1\n1 2 1\n", {}, "a.mtx"); }));
+}
+
+TEST(Numpy, ReadsWhatNumpyAndScipyWrite) {
+  for (const char* name : {"csr.npz", "csc.npz", "coo.npz", "weighted.npy", "dense.npy"}) {
+    EXPECT_EQ(edges_of(numpy_fixture(name), kFull), "0>1=1.5 0>2=2 1>2=3 2>3=4 3>4=0.25") << name;
+  }
+  for (const char* name : {"edges.npy", "edge_index.npy"}) {
+    EXPECT_EQ(edges_of(numpy_fixture(name), {.directed = true}), "0>1 0>2 1>2 2>3 3>4") << name;
+  }
+  EXPECT_EQ(edges_of(numpy_fixture("pecanpy.npz"), kFull), "b>a=0.25 c>b=4 d>c=3 é>c=2 é>d=1.5");
+}
+
+TEST(Numpy, ASmallSquareArrayNeedsItsFormat) {
+  const std::string square = numpy_fixture("square.npy");
+  EXPECT_TRUE(refused(square, "--format"));
+  EXPECT_EQ(edges_of(square, {.format = io::GraphFormat::EdgeList}), "0-1 0-2");
+  EXPECT_EQ(edges_of(square, {.format = io::GraphFormat::EdgeIndex}), "0-0 1-2");
+  EXPECT_EQ(edges_of(square, {.format = io::GraphFormat::Matrix}), "0-1 1-1");
+}
+
+TEST(Numpy, RefusesWhatItCannotRead) {
+  EXPECT_TRUE(refused(numpy_fixture("objects.npy"), "Python objects"));
+  EXPECT_TRUE(refused(numpy_fixture("dia.npz"), "tocsr()"));
+  EXPECT_TRUE(refused(numpy_fixture("edges.npy").substr(0, 200), "declares 80 bytes"));
+  EXPECT_TRUE(refused(numpy_fixture("csr.npz").substr(0, 500), "cut short"));
+  EXPECT_TRUE(refused(io::zip_files({{"xl/workbook.xml", "x"}}), "spreadsheet as CSV"));
+  const auto header = [](std::int64_t rows) {
+    return io::npy_header("<i8", std::array<std::int64_t, 2>{rows, 2});
+  };
+  EXPECT_TRUE(refused(header(std::int64_t{1} << 40), "but holds 0"));
+  EXPECT_TRUE(refused(header(std::int64_t{1} << 62), "impossible size"));
+}
+
+}  // namespace
+}  // namespace hopvec::test
