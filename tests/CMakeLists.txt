@@ -41,6 +41,8 @@ target_compile_definitions(hopvec_host_tests PRIVATE
                            HOPVEC_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 hopvec_register_tests(hopvec_host_tests host)
 
+add_subdirectory(io)
+add_subdirectory(analysis)
 add_subdirectory(cli)
 if(HOPVEC_WITH_CUDA)
   add_subdirectory(cuda)

@@ -116,7 +116,8 @@ LinkScores rank_links(std::span<const float> test, std::vector<float> negatives,
   LinkScores scores;
   for (const float score : test) {
     const auto [first, last] = std::equal_range(negatives.begin(), negatives.end(), score);
-    scores.auc += static_cast<double>(first - negatives.begin()) + static_cast<double>(last - first) / 2;
+    scores.auc +=
+        static_cast<double>(first - negatives.begin()) + static_cast<double>(last - first) / 2;
     scores.hits += score > bar;
   }
   const auto count = static_cast<double>(test.size());

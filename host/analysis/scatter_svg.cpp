@@ -178,7 +178,8 @@ std::string scatter_svg(const Scatter& scatter) {
   std::iota(order.begin(), order.end(), 0);
   Draws(0).shuffle(order);
   // Nodes with no colour of their own go underneath.
-  std::stable_partition(order.begin(), order.end(), [&](NodeId node) { return coloring.of_node[node] >= std::ssize(kColors); });
+  std::stable_partition(order.begin(), order.end(),
+                        [&](NodeId node) { return coloring.of_node[node] >= std::ssize(kColors); });
   const double radius = std::clamp(140 / std::sqrt(static_cast<double>(points.size())), 0.7, 5.0);
   const int width = kSide + 2 * kMargin + (scatter.labels.classes.empty() ? 0 : kLegendWidth);
 

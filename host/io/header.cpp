@@ -44,30 +44,33 @@ const std::string* name_used_below(const SampleRow& row, Rows below) {
   return nullptr;
 }
 
+bool heads_a_number_column(const SampleRow& row, Rows below) {
+  for (std::size_t column = 0; column < row.fields.size(); ++column) {
+    if (is_text(row.fields[column]) && is_number_column(below, column)) return true;
+  }
+  return false;
+}
+
 bool is_text_above_numbers(const SampleRow& row, Rows below) {
   if (below.empty() || row.fields.size() < 2) return false;
   // pandas leaves its index column unnamed, and numbers other columns that have no name.
   if (row.fields[0].empty() && row.fields.size() > 2 && !below[0]->fields[0].empty()) return true;
-  if (std::ranges::any_of(row.fields, is_number)) return false;
-  for (std::size_t column = 0; column < row.fields.size(); ++column) {
-    if (is_text(row.fields[column]) && is_number_column(below, column)) {
-      return name_used_below(row, below) == nullptr;
-    }
-  }
-  return false;
+  return std::ranges::none_of(row.fields, is_number) && heads_a_number_column(row, below) &&
+         name_used_below(row, below) == nullptr;
 }
 
 /// Whether a row above the header has the shape of the rows below it.
 bool resembles_data(const SampleRow& row, const SampleRow& header, Rows below) {
   const std::size_t width = below.empty() ? header.fields.size() : below[0]->fields.size();
-  if (row.fields.size() != width) return false;
-  for (std::size_t column = 0; column < width; ++column) {
-    if (is_text(row.fields[column]) && is_number_column(below, column)) return false;
-  }
-  return true;
+  return row.fields.size() == width && !heads_a_number_column(row, below);
 }
 
 const SampleRow* first_like_data(Rows rows, std::size_t header) {
+  const auto adjoins_next = [&](std::size_t row) {
+    return row + 1 < rows.size() && rows[row + 1]->line == rows[row]->line + 1;
+  };
+  const bool set_apart = header == 1 && !adjoins_next(0) && adjoins_next(1);
+  if (set_apart) return nullptr;
   for (const SampleRow* row : rows.first(header)) {
     if (resembles_data(*row, *rows[header], rows.subspan(header + 1))) return row;
   }
@@ -81,6 +84,7 @@ void check_named_header(Rows rows, std::size_t index, const Lines& lines) {
                                            "both may be data; {}",
                                            above->line, kHeaderFlags));
   }
+  if (heads_a_number_column(header, rows.subspan(index + 1))) return;
   if (const std::string* name = name_used_below(header, rows.subspan(index + 1))) {
     lines.fail_at(header.line, fmt::format("this row may be a header or data, as {} is also a "
                                            "name further down; {}",

@@ -49,7 +49,8 @@ TEST(Classification, FindsASignalAndOnlyWhereThereIsOne) {
   for (const Classifier classifier : {Classifier::OneVsRest, Classifier::Softmax}) {
     const auto micro = [&](float signal) {
       return classify_nodes(context, community_features(community, 90, signal, 1), labels, split,
-                            classifier).micro;
+                            classifier)
+          .micro;
     };
     EXPECT_GT(micro(1), 0.99);
     EXPECT_LT(micro(0), 0.45);

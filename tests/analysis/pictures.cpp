@@ -32,7 +32,8 @@ TEST(Nearest, RanksByCosineAndBreaksTiesByRow) {
 TEST(Layout, PrincipalComponentsKeepTheShapeOfAPlane) {
   Context context;
   // A rectangle of 10 by 5, tilted and off centre.
-  const auto points = principal_components(context, {4, 3, {9, 9, 9, 15, 17, 9, 9, 9, 14, 15, 17, 14}});
+  const auto points =
+      principal_components(context, {4, 3, {9, 9, 9, 15, 17, 9, 9, 9, 14, 15, 17, 14}});
   EXPECT_NEAR(std::abs((points[0].x - points[1].x) / (points[0].y - points[2].y)), 2, 1e-4);
   EXPECT_NEAR(points[0].x, points[2].x, 1e-4);
   EXPECT_NEAR(points[0].y, points[1].y, 1e-4);
@@ -48,7 +49,8 @@ TEST(Layout, KeepsCommunitiesApartWithAndWithoutLandmarks) {
     for (int node = 0; node < 400; ++node) {
       int nearest = node == 0 ? 1 : 0;
       for (int other = 0; other < 400; ++other) {
-        const bool nearer = distance(points[node], points[other]) < distance(points[node], points[nearest]);
+        const bool nearer =
+            distance(points[node], points[other]) < distance(points[node], points[nearest]);
         if (other != node && nearer) nearest = other;
       }
       beside_own += community[nearest] == community[node];
@@ -61,7 +63,8 @@ TEST(Layout, IsFiniteForTinyAndFlatEmbeddings) {
   Context context;
   for (const std::int64_t rows : {1, 2, 30}) {
     const auto flat = HostMatrix<>::zeros(rows, 1);
-    for (const auto& points : {neighbor_layout(context, flat), principal_components(context, flat)}) {
+    for (const auto& points :
+         {neighbor_layout(context, flat), principal_components(context, flat)}) {
       ASSERT_EQ(std::ssize(points), rows);
       for (const Point point : points) EXPECT_TRUE(std::isfinite(point.x + point.y));
     }
@@ -69,10 +72,14 @@ TEST(Layout, IsFiniteForTinyAndFlatEmbeddings) {
 }
 
 TEST(ScatterSvg, NamesStayText) {
-  const std::string svg = scatter_svg({"<b>", "a & b", {{0, 0}, {1, 1}}, {"<script>", "x\x01\xFF"},
+  const std::string svg = scatter_svg({"<b>",
+                                       "a & b",
+                                       {{0, 0}, {1, 1}},
+                                       {"<script>", "x\x01\xFF"},
                                        {{"</text>"}, {2, 1, {0, 1, 1}, {0}}, 1}});
   EXPECT_EQ(occurrences(svg, "<b>") + occurrences(svg, "<script") + occurrences(svg, "\x01") +
-                occurrences(svg, "\xFF") + occurrences(svg, "& "), 0);
+                occurrences(svg, "\xFF") + occurrences(svg, "& "),
+            0);
   EXPECT_EQ(occurrences(svg, "&#60;script&#62;"), 2);
   EXPECT_EQ(occurrences(svg, "<text"), occurrences(svg, "</text>"));
   EXPECT_EQ(occurrences(svg, "no label"), 1);
@@ -80,7 +87,8 @@ TEST(ScatterSvg, NamesStayText) {
 
 TEST(ScatterSvg, DrawsEveryNodeOfALargeEmbeddingInASmallFile) {
   constexpr int kNodes = 20000;
-  Scatter scatter{"", "", {}, io::positional_names(kNodes), {io::positional_names(40), {kNodes, 40}}};
+  Scatter scatter{
+      "", "", {}, io::positional_names(kNodes), {io::positional_names(40), {kNodes, 40}}};
   for (int node = 0; node < kNodes; ++node) {
     scatter.points.push_back({std::sin(0.1F * node), std::cos(0.37F * node)});
     scatter.labels.of_nodes.indices.push_back(node % 40);

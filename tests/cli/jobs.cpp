@@ -37,7 +37,8 @@ TEST_F(Jobs, DirectedWalksEndAtADeadEndAndNeverGoBack) {
 
 TEST_F(Jobs, WalksFollowWeightsOnlyWhenAsked) {
   folder.write("e", "0 1 1\n0 2 3\n1 2 0\n");
-  const std::string walk = "hopvec walk --input e --directed --num-walks 4000 --walk-length 2 --output -";
+  const std::string walk =
+      "hopvec walk --input e --directed --num-walks 4000 --walk-length 2 --output -";
   const Lines weighted = lines_of(succeed(walk + " --weighted").out);
   EXPECT_NEAR(weighted.count("0 2"), 3000, 120);
   EXPECT_EQ(weighted.count("1"), 4000);
@@ -54,8 +55,11 @@ TEST_F(Jobs, ANodeWithNoEdgeGetsAFiniteVector) {
 
 TEST_F(Jobs, AnEmbeddingIsScoredSearchedAndDrawn) {
   generate();
-  succeed("hopvec embed --input edges.tsv --dimensions 16 --walk-length 30 --deterministic --output z.npz");
-  EXPECT_GT(succeed("hopvec evaluate --embeddings z.npz --labels labels.tsv --json")["micro_f1"], 0.95);
+  succeed(
+      "hopvec embed --input edges.tsv --dimensions 16 --walk-length 30 --deterministic --output "
+      "z.npz");
+  EXPECT_GT(succeed("hopvec evaluate --embeddings z.npz --labels labels.tsv --json")["micro_f1"],
+            0.95);
 
   const Lines near = lines_of(succeed("hopvec neighbors --embeddings z.npz --node 7 --top 3").out);
   EXPECT_EQ(near.size(), 3);
@@ -71,12 +75,14 @@ TEST_F(Jobs, LabelsOfOtherNodesAreRefused) {
   succeed("rm x.names.txt && printf '200\\t1\\n' >>labels.tsv");
   EXPECT_TRUE(fails("hopvec evaluate --embeddings x.npy --labels labels.tsv", 1, "holds no names"));
   folder.write("z", "1 2\na 1 2\n");
-  EXPECT_TRUE(fails("hopvec plot --embeddings z --labels labels.tsv --output p.svg", 1, "no vector for 201"));
+  EXPECT_TRUE(fails("hopvec plot --embeddings z --labels labels.tsv --output p.svg", 1,
+                    "no vector for 201"));
 }
 
 TEST_F(Jobs, LinkPredictionScoresOnlyWhatTheGraphGivesAway) {
-  const std::string evaluate = "hopvec evaluate --task link --input edges.tsv --dimensions 16 "
-                               "--walk-length 30 --test-fraction 0.3 --deterministic --json";
+  const std::string evaluate =
+      "hopvec evaluate --task link --input edges.tsv --dimensions 16 "
+      "--walk-length 30 --test-fraction 0.3 --deterministic --json";
   generate();
   EXPECT_GT(succeed(evaluate)["auc"], 0.7);
   // With no communities to find, only a leak could beat chance.
@@ -92,15 +98,19 @@ TEST_F(Jobs, ASavedClassifierRepeatsItsPredictionsAndEmbeddings) {
   succeed("sed -i 's/\\t/\\tclass /' labels.tsv");
   const Lines labels = lines_of(folder.read("labels.tsv"));
   for (const char* method : {"gcn", "sage --aggregator maxpool --layers 3"}) {
-    const Outcome trained = succeed(fmt::format(
-        "hopvec train --method {} --input edges.tsv --features x.npy --labels labels.tsv --epochs 40 "
-        "--dimensions 16 --model m --predictions p1 --output z1 --json", method));
+    const Outcome trained =
+        succeed(fmt::format("hopvec train --method {} --input edges.tsv --features x.npy --labels "
+                            "labels.tsv "
+                            "--dimensions 16 --model m --predictions p1 --output z1 --json",
+                            method));
     EXPECT_GT(trained["test_accuracy"], 0.9);
-    succeed("hopvec embed --model m --input edges.tsv --features x.npy --predictions p2 --output z2");
+    succeed(
+        "hopvec embed --model m --input edges.tsv --features x.npy --predictions p2 --output z2");
     EXPECT_EQ(folder.read("p1"), folder.read("p2"));
     EXPECT_EQ(folder.read("z1"), folder.read("z2"));
     const Lines predicted = lines_of(folder.read("p1"));
-    EXPECT_GT(std::ranges::count_if(predicted, [&](auto& line) { return labels.contains(line); }), 180);
+    EXPECT_GT(std::ranges::count_if(predicted, [&](auto& line) { return labels.contains(line); }),
+              180);
   }
 }
 
@@ -113,7 +123,8 @@ TEST_F(Jobs, OnlyAModelThatReadsFeaturesEmbedsNewNodes) {
   folder.write("x", "a,1,0\nb,0,1\nc,1,1\n");
   folder.write("y", "p,1,0\nq,0,1\n");
   folder.write("newer", "p q\n");
-  succeed("hopvec embed --method sage --input new --features x --epochs 2 --save-model m --output z");
+  succeed(
+      "hopvec embed --method sage --input new --features x --epochs 2 --save-model m --output z");
   succeed("hopvec embed --model m --input newer --features y --output z");
   EXPECT_EQ(io::read_rows(folder / "z").names, io::Names({"p", "q"}));
 }

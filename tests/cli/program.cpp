@@ -28,15 +28,18 @@ Outcome Program::succeed(const std::string& command) const {
 
 ::testing::AssertionResult Program::fails(const std::string& command, int status,
                                           std::string_view words) const {
-  const auto files = [&] { return std::distance(std::filesystem::directory_iterator(folder / ""), {}); };
+  const auto files = [&] {
+    return std::distance(std::filesystem::directory_iterator(folder / ""), {});
+  };
   const auto before = files();
   const Outcome outcome = run(command);
   if (outcome.status == status && outcome.err.find(words) != std::string::npos &&
       outcome.out.empty() && files() == before) {
     return ::testing::AssertionSuccess();
   }
-  return ::testing::AssertionFailure() << "status " << outcome.status << ", " << files() - before
-                                       << " new files\n" << outcome.out << outcome.err;
+  return ::testing::AssertionFailure()
+         << "status " << outcome.status << ", " << files() - before << " new files\n"
+         << outcome.out << outcome.err;
 }
 
 void Program::generate() const {

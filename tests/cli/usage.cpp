@@ -19,8 +19,8 @@ class Usage : public Program {
 };
 
 TEST_F(Usage, EachHelpFitsTwoScreensAndHasAnExample) {
-  for (const std::string command :
-       {"", "embed", "train", "evaluate", "neighbors", "plot", "walk", "info", "generate", "methods"}) {
+  for (const std::string command : {"", "embed", "train", "evaluate", "neighbors", "plot", "walk",
+                                    "info", "generate", "methods"}) {
     const std::string help = succeed("hopvec " + command + " --help").out;
     EXPECT_NE(help.find("\n  hopvec " + command), std::string::npos) << help;
     EXPECT_LE(std::ranges::count(help, '\n'), 100) << help;
@@ -46,7 +46,8 @@ TEST_F(Usage, AFlagThatWouldBeIgnoredIsAnError) {
   EXPECT_TRUE(embed_refuses("--directed --undirected", "opposite"));
   EXPECT_TRUE(embed_refuses("--seed 1 --seed 2", "--seed"));
   EXPECT_TRUE(fails("hopvec generate --kind rmat --mixing 0.2 --output z", kBadUsage, "--mixing"));
-  EXPECT_TRUE(fails("hopvec evaluate --task link --input e --embeddings z", kBadUsage, "test edges"));
+  EXPECT_TRUE(
+      fails("hopvec evaluate --task link --input e --embeddings z", kBadUsage, "test edges"));
   EXPECT_TRUE(fails("hopvec evaluate --embeddings z --labels l --q 2", kBadUsage, "--q"));
 }
 
@@ -64,7 +65,8 @@ TEST_F(Usage, BadValuesNameTheirFlag) {
 TEST_F(Usage, OutputThatCannotBeWrittenFailsBeforeTraining) {
   const std::string endless = "timeout 60 hopvec embed --epochs 2000000000 ";
   EXPECT_TRUE(fails(endless + "--input e --output missing/z", kFailure, "missing/z"));
-  EXPECT_TRUE(fails(endless + "--input e --output z --save-model missing/m", kFailure, "missing/m"));
+  EXPECT_TRUE(
+      fails(endless + "--input e --output z --save-model missing/m", kFailure, "missing/m"));
   EXPECT_TRUE(fails(endless + "--input e --output ./e", kBadUsage, "overwrite"));
   EXPECT_TRUE(fails(endless + "--input e --output - --json", kBadUsage, "standard output"));
   folder.write("cities.csv", "New York,Oslo\n");
@@ -82,11 +84,13 @@ TEST_F(Usage, BadInputLeavesAnEarlierOutputAlone) {
 
 TEST_F(Usage, TakesTheCommandLinesOfNode2vecAndPecanpy) {
   folder.write("w", "1\t2\t0.5\n2\t3\t2\n");
-  const std::string shared = "hopvec embed --input w --dimensions 4 --walk-length 5 --num-walks 2 "
-                             "--window-size 2 --p 0.5 --q 2 --weighted --deterministic ";
+  const std::string shared =
+      "hopvec embed --input w --dimensions 4 --walk-length 5 --num-walks 2 "
+      "--window-size 2 --p 0.5 --q 2 --weighted --deterministic ";
   succeed(shared + "--output a --iter 2 --workers 8 --undirected --seed 7");
-  succeed(shared + "--output b --epochs 2 --workers 0 --mode PreComp --task pecanpy --verbose "
-                   "--random_state 7 --delimiter '\\t' --gamma 0");
+  succeed(shared +
+          "--output b --epochs 2 --workers 0 --mode PreComp --task pecanpy --verbose "
+          "--random_state 7 --delimiter '\\t' --gamma 0");
   succeed(shared + "--output c --iter 2 --seed 8");
   EXPECT_EQ(folder.read("a"), folder.read("b"));
   EXPECT_NE(folder.read("a"), folder.read("c"));

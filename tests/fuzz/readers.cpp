@@ -26,7 +26,8 @@ void check_finite(const std::vector<float>& values) {
 }
 
 void check_indices(const std::vector<NodeId>& indices, std::int64_t count) {
-  expect(std::ranges::all_of(indices, [&](NodeId id) { return id >= 0 && id < count; }), "in range");
+  expect(std::ranges::all_of(indices, [&](NodeId id) { return id >= 0 && id < count; }),
+         "in range");
 }
 
 void try_graph(io::Input& input, const io::GraphOptions& options) {
@@ -87,7 +88,8 @@ int try_every_reader(std::string_view bytes, std::uint8_t choices) {
     check_indices(read.of_nodes.indices, read.of_nodes.cols);
   });
   attempt([&](io::Input& input) {
-    check_indices(io::to_split(io::read_split(input, nodes, {options.text}), nodes, labels).train, 2);
+    check_indices(io::to_split(io::read_split(input, nodes, {options.text}), nodes, labels).train,
+                  2);
   });
   return succeeded;
 }

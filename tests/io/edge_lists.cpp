@@ -142,7 +142,8 @@ TEST(EdgeList, TheSummarySaysWhatWasReadAndWhatWasNot) {
 TEST(AdjacencyList, KeepsANodeWithNoNeighbours) {
   const io::GraphOptions options{.format = io::GraphFormat::AdjacencyList};
   EXPECT_EQ(edges_of("1 2\n3\n", options), "1-2 3");
-  EXPECT_EQ(edges_of("#prog -x\n# GMT\n# \na b c\nb c\nc\n", {.format = options.format, .text = {.comments = true}}),
+  EXPECT_EQ(edges_of("#prog -x\n# GMT\n# \na b c\nb c\nc\n",
+                     {.format = options.format, .text = {.comments = true}}),
             "a-b a-c b-c");
   EXPECT_EQ(edges_of("#prog -x\n# GMT\n# \n1 2 3\n2 3\n3\n", options), "1-2 1-3 2-3");
   EXPECT_EQ(spelled(graph_from("a,b,c\nd\n", {}, "x.adjlist.gz")), "a-b a-c d");

@@ -28,7 +28,9 @@ TEST(MatrixMarket, ReadsEachLayout) {
 }
 
 TEST(MatrixMarket, RefusesWhatDoesNotMatchItsHeader) {
-  const auto body = [](std::string_view rest) { return market("coordinate real general\n") += rest; };
+  const auto body = [](std::string_view rest) {
+    return market("coordinate real general\n") += rest;
+  };
   EXPECT_TRUE(refused(body("2 2 2\n1 2 1\n"), "declares 2 entries but holds 1"));
   EXPECT_TRUE(refused(body("2 2 1\n1 2 1\n2 1 1\n"), "line 4: more than"));
   EXPECT_TRUE(refused(body("2 2 1\n0 1 1\n"), "line 3: (0, 1) is outside"));

@@ -47,8 +47,8 @@ TEST(Features, FollowTheirNamesInAnyLayout) {
 }
 
 TEST(Features, SparseRowsAreSortedAndRepeatsAddUp) {
-  const io::NamedRows rows = rows_from(
-      "%%MatrixMarket matrix coordinate real general\n2 3 3\n2 3 1\n2 1 5\n2 3 2\n");
+  const io::NamedRows rows =
+      rows_from("%%MatrixMarket matrix coordinate real general\n2 3 3\n2 3 1\n2 1 5\n2 3 2\n");
   const Csr& sparse = std::get<Csr>(rows.values);
   EXPECT_EQ(sparse.offsets, std::vector<std::int64_t>({0, 0, 2}));
   EXPECT_EQ(sparse.indices, std::vector<NodeId>({0, 2}));

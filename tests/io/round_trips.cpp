@@ -16,8 +16,8 @@ namespace {
 
 using Pieces = std::vector<std::string>;
 
-const Pieces kPlain = {"a", "B", "0", "1", "7", "é", "語", "😀", "-", "=", "+", "@", "'", ".",
-                       ",", ";", "\"", "#", "%", "{", "node", "source"};
+const Pieces kPlain = {"a", "B", "0", "1", "7", "é",  "語", "😀", "-", "=",    "+",
+                       "@", "'", ".", ",", ";", "\"", "#",  "%", "{", "node", "source"};
 const Pieces kBlank = {" ", "\t", "\n"};
 
 io::Names random_names(std::mt19937& random, bool blanks) {
@@ -51,7 +51,8 @@ std::string in_quotes(const std::string& name) {
 TEST(RoundTrip, EmbeddingsKeepTheirNamesAndBitsInEveryFormat) {
   const ScratchFolder folder;
   for (unsigned seed = 0; seed < 40; ++seed) {
-    for (const std::string file : {"z.emb", "z.emb.gz", "z.bin", "z.npy", "z.npz", "z.csv", "z.tsv"}) {
+    for (const std::string file :
+         {"z.emb", "z.emb.gz", "z.bin", "z.npy", "z.npz", "z.csv", "z.tsv"}) {
       SCOPED_TRACE(fmt::format("{}, seed {}", file, seed));
       std::mt19937 random(seed);
       const io::Names names = random_names(random, file == "z.csv" || file == "z.npz");
@@ -70,7 +71,8 @@ TEST(RoundTrip, QuotedTablesOfAnyNamesGiveTheirEdges) {
     const io::Names names = random_names(random, true);
     const char delimiter = ",;\t"[random() % 3];
     const char* line_end = std::array{"\n", "\r\n", "\r"}[random() % 3];
-    std::string text = fmt::format("{}From{}To{}", random() % 2 == 0 ? "\xEF\xBB\xBF" : "", delimiter, line_end);
+    std::string text =
+        fmt::format("{}From{}To{}", random() % 2 == 0 ? "\xEF\xBB\xBF" : "", delimiter, line_end);
     std::vector<std::pair<std::string, std::string>> written(1 + random() % 30);
     for (auto& [source, target] : written) {
       source = names[random() % names.size()];
@@ -83,7 +85,8 @@ TEST(RoundTrip, QuotedTablesOfAnyNamesGiveTheirEdges) {
     ASSERT_EQ(read.list.sources.size(), written.size()) << text;
     for (std::size_t edge = 0; edge < written.size(); ++edge) {
       ASSERT_EQ(std::pair(read.names[read.list.sources[edge]], read.names[read.list.targets[edge]]),
-                written[edge]) << text;
+                written[edge])
+          << text;
     }
   }
 }
@@ -125,7 +128,8 @@ TEST(RoundTrip, DamagedFilesAreReadSoundlyOrRefused) {
   for (const std::string& whole :
        {numpy_fixture("csc.npz"), numpy_fixture("weighted.npy"), numpy_fixture("dense.npy"),
         std::string("%%MatrixMarket matrix coordinate real symmetric\n3 3 2\n2 1 1\n3 2 .5\n"),
-        std::string("# x\nsource,target,weight\n\"a\",b,1\nb,c,2\n"), std::string("2 1\na 1\nb 2\n")}) {
+        std::string("# x\nsource,target,weight\n\"a\",b,1\nb,c,2\n"),
+        std::string("2 1\na 1\nb 2\n")}) {
     for (int attempt = 0; attempt < 200; ++attempt, tried += kFuzzedReaders) {
       std::string bytes = whole;
       bytes[random() % bytes.size()] = whole[random() % whole.size()];
