@@ -24,7 +24,9 @@ struct AliasTable {
 HOPVEC_HOST_DEVICE std::int32_t draw(const AliasTable& table, const RandomWords& random) {
   const auto index = static_cast<std::int32_t>(below(table.size, random.word[0], random.word[1]));
   const AliasSlot slot = table.slots[index];
-  return random.word[2] < slot.threshold ? index : slot.alias;
+  // A mask, because a branch here could not be predicted and would wait for the load.
+  const std::int32_t keep = -static_cast<std::int32_t>(random.word[2] < slot.threshold);
+  return (index & keep) | (slot.alias & ~keep);
 }
 
 struct DrawNodesArgs {

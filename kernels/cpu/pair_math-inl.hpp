@@ -25,7 +25,7 @@ using Single = hn::CappedTag<float, 1>;
 template <class D>
 constexpr int kLanes = static_cast<int>(hn::MaxLanes(D()));
 
-HWY_INLINE void prefetch(const float* address) {
+HWY_INLINE void prefetch(const void* address) {
   __builtin_prefetch(address, 0, 2);
 }
 

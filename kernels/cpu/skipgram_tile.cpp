@@ -20,9 +20,13 @@ HWY_BEFORE_NAMESPACE();
 namespace hopvec::kernels::cpu::HWY_NAMESPACE {
 namespace {
 
-/// Vectors of a row that a product holds at once, and targets that are scored at once.
+/// Vectors of a row that a step holds at once.
 template <class D>
 constexpr int kBlock = kLanes<D> > kTilePositions ? 2 : 1;
+/// Targets that are scored at once, against half the positions at a time.
+template <class D>
+constexpr int kScored = kLanes<D> > kTilePositions ? 4 : 3;
+constexpr int kHalf = kTilePositions / 2;
 
 /// Where vector `index` of position `position` lies in TileWork's centres and steps.
 template <class D>
@@ -42,32 +46,39 @@ HWY_INLINE void pack_centres(D d, const SkipGramArgs& args, const TileWork& work
   }
 }
 
+/// Scores the targets from `first` against one half of the positions. The sums of target b go to
+/// sums[b * kTilePositions] on. This prefetches `next`'s even targets and gather_steps its odd
+/// ones, which spreads the misses over the tile.
+template <class D>
+HWY_INLINE void score_half(D d, const SkipGramArgs& args, const TileWork& work,
+                           const TileWork& next, int first, int half, hn::Vec<D>* sums) {
+  const Columns<D> columns(args.contexts.cols);
+  const float* rows[kScored<D>];
+  const float* ahead = next.target_rows[(first + 2 * half) & ~1];
+  for (int b = 0; b < kScored<D>; ++b) {
+    rows[b] = work.target_rows[first + b];
+    for (int i = 0; i < kHalf; ++i) sums[b * kTilePositions + i] = hn::Zero(d);
+  }
+  for (std::int64_t k = 0; k < columns.vectors; ++k) {
+    const std::int64_t column = columns.start(k);
+    hn::Vec<D> v[kScored<D>];
+    for (int b = 0; b < kScored<D>; ++b) v[b] = hn::LoadU(d, rows[b] + column);
+    prefetch(ahead + column);
+    for (int i = 0; i < kHalf; ++i) {
+      const auto u = hn::Load(d, work.centres + packed<D>(k, half * kHalf + i));
+      for (int b = 0; b < kScored<D>; ++b) {
+        sums[b * kTilePositions + i] = hn::MulAdd(u, v[b], sums[b * kTilePositions + i]);
+      }
+    }
+  }
+}
+
 template <class D>
 HWY_INLINE void score(D d, const SkipGramArgs& args, const TileWork& work, const TileWork& next) {
-  const Columns<D> columns(args.contexts.cols);
-  for (int t = 0; t < work.tile.targets; t += kBlock<D>) {
-    const float* rows[kBlock<D>];
-    const float* ahead[kBlock<D>];
-    hn::Vec<D> sums[kBlock<D> * kTilePositions];
-    for (auto& sum : sums) sum = hn::Zero(d);
-    for (int b = 0; b < kBlock<D>; ++b) {
-      rows[b] = args.contexts.row(work.target_nodes[t + b]);
-      ahead[b] = args.contexts.row(next.target_nodes[std::max(0, next.tile.targets - 1 - t - b)]);
-    }
-    for (std::int64_t k = 0; k < columns.vectors; ++k) {
-      const std::int64_t column = columns.start(k);
-      hn::Vec<D> v[kBlock<D>];
-      for (int b = 0; b < kBlock<D>; ++b) {
-        v[b] = hn::LoadU(d, rows[b] + column);
-        prefetch(ahead[b] + column);
-      }
-      for (int i = 0; i < kTilePositions; ++i) {
-        const auto u = hn::Load(d, work.centres + packed<D>(k, i));
-        for (int b = 0; b < kBlock<D>; ++b) {
-          sums[b * kTilePositions + i] = hn::MulAdd(u, v[b], sums[b * kTilePositions + i]);
-        }
-      }
-    }
+  for (int t = 0; t < work.tile.targets; t += kScored<D>) {
+    hn::Vec<D> sums[kScored<D> * kTilePositions];
+    score_half(d, args, work, next, t, 0, sums);
+    score_half(d, args, work, next, t, 1, sums + kHalf);
     store_sums(d, sums, work.pulls + t * kTilePositions);
   }
 }
@@ -92,14 +103,15 @@ HWY_INLINE float pull(const TileWork& work) {
 /// Vectors `first` to `first` + kCount of every position's step.
 template <int kCount, class D>
 HWY_INLINE void gather_steps(D d, const SkipGramArgs& args, const TileWork& work,
-                             const float* rates, std::int64_t first) {
+                             const TileWork& next, const float* rates, std::int64_t first) {
   const Columns<D> columns(args.contexts.cols);
   hn::Vec<D> sums[kTilePositions][kCount];
   for (auto& position : sums) {
     for (auto& sum : position) sum = hn::Zero(d);
   }
   for (int t = 0; t < work.tile.targets; ++t) {
-    const float* row = args.contexts.row(work.target_nodes[t]);
+    const float* row = work.target_rows[t];
+    prefetch(next.target_rows[t | 1] + columns.start(first) + t % kCount * kLanes<D>);
     hn::Vec<D> v[kCount];
     for (int b = 0; b < kCount; ++b) v[b] = hn::LoadU(d, row + columns.start(first + b));
     for (int i = 0; i < kTilePositions; ++i) {
@@ -120,6 +132,7 @@ template <class D>
 HWY_INLINE void measure(D d, const SkipGramArgs& args, const RateCap& cap, TileWork& work,
                         const TileWork& next) {
   const Columns<D> columns(args.contexts.cols);
+  for (int t = 0; t < next.tile.targets; ++t) prefetch(cap.visits + next.target_nodes[t]);
   pack_centres(d, args, work);
   score(d, args, work, next);
   work.loss += args.totals != nullptr ? pull<true>(work) : pull<false>(work);
@@ -137,9 +150,9 @@ HWY_INLINE void measure(D d, const SkipGramArgs& args, const RateCap& cap, TileW
       }
     }
     if (k + kBlock<D> <= columns.vectors) {
-      gather_steps<kBlock<D>>(d, args, work, rates, k);
+      gather_steps<kBlock<D>>(d, args, work, next, rates, k);
     } else {
-      gather_steps<1>(d, args, work, rates, k);
+      gather_steps<1>(d, args, work, next, rates, k);
     }
   }
   // From here on the pulls move only the targets.
@@ -155,23 +168,27 @@ template <int kCount, class D>
 HWY_INLINE void step_targets(D d, const SkipGramArgs& args, const TileWork& work, const int* listed,
                              int count, std::int64_t first) {
   const Columns<D> columns(args.contexts.cols);
-  const MatrixView<float> contexts = args.contexts;
-  const NodeId* nodes = work.target_nodes;
+  float* const* rows = work.target_rows;
   const float* pulls = work.pulls;
   hn::Vec<D> u[kTilePositions][kCount];
   for (int i = 0; i < kTilePositions; ++i) {
     for (int b = 0; b < kCount; ++b) u[i][b] = hn::Load(d, work.centres + packed<D>(first + b, i));
   }
   for (int index = 0; index < count; ++index) {
-    const int t = listed[index];
-    float* row = contexts.row(nodes[t]);
-    hn::Vec<D> sums[kCount];
-    for (auto& sum : sums) sum = hn::Zero(d);
+    const std::int64_t t = listed[index];
+    float* row = rows[t];
+    // Two short chains of products keep more of them in flight than one long one.
+    hn::Vec<D> sums[2][kCount];
     for (int i = 0; i < kTilePositions; ++i) {
       const auto factor = hn::Set(d, pulls[t * kTilePositions + i]);
-      for (int b = 0; b < kCount; ++b) sums[b] = hn::MulAdd(factor, u[i][b], sums[b]);
+      for (int b = 0; b < kCount; ++b) {
+        auto& sum = sums[i % 2][b];
+        sum = i < 2 ? hn::Mul(factor, u[i][b]) : hn::MulAdd(factor, u[i][b], sum);
+      }
     }
-    for (int b = 0; b < kCount; ++b) add_to(d, row + columns.start(first + b), sums[b]);
+    for (int b = 0; b < kCount; ++b) {
+      add_to(d, row + columns.start(first + b), hn::Add(sums[0][b], sums[1][b]));
+    }
   }
 }
 
@@ -201,37 +218,66 @@ HWY_INLINE void step(D d, const SkipGramArgs& args, const TileWork& work, RowSha
   }
 }
 
-void plan_any(const SkipGramArgs& shared_args, const Tile& given, TileWork& work) {
-  // Copies, which the compiler knows that the stores below do not change.
-  const SkipGramArgs args = shared_args;
-  const Tile tile = work.tile = given;
-  work.rate = walk_rate(args, tile.walk);
+HWY_INLINE void list_nodes(const SkipGramArgs& args, const Tile& tile, const TileWork& work) {
   const NodeId* walk = args.walks.row(tile.walk);
   NodeId* targets = work.target_nodes;
   std::copy_n(walk + tile.first_context, tile.contexts, targets);
-  for (int t = tile.contexts; t < tile.targets; t += 2) {
-    const RandomWords random = negative_words(args, tile, (t - tile.contexts) / 2);
-    targets[t] = draw_negative(args, random.word[0], random.word[1]);
-    targets[t + 1] = draw_negative(args, random.word[2], random.word[3]);
+  // The words come first, so that the draws' cache misses overlap.
+  constexpr int kCouples = 8;
+  for (int first = tile.contexts; first < tile.targets; first += 2 * kCouples) {
+    std::uint32_t words[4][kCouples];
+    for (int i = 0; i < kCouples; ++i) {
+      const RandomWords random = negative_words(args, tile, (first - tile.contexts) / 2 + i);
+      for (int w = 0; w < 4; ++w) words[w][i] = random.word[w];
+    }
+    for (int i = 0; i < std::min(2 * kCouples, tile.targets - first); ++i) {
+      targets[first + i] =
+          draw_negative(args, words[i % 2 * 2][i / 2], words[i % 2 * 2 + 1][i / 2]);
+    }
   }
-
-  // Spare positions, and the spare target that completes a block, weigh nothing.
-  targets[tile.targets] = targets[0];
-  float negative[kTilePositions];
+  float** rows = work.target_rows;
+  for (int t = 0; t < tile.targets; ++t) rows[t] = args.contexts.row(targets[t]);
+  std::fill(rows + tile.targets, rows + target_room(args), rows[0]);
   for (int i = 0; i < kTilePositions; ++i) {
     work.centre_nodes[i] = walk[tile.start + std::min(i, tile.positions - 1)];
-    work.pairs += pairs_of(args, tile, i);
-    negative[i] = -negative_weight(args, tile, i);
   }
-  float* weights = work.weights;
-  for (int t = 0; t < tile.contexts; ++t, weights += kTilePositions) {
-#pragma omp simd
-    for (int i = 0; i < kTilePositions; ++i) weights[i] = context_weight(args, tile, i, t);
+}
+
+/// pair_weight, with a lane for each position. Spare positions and targets weigh
+/// nothing.
+HWY_INLINE void weigh_terms(int window, const Tile& tile, TileWork& work) {
+  using D = hn::CappedTag<float, kTilePositions>;
+  constexpr D d;
+  const auto share = hn::Set(d, 1.0F / static_cast<float>(window));
+  const auto beyond = hn::Set(d, static_cast<float>(window) + 1);
+  for (int i = 0; i < kTilePositions; i += kLanes<D>) {
+    const auto live = hn::Lt(hn::Iota(d, i), hn::Set(d, tile.positions));
+    const auto scale = hn::IfThenElseZero(live, share);
+    float* weights = work.weights + i;
+    auto offset = hn::Iota(d, tile.start + i - tile.first_context);
+    auto pairs = hn::Zero(d);
+    for (int t = 0; t < tile.contexts; ++t, weights += kTilePositions) {
+      const auto windows = hn::Max(hn::Zero(d), hn::Sub(beyond, hn::Abs(offset)));
+      const auto weight = hn::IfThenZeroElse(hn::Eq(offset, hn::Zero(d)), hn::Mul(windows, scale));
+      hn::Store(weight, d, weights);
+      pairs = hn::Add(pairs, weight);
+      offset = hn::Sub(offset, hn::Set(d, 1));
+    }
+    for (int t = tile.contexts; t < tile.targets; ++t, weights += kTilePositions) {
+      hn::Store(hn::Mul(pairs, hn::Set(d, -1.0F / kDrawsPerNegative)), d, weights);
+    }
+    hn::Store(hn::Zero(d), d, weights);
+    work.pairs += hn::GetLane(hn::SumOfLanes(d, pairs));
   }
-  for (int t = tile.contexts; t < tile.targets; ++t) {
-    weights = std::copy_n(negative, kTilePositions, weights);
-  }
-  std::fill_n(weights, kTilePositions, 0.0F);
+}
+
+void plan_any(const SkipGramArgs& shared_args, const Tile& given, TileWork& work) {
+  // Copies, which the compiler knows that no store changes.
+  const SkipGramArgs args = shared_args;
+  const Tile tile = work.tile = given;
+  work.rate = walk_rate(args, tile.walk);
+  list_nodes(args, tile, work);
+  weigh_terms(args.options.window, tile, work);
 }
 
 void measure_any(const SkipGramArgs& args, const RateCap& cap, TileWork& work,
@@ -258,10 +304,11 @@ HWY_EXPORT(step_any);
 
 TileLayout::TileLayout(const SkipGramArgs& args) {
   constexpr int kMostLanes = 16;
-  const std::int64_t targets = most_tile_targets(args) + 1;
+  const std::int64_t targets = target_room(args);
   const std::int64_t width = round_up(args.embeddings.cols, kMostLanes);
   centre_nodes_ = layout_.add<NodeId>(kTilePositions);
   target_nodes_ = layout_.add<NodeId>(targets);
+  target_rows_ = layout_.add<float*>(targets);
   weights_ = layout_.add<float>(targets * kTilePositions);
   pulls_ = layout_.add<float>(targets * kTilePositions);
   centres_ = layout_.add<float>(kTilePositions * width);
@@ -271,6 +318,7 @@ TileLayout::TileLayout(const SkipGramArgs& args) {
 TileWork TileLayout::in(std::byte* memory) const {
   return {.centre_nodes = centre_nodes_.in(memory),
           .target_nodes = target_nodes_.in(memory),
+          .target_rows = target_rows_.in(memory),
           .weights = weights_.in(memory),
           .pulls = pulls_.in(memory),
           .centres = centres_.in(memory),

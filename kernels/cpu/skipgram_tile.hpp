@@ -10,17 +10,23 @@
 
 namespace hopvec::kernels::cpu {
 
+/// For the targets of any tile, and for the spare ones that complete its last block.
+inline int target_room(const SkipGramArgs& args) {
+  return most_tile_targets(args) + 3;
+}
+
 /// A tile and its work space. Arrays that have a value for each term are targets x kTilePositions.
 struct alignas(64) TileWork {
   Tile tile;
   float rate = 0;
   NodeId* centre_nodes = nullptr;
   NodeId* target_nodes = nullptr;
-  float* weights = nullptr;  ///< For each term; negated for a negative.
-  float* pulls = nullptr;    ///< For each term: minus the loss's derivative by its score.
-  float* centres = nullptr;  ///< The positions' embeddings as they were measured.
-  float* steps = nullptr;    ///< Minus the loss's gradient by those.
-  double loss = 0;           ///< Of every tile that was measured here.
+  float** target_rows = nullptr;  ///< All target_room() of them are valid.
+  float* weights = nullptr;       ///< For each term; negated for a negative.
+  float* pulls = nullptr;         ///< For each term: minus the loss's derivative by its score.
+  float* centres = nullptr;       ///< The positions' embeddings as they were measured.
+  float* steps = nullptr;         ///< Minus the loss's gradient by those.
+  double loss = 0;                ///< Of every tile that was measured here.
   double pairs = 0;
 };
 
@@ -35,6 +41,7 @@ class TileLayout {
  private:
   ScratchLayout layout_;
   ScratchLayout::Array<NodeId> centre_nodes_, target_nodes_;
+  ScratchLayout::Array<float*> target_rows_;
   ScratchLayout::Array<float> weights_, pulls_, centres_, steps_;
 };
 
