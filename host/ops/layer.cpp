@@ -4,6 +4,7 @@
 
 #include "host/ops/aggregation_plan.hpp"
 #include "host/ops/layer_checks.hpp"
+#include "host/ops/layer_strategy.hpp"
 #include "kernels/common/layer.hpp"
 
 namespace hopvec {
@@ -11,42 +12,7 @@ namespace {
 
 using kernels::FusedLayerShape;
 using kernels::Fusion;
-
-// Compares the floats that each strategy moves in a forward pass, less what all of them move.
-bool transform_first_moves_less(const FusedLayerShape& shape, std::int64_t cols, bool fused) {
-  const auto floats = [](std::int64_t rows, std::int64_t width) {
-    return static_cast<double>(rows) * static_cast<double>(width);
-  };
-  const double epilogue_pass = floats(2 * shape.rows, shape.out_width);
-  const double transform_first = floats(cols, shape.neighbor_width + shape.out_width) +
-                                 floats(shape.entries, shape.out_width) + epilogue_pass;
-  const double unfused_passes = floats(2 * shape.rows, shape.neighbor_width) + epilogue_pass;
-  return transform_first <
-         floats(shape.entries, shape.neighbor_width) + (fused ? 0 : unfused_passes);
-}
-
-LayerStrategy choose_strategy(const OpCall& call, const AggregationPlan& plan,
-                              const FusedLayerShape& shape, const LayerOptions& options) {
-  const Fusion fusion = call.backend().fusion(shape);
-  const bool linear = plan.reduce() != Reduce::Max;
-  const bool differentiable = !options.backward || plan.data().transpose.has_value();
-  if (options.strategy == LayerStrategy::Fused) {
-    call.require(fusion != Fusion::Impossible,
-                 "weights of {} x {} are too large for LayerStrategy::Fused on this device",
-                 shape.depth(), shape.out_width);
-  } else if (options.strategy == LayerStrategy::TransformFirst) {
-    call.require(linear, "LayerStrategy::TransformFirst is not for Reduce::Max");
-    call.require(differentiable,
-                 "the backward pass of LayerStrategy::TransformFirst needs a plan made with "
-                 "backward = true");
-  }
-  if (options.strategy != LayerStrategy::Auto) return options.strategy;
-  const bool fused = fusion == Fusion::Worthwhile;
-  if (linear && differentiable && transform_first_moves_less(shape, plan.cols(), fused)) {
-    return LayerStrategy::TransformFirst;
-  }
-  return fused ? LayerStrategy::Fused : LayerStrategy::AggregateFirst;
-}
+using kernels::WeightBlock;
 
 // For work space that only some uses of a layer need: the first such call allocates it.
 MatrixView<float> lazily(Context& context, Matrix<>& memory, std::int64_t rows, std::int64_t cols) {
@@ -97,12 +63,7 @@ class Layer::State {
     check_layer_result(call, shape_, in, "y", y);
     has_run_ = true;
     if (y.empty()) return;
-    if (strategy_ == LayerStrategy::Fused) {
-      return call.backend().fused_layer(
-          {shape_, plan_.data().forward.view(), plan_.data().reduction(), in.neighbors, in.self,
-           in.weights, in.bias.empty() ? nullptr : in.bias.data, options_.epilogue, y,
-           aggregate_.view(), argmax_.view(), norms_.data()});
-    }
+    if (strategy_ == LayerStrategy::Fused) return fuse(call.backend(), in, y);
     if (strategy_ == LayerStrategy::TransformFirst) {
       transform_first(context, in, y);
     } else {
@@ -123,12 +84,15 @@ class Layer::State {
     const MatrixView<float> z_gradient = y_gradient;
     activate_backward(context, options_.epilogue, y, norms_.view(), y_gradient, z_gradient,
                       gradients.bias);
+    LayerGradients owed = gradients;
+    if (strategy_ == LayerStrategy::Fused)
+      fuse_backward(call.backend(), in.weights, z_gradient, owed);
     if (strategy_ == LayerStrategy::TransformFirst) {
-      backward_through_transform(context, in, z_gradient, gradients);
+      backward_through_transform(context, in, z_gradient, owed);
     } else {
-      backward_through_aggregate(context, in, z_gradient, gradients);
+      backward_through_aggregate(context, in, z_gradient, owed);
     }
-    backward_to_self(context, in, z_gradient, gradients);
+    backward_to_self(context, in, z_gradient, owed, share_memory(gradients));
   }
 
  private:
@@ -155,6 +119,23 @@ class Layer::State {
   }
 
   template <typename T>
+  void fuse(kernels::Backend& backend, const LayerInputs<T>& in, MatrixView<float> y) {
+    backend.fused_layer({.shape = shape_,
+                         .rows = plan_.data().forward.view(),
+                         .reduction = plan_.data().reduction(),
+                         .neighbors = in.neighbors,
+                         .self = in.self,
+                         .neighbor_weights = WeightBlock::of(neighbor_part(in.weights)),
+                         .self_weights = WeightBlock::of(self_part(in.weights)),
+                         .bias = in.bias.empty() ? nullptr : in.bias.data,
+                         .epilogue = options_.epilogue,
+                         .y = y,
+                         .aggregate = aggregate_.view(),
+                         .argmax = argmax_.view(),
+                         .norms = norms_.data()});
+  }
+
+  template <typename T>
   void transform_first(Context& context, const LayerInputs<T>& in, MatrixView<float> z) {
     matmul(context, as_fp32(context, in.neighbors, neighbors_fp32_), neighbor_part(in.weights),
            transformed_.view());
@@ -170,6 +151,35 @@ class Layer::State {
               {.accumulate = adds_self, .argmax = argmax_.view()});
     matmul(context, aggregate_.view(), neighbor_part(in.weights), z);
     add_self_product(context, in, z);
+  }
+
+  // With a linear aggregator, the inputs' gradient is itself a layer: over the transposed matrix,
+  // with transposed weights. Where fusing that pays, this writes it and strikes it from `owed`.
+  void fuse_backward(kernels::Backend& backend, MatrixView<const float> weights,
+                     MatrixView<const float> z_gradient, LayerGradients& owed) const {
+    const bool with_self = share_memory(owed) && owed.self.rows == owed.neighbors.rows &&
+                           owed.self.cols == owed.neighbors.cols;
+    const FusedLayerShape reverse{.rows = plan_.cols(),
+                                  .entries = shape_.entries,
+                                  .neighbor_width = shape_.out_width,
+                                  .self_width = with_self ? shape_.out_width : 0,
+                                  .out_width = shape_.neighbor_width,
+                                  .combine = with_self ? shape_.combine : Combine::None};
+    const auto& transpose = plan_.data().transpose;
+    if (owed.neighbors.empty() || !transpose || plan_.reduce() == Reduce::Max ||
+        backend.fusion(reverse) != Fusion::Worthwhile ||
+        transform_first_moves_less(reverse, shape_.rows, true)) {
+      return;
+    }
+    backend.fused_layer({.shape = reverse,
+                         .rows = transpose->view(),
+                         .neighbors = z_gradient,
+                         .self = z_gradient,
+                         .neighbor_weights = WeightBlock::of(neighbor_part(weights)).transposed(),
+                         .self_weights = WeightBlock::of(self_part(weights)).transposed(),
+                         .y = owed.neighbors});
+    owed.neighbors = {};
+    if (with_self) owed.self = {};
   }
 
   template <typename T>
@@ -207,7 +217,8 @@ class Layer::State {
   // Runs after the neighbours' part, because it may add to what that wrote.
   template <typename T>
   void backward_to_self(Context& context, const LayerInputs<T>& in,
-                        MatrixView<const float> z_gradient, const LayerGradients& gradients) {
+                        MatrixView<const float> z_gradient, const LayerGradients& gradients,
+                        bool shared) {
     if (!gradients.weights.empty() && multiplies_self_apart()) {
       matmul(context, as_fp32(context, in.self, self_fp32_), z_gradient,
              self_part(gradients.weights),
@@ -215,7 +226,7 @@ class Layer::State {
     }
     if (!gradients.self.empty()) {
       matmul(context, z_gradient, self_part(in.weights), gradients.self,
-             {.transpose_b = true, .accumulate = share_memory(gradients)});
+             {.transpose_b = true, .accumulate = shared});
     }
   }
 

@@ -23,7 +23,7 @@ struct alignas(16) Hub {
 };
 
 /// This many valid indices follow a plan's last entry, so that a kernel may look ahead unchecked.
-inline constexpr int kIndexPadding = 64;
+inline constexpr int kIndexPadding = 96;
 
 /// The argmax of an empty row.
 inline constexpr std::int32_t kNoPosition = -1;

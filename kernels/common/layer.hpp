@@ -25,6 +25,25 @@ struct FusedLayerShape {
   }
 };
 
+/// Some rows of a layer's weights, or their transpose.
+struct WeightBlock {
+  const float* data = nullptr;
+  std::int64_t rows = 0;
+  std::int64_t cols = 0;
+  std::int64_t row_step = 0;
+  std::int64_t col_step = 0;
+
+  static WeightBlock of(MatrixView<const float> view) {
+    return {view.data, view.rows, view.cols, view.stride, 1};
+  }
+  [[nodiscard]] WeightBlock transposed() const { return {data, cols, rows, col_step, row_step}; }
+
+  /// 0 outside the block, which is what packed weights are padded with.
+  [[nodiscard]] HOPVEC_HOST_DEVICE float at(std::int64_t row, std::int64_t col) const {
+    return row < rows && col < cols ? data[row * row_step + col * col_step] : 0.0F;
+  }
+};
+
 /// The back end has not called the shape's fusion impossible.
 struct FusedLayerArgs {
   FusedLayerShape shape;
@@ -32,7 +51,8 @@ struct FusedLayerArgs {
   Reduction reduction = Reduction::Sum;
   Features neighbors;
   Features self;  ///< Stored as the neighbours are.
-  MatrixView<const float> weights;
+  WeightBlock neighbor_weights;
+  WeightBlock self_weights;     ///< Read only for Combine::Concat.
   const float* bias = nullptr;  ///< Optional.
   Epilogue epilogue;
   MatrixView<float> y;
@@ -41,6 +61,12 @@ struct FusedLayerArgs {
   MatrixView<float> aggregate;  ///< With self added for Combine::Sum.
   MatrixView<std::int32_t> argmax;
   float* norms = nullptr;
+
+  /// Of both blocks, stacked with self's first.
+  [[nodiscard]] float weight(std::int64_t row, std::int64_t col) const {
+    const std::int64_t offset = shape.neighbor_offset();
+    return row < offset ? self_weights.at(row, col) : neighbor_weights.at(row - offset, col);
+  }
 };
 
 }  // namespace hopvec::kernels

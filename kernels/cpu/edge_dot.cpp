@@ -35,7 +35,7 @@ HWY_INLINE float dot(D d, const float* a, const float* b, std::int64_t width) {
 template <int kLanes>
 void dot_entries(const EdgeDotArgs& args, std::int64_t first, std::int64_t end) {
   constexpr std::int64_t kLine = kCacheLine / sizeof(float);
-  constexpr std::int64_t kLinesAhead = 96;
+
   const std::int64_t width = args.a.cols;
   if constexpr (kLanes > 1) {
     if (width < kLanes) return dot_entries<kLanes / 2>(args, first, end);
@@ -43,7 +43,7 @@ void dot_entries(const EdgeDotArgs& args, std::int64_t first, std::int64_t end) 
   const CsrView& csr = args.rows.csr;
   const std::int64_t prefetched = worth_prefetching(args.b) ? width : 0;
   const std::int64_t ahead =
-      std::clamp<std::int64_t>(kLinesAhead * kLine / width, 2, kIndexPadding / 2);
+      std::clamp<std::int64_t>(kLinesAhead * kLine / width, 2, kIndexPadding);
   std::int64_t row = std::upper_bound(csr.offsets, csr.offsets + csr.rows, first) - csr.offsets - 1;
   for (std::int64_t entry = first; entry < end; ++row) {
     for (const std::int64_t stop = std::min(csr.offsets[row + 1], end); entry < stop; ++entry) {

@@ -142,8 +142,7 @@ HWY_INLINE void store(B block, V (&value)[B::kVectors], float* out, bool accumul
 
 template <template <class> class Reducer, class B, typename T>
 HWY_NOINLINE void reduce_block(const Gather& shared, MatrixView<const T> x, B block) {
-  constexpr int kLinesAhead = 96;
-  constexpr int kAhead = std::min(kLinesAhead / B::kVectors, kIndexPadding / 2);
+  constexpr int kAhead = std::min(kLinesAhead / B::kVectors, kIndexPadding);
   static constexpr float kOne = 1;
   const Gather gather = shared;  // No store can change a copy, so its fields stay in registers.
   const CsrView& csr = gather.csr;

@@ -89,7 +89,7 @@ void CpuBackend::fused_layer(const FusedLayerArgs& args) {
   const auto tiles = layout.add<float>(threads * tile_floats);
   std::byte* const memory = scratch(layout.bytes());
 
-  cpu::pack_weights(args.weights, packed.in(memory));
+  cpu::pack_weights(args, packed.in(memory));
   aggregator.reduce_chunks({args.rows.csr, args.reduction, args.neighbors}, memory,
                            cpu::threads_for(args.rows.csr, shape.neighbor_width, threads_));
 #pragma omp parallel num_threads(threads)

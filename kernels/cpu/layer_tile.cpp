@@ -99,14 +99,12 @@ void copy_as_floats(MatrixView<const T> from, MatrixView<float> to, bool stream)
 
 }  // namespace
 
-void pack(MatrixView<const float> weights, float* packed) {
-  const std::int64_t padded_cols = round_up(weights.cols, kProductCols);
+void pack(const FusedLayerArgs& layer, float* packed) {
+  const std::int64_t padded_cols = round_up(layer.shape.out_width, kProductCols);
   for (std::int64_t first = 0; first < padded_cols; first += kPanelCols) {
     const std::int64_t end = std::min(first + kPanelCols, padded_cols);
-    for (std::int64_t k = 0; k < weights.rows; ++k) {
-      for (std::int64_t col = first; col < end; ++col) {
-        *packed++ = col < weights.cols ? weights.row(k)[col] : 0;
-      }
+    for (std::int64_t k = 0; k < layer.shape.depth(); ++k) {
+      for (std::int64_t col = first; col < end; ++col) *packed++ = layer.weight(k, col);
     }
   }
 }
@@ -137,8 +135,8 @@ HWY_EXPORT(pack);
 HWY_EXPORT(multiply);
 HWY_EXPORT(copy);
 
-void pack_weights(MatrixView<const float> weights, float* packed) {
-  HWY_DYNAMIC_DISPATCH(pack)(weights, packed);
+void pack_weights(const FusedLayerArgs& layer, float* packed) {
+  HWY_DYNAMIC_DISPATCH(pack)(layer, packed);
 }
 
 void multiply_tile(MatrixView<const float> tile, const float* packed, MatrixView<float> product,

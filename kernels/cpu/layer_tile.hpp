@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/common/aggregate.hpp"
+#include "kernels/common/layer.hpp"
 
 namespace hopvec::kernels::cpu {
 
@@ -14,7 +14,7 @@ inline constexpr std::int64_t kProductRows = 6;
 inline constexpr std::int64_t kProductCols = 16;
 
 /// Rearranges weights into the panels of columns that multiply_tile reads in order.
-void pack_weights(MatrixView<const float> weights, float* packed);
+void pack_weights(const FusedLayerArgs& layer, float* packed);
 
 /// Rows of a matrix that will be gathered soon.
 struct Upcoming {

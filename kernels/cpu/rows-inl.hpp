@@ -20,6 +20,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Floats = hn::CappedTag<float, 16>;
 inline constexpr int kFloatLanes = static_cast<int>(hn::MaxLanes(Floats()));
 inline constexpr int kCacheLine = 64;
+/// How far gathers prefetch: about what one core can read during one trip to memory.
+inline constexpr int kLinesAhead = 144;
 
 HWY_INLINE void prefetch_line(const void* address) {
   __builtin_prefetch(address, 0, 2);

@@ -192,13 +192,12 @@ __global__ void __launch_bounds__(kTileThreads, kAligned&& kRows == kTall ? 3 : 
   }
 }
 
-__global__ void pack_weights_kernel(MatrixView<const float> weights, int self_rows,
-                                    PackedWeights self, PackedWeights neighbors, bool tf32) {
+__global__ void pack_weights_kernel(WeightBlock self, PackedWeights packed_self,
+                                    WeightBlock neighbors, PackedWeights packed_neighbors,
+                                    bool tf32) {
   const auto index = static_cast<int>(grid_thread());
-  if (index < self.size()) pack_weights(weights.row_block(0, self_rows), self, index, tf32);
-  if (index < neighbors.size()) {
-    pack_weights(weights.row_block(self_rows, weights.rows - self_rows), neighbors, index, tf32);
-  }
+  if (index < packed_self.size()) pack_weights(self, packed_self, index, tf32);
+  if (index < packed_neighbors.size()) pack_weights(neighbors, packed_neighbors, index, tf32);
 }
 
 std::int64_t widest(const FusedLayerShape& shape) {
@@ -276,8 +275,8 @@ void CudaBackend::fused_layer(const FusedLayerArgs& args) {
 
   const int to_pack = std::max(self_weights.size(), neighbor_weights.size());
   cuda::launch(cuda::pack_weights_kernel,
-               {ceil_div(to_pack, cuda::kTileThreads), cuda::kTileThreads}, stream_, args.weights,
-               static_cast<int>(shape.neighbor_offset()), self_weights, neighbor_weights, tf32);
+               {ceil_div(to_pack, cuda::kTileThreads), cuda::kTileThreads}, stream_,
+               args.self_weights, self_weights, args.neighbor_weights, neighbor_weights, tf32);
   cuda::reduce_hub_chunks(queue, args.rows, args.reduction, args.neighbors, partials.in(memory));
   const cuda::LayerJob job{.rows = args.rows,
                            .partials = partials.in(memory),

@@ -7,7 +7,7 @@
 
 #include <cstdint>
 
-#include "kernels/common/scalar.hpp"
+#include "kernels/common/layer.hpp"
 #include "kernels/cuda/launch.cuh"
 
 namespace hopvec::kernels::cuda {
@@ -35,15 +35,12 @@ __device__ __forceinline__ float as_operand(float value, bool tf32) {
   return tf32 ? __uint_as_float(to_tf32(value)) : value;
 }
 
-__device__ __forceinline__ void pack_weights(MatrixView<const float> weights,
+__device__ __forceinline__ void pack_weights(const WeightBlock& weights,
                                              const PackedWeights& packed, int index, bool tf32) {
   const int slot = index % kWarpSize;
   const int row = index / kWarpSize / packed.groups * kStepDepth + slot % 4 * 4;
   const int col = index / kWarpSize % packed.groups * kGroupCols + slot / 4;
-  const auto weight = [&](int k) {
-    const bool inside = row + k < weights.rows && col < weights.cols;
-    return inside ? as_operand(weights.row(row + k)[col], tf32) : 0.0F;
-  };
+  const auto weight = [&](int k) { return as_operand(weights.at(row + k, col), tf32); };
   packed.data[index] = make_float4(weight(0), weight(1), weight(2), weight(3));
 }
 

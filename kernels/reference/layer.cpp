@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "kernels/common/activate.hpp"
-#include "kernels/common/matmul.hpp"
 #include "kernels/reference/backend.hpp"
 
 namespace hopvec::kernels {
@@ -28,7 +27,15 @@ void ReferenceBackend::fused_layer(const FusedLayerArgs& args) {
   for (std::int64_t row = 0; row < args.aggregate.rows; ++row) {
     std::copy_n(part.row(row), part.cols, args.aggregate.row(row));
   }
-  matmul({combined, args.weights, args.y, {}});
+  for (std::int64_t row = 0; row < shape.rows; ++row) {
+    for (std::int64_t col = 0; col < shape.out_width; ++col) {
+      double sum = 0;
+      for (std::int64_t k = 0; k < shape.depth(); ++k) {
+        sum += static_cast<double>(combined.row(row)[k]) * args.weight(k, col);
+      }
+      args.y.row(row)[col] = static_cast<float>(sum);
+    }
+  }
   activate({args.epilogue, args.y, args.bias, args.norms});
 }
 

@@ -1,6 +1,7 @@
 #include "hopvec/ops/layer.hpp"
 
 #include <random>
+#include <utility>
 #include <vector>
 
 #include "tests/support/backend_test.hpp"
@@ -237,8 +238,11 @@ TEST_F(GnnLayer, AcceptsEmptyShapes) {
 }
 
 TEST_F(GnnLayer, AddsBothGradientsOfOneMatrixAndThenAllocatesNothing) {
-  const Csr csr = random_csr({.rows = 6, .cols = 9, .hub_rows = {70}});
-  for (const Combine combine : {Combine::Concat, Combine::Sum}) {
+  for (const auto& [combine, cols] : {std::pair{Combine::Concat, 6},
+                                      {Combine::Concat, 9},
+                                      {Combine::Sum, 6},
+                                      {Combine::Sum, 9}}) {
+    const Csr csr = random_csr({.rows = 6, .cols = cols, .hub_rows = {70}});
     Problem problem = random_problem(csr, Reduce::Mean, {4, 0, 8, combine});
     problem.in.self.values.assign(problem.in.neighbors.values.begin(),
                                   problem.in.neighbors.values.begin() + 6 * 4);

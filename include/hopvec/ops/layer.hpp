@@ -21,7 +21,7 @@ enum class LayerStrategy {
   Auto,            ///< Whichever of the others moves the least memory.
   Fused,           ///< One kernel; the aggregate never leaves on-chip memory.
   TransformFirst,  ///< Multiply, then aggregate. Not for Reduce::Max.
-  AggregateFirst   ///< Aggregate, then one library GEMM.
+  AggregateFirst   ///< Aggregate, then multiply with a library's GEMM.
 };
 
 struct LayerOptions {
@@ -53,7 +53,7 @@ struct LayerGradients {
 };
 
 /// A layer's strategy for one graph, and the memory that carries a forward pass to its backward
-/// pass. It owns no parameters. Deterministic.
+/// pass. It owns no parameters. Only its first step allocates. Deterministic.
 class Layer {
  public:
   /// Throws Error if a strategy other than Auto cannot run these shapes.

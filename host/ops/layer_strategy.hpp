@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+
+#include "hopvec/ops/layer.hpp"
+#include "host/ops/op_call.hpp"
+#include "kernels/common/layer.hpp"
+
+namespace hopvec {
+
+/// Whether multiplying all `cols` neighbours first moves fewer floats than aggregating first does,
+/// with or without fusion.
+bool transform_first_moves_less(const kernels::FusedLayerShape& shape, std::int64_t cols,
+                                bool fused);
+
+/// Never Auto. Throws Error if the options ask for a strategy that cannot run.
+LayerStrategy choose_strategy(const OpCall& call, const AggregationPlan& plan,
+                              const kernels::FusedLayerShape& shape, const LayerOptions& options);
+
+}  // namespace hopvec
