@@ -24,19 +24,24 @@ void RowAggregator::reduce_chunks(const Gather& inputs, std::byte* scratch, int 
   if (rows_.chunk_count == 0) return;
   partials_.data = partials_array_.in(scratch);
   positions_.data = positions_array_.in(scratch);
-  Gather chunks = inputs;
-  chunks.reduction = inputs.reduction == Reduction::Max ? Reduction::Max : Reduction::Sum;
-  chunks.accumulate = false;
-  chunks.stream = false;
-#pragma omp parallel for num_threads(threads) schedule(dynamic, 4) firstprivate(chunks)
-  for (std::int64_t c = 0; c < rows_.chunk_count; ++c) {
-    const Segment& chunk = rows_.segments[c];
-    const std::int64_t offsets[] = {chunk.first, chunk.first + chunk.length};
-    chunks.csr.offsets = offsets;
-    chunks.out = partials_.row_block(c, 1);
-    chunks.argmax = positions_.empty() ? positions_ : positions_.row_block(c, 1);
-    run(chunks);
-  }
+  constexpr std::int64_t kLongestRun = 4;
+  for_each_run(rows_.chunk_count, kLongestRun, threads,
+               [&](std::int64_t first, std::int64_t count) {
+                 for (std::int64_t chunk = first; chunk < first + count; ++chunk)
+                   reduce_chunk(inputs, chunk);
+               });
+}
+
+void RowAggregator::reduce_chunk(Gather gather, std::int64_t chunk) const {
+  const Segment& segment = rows_.segments[chunk];
+  const std::int64_t offsets[] = {segment.first, segment.first + segment.length};
+  if (gather.reduction == Reduction::Mean) gather.reduction = Reduction::Sum;
+  gather.csr.offsets = offsets;
+  gather.out = partials_.row_block(chunk, 1);
+  gather.argmax = positions_.empty() ? positions_ : positions_.row_block(chunk, 1);
+  gather.accumulate = false;
+  gather.stream = false;
+  run(gather);
 }
 
 void RowAggregator::reduce_rows(const Gather& gather, std::int64_t first) const {
@@ -88,7 +93,6 @@ void RowAggregator::merge_maxima(const Hub& hub, const Gather& row) const {
 namespace {
 
 void gather_all(Backend& backend, int most_threads, const PlannedRows& rows, Gather gather) {
-  constexpr std::int64_t kRunsEach = 16;
   constexpr std::int64_t kLongestRun = 512;
   const int threads = threads_for(rows.csr, gather.out.cols, most_threads);
   ScratchLayout layout;
@@ -96,12 +100,9 @@ void gather_all(Backend& backend, int most_threads, const PlannedRows& rows, Gat
   aggregator.reduce_chunks(gather, backend.scratch(layout.bytes()), threads);
 
   gather.stream = worth_streaming(gather.out);
-  const std::int64_t count = gather.out.rows;
-  const std::int64_t step = std::min(ceil_div(count, threads * kRunsEach), kLongestRun);
-#pragma omp parallel for num_threads(threads) schedule(dynamic)
-  for (std::int64_t first = 0; first < count; first += step) {
-    aggregator.reduce_rows(gather.rows(first, std::min(step, count - first)), first);
-  }
+  for_each_run(gather.out.rows, kLongestRun, threads, [&](std::int64_t first, std::int64_t count) {
+    aggregator.reduce_rows(gather.rows(first, count), first);
+  });
 }
 
 }  // namespace

@@ -23,6 +23,7 @@ class RowAggregator {
   void reduce_rows(const Gather& gather, std::int64_t first) const;
 
  private:
+  void reduce_chunk(Gather gather, std::int64_t chunk) const;
   void merge_sums(const Hub& hub, const Gather& row) const;
   void merge_maxima(const Hub& hub, const Gather& row) const;
 
@@ -38,6 +39,23 @@ inline int threads_for(const CsrView& csr, std::int64_t width, int threads) {
   constexpr std::int64_t kLeastVectorsEach = 16384;
   const std::int64_t vectors = (csr.entries + csr.rows) * ceil_div(width, 16);
   return static_cast<int>(std::clamp<std::int64_t>(vectors / kLeastVectorsEach, 1, threads));
+}
+
+/// Calls body(first, count) on runs of items that threads take from a queue.
+template <typename Body>
+void for_each_run(std::int64_t items, std::int64_t longest_run, int threads, const Body& body) {
+  constexpr std::int64_t kLeastRunsEach = 8;
+  if (threads == 1) {  // Even a parallel region of one thread costs a system call.
+    for (std::int64_t first = 0; first < items; first += longest_run) {
+      body(first, std::min(longest_run, items - first));
+    }
+    return;
+  }
+  const std::int64_t step = std::min(ceil_div(items, threads * kLeastRunsEach), longest_run);
+#pragma omp parallel for num_threads(threads) schedule(dynamic)
+  for (std::int64_t first = 0; first < items; first += step) {
+    body(first, std::min(step, items - first));
+  }
 }
 
 }  // namespace hopvec::kernels::cpu

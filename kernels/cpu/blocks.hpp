@@ -28,7 +28,9 @@ class Blocks {
   template <typename Body>
   void for_each(int threads, const Body& body) const {
     const std::int64_t blocks = count();
-#pragma omp parallel for schedule(static) num_threads(threads) if (blocks > 1)
+    // Even a parallel region of one thread costs an allocation and a system call.
+    if (blocks == 1) return body(Block{0, 0, items_});
+#pragma omp parallel for schedule(static) num_threads(threads)
     for (std::int64_t index = 0; index < blocks; ++index) {
       body(Block{index, index * size_, std::min(items_, (index + 1) * size_)});
     }

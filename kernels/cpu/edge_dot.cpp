@@ -72,12 +72,11 @@ namespace {
 HWY_EXPORT(dot_run);
 
 void dot_all(const EdgeDotArgs& args, int threads) {
-  constexpr std::int64_t kRunEntries = 4096;
-  const std::int64_t entries = args.rows.csr.entries;
-#pragma omp parallel for num_threads(threads) schedule(dynamic)
-  for (std::int64_t first = 0; first < entries; first += kRunEntries) {
-    HWY_DYNAMIC_DISPATCH(dot_run)(args, first, std::min(first + kRunEntries, entries));
-  }
+  constexpr std::int64_t kLongestRun = 8192;
+  for_each_run(args.rows.csr.entries, kLongestRun, threads,
+               [&](std::int64_t first, std::int64_t count) {
+                 HWY_DYNAMIC_DISPATCH(dot_run)(args, first, first + count);
+               });
 }
 
 }  // namespace

@@ -85,15 +85,18 @@ HWY_NOINLINE void multiply_panel(MatrixView<const float> tile, const float* pane
   }
 }
 
-template <typename T>
+// A row's last vector overlaps the one before it.
+template <int kLanes = kFloatLanes, typename T>
 void copy_as_floats(MatrixView<const T> from, MatrixView<float> to, bool stream) {
-  constexpr Floats d;
+  if constexpr (kLanes > 1) {
+    if (to.cols < kLanes) return copy_as_floats<kLanes / 2>(from, to, stream);
+  }
+  constexpr hn::CappedTag<float, kLanes> d;
   for (std::int64_t row = 0; row < to.rows; ++row) {
-    std::int64_t col = 0;
-    for (; col + kFloatLanes <= to.cols; col += kFloatLanes) {
-      store_floats(d, load_floats(d, from.row(row) + col), to.row(row) + col, stream);
+    for (std::int64_t col = 0; col < to.cols; col += kLanes) {
+      const std::int64_t at = std::min(col, to.cols - kLanes);
+      store_floats(d, load_floats(d, from.row(row) + at), to.row(row) + at, stream);
     }
-    for (; col < to.cols; ++col) to.row(row)[col] = to_float(from.row(row)[col]);
   }
 }
 
