@@ -12,7 +12,6 @@
 #include "tests/support/features.hpp"
 #include "tests/support/graphs.hpp"
 #include "tests/support/matrices.hpp"
-#include "tests/support/tuning.hpp"
 
 namespace hopvec::test {
 namespace {
@@ -205,15 +204,22 @@ TEST_F(Aggregate, MatchesTheReferenceOnRandomProblems) {
   }
 }
 
-TEST_F(Aggregate, NoTuningChoiceChangesABit) {
-  const Csr csr = graph_with_hubs();
-  const HostMatrix<> x = random_matrix(csr.cols, 40, 1);
-  const Passes first = both_passes(tested, csr, x, x, {Reduce::Mean});
-  for_each_tuning(tested, "aggregate", [&] {
-    const Passes again = both_passes(tested, csr, x, x, {Reduce::Mean});
-    EXPECT_EQ(again.out.values, first.out.values);
-    EXPECT_EQ(again.x_gradient.values, first.x_gradient.values);
-  });
+TEST_F(Aggregate, MatchesTheReferenceOnADenseGraph) {
+  // Dense and large enough for a GPU with a small L2 to sweep slices of the columns.
+  const Csr csr = random_csr({.rows = 100, .cols = 1100, .most_entries = 200});
+  expect_parity(reference, tested, csr, 24, {Reduce::Mean});
+  expect_parity(reference, tested, csr, 19, {Reduce::Sum, Layout::Unaligned, true});
+}
+
+TEST_F(Aggregate, MergesTheThousandsOfChunksOfAStar) {
+  constexpr int kLeaves = 270000;
+  std::vector<NodeId> centre(kLeaves, 0);
+  centre[kLeaves - 100] = 1;
+  const AggregationPlan plan(tested, csr_of(2, {centre, std::vector<NodeId>(5000, 1)}).view(),
+                             {.backward = false});
+  GuardedMatrix out(tested, {2, 1, {0, 0}});
+  aggregate(tested, plan, GuardedMatrix(tested, {2, 1, {1, 3}}).view(), out.view());
+  EXPECT_EQ(out.read().values, (Values{kLeaves + 2, 15000}));
 }
 
 TEST_F(Aggregate, BackwardMatchesFiniteDifferences) {

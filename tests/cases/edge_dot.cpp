@@ -5,7 +5,6 @@
 #include "tests/support/errors.hpp"
 #include "tests/support/graphs.hpp"
 #include "tests/support/matrices.hpp"
-#include "tests/support/tuning.hpp"
 
 namespace hopvec::test {
 namespace {
@@ -46,13 +45,11 @@ TEST_F(EdgeDot, MatchesTheReferenceAtEveryWidth) {
   }
 }
 
-TEST_F(EdgeDot, MatchesTheReferenceOnAHubUnderEveryTuning) {
-  const Csr csr = random_csr({.rows = 40, .cols = 30, .hub_rows = {4200}});
+TEST_F(EdgeDot, MatchesTheReferenceOnAHub) {
+  const Csr csr = random_csr({.rows = 40, .cols = 30, .hub_rows = {9000}});
   const HostMatrix<> a = random_matrix(csr.rows, 8, 1);
   const HostMatrix<> b = random_matrix(csr.cols, 8, 2);
-  const Values expected = dots(reference, csr, a, b);
-  for_each_tuning(tested, "edge_dot",
-                  [&] { EXPECT_TRUE(near(dots(tested, csr, a, b), expected, 1e-5)); });
+  EXPECT_TRUE(near(dots(tested, csr, a, b), dots(reference, csr, a, b), 1e-5));
 }
 
 TEST_F(EdgeDot, NamesTheFaultInBadArguments) {

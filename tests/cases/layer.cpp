@@ -9,7 +9,6 @@
 #include "tests/support/features.hpp"
 #include "tests/support/graphs.hpp"
 #include "tests/support/matrices.hpp"
-#include "tests/support/tuning.hpp"
 
 namespace hopvec::test {
 namespace {
@@ -198,14 +197,12 @@ TEST_F(GnnLayer, MatchesTheReferenceAtWideShapes) {
                 random_problem(csr, Reduce::Mean, {16, 0, 250, Combine::None, epilogue}));
 }
 
-TEST_F(GnnLayer, FusesManyTilesUnderEveryTuning) {
-  const Csr csr = random_csr({.rows = 900, .cols = 40, .most_entries = 3, .hub_rows = {70, 70}});
+TEST_F(GnnLayer, FusesManyTiles) {
+  const Csr csr = random_csr({.rows = 900, .cols = 40, .most_entries = 3, .hub_rows = {70, 5000}});
   const Problem problem =
       random_problem(csr, Reduce::Mean, {.neighbor_width = 4, .out_width = 8, .backward = false});
   const HostMatrix<> expected = both_passes(reference, problem, LayerStrategy::Fused).y;
-  for_each_tuning(tested, "layer_tile", [&] {
-    EXPECT_TRUE(near(both_passes(tested, problem, LayerStrategy::Fused).y, expected, 1e-5));
-  });
+  EXPECT_TRUE(near(both_passes(tested, problem, LayerStrategy::Fused).y, expected, 1e-5));
 }
 
 TEST_F(GnnLayer, GivesTheSameBitsAtAnyThreadCount) {
@@ -220,7 +217,7 @@ TEST_F(GnnLayer, GivesTheSameBitsAtAnyThreadCount) {
 TEST_F(GnnLayer, Tf32StaysWithinItsRounding) {
   const Csr csr = random_csr({.rows = 70, .cols = 30, .hub_rows = {70}});
   Context tf32 = tested_context({.precision = Precision::Tf32});
-  for (const int out_width : {7, 32, 72}) {
+  for (const int out_width : {7, 72, 200}) {
     const Problem problem = random_problem(
         csr, Reduce::Mean, {.neighbor_width = 12, .out_width = out_width, .backward = false});
     // Each of 24 products of at most 1 is off by 2^-10 at worst, and about a fifth of that in all.
@@ -292,6 +289,11 @@ TEST_F(GnnLayer, NamesTheFaultInBadArguments) {
   EXPECT_TRUE(fails_with("Combine::Sum needs equal widths", making({2, 3, 2, Combine::Sum})));
   EXPECT_TRUE(fails_with("not for Reduce::Max",
                          making({2, 0, 2, Combine::Sum, {}, LayerStrategy::TransformFirst})));
+
+  if (tested.device().kind == DeviceKind::Cuda) {
+    EXPECT_TRUE(fails_with("2 x 257 are too large for LayerStrategy::Fused",
+                           making({2, 0, 257, Combine::Sum, {}, LayerStrategy::Fused})));
+  }
 
   Layer layer(tested, plan, {2, 0, 2, Combine::Sum});
   Matrix<> x(tested, random_matrix(2, 2, 1).view());

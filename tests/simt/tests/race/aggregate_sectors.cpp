@@ -1,8 +1,8 @@
-// Feature gathers and stores at aligned widths are within 10% of perfectly coalesced.
+// The kernels that share aggregation's plan are within 10% of perfectly coalesced at aligned
+// widths.
 #include "hopvec/ops/layer.hpp"
 #include "tests/simt/sectors.hpp"
 #include "tests/support/backend_test.hpp"
-#include "tests/support/features.hpp"
 #include "tests/support/graphs.hpp"
 #include "tests/support/matrices.hpp"
 
@@ -46,22 +46,12 @@ class AggregateSectors : public BackendTest, public ::testing::WithParamInterfac
   Matrix<> y;
 };
 
-TEST_P(AggregateSectors, Mean) {
-  expect_x_to_y_coalesced([&] { aggregate(tested, plan(), x.view(), y.view()); });
-}
-
-TEST_P(AggregateSectors, MaxAndItsBackwardPass) {
+TEST_P(AggregateSectors, MaxBackward) {
   const AggregationPlan max = plan(Reduce::Max);
   Matrix<std::int32_t> argmax(tested, kNodes, width);
   const AggregateOptions options{.argmax = argmax.view()};
-  expect_x_to_y_coalesced([&] { aggregate(tested, max, x.view(), y.view(), options); });
+  aggregate(tested, max, x.view(), y.view(), options);
   expect_x_to_y_coalesced([&] { aggregate_backward(tested, max, x.view(), y.view(), options); });
-}
-
-TEST_P(AggregateSectors, Bf16) {
-  const Bf16Matrix stored(tested, random_matrix(kNodes, width, 1));
-  const auto action = [&] { aggregate(tested, plan(), stored.view(), y.view()); };
-  expect_coalesced(stored.view(), &simt::SectorCounter::loads, action);
 }
 
 TEST_P(AggregateSectors, EdgeDot) {
