@@ -38,15 +38,15 @@ install_listed() {
   install_packages "${packages[@]}"
 }
 
-# configure: installs the build's dependencies and sets up build/. HOPVEC_WERROR=ON in the
-# environment turns warnings into errors.
+# configure: installs the build's dependencies and sets up build/, with ccache if it is there.
+# HOPVEC_WERROR=ON in the environment turns warnings into errors.
 configure() {
   local options=()
   install_listed "$root/scripts/packages.txt"
   [[ -f $build/CMakeCache.txt ]] || options+=(-G Ninja)
   [[ -z ${HOPVEC_WERROR:-} ]] || options+=("-DHOPVEC_WERROR=$HOPVEC_WERROR")
-  ! command -v ccache >/dev/null || options+=(-DCMAKE_{CXX,CUDA}_COMPILER_LAUNCHER=ccache)
-  cmake -S "$root" -B "$build" --log-level=WARNING --no-warn-unused-cli "${options[@]}" >&2
+  ! command -v ccache >/dev/null || export CMAKE_{CXX,CUDA}_COMPILER_LAUNCHER=ccache
+  cmake -S "$root" -B "$build" --log-level=WARNING "${options[@]}" >&2
 }
 
 # build_targets [TARGET...]: builds them, or everything.

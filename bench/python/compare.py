@@ -32,8 +32,12 @@ def parse_options() -> argparse.Namespace:
         help=f"of {', '.join(row.name for row in ROWS)}; by default, all that are for the device",
     )
     parser.add_argument("--device", default="cpu", help="cpu (the default), cuda or cuda:N")
-    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--output", type=Path, default=DEFAULT_BIN.parent / "compare")
+    parser.add_argument(
+        "--threads", type=int, default=len(os.sched_getaffinity(0)), help="for both sides"
+    )
+    parser.add_argument(
+        "--output", type=Path, default=DEFAULT_BIN.parent / "compare", help="a folder"
+    )
     parser.add_argument("--cache", type=Path, help="keep generated graphs in this folder")
     parser.add_argument(
         "--bin", type=Path, default=DEFAULT_BIN, help="with hopvec and hopvec_bench"
@@ -42,6 +46,8 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if options.device != "cpu" and not options.device.startswith("cuda"):
         parser.error(f"the device must be cpu, cuda or cuda:N, not {options.device}")
+    if options.threads < 1:
+        parser.error(f"--threads must be positive, not {options.threads}")
     return options
 
 

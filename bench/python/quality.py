@@ -30,9 +30,9 @@ class Job:
     scoring: list[str]
 
 
-def read_jobs() -> list[Job]:
+def read_jobs(files: str) -> list[Job]:
     jobs = []
-    for path in sorted((HERE.parent / "jobs").glob("*.txt")):
+    for path in sorted((HERE.parent / "jobs").glob(files)):
         for line in path.read_text().splitlines():
             if line and not line.startswith("#"):
                 name, least, seeds, command, scoring = (cell.strip() for cell in line.split("|"))
@@ -84,7 +84,7 @@ def main() -> int:
     parser.add_argument("--bin", type=Path, default=DEFAULT_BIN, help="the folder with hopvec")
     parser.add_argument("--trained", type=Path, help="score a GPU report's trained.tar.gz instead")
     options = parser.parse_args()
-    jobs = read_jobs()
+    jobs = read_jobs("main.txt" if options.trained else "*.txt")
     for pattern in options.jobs:
         if not any(fnmatch(job.name, pattern) for job in jobs):
             parser.error(f"no job is named {pattern}; there are {', '.join(j.name for j in jobs)}")
@@ -94,10 +94,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         if options.trained:
             output_of(["tar", "-xzf", options.trained, "-C", folder])
-            jobs = [job for job in jobs if Path(folder, f"{job.name}.0.json").exists()]
         rows = [table_row(job, Path(folder), options) for job in jobs]
     print(markdown_table(["job", "seeds", "score", "must reach", "seconds", ""], rows), end="")
-    return 0 if rows and all(row[-1] == "reached" for row in rows) else 1
+    return 0 if all(row[-1] == "reached" for row in rows) else 1
 
 
 if __name__ == "__main__":
