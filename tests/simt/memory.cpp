@@ -40,6 +40,7 @@ std::byte* base_of(int device) {
 
 void explain_fault(int signal, siginfo_t* info, void* /*context*/) {
   sigaction(signal, &earlier_handler, nullptr);
+  in_device_code = false;
   if (!device_holding(info->si_addr)) return;
   fail(running_launch == nullptr ? "host code touched device memory"
                                  : "a kernel went out of bounds, or to another device's memory");

@@ -36,9 +36,9 @@ std::string source_of(const void* address) {
   return symbolize(std::array{const_cast<void*>(address)});
 }
 
-void fail(const std::string& fault) {
+void fail(std::string_view fault) {
   in_device_code = false;
-  std::fprintf(stderr, "emulated CUDA: %s\n", fault.c_str());
+  std::fprintf(stderr, "emulated CUDA: %s\n", std::string(fault).c_str());
   if (running_launch != nullptr) {
     std::fprintf(stderr, "in thread %d of block (%u, %u, %u)\n", running_thread, blockIdx.x,
                  blockIdx.y, blockIdx.z);
