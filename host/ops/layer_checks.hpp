@@ -1,6 +1,9 @@
 // The argument checks of Layer.
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
+
 #include "hopvec/ops/layer.hpp"
 #include "host/ops/aggregation_plan.hpp"
 #include "host/ops/op_call.hpp"
@@ -15,6 +18,9 @@ inline kernels::FusedLayerShape checked_layer_shape(const OpCall& call, const Ag
   call.require(options.neighbor_width > 0 && options.out_width > 0 && options.self_width >= 0,
                "widths must be positive, but neighbor_width is {}, self_width {} and out_width {}",
                options.neighbor_width, options.self_width, options.out_width);
+  constexpr std::int64_t kWidest = std::int64_t{1} << 30;
+  call.require(std::max({options.neighbor_width, options.self_width, options.out_width}) <= kWidest,
+               "no width may exceed {}", kWidest);
   const std::int64_t self_width =
       options.self_width > 0 ? options.self_width : options.neighbor_width;
   call.require(options.combine != Combine::Sum || self_width == options.neighbor_width,

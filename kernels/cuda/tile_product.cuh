@@ -1,8 +1,9 @@
 // The product of a block's tile of rows, in shared memory, with weights that stream from L2.
 //
-// Each warp takes all the rows and every eighth group of 8 columns, so a block reads each weight
-// once. Within 16 steps of the depth, the order is ours to choose: a lane takes four consecutive
-// ones, which makes every load of either operand 16 bytes wide.
+// Each warp takes all the rows and every eighth group of 16 columns, so a block reads each weight
+// once. It computes the transpose of the product, so that the larger operand of mma_tf32 is the one
+// that can be packed beforehand. Within 16 steps of the depth, the order is ours to choose: a lane
+// takes four consecutive ones. Every load is then 16 bytes wide and lands in the right registers.
 #pragma once
 
 #include <cstdint>
@@ -15,18 +16,20 @@ namespace hopvec::kernels::cuda {
 inline constexpr int kTileWarps = 8;
 inline constexpr int kTileThreads = kTileWarps * kWarpSize;
 inline constexpr int kStepDepth = 16;
-inline constexpr int kGroupCols = 8;
+inline constexpr int kGroupCols = 16;
 
-/// A matrix of weights, padded with zeros and arranged so that a warp reads whole lines: element
-/// [step][group][4 * c + q] holds rows 16 * step + 4 * q onwards of column 8 * group + c.
+/// A matrix of weights, padded with zeros, as the fragments of mma_tf32. With k = 16 * step + 4 * t
+/// + 2 * half and c = 16 * group + g, element [step][group][half][4 * g + t] holds the weights
+/// (k, c), (k, c + 8), (k + 1, c) and (k + 1, c + 8).
 struct PackedWeights {
   float4* data = nullptr;
   int steps = 0;
   int groups = 0;
 
-  [[nodiscard]] HOPVEC_HOST_DEVICE int size() const { return steps * groups * kWarpSize; }
-  [[nodiscard]] __device__ __forceinline__ float4 at(int step, int group, int slot) const {
-    return __ldg(data + (step * groups + group) * kWarpSize + slot);
+  [[nodiscard]] HOPVEC_HOST_DEVICE int size() const { return steps * groups * 2 * kWarpSize; }
+  [[nodiscard]] __device__ __forceinline__ float4 at(int step, int group, int half,
+                                                     int slot) const {
+    return __ldg(data + ((step * groups + group) * 2 + half) * kWarpSize + slot);
   }
 };
 
@@ -38,10 +41,13 @@ __device__ __forceinline__ float as_operand(float value, bool tf32) {
 __device__ __forceinline__ void pack_weights(const WeightBlock& weights,
                                              const PackedWeights& packed, int index, bool tf32) {
   const int slot = index % kWarpSize;
-  const int row = index / kWarpSize / packed.groups * kStepDepth + slot % 4 * 4;
-  const int col = index / kWarpSize % packed.groups * kGroupCols + slot / 4;
-  const auto weight = [&](int k) { return as_operand(weights.at(row + k, col), tf32); };
-  packed.data[index] = make_float4(weight(0), weight(1), weight(2), weight(3));
+  const int half = index / kWarpSize % 2;
+  const int block = index / (2 * kWarpSize);
+  const int k = block / packed.groups * kStepDepth + slot % 4 * 4 + 2 * half;
+  const int c = block % packed.groups * kGroupCols + slot / 4;
+  const auto weight = [&](int row, int col) { return as_operand(weights.at(row, col), tf32); };
+  packed.data[index] =
+      make_float4(weight(k, c), weight(k, c + 8), weight(k + 1, c), weight(k + 1, c + 8));
 }
 
 /// Rows in shared memory.
@@ -65,18 +71,19 @@ struct Tile {
 template <int kRows>
 class TileProduct {
  public:
-  static constexpr int kBands = kRows / 16;
+  static constexpr int kBands = kRows / 8;
   static constexpr int kGroups = 8 / kBands;
   static constexpr int kMostCols = kTileWarps * kGroups * kGroupCols;
 
   __device__ __forceinline__ void add(const Tile& tile, const PackedWeights& weights, bool tf32) {
-    if (group(0) >= weights.groups) return;
-    if (tf32) {
-#pragma unroll 2
-      for (int step = 0; step < weights.steps; ++step) add_on_tensor_cores(tile, weights, step);
-    } else {
-#pragma unroll 1
-      for (int quad = 0; quad < 4 * weights.steps; ++quad) add_in_fp32(tile, weights, quad);
+#pragma unroll
+    for (int j = 0; j < kGroups; ++j) {
+      if (group(j) >= weights.groups) continue;
+      if (tf32) {
+        add_on_tensor_cores(tile, weights, group(j), sums_[j]);
+      } else {
+        add_in_fp32(tile, weights, group(j), sums_[j]);
+      }
     }
   }
 
@@ -85,74 +92,72 @@ class TileProduct {
     for (int j = 0; j < kGroups; ++j) {
       if (group(j) >= groups) continue;
 #pragma unroll
-      for (int half = 0; half < 2 * kBands; ++half) {
-        float* to = tile.row(8 * half + lane() / 4) + group(j) * kGroupCols + lane() % 4 * 2;
-        const float* sums = sums_[half / 2][j] + half % 2 * 2;
-        *reinterpret_cast<float2*>(to) = make_float2(sums[0], sums[1]);
+      for (int band = 0; band < kBands; ++band) {
+#pragma unroll
+        for (int i = 0; i < 4; ++i) {
+          const int col = group(j) * kGroupCols + lane() / 4 + i / 2 * 8;
+          tile.row(row(band, lane() % 4 * 2 + i % 2))[col] = sums_[j][band][i];
+        }
       }
     }
   }
 
  private:
+  using Sums = float[kBands][4];
+
   static __device__ __forceinline__ int lane() {
     return threadIdx.x % kWarpSize;
   }
   static __device__ __forceinline__ int group(int j) {
     return static_cast<int>(threadIdx.x / kWarpSize) + j * kTileWarps;
   }
+  // The tile's row for column n of a fragment. Swapping every other pair halves bank conflicts.
+  static __device__ __forceinline__ int row(int band, int n) {
+    return 8 * band + (n ^ (n / 2 % 2));
+  }
 
-  static __device__ __forceinline__ void mma(float (&sums)[4], float2 top, float2 bottom,
-                                             float2 weights) {
-    const std::uint32_t a[4] = {__float_as_uint(top.x), __float_as_uint(bottom.x),
-                                __float_as_uint(top.y), __float_as_uint(bottom.y)};
-    const std::uint32_t b[2] = {__float_as_uint(weights.x), __float_as_uint(weights.y)};
+  static __device__ __forceinline__ void mma(float (&sums)[4], float4 w, float x0, float x1) {
+    const std::uint32_t a[4] = {__float_as_uint(w.x), __float_as_uint(w.y), __float_as_uint(w.z),
+                                __float_as_uint(w.w)};
+    const std::uint32_t b[2] = {__float_as_uint(x0), __float_as_uint(x1)};
     mma_tf32(sums, a, b);
   }
 
-  static __device__ __forceinline__ float plus_dot(float sum, float4 a, float4 b) {
-    return sum + a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w;
-  }
-
-  __device__ __forceinline__ void add_on_tensor_cores(const Tile& tile,
-                                                      const PackedWeights& weights, int step) {
-    float4 w[kGroups] = {};
+  static __device__ __forceinline__ void add_on_tensor_cores(const Tile& tile,
+                                                             const PackedWeights& weights,
+                                                             int group, Sums& sums) {
+#pragma unroll 1
+    for (int step = 0; step < weights.steps; ++step) {
+      const float4 w[2] = {weights.at(step, group, 0, lane()), weights.at(step, group, 1, lane())};
 #pragma unroll
-    for (int j = 0; j < kGroups; ++j) {
-      if (group(j) < weights.groups) w[j] = weights.at(step, group(j), lane());
-    }
-#pragma unroll
-    for (int band = 0; band < kBands; ++band) {
-      const int col = step * kStepDepth + lane() % 4 * 4;
-      const float4 top = tile.quad(16 * band + lane() / 4, col);
-      const float4 bottom = tile.quad(16 * band + 8 + lane() / 4, col);
-#pragma unroll
-      for (int j = 0; j < kGroups; ++j) {
-        if (group(j) >= weights.groups) continue;
-        mma(sums_[band][j], {top.x, top.y}, {bottom.x, bottom.y}, {w[j].x, w[j].y});
-        mma(sums_[band][j], {top.z, top.w}, {bottom.z, bottom.w}, {w[j].z, w[j].w});
+      for (int band = 0; band < kBands; ++band) {
+        const float4 x = tile.quad(row(band, lane() / 4), step * kStepDepth + lane() % 4 * 4);
+        mma(sums[band], w[0], x.x, x.y);
+        mma(sums[band], w[1], x.z, x.w);
       }
     }
   }
 
-  __device__ __forceinline__ void add_in_fp32(const Tile& tile, const PackedWeights& weights,
-                                              int quad) {
+  static __device__ __forceinline__ void add_in_fp32(const Tile& tile, const PackedWeights& weights,
+                                                     int group, Sums& sums) {
+#pragma unroll 1
+    for (int quad = 0; quad < 4 * weights.steps; ++quad) {
+      const float4 u = weights.at(quad / 4, group, 0, lane() / 4 * 4 + quad % 4);
+      const float4 v = weights.at(quad / 4, group, 1, lane() / 4 * 4 + quad % 4);
 #pragma unroll
-    for (int j = 0; j < kGroups; ++j) {
-      if (group(j) >= weights.groups) continue;
-      const int slot = lane() % 4 * 8 + quad % 4;
-      const float4 left = weights.at(quad / 4, group(j), slot);
-      const float4 right = weights.at(quad / 4, group(j), slot + 4);
+      for (int band = 0; band < kBands; ++band) {
 #pragma unroll
-      for (int half = 0; half < 2 * kBands; ++half) {
-        const float4 inputs = tile.quad(8 * half + lane() / 4, 4 * quad);
-        float* sums = sums_[half / 2][j] + half % 2 * 2;
-        sums[0] = plus_dot(sums[0], inputs, left);
-        sums[1] = plus_dot(sums[1], inputs, right);
+        for (int i = 0; i < 2; ++i) {
+          const float4 x = tile.quad(row(band, lane() % 4 * 2 + i), 4 * quad);
+          float* own = sums[band] + i;
+          own[0] = own[0] + x.x * u.x + x.y * u.z + x.z * v.x + x.w * v.z;
+          own[2] = own[2] + x.x * u.y + x.y * u.w + x.z * v.y + x.w * v.w;
+        }
       }
     }
   }
 
-  float sums_[kBands][kGroups][4] = {};
+  Sums sums_[kGroups] = {};
 };
 
 }  // namespace hopvec::kernels::cuda

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <random>
+#include <string>
 #include <vector>
 
 #include "host/ops/aggregation_plan.hpp"
@@ -286,6 +287,8 @@ TEST_F(Aggregate, ReadsEntriesPastTwoToThe31) {
 }
 
 TEST_F(Aggregate, DISABLED_SlowAddressesElementsPastTwoToThe31) {
+  if (tested.description().find("Emulated") != std::string::npos)
+    GTEST_SKIP() << "half a billion threads are too many to emulate";
   constexpr NodeId kLast = 1 << 24;
   Csr csr{kLast + 1, kLast + 1, std::vector<std::int64_t>(kLast + 2), {kLast}};
   csr.offsets.back() = 1;

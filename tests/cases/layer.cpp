@@ -286,6 +286,7 @@ TEST_F(GnnLayer, NamesTheFaultInBadArguments) {
     return [&, options] { return Layer(tested, plan, options); };
   };
   EXPECT_TRUE(fails_with("widths must be positive", making({2, 0, 0})));
+  EXPECT_TRUE(fails_with("no width may exceed", making({2, 0, std::int64_t{1} << 62})));
   EXPECT_TRUE(fails_with("Combine::Sum needs equal widths", making({2, 3, 2, Combine::Sum})));
   EXPECT_TRUE(fails_with("not for Reduce::Max",
                          making({2, 0, 2, Combine::Sum, {}, LayerStrategy::TransformFirst})));
