@@ -123,7 +123,7 @@ def score_embeddings(task: Task, outcome: Outcome, file_name: str) -> None:
 
 
 def compare(row: Row, plan: Plan, options: argparse.Namespace, scratch: str) -> RowResult:
-    result = RowResult(row.title, peer_label(row), plan.target, [])
+    result = RowResult(row.title, peer_label(row), plan.target, plan.floor, [])
     tasks = []
     for graph in plan.graphs:
         source = input_of(row, graph, options)
@@ -167,7 +167,7 @@ def main() -> int:
             try:
                 results.append(compare(row, plan, options, scratch))
             except ProgramError as error:
-                results.append(RowResult(row.title, row.peer, plan.target, []))
+                results.append(RowResult(row.title, row.peer, plan.target, plan.floor, []))
                 errors.append(f"{row.name}: {error}")
             for case in results[-1].cases:
                 sides = (case.hopvec, case.peer)

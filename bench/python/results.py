@@ -7,6 +7,8 @@ from pathlib import Path
 from programs import markdown_table
 from protocol import Outcome
 
+MOST_F1_LOST = 0.005
+
 
 @dataclass
 class Case:
@@ -20,12 +22,17 @@ class Case:
             return None
         return self.peer.seconds / self.hopvec.seconds
 
+    @property
+    def loses_quality(self) -> bool:
+        return (self.peer.score or 0) - (self.hopvec.score or 0) > MOST_F1_LOST
+
 
 @dataclass
 class RowResult:
     title: str
     peer: str
     target: float | None
+    floor: float
     cases: list[Case]
 
     @property
@@ -43,15 +50,23 @@ def ratio(speedup: float | None) -> str:
     return "" if speedup is None else f"{speedup:.2f}x"
 
 
+def verdict(row: RowResult) -> str:
+    if not row.speedups or len(row.speedups) < len(row.cases):
+        return "incomplete"
+    if row.target is None:
+        return ""
+    if statistics.geometric_mean(row.speedups) < row.target:
+        return f"{row.target:g}x, missed"
+    if min(row.speedups) < row.floor:
+        return f"{row.target:g}x, missed: an input is under {row.floor:g}x"
+    if any(case.loses_quality for case in row.cases):
+        return f"{row.target:g}x, missed: F1 is over {MOST_F1_LOST} lower"
+    return f"{row.target:g}x, met"
+
+
 def summary_cells(row: RowResult) -> list[str]:
     mean = statistics.geometric_mean(row.speedups) if row.speedups else None
-    if mean is None or len(row.speedups) < len(row.cases):
-        verdict = "incomplete"
-    elif row.target is None:
-        verdict = ""
-    else:
-        verdict = f"{row.target:g}x, {'met' if mean >= row.target else 'missed'}"
-    return [row.title, row.peer, ratio(mean), ratio(min(row.speedups, default=None)), verdict]
+    return [row.title, row.peer, ratio(mean), ratio(min(row.speedups, default=None)), verdict(row)]
 
 
 def case_cells(row: RowResult, case: Case) -> list[str]:

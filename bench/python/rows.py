@@ -13,6 +13,7 @@ class Plan:
     graphs: list[str]
     variants: list[str]
     target: float | None = None  # For the geometric mean.
+    floor: float = 0  # For each input.
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ ROWS = [
         ours.aggregation,
         "aggregation",
         "PyTorch",
-        cpu=Plan(["arxiv", "products@0.1", "road", "star"], ["64", "128", "256"], 2.5),
+        cpu=Plan(["arxiv", "products@0.1", "road", "star"], ["64", "128", "256"], 2.5, 1),
         cuda=Plan(["arxiv", "products"], ["128"]),
     ),
     Row(
