@@ -39,7 +39,12 @@ def run(task: Task) -> Outcome:
         workers=task.threads,
     )
     model.build_vocab_from_freq(counts)
-    model.train(corpus_file=str(corpus), total_words=sum(counts.values()), epochs=1)
+    # In this mode each thread lowers its learning rate by its own count of walks, so it is told
+    # its share of them. Otherwise the rate never gets near zero, which costs F1.
+    share = WALKS_PER_NODE * len(counts) // task.threads
+    model.train(
+        corpus_file=str(corpus), total_examples=share, total_words=sum(counts.values()), epochs=1
+    )
     model.wv.save_word2vec_format(str(Path(task.work, "peer.txt")))
     return Outcome(time.perf_counter() - start, "corpus_file")
 
