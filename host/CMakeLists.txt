@@ -1,11 +1,12 @@
 file(GLOB host_sources CONFIGURE_DEPENDS runtime/*.cpp graph/*.cpp ops/*.cpp model/*.cpp
-     training/*.cpp)
+     solver/*.cpp training/*.cpp)
 add_library(hopvec STATIC ${host_sources})
 add_library(hopvec::hopvec ALIAS hopvec)
 target_include_directories(hopvec PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_compile_features(hopvec PUBLIC cxx_std_20)
-target_link_libraries(hopvec PRIVATE hopvec_internal hopvec_cpu fmt::fmt OpenMP::OpenMP_CXX
-                                     nlohmann_json::nlohmann_json ZLIB::ZLIB ${CMAKE_DL_LIBS})
+target_link_libraries(hopvec PRIVATE hopvec_internal hopvec_cpu hopvec_openblas fmt::fmt
+                                     OpenMP::OpenMP_CXX nlohmann_json::nlohmann_json ZLIB::ZLIB
+                                     ${CMAKE_DL_LIBS})
 set_source_files_properties(runtime/context.cpp PROPERTIES
   COMPILE_DEFINITIONS HOPVEC_WITH_CUDA=$<BOOL:${HOPVEC_WITH_CUDA}>)
 if(HOPVEC_WITH_CUDA)

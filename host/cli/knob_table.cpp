@@ -58,6 +58,26 @@ std::string get_aggregator(Method& method) {
       ->first;
 }
 
+LookupEncoder& table_of(Method& method) {
+  return std::get<LookupEncoder>(method.encoder);
+}
+
+int& steps(Method& method) {
+  auto* katz = std::get_if<KatzSimilarity>(&method.similarity);
+  return katz != nullptr ? katz->steps : std::get<PmiSimilarity>(method.similarity).steps;
+}
+
+std::string get_order(Method& method) {
+  if (table_of(method).halves) return "both";
+  return table_of(method).context_table ? "2" : "1";
+}
+
+void set_order(Method& method, const Value& value) {
+  const std::size_t order = value.index({"1", "2", "both"});
+  table_of(method).context_table = order != 0;
+  table_of(method).halves = order == 2;
+}
+
 template <typename Number>
 std::string text(Number number) {
   return fmt::format("{}", number);
@@ -87,6 +107,25 @@ const std::vector<Knob>& knob_table() {
       {"--negatives", "N", "Negative samples for each pair",
        [](Method& m) { return text(m.negatives); },
        [](Method& m, const Value& v) { m.negatives = v.count(); }},
+      {"--order", "NAME", "Proximity to keep: 1, 2 or both", get_order, set_order},
+      {"--steps", "N", "Longest walk that counts, in edges",
+       [](Method& m) { return text(steps(m)); },
+       [](Method& m, const Value& v) { steps(m) = v.count(); }},
+      {"--decay", "X", "Weight of each further step, below 1",
+       [](Method& m) { return text(std::get<KatzSimilarity>(m.similarity).decay); },
+       [](Method& m, const Value& v) {
+         std::get<KatzSimilarity>(m.similarity).decay = v.fraction();
+       }},
+      {"--contexts", "N", "Most columns of the matrix; more nodes are grouped",
+       [](Method& m) { return text(std::get<PmiSimilarity>(m.similarity).contexts); },
+       [](Method& m, const Value& v) {
+         std::get<PmiSimilarity>(m.similarity).contexts = v.count();
+       }},
+      {"--normalize", "yes|no", "Scale each vector to unit length",
+       [](Method& m) { return text(table_of(m).normalize ? "yes" : "no"); },
+       [](Method& m, const Value& v) {
+         table_of(m).normalize = v.index({"yes", "no"}) == 0;
+       }},
       {"--aggregator", "NAME", "mean, sum, max or maxpool", get_aggregator,
        [](Method& m, const Value& v) { stack(m).aggregator = v.one_of(aggregators()); }},
       {"--layers", "N", "Rounds of aggregation",

@@ -9,6 +9,9 @@ const std::vector<MethodEntry>& method_table() {
   const std::string bias = " --p --q ";
   const std::string layers = " --features --layers --dropout --weight-decay --strict-fp32 ";
   const std::string aggregator = " --aggregator ";
+  const std::string edges = " --negatives --weight-decay --normalize ";
+  const std::string solver = " --dimensions --normalize --strict-fp32 ";
+  const std::string pmi = " --negatives --steps --contexts ";
 
   static const std::vector<MethodEntry> table = {
       {"embed", "node2vec", "Skip-gram on biased random walks", [] { return node2vec(); },
@@ -16,6 +19,15 @@ const std::vector<MethodEntry>& method_table() {
       {"embed", "deepwalk", "Skip-gram on uniform random walks", deepwalk, training + walks},
       {"embed", "sage", "GraphSAGE on features, trained on walks",
        [] { return unsupervised_sage(); }, training + walks + bias + layers + aggregator},
+      {"embed", "eigenmaps", "Laplacian eigenmaps", eigenmaps, solver},
+      {"embed", "factorization", "Inner products fitted to edge weights", factorization,
+       training + edges},
+      {"embed", "line", "LINE: negative sampling on edges", line, training + edges + " --order "},
+      {"embed", "hope", "HOPE: factors of the Katz index", hope, solver + " --steps --decay "},
+      {"embed", "grarep", "GraRep: factors of each step's mutual information", grarep,
+       solver + pmi},
+      {"embed", "netmf", "NetMF: factors of the matrix that DeepWalk estimates", netmf,
+       solver + pmi},
       {"train", "sage", "GraphSAGE on features, trained on labels", [] { return sage(); },
        training + layers + aggregator},
       {"train", "gcn", "Graph convolutional network", gcn, training + layers},

@@ -64,6 +64,10 @@ TrainingReport fit(Trainer& trainer, const MethodEntry& entry, const Method& met
   report.add_detail("settings", joined(settings_of(entry, method), " "));
   report.add_detail("epochs", result.epochs);
   report.add_detail("loss", result.loss);
+  if (result.converged) report.add_detail("converged", *result.converged);
+  if (!result.converged.value_or(true)) {
+    say("the solver stopped short of its tolerance, so the vectors are approximate");
+  }
   return result;
 }
 

@@ -16,6 +16,13 @@ Method classifier(AggregationEncoder encoder) {
           .epochs = 200};
 }
 
+Method solved(const Similarity& similarity) {
+  return {.encoder = LookupEncoder{.normalize = true},
+          .similarity = similarity,
+          .loss = Loss::Squared,
+          .negatives = 1};
+}
+
 }  // namespace
 
 Method deepwalk() {
@@ -43,6 +50,41 @@ Method unsupervised_sage(Aggregator aggregator) {
 
 Method gcn() {
   return classifier({.widths = {64}, .aggregator = Aggregator::Gcn, .combine = Combine::None});
+}
+
+Method eigenmaps() {
+  return {.encoder = LookupEncoder{.context_table = false, .normalize = true},
+          .similarity = EdgeSimilarity{},
+          .decoder = Decoder::SquaredDistance,
+          .loss = Loss::Spectral};
+}
+
+Method factorization() {
+  return {.encoder = LookupEncoder{.context_table = false, .normalize = true},
+          .similarity = EdgeSimilarity{},
+          .loss = Loss::Squared,
+          .negatives = 1,
+          .optimizer = {.learning_rate = 0.003F},
+          .epochs = 20};
+}
+
+Method line() {
+  return {.encoder = LookupEncoder{.halves = true, .normalize = true},
+          .similarity = EdgeSimilarity{},
+          .optimizer = {.learning_rate = 0.01F},
+          .epochs = 10};
+}
+
+Method hope() {
+  return solved(KatzSimilarity{});
+}
+
+Method grarep() {
+  return solved(PmiSimilarity{.steps = 4, .separate_steps = true});
+}
+
+Method netmf() {
+  return solved(PmiSimilarity{});
 }
 
 }  // namespace hopvec

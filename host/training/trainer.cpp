@@ -4,6 +4,7 @@
 
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/require.hpp"
+#include "host/training/tables.hpp"
 #include "host/training/training.hpp"
 
 namespace hopvec {
@@ -53,6 +54,12 @@ bool is_skipgram(const Method& method) {
 std::unique_ptr<Training> make_training(const TrainingSetup& setup) {
   check_method(setup.method);
   require(setup.data.graph.nodes() > 0, "the graph has no nodes");
+  const Similarity& similarity = setup.method.similarity;
+  if (std::holds_alternative<KatzSimilarity>(similarity)) return make_katz_training(setup);
+  if (std::holds_alternative<PmiSimilarity>(similarity)) return make_pmi_training(setup);
+  if (setup.method.loss == Loss::Spectral) return make_eigenmap_training(setup);
+  const auto* lookup = std::get_if<LookupEncoder>(&setup.method.encoder);
+  if (lookup != nullptr && lookup->halves) return make_halved_training(setup, make_training);
   if (setup.method.decoder == Decoder::Classifier) return make_supervised_training(setup);
   return is_skipgram(setup.method) ? make_skipgram_training(setup) : make_pair_training(setup);
 }
@@ -64,6 +71,7 @@ struct Trainer::State {
   std::unique_ptr<Training> training;
   Progress progress;
   TrainingReport report;
+  bool unit_rows = false;
 
   void step() {
     const ProfileRange range(context, "training step");
@@ -83,6 +91,8 @@ Trainer::Trainer(Context& context, const Method& method, const Dataset& data,
     : state_(std::make_unique<State>(
           State{context, make_training({context, method, data, options})})) {
   state_->progress.steps = state_->training->steps_per_epoch() * method.epochs;
+  const auto* lookup = std::get_if<LookupEncoder>(&method.encoder);
+  state_->unit_rows = lookup != nullptr && lookup->normalize;
 }
 
 Trainer::Trainer(Trainer&&) noexcept = default;
@@ -103,11 +113,14 @@ TrainingReport Trainer::fit(const ProgressCallback& progress) {
 }
 
 HostMatrix<> Trainer::embeddings() {
-  return state_->training->embeddings();
+  HostMatrix<> embeddings = state_->training->embeddings();
+  if (state_->unit_rows) normalize_rows(embeddings);
+  return embeddings;
 }
 
 Model Trainer::model() {
-  return Model(std::make_shared<Model::Data>(state_->training->model()));
+  return Model(std::make_shared<Model::Data>(state_->unit_rows ? lookup_model(embeddings())
+                                                               : state_->training->model()));
 }
 
 }  // namespace hopvec

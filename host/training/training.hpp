@@ -42,6 +42,15 @@ std::unique_ptr<Training> make_skipgram_training(const TrainingSetup& setup);
 std::unique_ptr<Training> make_pair_training(const TrainingSetup& setup);
 /// A network on labels, with the whole graph in each step.
 std::unique_ptr<Training> make_supervised_training(const TrainingSetup& setup);
+/// A lookup encoder whose two halves `make_half` trains, each by its own setup.
+std::unique_ptr<Training> make_halved_training(
+    const TrainingSetup& setup, std::unique_ptr<Training> (*make_half)(const TrainingSetup&));
+/// A lookup encoder under Loss::Spectral, from the eigenvectors of the graph's Laplacian.
+std::unique_ptr<Training> make_eigenmap_training(const TrainingSetup& setup);
+/// A lookup encoder on KatzSimilarity, by a truncated singular value decomposition.
+std::unique_ptr<Training> make_katz_training(const TrainingSetup& setup);
+/// A lookup encoder on PmiSimilarity, in one pass over the matrix's columns.
+std::unique_ptr<Training> make_pmi_training(const TrainingSetup& setup);
 
 /// The model that is a table of embeddings.
 inline Model::Data lookup_model(HostMatrix<> table) {

@@ -20,6 +20,9 @@ namespace hopvec {
 struct LookupEncoder {
   int dimensions = 128;
   bool context_table = true;  ///< Targets are read from a second table, as in word2vec.
+  /// Train two halves apart and join them: the first without a context table, the second with one.
+  bool halves = false;
+  bool normalize = false;  ///< Scale each finished row to unit length, its parts weighing the same.
 };
 
 enum class Aggregator {
@@ -38,8 +41,8 @@ struct AggregationEncoder {
   Aggregator aggregator = Aggregator::Mean;
   Combine combine = Combine::Concat;
   Activation activation = Activation::Relu;
-  bool normalize = false;      ///< Scale each layer's rows to unit length, logits aside.
-  float dropout = 0;           ///< Of each layer's input, while training.
+  bool normalize = false;  ///< Scale each layer's rows to unit length, logits aside.
+  float dropout = 0;       ///< Of each layer's input, while training.
   /// Divide each node's features by their sum if the training features are like bags of words:
   /// none negative, and at least 85% zeros. A model keeps the choice that was made.
   bool scale_features = true;
@@ -74,7 +77,24 @@ struct CustomSimilarity {
   std::function<void(int epoch, std::int64_t batch, PairList& pairs)> fill = {};
 };
 
-using Similarity = std::variant<WalkSimilarity, EdgeSimilarity, LabelSimilarity, CustomSimilarity>;
+/// The Katz index: the sum of (decay / |A|)^(k - 1) * A^k for k from 1 to `steps`, where A is the
+/// adjacency matrix and |A| its largest singular value. It is factorized by a solver.
+struct KatzSimilarity {
+  int steps = 8;
+  double decay = 0.5;  ///< From 0, and below 1.
+};
+
+/// Pointwise mutual information between a walk's start and the nodes of its next `steps` steps,
+/// less log(Method::negatives) and cut off at 0. It is exact, and is factorized by a solver.
+struct PmiSimilarity {
+  int steps = 10;
+  bool separate_steps = false;  ///< A matrix for each step, with an equal share of the dimensions.
+  /// The most columns. In a graph with more nodes, a column stands for a random group of them.
+  int contexts = 4096;
+};
+
+using Similarity = std::variant<WalkSimilarity, EdgeSimilarity, LabelSimilarity, CustomSimilarity,
+                                KatzSimilarity, PmiSimilarity>;
 
 struct Method {
   Encoder encoder = {};
@@ -94,5 +114,14 @@ Method sage(Aggregator aggregator = Aggregator::Mean);
 /// GraphSAGE trained on random walks.
 Method unsupervised_sage(Aggregator aggregator = Aggregator::Mean);
 Method gcn();
+/// Laplacian eigenmaps.
+Method eigenmaps();
+/// Graph factorization.
+Method factorization();
+/// LINE, of first and second order.
+Method line();
+Method hope();
+Method grarep();
+Method netmf();
 
 }  // namespace hopvec

@@ -15,7 +15,8 @@ enum class Loss {
   Squared,           ///< (s - t)^2.
   Logistic,          ///< Cross-entropy of sigmoid(logit) against t in [0, 1].
   NegativeSampling,  ///< t * (softplus(-logit) + the sum of softplus(logit) over its negatives).
-  Softmax            ///< For Decoder::Classifier: cross-entropy against one label a node.
+  Softmax,           ///< For Decoder::Classifier: cross-entropy against one label a node.
+  Spectral           ///< t * s, while the embedding's columns stay orthonormal. Solved exactly.
 };
 
 }  // namespace hopvec

@@ -35,6 +35,8 @@ struct TrainingReport {
   std::optional<double> train_accuracy = {};
   std::optional<double> validation_accuracy = {};
   std::optional<double> test_accuracy = {};
+  /// For an iterative solver: whether it reached its tolerance.
+  std::optional<bool> converged = {};
 };
 
 /// Owns a method's device buffers and runs its optimisation loop.

@@ -1,0 +1,40 @@
+// The small dense problems inside the solvers, in double on the host. Each gives the same bits at
+// any thread count.
+#pragma once
+
+#include <vector>
+
+#include "hopvec/buffer.hpp"
+
+namespace hopvec {
+
+using SmallMatrix = HostMatrix<double>;
+
+struct Eigensystem {
+  std::vector<double> values;  ///< Largest first.
+  SmallMatrix vectors;         ///< One in each row.
+};
+
+/// Solves a * v = value * v, reading the lower triangle of the symmetric `a`.
+Eigensystem symmetric_eigensystem(SmallMatrix a);
+
+/// Solves a * v = value * b * v with v' * b * v = 1, where b is positive definite.
+Eigensystem symmetric_eigensystem(SmallMatrix a, SmallMatrix b);
+
+struct Whitening {
+  SmallMatrix transform;  ///< Lower triangular: x * transform' has orthonormal columns.
+  /// The mean factor by which it magnifies the square of an error. 1 if x's columns are orthogonal.
+  double magnification = 0;
+};
+
+/// From gram = x' * x. If x's columns are dependent up to rounding, it only makes them less so.
+Whitening whitening(const SmallMatrix& gram);
+
+/// a' * b, computed on the device.
+SmallMatrix inner_products(Context& context, MatrixView<const float> a, MatrixView<const float> b);
+
+/// Column j of `out` becomes x's columns weighted by row j of `weights`, or has that added.
+void mix_columns(Context& context, MatrixView<const float> x, MatrixView<const double> weights,
+                 MatrixView<float> out, bool accumulate = false);
+
+}  // namespace hopvec

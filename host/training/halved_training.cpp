@@ -1,0 +1,65 @@
+// LINE's two orders: two trainings that share nothing and take their steps together.
+#include <array>
+#include <vector>
+
+#include "host/runtime/require.hpp"
+#include "host/training/tables.hpp"
+#include "host/training/training.hpp"
+
+namespace hopvec {
+namespace {
+
+class HalvedTraining final : public Training {
+ public:
+  HalvedTraining(const TrainingSetup& setup,
+                 std::unique_ptr<Training> (*make_half)(const TrainingSetup&))
+      : encoder_(std::get<LookupEncoder>(setup.method.encoder)) {
+    require(encoder_.dimensions >= 2, "two halves need at least 2 dimensions");
+    require(encoder_.context_table, "the second of two halves needs the context table");
+    std::vector<Method> methods(2, setup.method);
+    for (int half = 0; half < 2; ++half) {
+      methods[half].encoder = LookupEncoder{(encoder_.dimensions + half) / 2, half == 1};
+      TrainerOptions options = setup.options;
+      if (half == 1) options.seed = ~options.seed;
+      halves_.at(half) = make_half({setup.context, methods[half], setup.data, options});
+    }
+  }
+
+  [[nodiscard]] std::int64_t steps_per_epoch() const override {
+    return halves_[0]->steps_per_epoch();
+  }
+
+  // The second half may cut an epoch into another number of steps, and keeps pace with the first.
+  void step(std::int64_t number) override {
+    halves_[0]->step(number);
+    const std::int64_t steps = steps_per_epoch();
+    const std::int64_t others = halves_[1]->steps_per_epoch();
+    const std::int64_t due = number / steps * others + (number % steps + 1) * others / steps;
+    while (second_steps_ < due) halves_[1]->step(second_steps_++);
+  }
+
+  double end_epoch(int epoch) override {
+    return halves_[0]->end_epoch(epoch) + halves_[1]->end_epoch(epoch);
+  }
+
+  HostMatrix<> embeddings() override {
+    return join_parts({halves_[0]->embeddings(), halves_[1]->embeddings()}, encoder_.dimensions,
+                      encoder_.normalize);
+  }
+
+  Model::Data model() override { return lookup_model(embeddings()); }
+
+ private:
+  LookupEncoder encoder_;
+  std::array<std::unique_ptr<Training>, 2> halves_;
+  std::int64_t second_steps_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Training> make_halved_training(
+    const TrainingSetup& setup, std::unique_ptr<Training> (*make_half)(const TrainingSetup&)) {
+  return std::make_unique<HalvedTraining>(setup, make_half);
+}
+
+}  // namespace hopvec

@@ -1,0 +1,63 @@
+// NetMF and GraRep. Each step makes a block of the similarity's columns and adds it to a streamed
+// singular value decomposition, one for each matrix.
+#include <utility>
+#include <vector>
+
+#include "host/graph/proximity.hpp"
+#include "host/solver/streamed_svd.hpp"
+#include "host/training/solved_training.hpp"
+#include "host/training/tables.hpp"
+
+namespace hopvec {
+namespace {
+
+constexpr std::string_view kName = "PmiSimilarity";
+
+class PmiTraining final : public SolvedTraining {
+ public:
+  explicit PmiTraining(const TrainingSetup& setup)
+      : SolvedTraining(factorized(setup, kName), kName, true),
+        nodes_(setup.data.graph.nodes()),
+        columns_(context, setup.data.graph, std::get<PmiSimilarity>(setup.method.similarity),
+                 setup.method.negatives, setup.options.seed) {
+    require(setup.method.negatives >= 1, "{} needs at least one negative", kName);
+    const int matrices = columns_.matrices();
+    require(encoder.dimensions >= matrices, "{} separate steps need as many dimensions, not {}",
+            matrices, encoder.dimensions);
+    for (int matrix = 0; matrix < matrices; ++matrix) {
+      factors_.emplace_back(context, nodes_, (encoder.dimensions + matrix) / matrices);
+    }
+  }
+
+  [[nodiscard]] std::int64_t steps_per_epoch() const override { return columns_.blocks(); }
+
+  void step(std::int64_t number) override {
+    columns_.make_block(number, [&](int matrix, auto block) { factors_[matrix].add(block); });
+  }
+
+  double end_epoch(int /*epoch*/) override {
+    double error = 0;
+    for (const StreamedSvd& factor : factors_) error += factor.squared_error();
+    return error / static_cast<double>(nodes_ * columns_.columns()) / columns_.matrices();
+  }
+
+  HostMatrix<> embeddings() override {
+    std::vector<HostMatrix<>> parts;
+    parts.reserve(factors_.size());
+    for (StreamedSvd& factor : factors_) parts.push_back(factor.factor());
+    return join_parts(std::move(parts), encoder.dimensions, encoder.normalize);
+  }
+
+ private:
+  std::int64_t nodes_;
+  PmiColumns columns_;
+  std::vector<StreamedSvd> factors_;
+};
+
+}  // namespace
+
+std::unique_ptr<Training> make_pmi_training(const TrainingSetup& setup) {
+  return std::make_unique<PmiTraining>(setup);
+}
+
+}  // namespace hopvec
