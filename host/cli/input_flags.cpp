@@ -104,9 +104,11 @@ void NodeFlags::check_split_column() const {
 
 std::optional<io::NamedRows> NodeFlags::load_features() const {
   if (features.empty()) return std::nullopt;
-  io::NamedRows rows = io::read_rows(features, {.node_column = node_column});
-  say(fmt::format("{}: {} for {}", rows.file, io::counted(io::width_of(rows.values), "feature"),
-                  io::counted(std::ssize(rows.names), "node")));
+  io::NamedRows rows = io::read_rows(
+      features,
+      {.node_column = node_column, .value_column = features == labels ? label_column : ""});
+  say(fmt::format("{}: {} for {}{}", rows.file, io::counted(io::width_of(rows.values), "feature"),
+                  io::counted(std::ssize(rows.names), "node"), rows.note));
   return rows;
 }
 
@@ -152,7 +154,13 @@ io::Names unembedded_nodes(const io::NodeValues& labels, const io::NamedRows& ro
 
 io::Labels load_labels(const io::NodeValues& rows, const io::Names& nodes) {
   io::Labels labels = io::to_labels(rows, nodes);
-  say(fmt::format("{}: {} on {}{}", rows.file, io::counted(std::ssize(labels.classes), "class"),
+  std::vector<std::string> examples;
+  for (const std::string& name : labels.classes) {
+    if (examples.size() < 5 || &name == &labels.classes.back()) examples.push_back(io::shown(name));
+  }
+  if (examples.size() < labels.classes.size()) examples.insert(examples.end() - 1, "...");
+  say(fmt::format("{}: {} ({}) on {}{}", rows.file,
+                  io::counted(std::ssize(labels.classes), "class"), joined(examples),
                   io::counted(labels.labelled_nodes, "node"),
                   labels.several_to_a_node() ? ", some with several" : ""));
   return labels;

@@ -1,7 +1,6 @@
 #include "host/io/header.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "host/io/text.hpp"
 
@@ -13,11 +12,8 @@ constexpr std::string_view kHeaderFlags = "say which with --header or --no-heade
 
 using Rows = std::span<const SampleRow* const>;
 
-/// Neither a number nor the way that an export spells a missing one.
 bool is_text(std::string_view cell) {
-  constexpr std::array<std::string_view, 6> kMissing = {"", "na", "n/a", "#n/a", "null", "none"};
-  return !is_number(cell) && !parse_real(cell) &&
-         std::ranges::find(kMissing, lower_case(cell)) == kMissing.end();
+  return !is_number(cell) && !is_missing_number(cell);
 }
 
 bool is_number_column(Rows rows, std::size_t column) {

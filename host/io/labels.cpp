@@ -25,6 +25,13 @@ constexpr std::array<std::string_view, 10> kLabelNames = {
 constexpr std::array<std::string_view, 5> kSplitNames = {"split", "set", "subset", "part",
                                                          "partition"};
 
+/// The first of the columns, unless its name says that it holds the values.
+std::size_t usual_node_column(const Table& table, const ValueColumn& kind) {
+  const std::size_t first = first_node_column(table);
+  return table.width() == first + 2 && find_column(table.header(), kind.names) == first ? first + 1
+                                                                                        : first;
+}
+
 std::size_t value_column(const Table& table, std::size_t node, const ValueColumn& kind,
                          const NodeTableOptions& options) {
   if (!options.value_column.empty()) return table.column(options.value_column, kind.flag);
@@ -66,7 +73,7 @@ NodeValues read_values(Input& input, const Names& nodes, const ValueColumn& kind
   };
   Table table(input, options.text, {is_header, is_data});
   require(table.next(), "{}: it holds no rows", input.name());
-  const std::size_t node = node_column(table, options);
+  const std::size_t node = node_column(table, options, usual_node_column(table, kind));
   const std::size_t value = value_column(table, node, kind, options);
   require(node != value && std::max(node, value) < table.width(),
           "{}: expected a node and a {} on each row", input.name(), kind.what);
@@ -74,6 +81,8 @@ NodeValues read_values(Input& input, const Names& nodes, const ValueColumn& kind
   const auto text = [&](std::string_view cell) {
     return std::string(escaped ? unescape_formula(cell) : cell);
   };
+  // Among words, NA may be North America.
+  const bool numbered = table.contents(value).mostly_numbers();
   NodeValues values{input.name()};
   do {
     if (table.size() > table.width()) {
@@ -81,7 +90,7 @@ NodeValues read_values(Input& input, const Names& nodes, const ValueColumn& kind
                          table.size(), table.width(), kind.what);
     }
     const std::string_view name = table.name(node, "node");
-    if (table.cell(value).empty()) continue;
+    if (table.cell(value).empty() || (numbered && is_missing_number(table.cell(value)))) continue;
     values.rows.push_back({text(name), text(table.cell(value)), table.lines().number()});
   } while (table.next());
   if (table.header().empty() && !options.text.header && starts_with_header(values.rows, nodes)) {

@@ -95,6 +95,7 @@ Names NameCollector::finish() {
       names.push_back(std::to_string(64 * word + std::countr_zero(bits)));
     }
   }
+  keys_are_ids_ = others_.empty() && (numbers == 0 || names.back() == std::to_string(numbers - 1));
   std::vector<NodeId> order(others_.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, [&](NodeId a, NodeId b) { return name_less(others_[a], others_[b]); });
@@ -109,6 +110,7 @@ Names NameCollector::finish() {
 }
 
 void NameCollector::keys_to_ids(std::span<NodeId> keys) const {
+  if (keys_are_ids_) return;
   for (NodeId& key : keys) {
     if (key < 0) {
       key = other_ids_[~key];

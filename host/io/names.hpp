@@ -52,6 +52,7 @@ class NameCollector {
   std::vector<std::string> others_;
   std::vector<Slot> slots_;
   std::vector<NodeId> other_ids_;
+  bool keys_are_ids_ = false;
 };
 
 }  // namespace hopvec::io

@@ -42,7 +42,7 @@ void read_word2vec_text(Input& input, ListedRows& rows) {
 
 void read_word2vec_binary(Input& input, ListedRows& rows) {
   const std::string bytes = input.read_string();
-  std::string_view rest = std::string_view(bytes).substr(bytes.find('\n'));
+  std::string_view rest = std::string_view(bytes).substr(bytes.find_first_of("\r\n"));
   const std::size_t row_bytes = rows.values.cols * sizeof(float);
   while (rest.find_first_not_of('\n') != std::string_view::npos) {
     rest.remove_prefix(rest.find_first_not_of('\n'));
@@ -78,13 +78,24 @@ bool is_row_header(Cells row, const NodeTableOptions& options) {
          std::ranges::none_of(row, is_number);
 }
 
+/// One table may hold features, labels and a split. A label among the features would be learnt.
+bool holds_answers(const Table& table, std::size_t column, const NodeTableOptions& options) {
+  if (!options.value_column.empty() &&
+      column == table.column(options.value_column, "--label-column")) {
+    return true;
+  }
+  if (table.header().empty()) return false;
+  const std::string key = column_key(table.header()[column]);
+  return key == "label" || key == "labels" || key == "class" || key == "split";
+}
+
 }  // namespace
 
 std::optional<ListedRows> read_word2vec(Input& input) {
   std::string_view start = input.peek(64);
-  const std::size_t line_end = start.find('\n');
+  const std::size_t line_end = start.find_first_of("\r\n");
   if (line_end == std::string_view::npos) return std::nullopt;
-  start = start.substr(0, start.find_first_of("\r\n"));
+  start = start.substr(0, line_end);
   if (start.starts_with("\xEF\xBB\xBF")) start.remove_prefix(3);
   Fields fields;
   split(start, kBlanks, fields);
@@ -94,11 +105,13 @@ std::optional<ListedRows> read_word2vec(Input& input) {
   if (count < 1 || width < 1 || width > kWidestWord2vec) return std::nullopt;
 
   // A table of two columns starts in the same way.
-  const std::string_view body = input.peek(4096 + 32 * width).substr(line_end + 1);
+  const bool tabbed = start.find('\t') != std::string_view::npos;
+  std::string_view body = input.peek(4096 + 32 * width);
+  body.remove_prefix(std::min(body.find_first_not_of("\r\n", line_end), body.size()));
   const bool binary = extension_of(input.name()) == ".bin" ||
                       std::ranges::any_of(body, [](unsigned char byte) { return byte < '\t'; });
   split(body.substr(0, body.find_first_of("\r\n")), kBlanks, fields);
-  if (!binary && fields.size() == 2 && (width != 1 || start.find('\t') < start.size())) {
+  if (!binary && fields.size() == 2 && (width != 1 || tabbed)) {
     return std::nullopt;
   }
 
@@ -115,25 +128,34 @@ std::optional<std::size_t> find_node_column(Cells header) {
   return find_column(header, kNames);
 }
 
-std::size_t node_column(const Table& table, const NodeTableOptions& options) {
-  if (!options.node_column.empty()) return table.column(options.node_column, "--node-column");
-  if (const auto known = find_node_column(table.header())) return *known;
-  // Where pandas' index has no name, it holds the nodes.
+std::size_t first_node_column(const Table& table) {
   const std::size_t first = table.first_column();
   return first > 0 && !table.cell(first - 1).empty() ? first - 1 : first;
+}
+
+std::size_t node_column(const Table& table, const NodeTableOptions& options,
+                        std::size_t otherwise) {
+  if (!options.node_column.empty()) return table.column(options.node_column, "--node-column");
+  return find_node_column(table.header()).value_or(otherwise);
 }
 
 ListedRows read_row_table(Input& input, const NodeTableOptions& options) {
   Table table(input, options.text, {[&](Cells row) { return is_row_header(row, options); }});
   require(table.next(), "{}: it holds no rows", input.name());
-  const std::size_t key = node_column(table, options);
+  const std::size_t key = node_column(table, options, first_node_column(table));
   const bool escaped = key == 0 && !table.header().empty() && table.header()[0] == kCsvNodeColumn;
+  ListedRows rows;
   std::vector<std::size_t> columns;
   for (std::size_t column = table.first_column(); column < table.width(); ++column) {
-    if (column != key) columns.push_back(column);
+    if (column == key) continue;
+    if (holds_answers(table, column, options)) {
+      rows.note += fmt::format("; {} left out", table.describe(column));
+    } else {
+      columns.push_back(column);
+    }
   }
   require(!columns.empty(), "{}: expected a name and numbers on each row", input.name());
-  ListedRows rows{{}, {0, std::ssize(columns)}};
+  rows.values.cols = std::ssize(columns);
   do {
     if (table.size() > table.width()) {
       table.lines().fail("the row has {} fields, but most have {}", table.size(), table.width());

@@ -14,6 +14,7 @@ namespace hopvec::io {
 struct ListedRows {
   std::vector<std::string> names = {};
   HostMatrix<> values = {};
+  std::string note = {};
 };
 
 /// Empty, with nothing read, if the input is not word2vec text or binary.
@@ -24,7 +25,9 @@ HostMatrix<> read_bare_table(Input& input);
 
 /// The column with a well-known name for nodes, such as "id".
 std::optional<std::size_t> find_node_column(Cells header);
-/// The column that --node-column or a well-known name chooses, or else the first.
-std::size_t node_column(const Table& table, const NodeTableOptions& options);
+/// The first column, which may be pandas' unnamed index. `table` is at a row.
+std::size_t first_node_column(const Table& table);
+/// The column that --node-column or a well-known name chooses.
+std::size_t node_column(const Table& table, const NodeTableOptions& options, std::size_t otherwise);
 
 }  // namespace hopvec::io

@@ -19,7 +19,7 @@ NamedRows sort_by_name(ListedRows listed, const std::string& file) {
           counted(values.rows, "row"), counted(std::ssize(listed.names), "name"));
   const auto out_of_order = [](const auto& a, const auto& b) { return !name_less(a, b); };
   if (std::ranges::adjacent_find(listed.names, out_of_order) == listed.names.end()) {
-    return {file, std::move(listed.names), std::move(listed.values)};
+    return {file, std::move(listed.names), std::move(listed.values), false, listed.note};
   }
   std::vector<std::int64_t> order(values.rows);
   std::iota(order.begin(), order.end(), 0);
@@ -37,7 +37,7 @@ NamedRows sort_by_name(ListedRows listed, const std::string& file) {
     std::copy_n(values.view().row(row), values.cols, sorted.view().row(std::ssize(names)));
     names.push_back(std::move(listed.names[row]));
   }
-  return {file, std::move(names), std::move(sorted)};
+  return {file, std::move(names), std::move(sorted), false, listed.note};
 }
 
 HostMatrix<> matrix_of(const Array& array) {
@@ -158,8 +158,10 @@ void adopt_nodes(NamedEdges& edges, const NamedRows& features) {
   for (NodeId& node : edges.list.sources) node = ids[node];
   for (NodeId& node : edges.list.targets) node = ids[node];
   edges.list.nodes = static_cast<NodeId>(rows);
+  const auto extra = std::ranges::mismatch(features.names, edges.names).in1;
+  edges.notes.push_back(fmt::format("{} with features but no edge, such as {}",
+                                    counted(added, "node"), shown(*extra)));
   edges.names = features.names;
-  edges.notes.push_back(counted(added, "node") + " with features but no edge");
 }
 
 }  // namespace hopvec::io

@@ -16,7 +16,7 @@ struct NodeTableOptions {
   TextOptions text = {};
   /// Each is a name in the header or a position from 1.
   std::string node_column = {};
-  std::string value_column = {};
+  std::string value_column = {};  ///< Of labels or parts. A table of features leaves it out.
 };
 
 struct NamedRows {
@@ -24,6 +24,7 @@ struct NamedRows {
   Names names = {};
   Features values = {};     ///< Row i belongs to names[i].
   bool positional = false;  ///< The file names no row.
+  std::string note = {};    ///< What was left out, to follow a summary.
 };
 
 /// Reads .npy, .npz, Matrix Market, word2vec, or a table of names and numbers. The rows of a .npy

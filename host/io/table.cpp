@@ -97,7 +97,10 @@ bool Table::is_comment(std::string_view line) {
   if (text == std::string_view::npos || fields_.size() < 2) return true;
   const bool spaced = fields_[0][text] == ' ';
   if (spaced && (fields_.size() != width_ || (!started_ && header_.empty()))) return true;
-  if (contents(first_column_).all_numbers()) return true;
+  // Among numbers, "#5 6" is a row that was commented out, but "#tag 6" could be a live one.
+  const bool tag = !spaced && fields_.size() == width_ && is_number(fields_[1]) &&
+                   !is_number(fields_[0].substr(text));
+  if (contents(first_column_).all_numbers() && !tag) return true;
   if (names_have_marks_ || !header_.empty()) return false;
   if (!ragged_ && fields_.size() != width_ && line.find('"') == std::string_view::npos) return true;
   lines_.fail("{} may start a comment or be a name; say which with --comments or --no-comments",

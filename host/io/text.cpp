@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 
@@ -42,6 +43,13 @@ bool is_number(std::string_view text) {
   auto value = parse_real(text);
   if (!value) value = parse_decimal_comma(text);
   return value && std::isfinite(*value);
+}
+
+bool is_missing_number(std::string_view text) {
+  constexpr std::array<std::string_view, 6> kWords = {"", "na", "n/a", "#n/a", "null", "none"};
+  return std::ranges::find(kWords, lower_case(text)) != kWords.end() ||
+         !std::isfinite(parse_real(text).value_or(0)) ||
+         (text.starts_with('#') && text.ends_with('!'));
 }
 
 std::string lower_case(std::string_view text) {

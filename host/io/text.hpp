@@ -16,6 +16,8 @@ std::optional<double> parse_decimal_comma(std::string_view text);
 std::optional<std::int64_t> parse_integer(std::string_view text);
 /// A finite number, with either decimal mark.
 bool is_number(std::string_view text);
+/// How exports spell the lack of a number: nothing, NaN, NA, null, #DIV/0! and the like.
+bool is_missing_number(std::string_view text);
 
 std::string lower_case(std::string_view text);
 /// In lower case and with its dot, from before any ".gz".

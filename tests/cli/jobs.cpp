@@ -98,11 +98,10 @@ TEST_F(Jobs, ASavedClassifierRepeatsItsPredictionsAndEmbeddings) {
   succeed("sed -i 's/\\t/\\tclass /' labels.tsv");
   const Lines labels = lines_of(folder.read("labels.tsv"));
   for (const char* method : {"gcn", "sage --aggregator maxpool --layers 3"}) {
-    const Outcome trained =
-        succeed(fmt::format("hopvec train --method {} --input edges.tsv --features x.npy --labels "
-                            "labels.tsv "
-                            "--dimensions 16 --model m --predictions p1 --output z1 --json",
-                            method));
+    const Outcome trained = succeed(
+        fmt::format("hopvec train --method {} --input edges.tsv --features x.npy --labels "
+                    "labels.tsv --dimensions 16 --model m --predictions p1 --output z1 --json",
+                    method));
     EXPECT_GT(trained["test_accuracy"], 0.9);
     succeed(
         "hopvec embed --model m --input edges.tsv --features x.npy --predictions p2 --output z2");

@@ -9,12 +9,14 @@ add_compile_options(-O1 -gline-tables-only -ffunction-sections -D_GLIBCXX_ASSERT
                     -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
 add_link_options(-fsanitize=fuzzer,address,undefined LINKER:--gc-sections)
 
-# As much of the library as the readers call.
+# As much of the library as the readers call. It is not instrumented, so that the linker can drop
+# the parts that need a back end.
 add_library(hopvec_internal INTERFACE)
 target_include_directories(hopvec_internal INTERFACE ${root} ${root}/include)
 add_library(hopvec STATIC ${root}/host/graph/csr.cpp ${root}/host/graph/graph.cpp
                           ${root}/host/runtime/output_file.cpp)
 target_link_libraries(hopvec PUBLIC hopvec_internal fmt::fmt)
+target_compile_options(hopvec PRIVATE -fno-sanitize=all -fvisibility=hidden)
 add_subdirectory(${root}/host/io io)
 
 add_executable(fuzz_readers readers.cpp)

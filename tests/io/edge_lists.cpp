@@ -25,6 +25,7 @@ TEST(EdgeList, ExportsOfNumberedNodesGiveOneGraph) {
            "\xEF\xBB\xBF\"1\",\"2\"\n\n,\n 2 , 10 ,\n10,7\n",
            "  1   2\n  2 \t10\n 10   7 \n",
            "1 2 {}\n2 10 {'weight': 1, 'x': 2}\n10 7 {'a': 1, 'b': 2}\n",
+           "1\t2\n2\t10\n10\t7\n",
            "user,friend\n1,2\n2,10\n10,7\n",
            "My graph, exported\n\nuser;friend\n1;2\n2;10\n10;7\n",
            "My graph\t\n\t\n1\t2\n2\t10\n10\t7\n",
@@ -77,6 +78,7 @@ TEST(EdgeList, RowsOfHashtagsAreNotDropped) {
   EXPECT_EQ(edges_of("#a #b\n#b c\n"), "#a-#b #b-c");
   EXPECT_EQ(edges_of("source,target\n#a,b\nb,c\n"), "#a-b b-c");
   EXPECT_TRUE(refused("x y\n#a b\n", "line 2: \"#a\" may start a comment or be a name"));
+  EXPECT_TRUE(refused("1 2\n#tag 2\n", "--no-comments"));
   EXPECT_EQ(edges_of("x y\n#a b\n", {.text = {.comments = false}}), "#a-b x-y");
   EXPECT_EQ(edges_of("x y\n#a b\n", {.text = {.comments = true}}), "x-y");
   EXPECT_EQ(edges_of("# made, today\nx,y\n"), "x-y");

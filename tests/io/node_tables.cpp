@@ -32,6 +32,8 @@ TEST(Features, FollowTheirNamesInAnyLayout) {
   for (const char* text : {
            "b\t3\t4\na\t1\t2.5\n",
            "2 2\nb 3 4\na 1 2.5\n",
+           "2 2\rb 3 4\ra 1 2.5\r",
+           "id,x,Label,y,split\nb,3,0,4,test\na,1,1,2.5,train\n",
            "gene,x,y\nb,3,4\na,1,2.5\n",
            "x;ID;y\n3;b;4\n1;a;2,5\n",
            ",0,1\nb,3,4\na,1,2.5\n",
@@ -84,6 +86,7 @@ TEST(Labels, AreReadByNameInAnyLayout) {
            "c\tbig cat\na\tdog\n",
            "Node,Label\nc,big cat\nb,\na,dog\n",
            "animal;kind\nc;big cat\na;dog\n",
+           "class,pet\nbig cat,c\ndog,a\n",
            "class,id\nbig cat,c\ndog,a\n",
            ",id,age,class\n0,c,3,big cat\n1,a,4,dog\n",
            "Pets\n\nname,label\nc,big cat\na,dog\na,dog\n",
@@ -98,6 +101,11 @@ TEST(Labels, AreReadByNameInAnyLayout) {
 TEST(Labels, AFirstRowThatNamesANodeIsData) {
   EXPECT_EQ(labels_from("a,other\nb,1\nc,1\n").labelled_nodes, 3);
   EXPECT_EQ(labels_from("a,group\nb,x\n").labelled_nodes, 2);
+}
+
+TEST(Labels, NaIsMissingOnlyAmongNumbers) {
+  EXPECT_EQ(labels_from("a,NaN\nb,1\nc,2\n").classes, io::Names({"1", "2"}));
+  EXPECT_EQ(labels_from("a,NA\nb,EU\n").classes, io::Names({"EU", "NA"}));
 }
 
 TEST(Labels, ANodeMayHaveSeveral) {
