@@ -15,9 +15,15 @@ namespace hopvec {
 namespace {
 
 /// Enough to fill the device, and few enough for progress to show.
-constexpr std::int64_t kCpuBatchTokens = std::int64_t{1} << 18;
+constexpr std::int64_t kCpuBatchTokens = std::int64_t{1} << 19;
 constexpr std::int64_t kGpuBatchTokens = std::int64_t{1} << 24;
 constexpr double kFinalRateShare = 0.004;
+/// Over the root of the width, it bounds the first embeddings. Weak structure grows from them
+/// exponentially, so word2vec's smaller start wastes much of a single epoch.
+constexpr float kFirstScale = 0.5F;
+/// Windows are symmetric, so both tables learn the same pairs, and blending them cancels noise. An
+/// even blend would also cancel what tells apart the two sides of a nearly bipartite graph.
+constexpr float kContextShare = 0.25F;
 
 class SkipGramTraining final : public Training {
  public:
@@ -37,12 +43,14 @@ class SkipGramTraining final : public Training {
         totals_(context_, 2) {
     require(std::isfinite(first_rate_) && first_rate_ > 0,
             "the learning rate must be finite and positive, not {}", first_rate_);
-    const std::int64_t tokens =
-        context_.device().kind == DeviceKind::Cpu ? kCpuBatchTokens : kGpuBatchTokens;
+    // Each batch clears a count for every node.
+    const std::int64_t tokens = std::max<std::int64_t>(
+        plan_.nodes(),
+        context_.device().kind == DeviceKind::Cpu ? kCpuBatchTokens : kGpuBatchTokens);
     const std::int64_t batch = kernels::ceil_div(tokens, similarity.walk_length);
     walks_ = Matrix<NodeId>(context_, std::min(batch, walks_per_epoch_), similarity.walk_length);
-    fill_uniform(context_, embeddings_.view(), 1.0F / static_cast<float>(dimensions),
-                 {options_.seed});
+    fill_uniform(context_, embeddings_.view(),
+                 kFirstScale / std::sqrt(static_cast<float>(dimensions)), {options_.seed});
     zero(context_, contexts_.view());
     zero(context_, totals_.view());
   }
@@ -72,7 +80,22 @@ class SkipGramTraining final : public Training {
     return totals[0] / std::max(totals[1], 1.0);
   }
 
-  HostMatrix<> embeddings() override { return to_host(context_, embeddings_.view()); }
+  HostMatrix<> embeddings() override {
+    constexpr std::int64_t kBlockRows = 4096;  // The host never holds a second table.
+    HostMatrix<> blend = to_host(context_, embeddings_.view());
+    for (std::int64_t first = 0; first < blend.rows; first += kBlockRows) {
+      const auto block =
+          contexts_.view().row_block(first, std::min(kBlockRows, blend.rows - first));
+      float* value = blend.view().row(first);
+      const HostMatrix<> contexts = to_host(context_, block);
+      for (const float context : contexts.values) {
+        *value += kContextShare * (context - *value);
+        ++value;
+      }
+    }
+    return blend;
+  }
+
   Model::Data model() override { return lookup_model(embeddings()); }
 
  private:
