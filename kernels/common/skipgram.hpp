@@ -48,14 +48,8 @@ HOPVEC_HOST_DEVICE float walk_rate(const SkipGramArgs& args, std::int64_t walk) 
 /// to `window`, as word2vec draws it, holds both.
 HOPVEC_HOST_DEVICE float pair_weight(int window, int offset) {
   const int distance = std::abs(offset);
-  const int windows = std::max(0, window - (std::max(distance, 1) - 1)) * std::min(distance, 1);
+  const int windows = distance == 0 || distance > window ? 0 : window - distance + 1;
   return static_cast<float>(windows) * (1.0F / static_cast<float>(window));
-}
-
-/// The sum of pair_weight over the offsets 1 to `room`.
-HOPVEC_HOST_DEVICE float side_weight(int window, int room) {
-  const auto reach = static_cast<float>(room < window ? room : window);
-  return reach - reach * (reach - 1) * (0.5F / static_cast<float>(window));
 }
 
 HOPVEC_HOST_DEVICE int tile_negatives(const SkipGramArgs& args) {
@@ -82,26 +76,6 @@ HOPVEC_HOST_DEVICE Tile tile_at(const SkipGramArgs& args, std::int64_t walk, int
   const int first = start - std::min(window, start);
   const int contexts = end + std::min(window, length - end) - first;
   return {walk, length, start, end - start, first, contexts, contexts + tile_negatives(args)};
-}
-
-/// The total weight of the pairs of the tile's position `index`.
-HOPVEC_HOST_DEVICE float pairs_of(const SkipGramArgs& args, const Tile& tile, int index) {
-  const int position = tile.start + index;
-  const float pairs = side_weight(args.options.window, position) +
-                      side_weight(args.options.window, tile.length - 1 - position);
-  return index < tile.positions ? pairs : 0;
-}
-
-/// The weight of the term between the tile's position `index` and a target that is a context.
-HOPVEC_HOST_DEVICE float context_weight(const SkipGramArgs& args, const Tile& tile, int index,
-                                        int target) {
-  const int offset = tile.first_context + target - tile.start - index;
-  return pair_weight(args.options.window, offset * (index < tile.positions ? 1 : 0));
-}
-
-/// The weight of each term between the tile's position `index` and a negative.
-HOPVEC_HOST_DEVICE float negative_weight(const SkipGramArgs& args, const Tile& tile, int index) {
-  return pairs_of(args, tile, index) * (1.0F / kDrawsPerNegative);
 }
 
 /// Serves the tile's negatives 2 * `couple` and 2 * `couple` + 1.
@@ -168,7 +142,9 @@ HOPVEC_HOST_DEVICE RateCap rate_cap(const SkipGramArgs& args, int side_by_side,
                                     const std::uint32_t* visits, std::uint64_t all_visits) {
   const std::int64_t others = args.walks.cols - 1;
   const std::int64_t pairs = args.options.window < others ? args.options.window + 1 : others;
-  const auto weight = static_cast<float>(pairs * (1 + args.options.negatives));
+  // A negative meets all of a tile's positions, however few negatives there are.
+  const int terms_per_pair = std::max(6, 1 + args.options.negatives);
+  const auto weight = static_cast<float>(pairs * terms_per_pair);
   const auto in_flight = static_cast<float>(side_by_side * kTilePositions - 1);
   return {visits, weight, weight * in_flight / static_cast<float>(all_visits > 0 ? all_visits : 1)};
 }

@@ -2,7 +2,7 @@
 //
 //   P = weights * (labels - sigmoid(V U^T)),   U += rate * P^T V,   V += rate * P U.
 //
-// Each product keeps 8 or 16 vectors in registers and reads V where it lies. Rows are never padded
+// Each product keeps 8 to 16 vectors in registers and reads V where it lies. Rows are never padded
 // or masked: a row's last vector overlaps the one before it, and U is zero in the overlap.
 #include "kernels/cpu/skipgram_tile.hpp"
 

@@ -57,7 +57,7 @@ struct Crew {
     const RateCap cap = rate_cap(args, warps, visits, *all_visits);
     const float loss = WarpTile<kAligned, Steps>(args, tile, space(), cap, steps).train();
     if (args.totals == nullptr) return;
-    const float sums[] = {warp_sum(loss), warp_sum(pairs_of(args, tile, lane))};
+    const float sums[] = {warp_sum(loss), warp_sum(pairs_of(args.options.window, tile, lane))};
     // No other thread adds here, but an atomic is not waited for.
     double* total = totals + lane % 2 * warps + grid_warp();
     if (lane < 2) atomicAdd(total, double{lane == 0 ? sums[0] : sums[1]});

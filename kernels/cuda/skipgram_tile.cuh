@@ -9,6 +9,7 @@
 // once; further slices are read twice. A slice is stepped only after all of it has been read.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
 #include "kernels/common/skipgram.hpp"
@@ -18,6 +19,25 @@ namespace hopvec::kernels::cuda {
 
 /// Targets that are scored at once.
 inline constexpr int kTargetGroup = kWarpSize / kTilePositions;
+
+/// The sum of pair_weight over the offsets 1 to `room`.
+__device__ __forceinline__ float side_weight(int window, int room) {
+  const auto reach = static_cast<float>(std::min(room, window));
+  return reach - reach * (reach - 1) * (0.5F / static_cast<float>(window));
+}
+
+/// The total weight of the pairs of the tile's position `index`.
+__device__ __forceinline__ float pairs_of(int window, const Tile& tile, int index) {
+  if (index >= tile.positions) return 0;
+  const int position = tile.start + index;
+  return side_weight(window, position) + side_weight(window, tile.length - 1 - position);
+}
+
+__device__ __forceinline__ float term_weight(int window, const Tile& tile, int index, int target) {
+  if (index >= tile.positions || target >= tile.targets) return 0;
+  if (target >= tile.contexts) return pairs_of(window, tile, index) * (1.0F / kDrawsPerNegative);
+  return pair_weight(window, tile.first_context + target - tile.start - index);
+}
 
 /// One warp's work space, for a multiple of kTargetGroup targets.
 struct TileSpace {
@@ -132,9 +152,7 @@ class WarpTile {
 
   __device__ __forceinline__ float pull(int target, float score, float& loss) const {
     const bool is_context = target < tile_.contexts;
-    const float weight = target >= tile_.targets ? 0
-                         : is_context            ? context_weight(args_, tile_, position(), target)
-                                                 : negative_weight(args_, tile_, position());
+    const float weight = term_weight(args_.options.window, tile_, position(), target);
     const float margin = is_context ? score : -score;
     const float tail = __expf(-fabsf(margin));
     loss += weight * (0.5F * (fabsf(margin) - margin) + __logf(1 + tail));

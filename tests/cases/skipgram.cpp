@@ -97,9 +97,9 @@ TEST_F(SkipGram, TakesAKnownStep) {
                    .embeddings = {4, 2, {1, 0, 2, 0, 4, 0, 8, 0}},
                    .contexts = {4, 2, {0, 1, 0, 2, 0, 4, 0, 8}},
                    .noise = {0, 0, 0, 1},
-                   .options = {.window = 2, .negatives = 1, .learning_rate = 0.1F}});
-  expect_near(result, {.embeddings = {4, 2, {1, -0.4F, 2, -0.55F, 4, -0.475F, 8, 0}},
-                       .contexts = {4, 2, {0.2F, 1, 0.25F, 2, 0.125F, 4, -0.575F, 8}},
+                   .options = {.window = 2, .negatives = 1, .learning_rate = 0.05F}});
+  expect_near(result, {.embeddings = {4, 2, {1, -0.2F, 2, -0.275F, 4, -0.2375F, 8, 0}},
+                       .contexts = {4, 2, {0.1F, 1, 0.125F, 2, 0.0625F, 4, -0.2875F, 8}},
                        .loss = 10 * std::log(2.0),
                        .pairs = 5});
 }
@@ -230,10 +230,11 @@ TEST_F(SkipGram, StarsAndLoopsStayStableAtAnyRate) {
     }
   }
   problem.noise[0] = 100;
-  for (const bool deterministic : {false, true}) {
+  for (const auto& [deterministic, negatives] : {std::pair{false, 5}, {true, 5}, {true, 1}}) {
+    problem.options.negatives = negatives;
     const Result result = run(context_in(deterministic), problem);
     EXPECT_TRUE(near(result.embeddings, HostMatrix<>::zeros(256, 8), 5));
-    EXPECT_LT(result.loss / result.pairs, 6 * std::log(2.0));  // What scores of 0 would lose.
+    EXPECT_LT(result.loss / result.pairs, (1 + negatives) * std::log(2.0));  // That of zeros.
   }
 }
 
