@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
 #include "host/cli/input_flags.hpp"
+#include "host/cli/new_nodes.hpp"
 #include "host/cli/output_flags.hpp"
 #include "host/cli/run_flags.hpp"
+#include "host/cli/subgraph_flags.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::cli {
@@ -49,7 +51,7 @@ class Embed : public Command {
                nodes_.node_column_flag(), outputs_.embeddings_flag(), outputs_.format_flag(),
                outputs_.model_flag("--save-model"),
                text_flag("--model", "FILE", "Apply this saved model; do not train", model_),
-               outputs_.predictions_flag()}},
+               outputs_.predictions_flag(), subgraphs_.file_flag(), subgraphs_.readout_flag()}},
              methods_.group(),
              run_.group(&methods_),
              graph_.group(),
@@ -69,25 +71,28 @@ class Embed : public Command {
     if (!outputs_.wants_embeddings() && !outputs_.wants_predictions() && !outputs_.wants_model()) {
       throw UsageError("embed needs --output FILE");
     }
-    outputs_.open({graph_.path, nodes_.features, model_}, report);
+    outputs_.open({graph_.path, nodes_.features, model_, subgraphs_.path}, report);
   }
 
   void train(Report& report) {
-    const Method method = methods_.method();
+    const Method method = methods_.method(graph_.is_folder());
     if (outputs_.wants_predictions()) {
       throw UsageError("--predictions needs a --model that hopvec train saved");
     }
     open_outputs(report);
     Context context = run_.context(report);
     LoadedData loaded = graph_.load(report, nodes_.load_features());
-    outputs_.check(loaded.names);
+    subgraphs_.load(loaded);
+    outputs_.check(loaded.result_names());
     report.lap("read_seconds");
 
     Trainer trainer(context, method, loaded.data, {.seed = run_.seed});
-    loaded.data = {};
+    loaded.data = {.subgraphs = std::move(loaded.data.subgraphs)};
     fit(trainer, methods_.entry(), method, report);
     if (outputs_.wants_embeddings()) {
-      outputs_.write_embeddings(loaded.names, trainer.embeddings(), report);
+      outputs_.write_embeddings(
+          loaded.result_names(),
+          subgraphs_.pooled(context, trainer.embeddings(), loaded.data.subgraphs), report);
     }
     if (!outputs_.wants_model()) return;
     const Model model = trainer.model();
@@ -102,28 +107,48 @@ class Embed : public Command {
     const Model model = Model::load(model_);
     check_model(model);
     Context context = run_.context(report);
-    const LoadedData loaded = graph_.load(report, nodes_.load_features());
-    const auto& [graph, features, labels, split] = loaded.data;
+    LoadedData loaded = graph_.load(report, nodes_.load_features());
+    subgraphs_.load(loaded);
+    check_input(model, loaded);
+    const Dataset& data = loaded.data;
     const ModelNames& names = model.names();
-    require(names.nodes.empty() || names.nodes == loaded.names,
-            "{} holds a vector for each node that it was trained on, and {} has other nodes; only "
-            "a method that reads features embeds new ones",
-            model_, graph_.path);
     const io::Names classes =
         names.classes.empty() ? io::positional_names(model.classes()) : names.classes;
-    outputs_.check(loaded.names, classes);
+    outputs_.check(loaded.result_names(), classes);
     report.lap("read_seconds");
 
     if (outputs_.wants_embeddings()) {
-      outputs_.write_embeddings(loaded.names, model.embed(context, graph, features), report);
+      HostMatrix<> embeddings = model.inductive() && !names.nodes.empty()
+                                    ? embed_by_name(context, model, data.graph, loaded.names)
+                                    : model.embed(context, data.graph, data.features);
+      outputs_.write_embeddings(
+          loaded.result_names(),
+          subgraphs_.pooled(context, std::move(embeddings), data.subgraphs, model.readout()),
+          report);
     }
     if (outputs_.wants_predictions()) {
-      outputs_.write_predictions(loaded.names, classes, model.predict(context, graph, features));
+      outputs_.write_predictions(loaded.result_names(), classes,
+                                 model.predict(context, data.graph, data.features, data.subgraphs));
     }
   }
 
+  void check_input(const Model& model, LoadedData& loaded) const {
+    const io::Names& trained = model.names().nodes;
+    require(model.inductive() || trained.empty() || trained == loaded.names,
+            "{} holds a vector for each node that it was trained on, and {} has other nodes; only "
+            "sdne, dngr and the methods that read features embed new ones",
+            model_, graph_.path);
+    if (outputs_.wants_predictions() && model.readout() && loaded.subgraph_names.empty()) {
+      throw UsageError(fmt::format("{} classifies subgraphs, so it needs --subgraphs", model_));
+    }
+    if (!loaded.one_hot_features) return;
+    // These graphs may not use the highest node labels that the model saw.
+    std::int64_t& width = std::get<Csr>(loaded.data.features).cols;
+    width = std::max(width, model.feature_width());
+  }
+
   void check_model(const Model& model) const {
-    if (model.feature_width() > 0 && nodes_.features.empty()) {
+    if (model.feature_width() > 0 && nodes_.features.empty() && !graph_.is_folder()) {
       throw UsageError(
           fmt::format("{} needs --features, of width {}", model_, model.feature_width()));
     }
@@ -138,6 +163,7 @@ class Embed : public Command {
 
   GraphFlags graph_;
   NodeFlags nodes_;
+  SubgraphFlags subgraphs_;
   MethodFlags methods_{"embed", "node2vec"};
   RunFlags run_;
   Outputs outputs_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "host/io/text.hpp"
+#include "host/io/tu_folder.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::cli {
@@ -24,7 +25,40 @@ io::GraphFormat format_of(const Value& value) {
                                         {"matrix", io::GraphFormat::Matrix}});
 }
 
+LoadedData build(io::NamedEdges edges, Features features, Report& report) {
+  io::NamedGraph read = io::build_graph(std::move(edges));
+  say(read.summary);
+  report.add_detail("nodes", read.graph.nodes());
+  report.add_detail("edges", read.graph.edges());
+  return {{read.graph, std::move(features)}, std::move(read.names), read.duplicates};
+}
+
+LoadedData load_folder(const std::string& path, const io::GraphOptions& options, Report& report) {
+  const io::TextOptions& text = options.text;
+  if (options.weighted || options.format != io::GraphFormat::Auto || text.delimiter ||
+      text.header ||
+      !(options.source_column + options.target_column + options.weight_column).empty()) {
+    throw UsageError("weights, columns and layouts cannot be chosen in a folder of graphs");
+  }
+  io::GraphCollection read = io::read_tu_folder(path, options.directed);
+  LoadedData loaded = build(std::move(read.edges), std::move(read.features), report);
+  say(fmt::format("{}: {}, with {} for each node", path,
+                  io::counted(read.graphs.nodes.rows, "graph"),
+                  io::counted(io::width_of(loaded.data.features), "feature")));
+  report.add_detail("graphs", read.graphs.nodes.rows);
+  loaded.data.subgraphs = std::move(read.graphs.nodes);
+  loaded.subgraph_names = std::move(read.graphs.names);
+  loaded.graph_labels = std::move(read.labels);
+  loaded.one_hot_features = read.one_hot;
+  return loaded;
+}
+
 }  // namespace
+
+bool GraphFlags::is_folder() const {
+  std::error_code ignored;
+  return std::filesystem::is_directory(path, ignored);
+}
 
 Flag GraphFlags::input_flag() {
   return required(text_flag("--input", "FILE", "The graph; - is standard input", path));
@@ -62,16 +96,14 @@ LoadedData GraphFlags::load(Report& report, std::optional<io::NamedRows> feature
   io::GraphOptions settled = options;
   settled.weighted = weighted.value_or(false);
   settled.directed = directed.value_or(false);
+  if (is_folder()) {
+    if (features) throw UsageError("--features has no effect on a folder, which has its own");
+    return load_folder(path, settled, report);
+  }
   io::Input input = io::Input::open(path);
   io::NamedEdges edges = io::read_edges(input, settled);
   if (features) io::adopt_nodes(edges, *features);
-  io::NamedGraph read = io::build_graph(std::move(edges));
-  say(read.summary);
-  report.add_detail("nodes", read.graph.nodes());
-  report.add_detail("edges", read.graph.edges());
-  return {{read.graph, features ? std::move(features->values) : Features()},
-          std::move(read.names),
-          read.duplicates};
+  return build(std::move(edges), features ? std::move(features->values) : Features(), report);
 }
 
 Flag NodeFlags::features_flag() {

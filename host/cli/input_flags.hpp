@@ -15,6 +15,14 @@ struct LoadedData {
   Dataset data;
   io::Names names;
   std::int64_t duplicates = 0;
+  io::Names subgraph_names = {};                ///< For data.subgraphs.
+  std::optional<io::Labels> graph_labels = {};  ///< From a folder of graphs, like the next.
+  bool one_hot_features = false;
+
+  /// What results are given for: the subgraphs, if there are any, or else the nodes.
+  [[nodiscard]] const io::Names& result_names() const {
+    return subgraph_names.empty() ? names : subgraph_names;
+  }
 };
 
 struct GraphFlags {
@@ -25,6 +33,8 @@ struct GraphFlags {
 
   Flag input_flag();
   FlagGroup group();
+  /// A folder holds many graphs, with their features and labels.
+  [[nodiscard]] bool is_folder() const;
   /// Says what was read. The nodes are those of `features`, if there are any.
   LoadedData load(Report& report, std::optional<io::NamedRows> features = {}) const;
 };

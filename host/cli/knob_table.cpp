@@ -27,29 +27,57 @@ AggregationEncoder& stack(Method& method) {
   return std::get<AggregationEncoder>(method.encoder);
 }
 
-/// A classifier adds a layer of its own to the encoder's.
+FixedPointEncoder& fixed_point(Method& method) {
+  return std::get<FixedPointEncoder>(method.encoder);
+}
+
+float& surfing(Method& method) {
+  return std::get<NeighborhoodEncoder>(method.encoder).surfing;
+}
+
+float& first_order(Method& method) {
+  return std::get<RowSimilarity>(method.similarity).first_order;
+}
+
+int& batch_size(Method& method) {
+  return std::get<SubgraphLabelSimilarity>(method.similarity).batch_size;
+}
+
+float& dropout(Method& method) {
+  if (auto* rows = std::get_if<NeighborhoodEncoder>(&method.encoder)) return rows->dropout;
+  auto* states = std::get_if<FixedPointEncoder>(&method.encoder);
+  return states != nullptr ? states->dropout : stack(method).dropout;
+}
+
+std::vector<int>& layer_widths(Method& method) {
+  auto* rows = std::get_if<NeighborhoodEncoder>(&method.encoder);
+  return rows != nullptr ? rows->widths : stack(method).widths;
+}
+
+std::span<int> widths(Method& method) {
+  if (auto* lookup = std::get_if<LookupEncoder>(&method.encoder)) return {&lookup->dimensions, 1};
+  if (auto* states = std::get_if<FixedPointEncoder>(&method.encoder))
+    return {&states->dimensions, 1};
+  return layer_widths(method);
+}
+
+/// A classifier of nodes adds a layer of its own to the encoder's.
 int extra_layers(const Method& method) {
-  return method.decoder == Decoder::Classifier ? 1 : 0;
+  return std::holds_alternative<LabelSimilarity>(method.similarity) ? 1 : 0;
 }
 
 std::string get_dimensions(Method& method) {
-  const auto* lookup = std::get_if<LookupEncoder>(&method.encoder);
-  return std::to_string(lookup != nullptr ? lookup->dimensions : stack(method).widths.back());
+  return std::to_string(widths(method).back());
 }
 
 void set_dimensions(Method& method, const Value& value) {
-  const auto dimensions = static_cast<int>(value.integer(1, kMostDimensions));
-  if (auto* lookup = std::get_if<LookupEncoder>(&method.encoder)) {
-    lookup->dimensions = dimensions;
-  } else {
-    std::ranges::fill(stack(method).widths, dimensions);
-  }
+  std::ranges::fill(widths(method), static_cast<int>(value.integer(1, kMostDimensions)));
 }
 
 void set_layers(Method& method, const Value& value) {
-  std::vector<int>& widths = stack(method).widths;
+  std::vector<int>& layers = layer_widths(method);
   const int extra = extra_layers(method);
-  widths.resize(value.integer(1 + extra, kMostLayers) - extra, int{widths.back()});
+  layers.resize(value.integer(1 + extra, kMostLayers) - extra, int{layers.back()});
 }
 
 std::string get_aggregator(Method& method) {
@@ -128,11 +156,25 @@ const std::vector<Knob>& knob_table() {
        }},
       {"--aggregator", "NAME", "mean, sum, max or maxpool", get_aggregator,
        [](Method& m, const Value& v) { stack(m).aggregator = v.one_of(aggregators()); }},
-      {"--layers", "N", "Rounds of aggregation",
-       [](Method& m) { return text(stack(m).widths.size() + extra_layers(m)); }, set_layers},
+      {"--layers", "N", "Layers, or rounds of aggregation",
+       [](Method& m) { return text(widths(m).size() + extra_layers(m)); }, set_layers},
       {"--dropout", "X", "Share of each layer's input to drop",
-       [](Method& m) { return text(stack(m).dropout); },
-       [](Method& m, const Value& v) { stack(m).dropout = v.fraction(); }},
+       [](Method& m) { return text(dropout(m)); },
+       [](Method& m, const Value& v) { dropout(m) = v.fraction(); }},
+      {"--contraction", "X", "Below 1: higher reaches further in the graph",
+       [](Method& m) { return text(fixed_point(m).contraction); },
+       [](Method& m, const Value& v) { fixed_point(m).contraction = v.fraction(); }},
+      {"--tolerance", "X", "Relative error of the fixed point",
+       [](Method& m) { return text(fixed_point(m).tolerance); },
+       [](Method& m, const Value& v) { fixed_point(m).tolerance = v.fraction(); }},
+      {"--first-order", "X", "Weight of keeping neighbours close",
+       [](Method& m) { return text(first_order(m)); },
+       [](Method& m, const Value& v) { first_order(m) = v.not_negative(); }},
+      {"--surfing", "X", "Chance that the surfer takes another step",
+       [](Method& m) { return text(surfing(m)); },
+       [](Method& m, const Value& v) { surfing(m) = v.fraction(); }},
+      {"--batch-size", "N", "Graphs in a step", [](Method& m) { return text(batch_size(m)); },
+       [](Method& m, const Value& v) { batch_size(m) = v.count(); }},
       {"--epochs,--iter", "N", "Passes over the data", [](Method& m) { return text(m.epochs); },
        [](Method& m, const Value& v) { m.epochs = v.count(); }},
       {"--learning-rate", "X", "Step size",

@@ -52,7 +52,7 @@ const MethodEntry& MethodFlags::entry() const {
   Value{"--method", name_}.refuse_choices(names_taking("--method"));
 }
 
-Method MethodFlags::method() const {
+Method MethodFlags::method(bool input_has_features) const {
   const MethodEntry& chosen = entry();
   for (const auto& [flag, value] : given_) {
     if (flag == "--method" || chosen.takes(flag)) continue;
@@ -60,7 +60,7 @@ Method MethodFlags::method() const {
     throw UsageError(fmt::format("{} has no effect on {} --method {}{}", flag, command_, name_,
                                  takers.empty() ? "" : "; it is for " + takers));
   }
-  if (chosen.takes("--features") && !given_.contains("--features")) {
+  if (chosen.takes("--features") && !given_.contains("--features") && !input_has_features) {
     throw UsageError(fmt::format("--method {} needs --features FILE", name_));
   }
   Method method = chosen.preset();

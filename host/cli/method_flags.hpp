@@ -20,7 +20,7 @@ class MethodFlags {
 
   [[nodiscard]] const MethodEntry& entry() const;
   /// The preset with the flags applied. Throws UsageError on a flag that it would ignore.
-  [[nodiscard]] Method method() const;
+  [[nodiscard]] Method method(bool input_has_features = false) const;
   /// Throws UsageError, ending with `reason`, if --method or a knob was given.
   void refuse_settings(std::string_view reason) const;
 

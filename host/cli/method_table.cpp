@@ -12,6 +12,7 @@ const std::vector<MethodEntry>& method_table() {
   const std::string edges = " --negatives --weight-decay --normalize ";
   const std::string solver = " --dimensions --normalize --strict-fp32 ";
   const std::string pmi = " --negatives --steps --contexts ";
+  const std::string rows = " --layers --dropout --negatives --strict-fp32 ";
 
   static const std::vector<MethodEntry> table = {
       {"embed", "node2vec", "Skip-gram on biased random walks", [] { return node2vec(); },
@@ -28,9 +29,17 @@ const std::vector<MethodEntry>& method_table() {
        solver + pmi},
       {"embed", "netmf", "NetMF: factors of the matrix that DeepWalk estimates", netmf,
        solver + pmi},
+      {"embed", "sdne", "Autoencoder of each node's edges", sdne,
+       training + rows + " --first-order "},
+      {"embed", "dngr", "Denoising autoencoder of random surfing's PMI", dngr,
+       training + rows + " --surfing "},
       {"train", "sage", "GraphSAGE on features, trained on labels", [] { return sage(); },
        training + layers + aggregator},
       {"train", "gcn", "Graph convolutional network", gcn, training + layers},
+      {"train", "gnn", "Scarselli's fixed-point network", gnn,
+       training + " --features --dropout --weight-decay --strict-fp32 --contraction --tolerance "},
+      {"train", "gin", "Graph isomorphism network, for whole graphs", gin,
+       training + layers + " --subgraphs --readout --folds --batch-size "},
   };
   return table;
 }

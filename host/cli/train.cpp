@@ -1,9 +1,11 @@
 #include <fmt/core.h>
 
 #include "host/analysis/node_split.hpp"
+#include "host/cli/cross_validation.hpp"
 #include "host/cli/input_flags.hpp"
 #include "host/cli/output_flags.hpp"
 #include "host/cli/run_flags.hpp"
+#include "host/cli/subgraph_flags.hpp"
 
 namespace hopvec::cli {
 namespace {
@@ -27,14 +29,21 @@ class Train : public Command {
   Usage usage() override {
     return {
         "train",
-        "Train a node classifier on features and labels",
-        "Example:\n"
+        "Train a classifier of nodes or graphs",
+        "Examples:\n"
         "  hopvec train --method gcn --input edges.csv --features x.npy --labels labels.csv \\\n"
-        "    --split split.csv --model gcn.safetensors --predictions predicted.csv",
+        "    --split split.csv --model gcn.safetensors --predictions predicted.csv\n"
+        "  hopvec train --method gin --input MUTAG --folds 10",
         {{"Input",
-          {graph_.input_flag(), methods_.restricted(nodes_.features_flag()),
-           required(nodes_.labels_flag()), nodes_.split_flag(), nodes_.node_column_flag(),
-           nodes_.label_column_flag(), nodes_.split_column_flag()}},
+          {graph_.input_flag(), methods_.restricted(nodes_.features_flag()), nodes_.labels_flag(),
+           nodes_.split_flag(), nodes_.node_column_flag(), nodes_.label_column_flag(),
+           nodes_.split_column_flag()}},
+         {"Graphs (--input is a TUDataset folder, or --subgraphs names them)",
+          {methods_.restricted(subgraphs_.file_flag()),
+           methods_.restricted(subgraphs_.readout_flag()),
+           methods_.restricted(
+               {"--folds", "N", "Cross-validate on N stratified folds",
+                [this](const Value& value) { folds_ = static_cast<int>(value.integer(3)); }})}},
          {"Output",
           {outputs_.model_flag("--model"), outputs_.predictions_flag(), outputs_.embeddings_flag(),
            outputs_.format_flag()}},
@@ -44,39 +53,84 @@ class Train : public Command {
   }
 
   void run(Report& report) override {
-    Method method = methods_.method();
-    nodes_.check_split_column();
-    outputs_.open({graph_.path, nodes_.features, nodes_.labels, nodes_.split}, report);
+    Method method = methods_.method(graph_.is_folder());
+    check_flags(method);
+    outputs_.open({graph_.path, nodes_.features, nodes_.labels, nodes_.split, subgraphs_.path},
+                  report);
     Context context = run_.context(report);
     LoadedData loaded = graph_.load(report, nodes_.load_features());
-    const io::Names& names = loaded.names;
-    Dataset& data = loaded.data;
-    const io::Labels labels = load_labels(nodes_.read_labels(names), names);
-    data.split = nodes_.split.empty() ? default_split(labels, run_.seed)
-                                      : load_split(nodes_.read_split(names), names, labels);
-    data.labels = labels.of_nodes;
+    subgraphs_.load(loaded);
+    const io::Labels labels = label(loaded);
     if (labels.several_to_a_node()) method.loss = Loss::Logistic;
-    outputs_.check(names, labels.classes);
+    if (subgraphs_.readout) {
+      std::get<SubgraphLabelSimilarity>(method.similarity).readout = *subgraphs_.readout;
+    }
+    outputs_.check(loaded.result_names(), labels.classes);
     report.lap("read_seconds");
-
-    Trainer trainer(context, method, data, {.seed = run_.seed});
-    add_accuracies(fit(trainer, methods_.entry(), method, report), report);
     report.add_detail("classes", std::ssize(labels.classes));
     report.add_detail("metric", std::string(labels.several_to_a_node() ? "micro_f1" : "accuracy"));
 
-    const Model model = trainer.model().with_names({.classes = labels.classes});
+    if (folds_) {
+      cross_validate(context, method, loaded.data, *folds_, run_.seed, report);
+      if (!outputs_.wants_model() && !outputs_.wants_embeddings() && !outputs_.wants_predictions())
+        return;
+    }
+    Trainer trainer(context, method, loaded.data, {.seed = run_.seed});
+    const TrainingReport result = fit(trainer, methods_.entry(), method, report);
+    if (!folds_) add_accuracies(result, report);
+    write(context, trainer, loaded, labels.classes, report);
+  }
+
+ private:
+  void check_flags(const Method& method) const {
+    nodes_.check_split_column();
+    const bool has_subgraphs = graph_.is_folder() || !subgraphs_.path.empty();
+    if (std::holds_alternative<SubgraphLabelSimilarity>(method.similarity) != has_subgraphs) {
+      throw UsageError(has_subgraphs
+                           ? "a folder of graphs needs --method gin"
+                           : "this method needs --subgraphs FILE, or a folder as --input");
+    }
+    if (nodes_.labels.empty() && !graph_.is_folder()) throw UsageError("--labels is required");
+    if (folds_ && !nodes_.split.empty()) throw UsageError("--split has no effect with --folds");
+  }
+
+  /// Gives the data its labels and, unless folds will, its split.
+  io::Labels label(LoadedData& loaded) const {
+    const io::Names& names = loaded.result_names();
+    if (nodes_.labels.empty() && !loaded.graph_labels) {
+      throw UsageError("--labels is required, as the folder has none for these graphs");
+    }
+    io::Labels labels = nodes_.labels.empty() ? *loaded.graph_labels
+                                              : load_labels(nodes_.read_labels(names), names);
+    loaded.data.labels = labels.of_nodes;
+    if (folds_) return labels;
+    loaded.data.split = nodes_.split.empty() ? default_split(labels, run_.seed)
+                                             : load_split(nodes_.read_split(names), names, labels);
+    return labels;
+  }
+
+  void write(Context& context, Trainer& trainer, const LoadedData& loaded, const io::Names& classes,
+             Report& report) {
+    const Dataset& data = loaded.data;
+    const Model model = trainer.model().with_names({.classes = classes});
     if (outputs_.wants_model()) outputs_.write_model(model);
-    if (outputs_.wants_embeddings()) outputs_.write_embeddings(names, trainer.embeddings(), report);
+    if (outputs_.wants_embeddings()) {
+      outputs_.write_embeddings(
+          loaded.result_names(),
+          subgraphs_.pooled(context, trainer.embeddings(), data.subgraphs, model.readout()),
+          report);
+    }
     if (outputs_.wants_predictions()) {
-      outputs_.write_predictions(names, labels.classes,
-                                 model.predict(context, data.graph, data.features));
+      outputs_.write_predictions(loaded.result_names(), classes,
+                                 model.predict(context, data.graph, data.features, data.subgraphs));
     }
     report.lap("write_seconds");
   }
 
- private:
   GraphFlags graph_;
   NodeFlags nodes_;
+  SubgraphFlags subgraphs_;
+  std::optional<int> folds_;
   MethodFlags methods_{"train", ""};
   RunFlags run_;
   Outputs outputs_;

@@ -17,6 +17,7 @@ struct ValueColumn {
   const char* what;
   std::span<const std::string_view> names;
   std::string_view flag;
+  bool first = false;  ///< It comes before the node.
 };
 
 constexpr std::array<std::string_view, 10> kLabelNames = {
@@ -24,12 +25,15 @@ constexpr std::array<std::string_view, 10> kLabelNames = {
     "community", "cluster", "modularityclass", "target",   "y"};
 constexpr std::array<std::string_view, 5> kSplitNames = {"split", "set", "subset", "part",
                                                          "partition"};
+constexpr std::array<std::string_view, 6> kSubgraphNames = {"subgraph", "graph",     "set",
+                                                            "group",    "community", "cluster"};
 
-/// The first of the columns, unless its name says that it holds the values.
+/// The first of the columns, unless its name or the kind of table says that it holds the values.
 std::size_t usual_node_column(const Table& table, const ValueColumn& kind) {
   const std::size_t first = first_node_column(table);
-  return table.width() == first + 2 && find_column(table.header(), kind.names) == first ? first + 1
-                                                                                        : first;
+  const auto named = find_column(table.header(), kind.names);
+  const bool values_first = named ? named == first : kind.first;
+  return table.width() == first + 2 && values_first ? first + 1 : first;
 }
 
 std::size_t value_column(const Table& table, std::size_t node, const ValueColumn& kind,
@@ -131,6 +135,13 @@ Names unknown_nodes(const NodeValues& values, const Names& nodes) {
     if (!find_name(nodes, row.node)) unknown.key(row.node);
   }
   return unknown.finish();
+}
+
+Subgraphs read_subgraphs(Input& input, const Names& nodes) {
+  const Labels sets = to_labels(
+      read_values(input, nodes, {"subgraph", kSubgraphNames, "a header named subgraph", true}, {}),
+      nodes);
+  return {sets.classes, transpose(sets.of_nodes.view())};
 }
 
 Labels to_labels(const NodeValues& labels, const Names& nodes) {

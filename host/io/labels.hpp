@@ -43,4 +43,12 @@ Labels to_labels(const NodeValues& labels, const Names& nodes);
 /// Leaves out the nodes that have no label.
 Split to_split(const NodeValues& split, const Names& nodes, const Csr& labels);
 
+struct Subgraphs {
+  Names names = {};
+  Csr nodes = {};  ///< subgraphs x nodes.
+};
+
+/// From rows of a subgraph and one of its nodes, in that order unless a header says otherwise.
+Subgraphs read_subgraphs(Input& input, const Names& nodes);
+
 }  // namespace hopvec::io

@@ -1,27 +1,33 @@
 #include "hopvec/model.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
-#include "host/model/model_data.hpp"
-#include "host/model/network.hpp"
+#include "host/model/encoders.hpp"
+#include "host/model/features.hpp"
+#include "host/model/readout.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec {
 namespace {
 
-bool is_lookup(const Model::Data& data) {
-  return std::holds_alternative<LookupEncoder>(data.architecture.encoder);
+HostMatrix<> logits_of(Context& context, const Model::Data& data, const Graph& graph,
+                       const Features& features, const Csr* subgraphs) {
+  Parameters parameters(context, tensor_specs(data.architecture), *data.tensors);
+  const auto network =
+      make_network({context, data.architecture, parameters, graph, features, subgraphs});
+  return to_host(context, network->forward({}));
 }
 
-using Result = MatrixView<const float> (Network::*)() const;
-
-HostMatrix<> run(Context& context, const Model::Data& data, const Graph& graph,
-                 const Features& features, Result result) {
-  Parameters parameters(context, tensor_specs(data.architecture), *data.tensors);
-  const auto network = make_network(context, data.architecture, graph, features, parameters);
-  network->forward({});
-  return to_host(context, ((*network).*result)());
+HostMatrix<> subgraph_logits(Context& context, const Model::Data& data, const Graph& graph,
+                             const Features& features, const Csr& subgraphs) {
+  check_subgraphs(subgraphs, graph.nodes());
+  summarize(features, graph.nodes());
+  std::vector<NodeId> all(subgraphs.rows);
+  std::iota(all.begin(), all.end(), 0);
+  const Dataset batch = batch_of(graph, features, subgraphs, {}, all);
+  return logits_of(context, data, batch.graph, batch.features, &batch.subgraphs);
 }
 
 void check_names(const std::vector<std::string>& names, std::int64_t count, const char* what) {
@@ -34,7 +40,15 @@ void check_names(const std::vector<std::string>& names, std::int64_t count, cons
 Model::Model(std::shared_ptr<const Data> data) : data_(std::move(data)) {}
 
 std::int64_t Model::feature_width() const {
-  return is_lookup(*data_) ? 0 : data_->architecture.inputs;
+  return reads_features(data_->architecture.encoder) ? data_->architecture.inputs : 0;
+}
+
+bool Model::inductive() const {
+  return !std::holds_alternative<LookupEncoder>(data_->architecture.encoder);
+}
+
+std::optional<Reduce> Model::readout() const {
+  return data_->architecture.readout;
 }
 
 std::int64_t Model::dimensions() const {
@@ -56,16 +70,23 @@ Model Model::with_names(ModelNames names) const {
 }
 
 HostMatrix<> Model::embed(Context& context, const Graph& graph, const Features& features) const {
-  if (!is_lookup(*data_)) return run(context, *data_, graph, features, &Network::embeddings);
+  if (inductive()) {
+    Parameters parameters(context, tensor_specs(data_->architecture), *data_->tensors);
+    return make_network({context, data_->architecture, parameters, graph, features})->embed();
+  }
   require(graph.nodes() == data_->architecture.inputs,
           "this model is a table of {} nodes, and cannot embed a graph of {}",
           data_->architecture.inputs, graph.nodes());
   return data_->tensors->at(kLookupTable);
 }
 
-Csr Model::predict(Context& context, const Graph& graph, const Features& features) const {
+Csr Model::predict(Context& context, const Graph& graph, const Features& features,
+                   const Csr& subgraphs) const {
   require(classes() > 0, "this model was not trained on labels, so it predicts none");
-  const HostMatrix<> logits = run(context, *data_, graph, features, &Network::outputs);
+  require(readout() || subgraphs.rows == 0, "this model classifies nodes, not subgraphs");
+  const HostMatrix<> logits = readout()
+                                  ? subgraph_logits(context, *data_, graph, features, subgraphs)
+                                  : logits_of(context, *data_, graph, features, nullptr);
   Csr predicted{logits.rows, logits.cols};
   for (std::int64_t node = 0; node < logits.rows; ++node) {
     const float* row = logits.view().row(node);

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <utility>
 
-#include "host/model/aggregation_network.hpp"
+#include "host/model/encoders.hpp"
 #include "host/runtime/overloaded.hpp"
 #include "host/runtime/require.hpp"
 
@@ -22,12 +22,54 @@ void check(const LookupEncoder& encoder) {
   check_width(encoder.dimensions);
 }
 
+void check_widths(const std::vector<int>& widths) {
+  require(!widths.empty() && widths.size() <= kMostLayers,
+          "an encoder must have from 1 to {} layers, not {}", kMostLayers, widths.size());
+  for (const int width : widths) check_width(width);
+}
+
+void check_share(const char* name, float share) {
+  require(share >= 0 && share < 1, "{} must be at least 0 and below 1, not {}", name, share);
+}
+
 void check(const AggregationEncoder& encoder) {
-  require(!encoder.widths.empty() && encoder.widths.size() <= kMostLayers,
-          "an encoder must have from 1 to {} layers, not {}", kMostLayers, encoder.widths.size());
-  for (const int width : encoder.widths) check_width(width);
-  require(encoder.dropout >= 0 && encoder.dropout < 1,
-          "dropout must be at least 0 and below 1, not {}", encoder.dropout);
+  constexpr int kMostDenseLayers = 16;
+  check_widths(encoder.widths);
+  check_share("dropout", encoder.dropout);
+  require(encoder.dense_layers >= 0 && encoder.dense_layers <= kMostDenseLayers,
+          "dense_layers must be from 0 to {}, not {}", kMostDenseLayers, encoder.dense_layers);
+}
+
+void check(const FixedPointEncoder& encoder) {
+  constexpr float kMostContraction = 0.999F;
+  check_width(encoder.dimensions);
+  check_share("dropout", encoder.dropout);
+  require(encoder.contraction > 0 && encoder.contraction <= kMostContraction,
+          "the contraction must be above 0 and at most {}, not {}", kMostContraction,
+          encoder.contraction);
+  require(encoder.tolerance > 0 && encoder.tolerance < 1,
+          "the tolerance must be above 0 and below 1, not {}", encoder.tolerance);
+}
+
+void check(const NeighborhoodEncoder& encoder) {
+  constexpr float kMostSurfing = 0.99F;
+  check_widths(encoder.widths);
+  check_share("dropout", encoder.dropout);
+  require(encoder.surfing >= 0 && encoder.surfing <= kMostSurfing,
+          "surfing must be from 0 to {}, not {}", kMostSurfing, encoder.surfing);
+}
+
+std::vector<TensorSpec> encoder_tensors(const Architecture& architecture) {
+  return std::visit(
+      Overloaded{[&](const LookupEncoder& encoder) {
+                   const float bound = 1.0F / static_cast<float>(encoder.dimensions);
+                   return std::vector<TensorSpec>{
+                       {kLookupTable, architecture.inputs, encoder.dimensions, bound}};
+                 },
+                 [&](const AggregationEncoder&) { return aggregation_tensors(architecture); },
+                 [&](const FixedPointEncoder&) { return fixed_point_tensors(architecture); },
+                 [&](const NeighborhoodEncoder&) { return neighborhood_tensors(architecture); }},
+      architecture.encoder);
 }
 
 }  // namespace
@@ -37,21 +79,46 @@ void check_encoder(const Encoder& encoder) {
 }
 
 std::vector<TensorSpec> tensor_specs(const Architecture& architecture) {
+  std::vector<TensorSpec> specs = encoder_tensors(architecture);
+  if (has_linear_classifier(architecture)) {
+    add_layer_specs(specs, kClassifier, embedding_width(architecture.encoder),
+                    architecture.classes);
+  }
+  return specs;
+}
+
+bool has_linear_classifier(const Architecture& architecture) {
+  return architecture.classes > 0 &&
+         (architecture.readout ||
+          !std::holds_alternative<AggregationEncoder>(architecture.encoder));
+}
+
+bool reads_features(const Encoder& encoder) {
   return std::visit(
-      Overloaded{[&](const LookupEncoder& encoder) {
-                   const float bound = 1.0F / static_cast<float>(encoder.dimensions);
-                   return std::vector<TensorSpec>{
-                       {kLookupTable, architecture.inputs, encoder.dimensions, bound}};
-                 },
-                 [&](const AggregationEncoder&) { return aggregation_tensors(architecture); }},
-      architecture.encoder);
+      [](const auto& chosen) {
+        return requires {
+          chosen.scale_features;
+        };
+      },
+      encoder);
 }
 
 std::int64_t embedding_width(const Encoder& encoder) {
   return std::visit(
-      Overloaded{[](const AggregationEncoder& chosen) { return chosen.widths.back(); },
-                 [](const auto& chosen) { return chosen.dimensions; }},
+      [](const auto& chosen) {
+        if constexpr (requires { chosen.widths; }) {
+          return chosen.widths.back();
+        } else {
+          return chosen.dimensions;
+        }
+      },
       encoder);
+}
+
+void add_layer_specs(std::vector<TensorSpec>& specs, const std::string& name, std::int64_t inputs,
+                     std::int64_t outputs) {
+  specs.push_back(weights_spec(name + ".weights", inputs, outputs));
+  specs.push_back({name + ".bias", 1, outputs});
 }
 
 TensorSpec weights_spec(std::string name, std::int64_t inputs, std::int64_t outputs) {

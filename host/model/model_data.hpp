@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,9 +15,12 @@ namespace hopvec {
 /// All that decides a model's parameters and how they are used.
 struct Architecture {
   Encoder encoder;
-  std::int64_t inputs = 0;   ///< Features of a node, or nodes for a lookup encoder.
+  std::int64_t inputs = 0;   ///< Features of a node, or else the training nodes.
   std::int64_t classes = 0;  ///< 0 without a classifier.
   bool multi_label = false;
+  std::optional<Reduce> readout = {};  ///< If it classifies subgraphs.
+  /// For a surfing encoder: each training node's share of all visits, which its PMI divides by.
+  std::vector<float> visit_shares = {};
 };
 
 struct TensorSpec {
@@ -35,15 +39,23 @@ struct Model::Data {
 };
 
 inline constexpr const char* kLookupTable = "embeddings";
+inline constexpr const char* kClassifier = "classifier";
 
 /// Throws Error, naming the option, if the encoder is not one that can be built.
 void check_encoder(const Encoder& encoder);
 
 std::vector<TensorSpec> tensor_specs(const Architecture& architecture);
 
+/// An aggregation stack that classifies nodes ends in one more aggregating layer instead.
+bool has_linear_classifier(const Architecture& architecture);
+bool reads_features(const Encoder& encoder);
 std::int64_t embedding_width(const Encoder& encoder);
 
 /// A matrix of weights, with the initial range of Glorot and Bengio (2010).
 TensorSpec weights_spec(std::string name, std::int64_t inputs, std::int64_t outputs);
+
+/// Adds NAME.weights and NAME.bias.
+void add_layer_specs(std::vector<TensorSpec>& specs, const std::string& name, std::int64_t inputs,
+                     std::int64_t outputs);
 
 }  // namespace hopvec

@@ -20,6 +20,9 @@ constexpr const char* kFormatVersion = "1";
 constexpr std::array kAggregatorNames{"mean", "sum", "max", "max-pool", "gcn"};
 constexpr std::array kCombineNames{"concat", "sum", "none"};
 constexpr std::array kActivationNames{"identity", "relu", "tanh", "sigmoid"};
+constexpr std::array kReadoutNames{"sum", "mean", "max"};
+
+constexpr const char* kVisitShares = "visit_shares";
 
 template <typename Enum, typename Names>
 Enum named(const json& object, const char* key, const Names& names) {
@@ -40,12 +43,34 @@ json describe(const AggregationEncoder& encoder) {
           {"combine", kCombineNames.at(static_cast<int>(encoder.combine))},
           {"activation", kActivationNames.at(static_cast<int>(encoder.activation))},
           {"normalize", encoder.normalize},
+          {"scale_features", encoder.scale_features},
+          {"dense_layers", encoder.dense_layers}};
+}
+
+json describe(const FixedPointEncoder& encoder) {
+  return {{"type", "fixed-point"},
+          {"dimensions", encoder.dimensions},
+          {"contraction", encoder.contraction},
+          {"tolerance", encoder.tolerance},
           {"scale_features", encoder.scale_features}};
+}
+
+json describe(const NeighborhoodEncoder& encoder) {
+  return {{"type", "neighborhood"}, {"widths", encoder.widths}, {"surfing", encoder.surfing}};
 }
 
 Encoder parse_encoder(const json& encoder) {
   const auto type = encoder.at("type").get<std::string>();
   if (type == "lookup") return LookupEncoder{.dimensions = encoder.at("dimensions")};
+  if (type == "fixed-point") {
+    return FixedPointEncoder{.dimensions = encoder.at("dimensions"),
+                             .contraction = encoder.at("contraction"),
+                             .tolerance = encoder.at("tolerance"),
+                             .scale_features = encoder.at("scale_features")};
+  }
+  if (type == "neighborhood") {
+    return NeighborhoodEncoder{.widths = encoder.at("widths"), .surfing = encoder.at("surfing")};
+  }
   require(type == "aggregation", "its encoder is {}, which only a newer hopvec knows", type);
   return AggregationEncoder{
       .widths = encoder.at("widths"),
@@ -53,27 +78,38 @@ Encoder parse_encoder(const json& encoder) {
       .combine = named<Combine>(encoder, "combine", kCombineNames),
       .activation = named<Activation>(encoder, "activation", kActivationNames),
       .normalize = encoder.at("normalize"),
-      .scale_features = encoder.at("scale_features")};
+      .scale_features = encoder.at("scale_features"),
+      .dense_layers = encoder.value("dense_layers", 0)};
 }
 
 std::string describe(const Architecture& architecture) {
   const auto encoder =
       std::visit([](const auto& chosen) { return describe(chosen); }, architecture.encoder);
-  return json{{"encoder", encoder},
+  json object{{"encoder", encoder},
               {"inputs", architecture.inputs},
               {"classes", architecture.classes},
-              {"multi_label", architecture.multi_label}}
-      .dump();
+              {"multi_label", architecture.multi_label}};
+  if (const auto readout = architecture.readout) {
+    object["readout"] = kReadoutNames.at(static_cast<int>(*readout));
+  }
+  return object.dump();
 }
 
-Architecture parse_architecture(const std::string& text) {
-  const json object = json::parse(text);
+Architecture read_architecture(const SafetensorsFile& file) {
+  const json object = json::parse(file.metadata("architecture"));
   Architecture architecture{parse_encoder(object.at("encoder")), object.at("inputs"),
                             object.at("classes"), object.at("multi_label")};
   check_encoder(architecture.encoder);
   for (const std::int64_t count : {architecture.inputs, architecture.classes}) {
     require(count >= 0 && count <= std::numeric_limits<NodeId>::max(),
             "its architecture has the impossible size {}", count);
+  }
+  if (object.contains("readout")) {
+    architecture.readout = named<Reduce>(object, "readout", kReadoutNames);
+  }
+  const auto* rows = std::get_if<NeighborhoodEncoder>(&architecture.encoder);
+  if (rows != nullptr && rows->surfing > 0) {
+    architecture.visit_shares = file.read<float>(kVisitShares, {architecture.inputs});
   }
   return architecture;
 }
@@ -115,7 +151,7 @@ Model read_model(const SafetensorsFile& file) {
   require(file.metadata("format_version") == kFormatVersion,
           "its format version is {}, and this hopvec reads only version {}",
           file.metadata("format_version"), kFormatVersion);
-  const Architecture architecture = parse_architecture(file.metadata("architecture"));
+  const Architecture architecture = read_architecture(file);
   auto tensors = std::make_shared<Tensors>();
   for (const TensorSpec& spec : tensor_specs(architecture)) {
     (*tensors)[spec.name] = {spec.rows, spec.cols,
@@ -141,6 +177,9 @@ void Model::save(const std::filesystem::path& path) const {
   StoredTensors tensors;
   for (const auto& [name, tensor] : *data_->tensors) {
     tensors[name] = StoredTensor::of(tensor.values, {tensor.rows, tensor.cols});
+  }
+  if (const auto& shares = data_->architecture.visit_shares; !shares.empty()) {
+    tensors[kVisitShares] = StoredTensor::of(shares, {std::ssize(shares)});
   }
   const PackedNames class_names(data_->names.classes);
   const PackedNames node_names(data_->names.nodes);

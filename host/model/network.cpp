@@ -1,27 +1,34 @@
 #include "host/model/network.hpp"
 
-#include "host/model/aggregation_network.hpp"
-#include "host/model/features.hpp"
-#include "host/runtime/require.hpp"
+#include <algorithm>
+#include <utility>
 
 namespace hopvec {
 
-Architecture architecture_for(const Encoder& encoder, const Dataset& data) {
-  Architecture architecture{encoder, data.graph.nodes()};
-  if (auto* stack = std::get_if<AggregationEncoder>(&architecture.encoder)) {
-    const FeatureSummary summary = summarize(data.features, data.graph.nodes());
-    architecture.inputs = summary.width;
-    stack->scale_features = stack->scale_features && summary.sparse && !summary.has_negative;
-  }
-  return architecture;
+void Network::add(std::unique_ptr<Stage> stage) {
+  stages_.push_back(std::move(stage));
+  gradients_.emplace_back(context_, trained_ ? outputs().rows : 0, outputs().cols);
 }
 
-std::unique_ptr<Network> make_network(Context& context, const Architecture& architecture,
-                                      const Graph& graph, const Features& features,
-                                      Parameters& parameters) {
-  require(std::holds_alternative<AggregationEncoder>(architecture.encoder),
-          "a lookup encoder has no layers");
-  return make_aggregation_network(context, architecture, graph, features, parameters);
+bool Network::waits() const {
+  return std::ranges::any_of(stages_, [](const auto& stage) { return stage->waits(); });
+}
+
+MatrixView<const float> Network::forward(const Pass& pass) {
+  for (const auto& stage : stages_) stage->forward(context_, pass);
+  return outputs();
+}
+
+void Network::backward(const Pass& pass) {
+  for (std::size_t stage = stages_.size(); stage-- > 0;) {
+    stages_[stage]->backward(context_, pass, gradients_[stage].view(),
+                             stage == 0 ? MatrixView<float>{} : gradients_[stage - 1].view());
+  }
+}
+
+HostMatrix<> Network::embed() {
+  forward({});
+  return to_host(context_, embeddings_);
 }
 
 }  // namespace hopvec

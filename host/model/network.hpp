@@ -2,43 +2,44 @@
 
 #include <cstdint>
 #include <memory>
+#include <vector>
 
-#include "hopvec/dataset.hpp"
-#include "hopvec/ops/step.hpp"
-#include "host/model/model_data.hpp"
-#include "host/model/parameters.hpp"
+#include "hopvec/buffer.hpp"
+#include "host/model/stage.hpp"
 
 namespace hopvec {
 
-struct Pass {
-  bool training = false;  ///< Applies dropout, and keeps what a backward pass needs.
-  std::uint64_t seed = 0;
-  Step step = {};
-};
-
-/// An encoder with parameters, bound to one graph on one device. After its first passes it
-/// allocates nothing and never waits, so a step can be replayed.
+/// A chain of stages, bound to one graph on one device. After its first passes it allocates
+/// nothing.
 class Network {
  public:
-  virtual ~Network() = default;
+  /// Without `trained` it keeps nothing for a backward pass.
+  Network(Context& context, bool trained) : context_(context), trained_(trained) {}
 
-  virtual void forward(const Pass& pass) = 0;
-  /// Follows the same training pass, and overwrites the parameters' gradients. Its argument is
-  /// shaped like outputs(), and is used as work space.
-  virtual void backward(const Pass& pass, MatrixView<float> output_gradient) = 0;
+  /// The stage reads outputs(), or the network's input if it is the first.
+  void add(std::unique_ptr<Stage> stage);
+  /// Says that the latest stage gives the embeddings.
+  void mark_embeddings() { embeddings_ = outputs(); }
+  [[nodiscard]] std::uint32_t size() const { return stages_.size(); }
+  [[nodiscard]] bool waits() const;
 
-  /// Where forward() leaves the logits, or the embeddings if there is no classifier.
-  [[nodiscard]] virtual MatrixView<const float> outputs() const = 0;
-  /// Where a pass that is not training leaves the embeddings.
-  [[nodiscard]] virtual MatrixView<const float> embeddings() const = 0;
+  /// Returns outputs().
+  MatrixView<const float> forward(const Pass& pass);
+  /// Follows the same training pass. Turns output_gradient() into the parameters' gradients.
+  void backward(const Pass& pass);
+  /// Runs a pass without dropout.
+  [[nodiscard]] HostMatrix<> embed();
+
+  /// The logits, or the embeddings if there is no classifier.
+  [[nodiscard]] MatrixView<const float> outputs() const { return stages_.back()->output(); }
+  [[nodiscard]] MatrixView<float> output_gradient() { return gradients_.back().view(); }
+
+ private:
+  Context context_;
+  bool trained_;
+  std::vector<std::unique_ptr<Stage>> stages_;
+  std::vector<Matrix<>> gradients_;  ///< Of each stage's output.
+  MatrixView<const float> embeddings_;
 };
-
-/// Settles what `encoder` leaves to the training data. Throws Error if that lacks what it reads.
-Architecture architecture_for(const Encoder& encoder, const Dataset& data);
-
-/// The parameters must outlive it. Throws Error if the features do not fit the graph or the model.
-std::unique_ptr<Network> make_network(Context& context, const Architecture& architecture,
-                                      const Graph& graph, const Features& features,
-                                      Parameters& parameters);
 
 }  // namespace hopvec

@@ -48,12 +48,4 @@ Parameter Parameters::operator[](std::string_view name) {
   return {part_of(values_), trained() ? part_of(gradients_) : MatrixView<float>{}};
 }
 
-Tensors Parameters::download(Context& context) {
-  Tensors tensors;
-  for (const TensorSpec& spec : specs_) {
-    tensors[spec.name] = to_host(context, (*this)[spec.name].value);
-  }
-  return tensors;
-}
-
 }  // namespace hopvec

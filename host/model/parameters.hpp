@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -12,6 +13,11 @@ namespace hopvec {
 struct Parameter {
   MatrixView<float> value;
   MatrixView<float> gradient;  ///< Empty if the parameters are not trained.
+};
+
+struct LayerParameters {
+  Parameter weights;
+  Parameter bias;
 };
 
 /// A matrix of one row, such as a bias.
@@ -30,10 +36,13 @@ class Parameters {
 
   [[nodiscard]] bool trained() const { return gradients_.rows() > 0; }
   [[nodiscard]] Parameter operator[](std::string_view name);
+  /// Those that add_layer_specs() named.
+  [[nodiscard]] LayerParameters layer(const std::string& name) {
+    return {(*this)[name + ".weights"], (*this)[name + ".bias"]};
+  }
   /// One row.
   [[nodiscard]] MatrixView<float> values() { return values_.view(); }
   [[nodiscard]] MatrixView<float> gradients() { return gradients_.view(); }
-  [[nodiscard]] Tensors download(Context& context);
 
  private:
   Parameters(Context& context, std::vector<TensorSpec> specs);

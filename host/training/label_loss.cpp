@@ -8,23 +8,24 @@
 
 namespace hopvec {
 
-void check_labels(const Csr& labels, const Split& split, std::int64_t nodes, bool multi_label) {
-  require(labels.cols > 0, "this method trains on labels, and none were given");
-  require(labels.rows == nodes, "the labels have {} rows, but the graph has {} nodes", labels.rows,
-          nodes);
-  const CsrView rows = labels.view();
-  check_csr(rows, "the labels");
-  require(!split.train.empty(), "the split has no training nodes");
-  std::vector<bool> seen(nodes);
-  for (const auto* part : {&split.train, &split.validation, &split.test}) {
-    for (const NodeId node : *part) {
-      require(node >= 0 && node < nodes, "the split has node {}, but the graph has {} nodes", node,
-              nodes);
-      require(!seen[node], "node {} is in the split twice", node);
-      seen[node] = true;
-      require(multi_label || row_length(rows, node) == 1,
-              "node {} has {} labels; Loss::Softmax needs one, and Loss::Logistic takes any number",
-              node, row_length(rows, node));
+void check_labels(const Dataset& data, bool of_subgraphs, bool multi_label) {
+  const char* item = of_subgraphs ? "subgraph" : "node";
+  const std::int64_t count = of_subgraphs ? data.subgraphs.rows : data.graph.nodes();
+  require(data.labels.cols > 0, "this method trains on labels, and none were given");
+  require(data.labels.rows == count, "the labels have {} rows, but there are {} {}s",
+          data.labels.rows, count, item);
+  const CsrView labels = data.labels.view();
+  check_csr(labels, "the labels");
+  require(!data.split.train.empty(), "the split has no training {}s", item);
+  std::vector<bool> seen(count);
+  for (const auto* part : {&data.split.train, &data.split.validation, &data.split.test}) {
+    for (const NodeId row : *part) {
+      require(row >= 0 && row < count, "the split has {} {}, but there are {}", item, row, count);
+      require(!seen[row], "{} {} is in the split twice", item, row);
+      seen[row] = true;
+      require(multi_label || row_length(labels, row) == 1,
+              "{} {} has {} labels; Loss::Softmax needs one, and Loss::Logistic takes any number",
+              item, row, row_length(labels, row));
     }
   }
 }

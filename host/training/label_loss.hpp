@@ -8,9 +8,9 @@
 
 namespace hopvec {
 
-/// Throws Error unless there are training nodes, and each node of the split is in one part and,
-/// without `multi_label`, has one label.
-void check_labels(const Csr& labels, const Split& split, std::int64_t nodes, bool multi_label);
+/// Throws Error unless some nodes, or subgraphs, are for training, and each in the split is in one
+/// part and, without `multi_label`, has one label.
+void check_labels(const Dataset& data, bool of_subgraphs, bool multi_label);
 
 /// Labels on the device, and the cross-entropy that suits them.
 class LabelLoss {

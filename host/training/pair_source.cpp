@@ -9,7 +9,7 @@
 #include "hopvec/ops/walk.hpp"
 #include "host/graph/csr.hpp"
 #include "host/runtime/require.hpp"
-#include "kernels/common/random.hpp"
+#include "host/training/shuffle.hpp"
 
 namespace hopvec {
 namespace {
@@ -95,24 +95,10 @@ class WalkPairs final : public PairSource {
   Buffer<NodeId> targets_;
 };
 
-/// Each entry once, in an order that depends on the seed alone.
 PairList shuffled_edges(CsrView rows, std::uint64_t seed) {
-  const std::uint64_t key = kernels::philox_key(seed, kernels::Purpose::Shuffle);
-  PairList edges;
-  for (NodeId source = 0; source < rows.rows; ++source) {
-    for (std::int64_t e = rows.offsets[source]; e < rows.offsets[source + 1]; ++e) {
-      const kernels::RandomWords random = kernels::philox(key, e, 0);
-      const std::uint64_t place = (std::uint64_t{random.word[0]} << 32 | random.word[1]) % (e + 1);
-      const auto insert = [&](auto& list, auto item) {
-        list.push_back(item);
-        std::swap(list[place], list.back());
-      };
-      insert(edges.sources, source);
-      insert(edges.targets, rows.indices[e]);
-      insert(edges.values, weight_at(rows, e));
-    }
-  }
-  return edges;
+  PairList edges = entries_of(rows);
+  return {shuffled(std::move(edges.sources), seed), shuffled(std::move(edges.targets), seed),
+          shuffled(std::move(edges.values), seed)};
 }
 
 class EdgePairs final : public PairSource {
@@ -195,6 +181,13 @@ class CustomPairs final : public PairSource {
 };
 
 }  // namespace
+
+PairList entries_of(CsrView rows) {
+  PairList pairs{.targets = {rows.indices, rows.indices + rows.entries}};
+  for (NodeId row = 0; row < rows.rows; ++row) pairs.sources.resize(rows.offsets[row + 1], row);
+  for (std::int64_t e = 0; e < rows.entries; ++e) pairs.values.push_back(weight_at(rows, e));
+  return pairs;
+}
 
 std::unique_ptr<PairSource> make_pair_source(const TrainingSetup& setup) {
   const Similarity& similarity = setup.method.similarity;

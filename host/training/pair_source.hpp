@@ -24,6 +24,9 @@ class PairSource {
   virtual PairBatch batch(std::int64_t number) = 0;
 };
 
+/// Each entry as a pair of its row and its column, in order.
+PairList entries_of(CsrView rows);
+
 std::unique_ptr<PairSource> make_pair_source(const TrainingSetup& setup);
 
 }  // namespace hopvec

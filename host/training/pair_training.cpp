@@ -7,10 +7,9 @@
 
 #include "hopvec/ops/dense.hpp"
 #include "hopvec/ops/sample.hpp"
-#include "host/runtime/context_access.hpp"
+#include "host/training/learner.hpp"
 #include "host/training/noise.hpp"
 #include "host/training/pair_source.hpp"
-#include "host/training/trained_network.hpp"
 
 namespace hopvec {
 namespace {
@@ -116,27 +115,30 @@ class LookupPairTraining final : public PairTraining {
 class NetworkPairTraining final : public PairTraining {
  public:
   explicit NetworkPairTraining(const TrainingSetup& setup)
-      : PairTraining(setup), network_(setup, architecture_for(setup.method.encoder, setup.data)) {}
+      : PairTraining(setup),
+        learner_(setup, architecture_for(setup.method.encoder, setup.data)),
+        network_(learner_.network_on(setup.data)) {}
 
-  HostMatrix<> embeddings() override { return network_.embeddings(); }
-  Model::Data model() override { return network_.model(); }
+  HostMatrix<> embeddings() override { return network_->embed(); }
+  Model::Data model() override { return learner_.model(); }
 
  private:
   void descend(const Pairs& pairs, const Step& /*step*/) override {
     if (recorded_pairs_ != pairs.sources.size) {
       recorded_pairs_ = pairs.sources.size;
-      recorded_ = backend_of(context).replayable([this, pairs] {
-        const MatrixView<const float> outputs = network_.forward();
-        const MatrixView<float> gradient = network_.output_gradient();
+      recorded_ = learner_.recorded(*network_, [this, pairs] {
+        const MatrixView<const float> outputs = network_->forward(learner_.pass());
+        const MatrixView<float> gradient = network_->output_gradient();
         zero(context, gradient);
         add_gradients(pairs, {outputs, outputs}, {gradient, gradient});
-        network_.descend();
+        learner_.descend(*network_);
       });
     }
     recorded_();
   }
 
-  TrainedNetwork network_;
+  Learner learner_;
+  std::unique_ptr<Network> network_;
   std::int64_t recorded_pairs_ = 0;
   std::function<void()> recorded_;
 };

@@ -5,7 +5,8 @@
 namespace hopvec {
 namespace {
 
-Method classifier(AggregationEncoder encoder) {
+template <typename Layers>
+Method classifier(Layers encoder) {
   encoder.dropout = 0.5F;
   return {.encoder = std::move(encoder),
           .similarity = LabelSimilarity{},
@@ -23,6 +24,16 @@ Method solved(const Similarity& similarity) {
           .negatives = 1};
 }
 
+Method autoencoder(NeighborhoodEncoder encoder, RowSimilarity similarity) {
+  return {.encoder = std::move(encoder),
+          .similarity = similarity,
+          .decoder = Decoder::Unary,
+          .loss = Loss::Squared,
+          .negatives = 2,
+          .optimizer = {.learning_rate = 0.005F},
+          .epochs = 60};
+}
+
 }  // namespace
 
 Method deepwalk() {
@@ -36,20 +47,47 @@ Method node2vec(WalkBias bias) {
 }
 
 Method sage(Aggregator aggregator) {
-  return classifier({.widths = {64}, .aggregator = aggregator});
+  return classifier(AggregationEncoder{.widths = {64}, .aggregator = aggregator});
 }
 
 Method unsupervised_sage(Aggregator aggregator) {
-  return {.encoder = AggregationEncoder{.aggregator = aggregator, .normalize = true},
+  return {.encoder = AggregationEncoder{.aggregator = aggregator,
+                                        .combine = Combine::Sum,
+                                        .normalize = true,
+                                        .dropout = 0.5F},
           .similarity = WalkSimilarity{.walk_length = 5, .walks_per_node = 1, .window = 2},
           .negatives = 1,
-          .optimizer = {.learning_rate = 0.003F},
-          .epochs = 100,
+          .optimizer = {.learning_rate = 0.001F},
+          .epochs = 50,
           .batch_pairs = std::int64_t{1} << 22};
 }
 
 Method gcn() {
-  return classifier({.widths = {64}, .aggregator = Aggregator::Gcn, .combine = Combine::None});
+  return classifier(
+      AggregationEncoder{.widths = {64}, .aggregator = Aggregator::Gcn, .combine = Combine::None});
+}
+
+Method gnn() {
+  return classifier(FixedPointEncoder{});
+}
+
+Method gin() {
+  Method method = classifier(AggregationEncoder{.widths = {32, 32, 32},
+                                                .aggregator = Aggregator::Sum,
+                                                .combine = Combine::Sum,
+                                                .dense_layers = 1});
+  method.similarity = SubgraphLabelSimilarity{};
+  method.optimizer = {.learning_rate = 0.003F};
+  method.epochs = 100;
+  return method;
+}
+
+Method sdne() {
+  return autoencoder({}, {.first_order = 0.01F});
+}
+
+Method dngr() {
+  return autoencoder({.surfing = 0.7F, .dropout = 0.2F}, {});
 }
 
 Method eigenmaps() {

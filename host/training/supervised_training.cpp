@@ -1,83 +1,158 @@
-// An epoch is one step on the whole graph, then a pass over the validation nodes. The parameters of
-// the best epoch are the result; the test nodes are scored only with those.
+// An epoch is a step for each batch, then a pass over the validation part. Nodes make one batch,
+// on the whole graph; subgraphs are dealt into batches once. The parameters of the best epoch are
+// the result, and the test part is scored only with those.
+#include <algorithm>
 #include <functional>
+#include <numeric>
 #include <optional>
+#include <span>
 #include <utility>
 
 #include "hopvec/ops/cross_entropy.hpp"
-#include "host/runtime/context_access.hpp"
+#include "host/model/readout.hpp"
+#include "host/runtime/require.hpp"
 #include "host/training/label_loss.hpp"
-#include "host/training/trained_network.hpp"
+#include "host/training/learner.hpp"
+#include "host/training/shuffle.hpp"
 
 namespace hopvec {
 namespace {
+
+/// Some rows of a network's logits, and their labels.
+struct Batch {
+  std::shared_ptr<Network> network;
+  std::shared_ptr<LabelLoss> loss;
+  Buffer<NodeId> rows;
+};
+
+using Part = std::vector<Batch>;
 
 class SupervisedTraining final : public Training {
  public:
   SupervisedTraining(const TrainingSetup& setup, const Architecture& architecture)
       : context_(setup.context),
-        network_(setup, architecture),
-        loss_(context_, setup.data.labels, architecture.multi_label),
-        train_(context_, setup.data.split.train),
-        validation_(context_, setup.data.split.validation),
-        test_(context_, setup.data.split.test),
-        totals_(context_, 2 * kTotalCount),
-        best_(context_, network_.parameters().values()),
-        step_(backend_of(context_).replayable([this] { queue_step(); })) {}
+        learner_(setup, architecture),
+        train_rows_(std::ssize(setup.data.split.train)),
+        best_(context_, learner_.parameters().values()) {
+    if (const auto* subgraphs = std::get_if<SubgraphLabelSimilarity>(&setup.method.similarity)) {
+      batch_subgraphs(setup, subgraphs->batch_size);
+    } else {
+      batch_nodes(setup.data);
+    }
+    totals_ = Matrix<double>(context_, std::ssize(train_) + 1, kTotalCount);
+    for (std::size_t number = 0; number < train_.size(); ++number) {
+      steps_.push_back(
+          learner_.recorded(*train_[number].network, [this, number] { train(number); }));
+    }
+    if (validation_.empty()) return;
+    validate_ = learner_.recorded(*validation_[0].network, [this] { score(validation_[0]); });
+  }
 
-  [[nodiscard]] std::int64_t steps_per_epoch() const override { return 1; }
-  void step(std::int64_t /*number*/) override { step_(); }
+  [[nodiscard]] std::int64_t steps_per_epoch() const override { return std::ssize(train_); }
+  void step(std::int64_t number) override { steps_[number % steps_per_epoch()](); }
 
   double end_epoch(int epoch) override {
-    const std::vector<double> totals = to_host(context_, totals_.view());
-    const auto validated = std::span(totals).subspan(kTotalCount);
-    if (validation_.size() == 0) {
-      keep(epoch);
-    } else if (const Score score{accuracy_of(validated), -validated[kTotalLoss]};
-               !best_epoch_ || score > best_score_) {
+    if (validate_) validate_();
+    const HostMatrix<double> totals = to_host(context_, totals_.view());
+    const auto validated = std::span(totals.values).last(kTotalCount);
+    const Score score =
+        validate_ ? Score{accuracy_of(validated), -validated[kTotalLoss]} : Score{epoch, 0};
+    if (!best_epoch_ || score > best_score_) {
       best_score_ = score;
-      keep(epoch);
+      best_epoch_ = epoch;
+      copy(context_, learner_.parameters().values(), best_.view());
     }
-    return totals[kTotalLoss] / static_cast<double>(train_.size());
+    double loss = 0;
+    for (std::size_t batch = 0; batch < train_.size(); ++batch) loss += totals(batch, kTotalLoss);
+    return loss / static_cast<double>(train_rows_);
   }
 
   void complete(TrainingReport& report) override {
     report.best_epoch = best_epoch_;
-    const auto logits = with_best([&] { return network_.infer(); });
-    report.train_accuracy = accuracy(logits, train_);
-    report.validation_accuracy = accuracy(logits, validation_);
-    report.test_accuracy = accuracy(logits, test_);
+    report.train_accuracy = with_best([&] { return accuracy(train_); });
+    report.validation_accuracy = with_best([&] { return accuracy(validation_); });
+    report.test_accuracy = with_best([&] { return accuracy(test_); });
   }
 
   HostMatrix<> embeddings() override {
-    return with_best([&] { return network_.embeddings(); });
+    if (!whole_) return with_best([&] { return train_[0].network->embed(); });
+    return Model(std::make_shared<Model::Data>(model()))
+        .embed(context_, whole_->graph, whole_->features);
   }
   Model::Data model() override {
-    return with_best([&] { return network_.model(); });
+    return with_best([&] { return learner_.model(); });
   }
 
  private:
   /// Accuracy, with the lower loss settling a tie.
   using Score = std::pair<double, double>;
 
-  void queue_step() {
-    loss_(context_, network_.forward(), train_.view(), network_.output_gradient(),
-          totals_.view().subspan(0, kTotalCount));
-    network_.descend();
-    if (validation_.size() == 0) return;
-    loss_(context_, network_.infer(), validation_.view(), {},
-          totals_.view().subspan(kTotalCount, kTotalCount));
+  Batch batch_on(const Dataset& data, std::span<const NodeId> rows) {
+    return {learner_.network_on(data),
+            std::make_shared<LabelLoss>(context_, data.labels, learner_.architecture().multi_label),
+            Buffer<NodeId>(context_, rows)};
   }
 
-  void keep(int epoch) {
-    best_epoch_ = epoch;
-    copy(context_, network_.parameters().values(), best_.view());
+  void batch_nodes(const Dataset& data) {
+    const Batch& train = train_.emplace_back(batch_on(data, data.split.train));
+    const auto add = [&](Part& part, std::span<const NodeId> rows) {
+      if (!rows.empty()) part.push_back({train.network, train.loss, {context_, rows}});
+    };
+    add(validation_, data.split.validation);
+    add(test_, data.split.test);
+  }
+
+  void batch_subgraphs(const TrainingSetup& setup, int batch_size) {
+    const Dataset& data = setup.data;
+    require(batch_size >= 1, "the batch size must be at least 1, not {}", batch_size);
+    whole_ = Dataset{data.graph, data.features};
+    const auto add = [&](Part& part, std::span<const NodeId> chosen) {
+      if (chosen.empty()) return;
+      std::vector<NodeId> rows(chosen.size());
+      std::iota(rows.begin(), rows.end(), 0);
+      part.push_back(
+          batch_on(batch_of(data.graph, data.features, data.subgraphs, data.labels, chosen), rows));
+    };
+    const std::vector<NodeId> order = shuffled(data.split.train, setup.options.seed);
+    const std::int64_t batches = kernels::ceil_div(train_rows_, batch_size);
+    for (std::int64_t batch = 0; batch < batches; ++batch) {
+      add(train_, {order.begin() + batch * train_rows_ / batches,
+                   order.begin() + (batch + 1) * train_rows_ / batches});
+    }
+    add(validation_, data.split.validation);
+    add(test_, data.split.test);
+  }
+
+  Span<double> totals_of(std::int64_t row) {
+    return {totals_.view().row(row), kTotalCount, context_.device()};
+  }
+
+  void train(std::size_t number) {
+    const auto& [network, loss, rows] = train_[number];
+    (*loss)(context_, network->forward(learner_.pass()), rows.view(), network->output_gradient(),
+            totals_of(number));
+    learner_.descend(*network);
+  }
+
+  Span<const double> score(const Batch& batch) {
+    const Span<double> totals = totals_of(std::ssize(train_));
+    (*batch.loss)(context_, batch.network->forward({}), batch.rows.view(), {}, totals);
+    return totals;
+  }
+
+  std::optional<double> accuracy(const Part& part) {
+    if (part.empty()) return std::nullopt;
+    std::vector<double> sums(kTotalCount);
+    for (const Batch& batch : part) {
+      std::ranges::transform(sums, to_host(context_, score(batch)), sums.begin(), std::plus());
+    }
+    return accuracy_of(sums);
   }
 
   /// Puts the latest parameters back afterwards, so that training can go on.
   template <typename Action>
   std::invoke_result_t<Action> with_best(const Action& action) {
-    const MatrixView<float> values = network_.parameters().values();
+    const MatrixView<float> values = learner_.parameters().values();
     const Matrix<> latest(context_, values);
     copy(context_, best_.view(), values);
     auto result = action();
@@ -85,24 +160,19 @@ class SupervisedTraining final : public Training {
     return result;
   }
 
-  std::optional<double> accuracy(MatrixView<const float> logits, const Buffer<NodeId>& nodes) {
-    if (nodes.size() == 0) return std::nullopt;
-    const Span<double> totals = totals_.view().subspan(0, kTotalCount);
-    loss_(context_, logits, nodes.view(), {}, totals);
-    return accuracy_of(to_host(context_, totals));
-  }
-
   Context context_;
-  TrainedNetwork network_;
-  LabelLoss loss_;
-  Buffer<NodeId> train_;
-  Buffer<NodeId> validation_;
-  Buffer<NodeId> test_;
-  Buffer<double> totals_;  ///< Of the training nodes, then of the validation nodes.
+  Learner learner_;
+  std::int64_t train_rows_;
+  Part train_;
+  Part validation_;  ///< One batch at most, like the next.
+  Part test_;
+  std::optional<Dataset> whole_;  ///< Kept if no batch holds the whole graph.
+  Matrix<double> totals_;         ///< Of each training batch, then of the batch scored last.
   Matrix<> best_;
   Score best_score_;
   std::optional<int> best_epoch_;
-  std::function<void()> step_;
+  std::vector<std::function<void()>> steps_;
+  std::function<void()> validate_;
 };
 
 }  // namespace
@@ -112,7 +182,13 @@ std::unique_ptr<Training> make_supervised_training(const TrainingSetup& setup) {
   Architecture architecture = architecture_for(setup.method.encoder, data);
   architecture.classes = data.labels.cols;
   architecture.multi_label = setup.method.loss == Loss::Logistic;
-  check_labels(data.labels, data.split, data.graph.nodes(), architecture.multi_label);
+  if (const auto* subgraphs = std::get_if<SubgraphLabelSimilarity>(&setup.method.similarity)) {
+    require(reads_features(architecture.encoder),
+            "subgraphs are classified only by an encoder that reads features");
+    check_subgraphs(data.subgraphs, data.graph.nodes());
+    architecture.readout = subgraphs->readout;
+  }
+  check_labels(data, architecture.readout.has_value(), architecture.multi_label);
   return std::make_unique<SupervisedTraining>(setup, architecture);
 }
 

@@ -27,9 +27,10 @@ void check_method(const Method& method) {
   require(method.batch_pairs >= 1, "batch_pairs must be at least 1, not {}", method.batch_pairs);
   require(method.negatives >= 0 && method.negatives <= kMostNegatives,
           "negatives must be from 0 to {}, not {}", kMostNegatives, method.negatives);
-  const bool on_labels = std::holds_alternative<LabelSimilarity>(method.similarity);
+  const bool on_labels = std::holds_alternative<LabelSimilarity>(method.similarity) ||
+                         std::holds_alternative<SubgraphLabelSimilarity>(method.similarity);
   require(on_labels == (method.decoder == Decoder::Classifier),
-          "LabelSimilarity and Decoder::Classifier go only with each other");
+          "a similarity of labels and Decoder::Classifier go only with each other");
   if (on_labels) {
     require(method.loss == Loss::Softmax || method.loss == Loss::Logistic,
             "a classifier's loss must be Softmax or Logistic");
@@ -61,6 +62,10 @@ std::unique_ptr<Training> make_training(const TrainingSetup& setup) {
   const auto* lookup = std::get_if<LookupEncoder>(&setup.method.encoder);
   if (lookup != nullptr && lookup->halves) return make_halved_training(setup, make_training);
   if (setup.method.decoder == Decoder::Classifier) return make_supervised_training(setup);
+  if (setup.method.decoder == Decoder::Unary ||
+      std::holds_alternative<RowSimilarity>(setup.method.similarity)) {
+    return make_autoencoder_training(setup);
+  }
   return is_skipgram(setup.method) ? make_skipgram_training(setup) : make_pair_training(setup);
 }
 

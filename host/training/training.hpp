@@ -40,7 +40,9 @@ class Training {
 std::unique_ptr<Training> make_skipgram_training(const TrainingSetup& setup);
 /// Any encoder on any batches of pairs, by the pair loss and an optimiser.
 std::unique_ptr<Training> make_pair_training(const TrainingSetup& setup);
-/// A network on labels, with the whole graph in each step.
+/// A neighbourhood encoder on its own rows.
+std::unique_ptr<Training> make_autoencoder_training(const TrainingSetup& setup);
+/// A network on the labels of nodes or subgraphs.
 std::unique_ptr<Training> make_supervised_training(const TrainingSetup& setup);
 /// A lookup encoder whose two halves `make_half` trains, each by its own setup.
 std::unique_ptr<Training> make_halved_training(

@@ -24,6 +24,9 @@ struct Dataset {
   Features features = {};
   Csr labels = {};  ///< nodes x classes; a row lists the node's classes.
   Split split = {};
+  /// subgraphs x nodes; a row lists the subgraph's nodes. Only SubgraphLabelSimilarity reads it,
+  /// and the labels and the split are then of subgraphs. Whole graphs are parts of one Graph.
+  Csr subgraphs = {};
 };
 
 }  // namespace hopvec

@@ -42,13 +42,34 @@ struct AggregationEncoder {
   Combine combine = Combine::Concat;
   Activation activation = Activation::Relu;
   bool normalize = false;  ///< Scale each layer's rows to unit length, logits aside.
-  float dropout = 0;       ///< Of each layer's input, while training.
+  float dropout = 0;       ///< Of each aggregation's input, or else of a readout's result.
   /// Divide each node's features by their sum if the training features are like bags of words:
   /// none negative, and at least 85% zeros. A model keeps the choice that was made.
   bool scale_features = true;
+  int dense_layers = 0;  ///< Further layers of the same width after each aggregation; GIN has one.
 };
 
-using Encoder = std::variant<LookupEncoder, AggregationEncoder>;
+/// Scarselli's graph neural network: the states that a contraction over each node's neighbours
+/// converges to. A classifier is a linear map of them.
+struct FixedPointEncoder {
+  int dimensions = 32;
+  float contraction = 0.9F;  ///< Below 1. Nearer to it, states reach further and cost more.
+  float tolerance = 1e-3F;   ///< Of the states' error, as a share of the longest state.
+  float dropout = 0;
+  bool scale_features = true;  ///< As in AggregationEncoder.
+};
+
+/// Dense layers over a node's row of the graph, which has a column for each training node.
+struct NeighborhoodEncoder {
+  std::vector<int> widths = {128, 128};  ///< The last is the embedding.
+  /// At 0 a row holds the node's edge weights. Above it, a row holds the positive PMI of a random
+  /// surfer who takes another step with this probability, and otherwise restarts.
+  float surfing = 0;
+  float dropout = 0;  ///< Of the row's entries, while training.
+};
+
+using Encoder =
+    std::variant<LookupEncoder, AggregationEncoder, FixedPointEncoder, NeighborhoodEncoder>;
 
 /// Nodes are similar if they are close on random walks. An epoch is walks_per_node fresh walks
 /// from every node.
@@ -64,6 +85,18 @@ struct EdgeSimilarity {};
 
 /// Nodes are compared with their labels. It goes with Decoder::Classifier.
 struct LabelSimilarity {};
+
+/// Subgraphs are compared with their labels. Each is encoded apart from the rest of the graph, and
+/// its nodes are pooled. It goes with Decoder::Classifier, which is a linear map of the result.
+struct SubgraphLabelSimilarity {
+  Reduce readout = Reduce::Sum;  ///< Sum, Mean or Max.
+  int batch_size = 32;           ///< Subgraphs in a step.
+};
+
+/// A node is compared with the row that a NeighborhoodEncoder read. It goes with Decoder::Unary.
+struct RowSimilarity {
+  float first_order = 0;  ///< The weight of a further term: each edge's squared length.
+};
 
 struct PairList {
   std::vector<NodeId> sources = {};
@@ -93,8 +126,9 @@ struct PmiSimilarity {
   int contexts = 4096;
 };
 
-using Similarity = std::variant<WalkSimilarity, EdgeSimilarity, LabelSimilarity, CustomSimilarity,
-                                KatzSimilarity, PmiSimilarity>;
+using Similarity =
+    std::variant<WalkSimilarity, EdgeSimilarity, LabelSimilarity, CustomSimilarity,
+                 SubgraphLabelSimilarity, RowSimilarity, KatzSimilarity, PmiSimilarity>;
 
 struct Method {
   Encoder encoder = {};
@@ -123,5 +157,10 @@ Method line();
 Method hope();
 Method grarep();
 Method netmf();
+Method gnn();
+/// The graph isomorphism network, trained on the labels of subgraphs or whole graphs.
+Method gin();
+Method sdne();
+Method dngr();
 
 }  // namespace hopvec

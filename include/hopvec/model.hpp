@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,13 +11,14 @@
 #include "hopvec/context.hpp"
 #include "hopvec/dataset.hpp"
 #include "hopvec/graph.hpp"
+#include "hopvec/ops/aggregate.hpp"
 
 namespace hopvec {
 
 /// Text that is stored with a model. Each list is empty or has one name for each class or node.
 struct ModelNames {
   std::vector<std::string> classes = {};
-  std::vector<std::string> nodes = {};  ///< Of a lookup encoder's rows.
+  std::vector<std::string> nodes = {};  ///< The training nodes, if it reads no features.
 };
 
 /// A trained encoder in host memory. It is immutable, and copies share it.
@@ -27,20 +29,27 @@ class Model {
   /// Writes safetensors, whole or not at all.
   void save(const std::filesystem::path& path) const;
 
-  /// The width of the features that it reads; 0 for a lookup encoder.
+  /// The width of the features that it reads; 0 if it reads none.
   [[nodiscard]] std::int64_t feature_width() const;
+  /// Whether it embeds nodes that it was not trained on.
+  [[nodiscard]] bool inductive() const;
+  /// How it pools nodes, if it was trained on subgraphs.
+  [[nodiscard]] std::optional<Reduce> readout() const;
   [[nodiscard]] std::int64_t dimensions() const;
   /// 0 unless it was trained on labels.
   [[nodiscard]] std::int64_t classes() const;
   [[nodiscard]] const ModelNames& names() const;
   [[nodiscard]] Model with_names(ModelNames names) const;
 
-  /// nodes x dimensions. An aggregation encoder embeds any graph with features of its width; a
-  /// lookup encoder gives its table, and only for a graph with as many nodes.
+  /// nodes x dimensions. An encoder that reads features embeds any graph with features of its
+  /// width. Other encoders need the training nodes, under the same numbers; a neighbourhood encoder
+  /// also embeds any nodes that follow them.
   [[nodiscard]] HostMatrix<> embed(Context& context, const Graph& graph,
                                    const Features& features = {}) const;
   /// nodes x classes: each node's predicted class, or classes if it was trained on several a node.
-  [[nodiscard]] Csr predict(Context& context, const Graph& graph, const Features& features) const;
+  /// A model with a readout needs `subgraphs`, as in Dataset, and gives a row for each.
+  [[nodiscard]] Csr predict(Context& context, const Graph& graph, const Features& features,
+                            const Csr& subgraphs = {}) const;
 
   struct Data;
   explicit Model(std::shared_ptr<const Data> data);  ///< Internal.
@@ -48,5 +57,9 @@ class Model {
  private:
   std::shared_ptr<const Data> data_;
 };
+
+/// One vector for each row of `subgraphs`: the Sum, Mean or Max of its nodes' embeddings.
+HostMatrix<> pool(Context& context, const HostMatrix<>& embeddings, const Csr& subgraphs,
+                  Reduce readout);
 
 }  // namespace hopvec

@@ -7,7 +7,8 @@ namespace hopvec {
 enum class Decoder {
   Dot,              ///< s = u . v; the logit is s.
   SquaredDistance,  ///< s = |u - v|^2; the logit is -s.
-  Classifier        ///< For labels, not pairs: the encoder's last layer gives a logit per class.
+  Classifier,       ///< For labels, not pairs: the encoder's last layer gives a logit per class.
+  Unary             ///< For rows, not pairs: two dense layers give s for each column from u alone.
 };
 
 /// Compares a decoded pair with its value t. Each sampled negative adds a term with t = 0.

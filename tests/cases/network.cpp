@@ -1,8 +1,11 @@
-#include "host/model/network.hpp"
+#include <cmath>
 
+#include "host/model/encoders.hpp"
 #include "host/model/features.hpp"
+#include "host/model/fixed_point.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/datasets.hpp"
+#include "tests/support/graphs.hpp"
 #include "tests/support/matrices.hpp"
 
 namespace hopvec::test {
@@ -16,7 +19,8 @@ class Probe {
   Probe(Context& context, const Architecture& architecture, const Dataset& data)
       : context_(context),
         parameters_(context, tensor_specs(architecture), 1),
-        network_(make_network(context, architecture, data.graph, data.features, parameters_)),
+        network_(make_network(
+            {context, architecture, parameters_, data.graph, data.features, &data.subgraphs})),
         weights_(random_matrix(network_->outputs().rows, network_->outputs().cols, 2)),
         point_(random_matrix(1, parameters_.values().cols, 3)) {}
 
@@ -28,7 +32,8 @@ class Probe {
 
   HostMatrix<> gradient() {
     loss(point_);
-    network_->backward(kTraining, Matrix<>(context_, weights_.view()).view());
+    copy(context_, weights_.view(), network_->output_gradient());
+    network_->backward(kTraining);
     return to_host(context_, parameters_.gradients());
   }
 
@@ -44,7 +49,17 @@ class Probe {
   HostMatrix<> point_;
 };
 
+void expect_right_gradients(Context& tested, const Architecture& architecture,
+                            const Dataset& data) {
+  Context reference = reference_context();
+  Probe oracle(reference, architecture, data);
+  const HostMatrix<> gradient = Probe(tested, architecture, data).gradient();
+  EXPECT_TRUE(near(gradient, oracle.gradient(), 1e-4));
+  EXPECT_TRUE(near(gradient, oracle.finite_differences(), 3e-2));
+}
+
 class Networks : public BackendTest, public ::testing::WithParamInterface<Aggregator> {};
+using Encoders = BackendTest;
 
 TEST_P(Networks, GradientsMatchFiniteDifferencesThroughDropout) {
   for (const Combine combine : {Combine::Concat, Combine::Sum, Combine::None}) {
@@ -54,10 +69,7 @@ TEST_P(Networks, GradientsMatchFiniteDifferencesThroughDropout) {
           AggregationEncoder{{4}, GetParam(), combine, Activation::Tanh, sparse, 0.25F}, data);
       architecture.classes = 3;
       SCOPED_TRACE(std::to_string(static_cast<int>(combine)) + (sparse ? " sparse" : " dense"));
-      Probe oracle(reference, architecture, data);
-      const HostMatrix<> gradient = Probe(tested, architecture, data).gradient();
-      EXPECT_TRUE(near(gradient, oracle.gradient(), 1e-4));
-      EXPECT_TRUE(near(gradient, oracle.finite_differences(), 3e-2));
+      expect_right_gradients(tested, architecture, data);
     }
   }
 }
@@ -83,9 +95,9 @@ TEST_P(Networks, SparseFeaturesGiveWhatTheDensePathGives) {
       architecture_for(AggregationEncoder{{5, 4}, GetParam(), Combine::Concat}, data);
   Parameters parameters(tested, tensor_specs(architecture), 1);
   const auto embed = [&](const Graph& graph, const Features& features) {
-    const auto network = make_network(tested, architecture, graph, features, parameters);
-    network->forward({});
-    return to_host(tested, network->embeddings().row_block(0, 30));
+    HostMatrix<> rows = make_network({tested, architecture, parameters, graph, features})->embed();
+    rows.values.resize(30 * rows.cols);
+    return rows.values;
   };
   EXPECT_TRUE(near(embed(data.graph, data.features), embed(larger, denser), 1e-5));
 }
@@ -94,6 +106,61 @@ INSTANTIATE_TEST_SUITE_P(, Networks,
                          ::testing::Values(Aggregator::Mean, Aggregator::Sum, Aggregator::Max,
                                            Aggregator::MaxPool, Aggregator::Gcn),
                          [](const auto& choice) { return std::to_string(choice.index); });
+
+TEST_F(Encoders, ReadoutGradientsMatchFiniteDifferences) {
+  Dataset data = communities({.nodes = 12});
+  data.subgraphs = csr_of(12, {{0, 3, 5, 7}, {}, {7, 1, 2, 11, 4}});
+  for (const Reduce readout : {Reduce::Sum, Reduce::Mean, Reduce::Max}) {
+    Architecture architecture = architecture_for(
+        AggregationEncoder{
+            {3}, Aggregator::Mean, Combine::Sum, Activation::Tanh, true, 0.25F, true, 1},
+        data);
+    architecture.classes = 2;
+    architecture.readout = readout;
+    expect_right_gradients(tested, architecture, data);
+  }
+}
+
+TEST_F(Encoders, NeighborhoodGradientsMatchFiniteDifferences) {
+  const Dataset data = communities({.nodes = 12});
+  for (const float surfing : {0.0F, 0.5F}) {
+    expect_right_gradients(
+        tested, architecture_for(NeighborhoodEncoder{{3, 2}, surfing, 0.25F}, data), data);
+  }
+}
+
+TEST_F(Encoders, ImplicitGradientsMatchFiniteDifferences) {
+  Dataset data{Graph({5, {0, 1, 2, 3, 0, 0}, {1, 2, 0, 0, 0, 2}, {1, 2, 3, -1, 1, 5}, true}),
+               random_matrix(5, 2, 1)};
+  Architecture architecture = architecture_for(FixedPointEncoder{3, 0.7F, 1e-6F, 0.25F}, data);
+  architecture.classes = 2;
+  expect_right_gradients(tested, architecture, data);
+}
+
+TEST_F(Encoders, TheFixedPointIsTheSameFromAnyStartAndHubsDoNotBreakIt) {
+  constexpr NodeId kNodes = 40;
+  EdgeList star{kNodes};
+  for (NodeId leaf = 1; leaf < kNodes; ++leaf) {
+    star.sources.push_back(0);
+    star.targets.push_back(leaf);
+    star.weights.push_back(1000);
+  }
+  const HostMatrix<> own = random_matrix(kNodes, 2, 1);
+  const HostMatrix<> sent = random_matrix(kNodes, 2, 2);
+  const auto solve = [&](float start, float tolerance) {
+    Matrix<> states(tested, HostMatrix<>{kNodes, 2, std::vector(2 * kNodes, start)}.view());
+    const std::size_t before = tested.memory().bytes;
+    FixedPoint solver(tested, Graph(star), {2, 0.9F, tolerance});
+    solver.solve(Matrix<>(tested, own.view()).view(), Matrix<>(tested, sent.view()).view(),
+                 Matrix<>(tested, HostMatrix<>{2, 2, {0, 1, -1, 0}}.view()).view(), states.view());
+    return std::pair(to_host(tested, states.view()), tested.memory().bytes - before);
+  };
+  const HostMatrix<> h = solve(0, 1e-5F).first;
+  EXPECT_TRUE(near(solve(100, 1e-5F).first, h, 1e-4));
+  EXPECT_TRUE(near(solve(-3, 1e-5F).first, h, 1e-4));
+  EXPECT_NEAR(h(7, 0), own(7, 0) + 0.9 * std::tanh(sent(0, 0) - h(0, 1)), 1e-4);
+  EXPECT_EQ(solve(0, 0.5F).second, solve(0, 1e-5F).second);
+}
 
 }  // namespace
 }  // namespace hopvec::test

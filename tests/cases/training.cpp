@@ -11,19 +11,22 @@ using Trains = BackendTest;
 
 Method shrunk(Method method, int epochs) {
   method.epochs = epochs;
-  if (auto* stack = std::get_if<AggregationEncoder>(&method.encoder)) {
-    stack->widths.assign(stack->widths.size(), 8);
-    method.optimizer.learning_rate = 0.05F;
-  } else {
-    std::get<LookupEncoder>(method.encoder).dimensions = 16;
-  }
+  method.optimizer.learning_rate = 0.05F;
+  std::visit(
+      [](auto& encoder) {
+        if constexpr (requires { encoder.widths; }) {
+          encoder.widths.assign(encoder.widths.size(), 8);
+        } else {
+          encoder.dimensions = 16;
+        }
+      },
+      method.encoder);
   return method;
 }
 
 Method small_node2vec() {
   Method method = shrunk(node2vec(), 1);
   method.similarity = WalkSimilarity{20, 6, 3, {0.5, 2}};
-  method.optimizer.learning_rate = 0.05F;
   return method;
 }
 
@@ -33,7 +36,7 @@ Method edge_factorization() {
           .loss = Loss::Squared,
           .negatives = 1,
           .optimizer = {.learning_rate = 0.05F},
-          .epochs = 10,
+          .epochs = 25,
           .batch_pairs = 200};
 }
 
@@ -76,6 +79,33 @@ TEST_F(Trains, SageClassifiesAGraphThatItNeverSaw) {
     right += predicted.indices[node] == unseen.labels.indices[node];
   }
   EXPECT_GE(right, 81);
+}
+
+TEST_F(Trains, AutoencodersFindCommunities) {
+  const Dataset data = communities();
+  for (const Method& method : {sdne(), dngr()}) {
+    EXPECT_GE(neighbor_agreement(embed(tested, shrunk(method, 20), data), data.labels), 0.9);
+  }
+}
+
+TEST_F(Trains, TheFixedPointNetworkClassifies) {
+  Method method = shrunk(gnn(), 10);
+  method.encoder = FixedPointEncoder{8, 0.7F, 0.05F};
+  EXPECT_GE(Trainer(tested, method, communities()).fit().test_accuracy.value(), 0.9);
+}
+
+TEST_F(Trains, GinTellsStarsFromPaths) {
+  const Dataset data = stars_and_paths(24);
+  Method method = gin();
+  method.encoder = AggregationEncoder{
+      .widths = {16}, .aggregator = Aggregator::Sum, .combine = Combine::Sum, .dense_layers = 1};
+  method.similarity = SubgraphLabelSimilarity{Reduce::Max, 6};
+  method.optimizer.learning_rate = 0.05F;
+  method.epochs = 25;
+  Trainer trainer(tested, method, data);
+  EXPECT_EQ(trainer.fit().test_accuracy, 1);
+  EXPECT_EQ(trainer.model().predict(tested, data.graph, data.features, data.subgraphs).indices,
+            data.labels.indices);
 }
 
 TEST_F(Trains, GcnOnSparseFeaturesFollowsTheReference) {

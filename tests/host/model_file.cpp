@@ -65,7 +65,7 @@ TEST_F(ModelFile, ASavedModelEmbedsAsTheTrainedOneDid) {
   for (const bool sparse : {false, true}) {
     const Dataset data = communities({.sparse_features = sparse});
     for (Method method : {gcn(), sage(Aggregator::Sum), sage(Aggregator::Max), unsupervised_sage(),
-                          unsupervised_sage(Aggregator::MaxPool)}) {
+                          unsupervised_sage(Aggregator::MaxPool), gnn(), sdne(), dngr()}) {
       method.epochs = 2;
       Trainer trainer(context, method, data);
       trainer.fit();

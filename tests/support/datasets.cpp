@@ -45,6 +45,30 @@ Dataset communities(const CommunityOptions& options) {
   return data;
 }
 
+Dataset stars_and_paths(int count) {
+  Dataset data;
+  EdgeList edges;
+  std::vector<std::vector<NodeId>> members(count);
+  std::vector<std::vector<NodeId>> labels;
+  const std::array parts{&data.split.train, &data.split.validation, &data.split.train,
+                         &data.split.test};
+  for (int graph = 0; graph < count; ++graph) {
+    members[graph].push_back(edges.nodes++);
+    while (std::ssize(members[graph]) < 5 + graph % 3) {
+      edges.sources.push_back(graph % 2 == 0 ? members[graph].front() : members[graph].back());
+      edges.targets.push_back(edges.nodes);
+      members[graph].push_back(edges.nodes++);
+    }
+    labels.push_back({graph % 2});
+    parts[graph / 2 % parts.size()]->push_back(graph);
+  }
+  data.graph = Graph(edges);
+  data.features = HostMatrix<>{edges.nodes, 1, std::vector<float>(edges.nodes, 1)};
+  data.subgraphs = csr_of(edges.nodes, members);
+  data.labels = csr_of(2, labels);
+  return data;
+}
+
 double neighbor_agreement(const HostMatrix<>& embeddings, const Csr& labels) {
   const auto dot = [&](std::int64_t a, std::int64_t b) {
     const float* row = embeddings.view().row(a);

@@ -1,0 +1,60 @@
+#include "host/cli/cross_validation.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "hopvec/trainer.hpp"
+#include "host/analysis/node_split.hpp"
+#include "host/graph/csr.hpp"
+#include "host/runtime/require.hpp"
+
+namespace hopvec::cli {
+namespace {
+
+constexpr int kNoFold = -1;
+
+Split split_of(const std::vector<std::vector<NodeId>>& folds, int validation, int test) {
+  Split split;
+  for (int fold = 0; fold < std::ssize(folds); ++fold) {
+    auto& part = fold == test ? split.test : fold == validation ? split.validation : split.train;
+    part.insert(part.end(), folds[fold].begin(), folds[fold].end());
+  }
+  return split;
+}
+
+}  // namespace
+
+void cross_validate(Context& context, const Method& method, Dataset& data, int folds,
+                    std::uint64_t seed, Report& report) {
+  for (std::int64_t row = 0; row < data.labels.rows; ++row) {
+    require(row_length(data.labels.view(), row) == 1, "--folds needs one label for each graph");
+  }
+  const auto dealt = analysis::stratified_folds(data.labels, folds, seed);
+  ProgressBar bar("folds");
+  std::vector<Report::Record> records;
+  double validation = 0;
+  double test = 0;
+  double test_squares = 0;
+  for (int fold = 0; fold < folds; ++fold) {
+    data.split = split_of(dealt, (fold + 1) % folds, fold);
+    const TrainingReport result =
+        Trainer(context, method, data, {.seed = seed + fold}).fit([&](const Progress& progress) {
+          bar.update(fold * progress.steps + progress.steps_done, folds * progress.steps);
+          return true;
+        });
+    const double accuracy = result.test_accuracy.value();
+    validation += result.validation_accuracy.value() / folds;
+    test += accuracy / folds;
+    test_squares += accuracy * accuracy / folds;
+    records.push_back({{"best_epoch", result.best_epoch.value()}, {"test_accuracy", accuracy}});
+  }
+  report.lap("folds_seconds");
+  report.add("validation_accuracy", validation);
+  report.add("test_accuracy", test);
+  report.add("test_accuracy_deviation", std::sqrt(std::max(0.0, test_squares - test * test)));
+  if (report.json()) report.add_records("folds", std::move(records));
+  data.split = split_of(dealt, 0, kNoFold);
+}
+
+}  // namespace hopvec::cli

@@ -1,0 +1,42 @@
+#include "host/cli/subgraph_flags.hpp"
+
+#include <fmt/core.h>
+
+#include "hopvec/model.hpp"
+#include "host/io/text.hpp"
+
+namespace hopvec::cli {
+
+Flag SubgraphFlags::file_flag() {
+  return text_flag("--subgraphs", "FILE", "Rows of a subgraph and one of its nodes", path);
+}
+
+Flag SubgraphFlags::readout_flag() {
+  return {"--readout", "NAME", "Pool a subgraph's nodes by sum, mean or max",
+          [this](const Value& value) {
+            readout = value.one_of<Reduce>(
+                {{"sum", Reduce::Sum}, {"mean", Reduce::Mean}, {"max", Reduce::Max}});
+          }};
+}
+
+void SubgraphFlags::load(LoadedData& loaded) const {
+  if (path.empty()) {
+    if (readout && loaded.subgraph_names.empty()) throw UsageError("--readout needs --subgraphs");
+    return;
+  }
+  io::Input input = io::Input::open(path);
+  io::Subgraphs read = io::read_subgraphs(input, loaded.names);
+  say(fmt::format("{}: {} with {} in all", input.name(), io::counted(read.nodes.rows, "subgraph"),
+                  io::counted(std::ssize(read.nodes.indices), "node")));
+  loaded.data.subgraphs = std::move(read.nodes);
+  loaded.subgraph_names = std::move(read.names);
+  loaded.graph_labels.reset();
+}
+
+HostMatrix<> SubgraphFlags::pooled(Context& context, HostMatrix<> embeddings, const Csr& subgraphs,
+                                   std::optional<Reduce> trained) const {
+  if (subgraphs.rows == 0) return embeddings;
+  return pool(context, embeddings, subgraphs, readout.value_or(trained.value_or(Reduce::Mean)));
+}
+
+}  // namespace hopvec::cli

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "hopvec/ops/aggregate.hpp"
+#include "host/cli/input_flags.hpp"
+
+namespace hopvec::cli {
+
+/// The flags that turn results for nodes into results for sets of them.
+struct SubgraphFlags {
+  std::string path;
+  std::optional<Reduce> readout;
+
+  Flag file_flag();
+  Flag readout_flag();
+  /// Reads the file, if there is one, in place of a folder's graphs.
+  void load(LoadedData& loaded) const;
+  /// The embeddings as they are if there are no subgraphs. `trained` is the model's own readout.
+  [[nodiscard]] HostMatrix<> pooled(Context& context, HostMatrix<> embeddings, const Csr& subgraphs,
+                                    std::optional<Reduce> trained = {}) const;
+};
+
+}  // namespace hopvec::cli

@@ -1,0 +1,133 @@
+#include <string>
+#include <utility>
+
+#include "host/model/encoders.hpp"
+#include "host/model/features.hpp"
+#include "host/model/layer_stage.hpp"
+#include "host/model/linear_stage.hpp"
+#include "host/runtime/require.hpp"
+
+namespace hopvec {
+namespace {
+
+Reduce reduce_of(Aggregator aggregator) {
+  switch (aggregator) {
+    case Aggregator::Mean:
+      return Reduce::Mean;
+    case Aggregator::Sum:
+      return Reduce::Sum;
+    case Aggregator::Max:
+    case Aggregator::MaxPool:
+      return Reduce::Max;
+    case Aggregator::Gcn:
+      return Reduce::Gcn;
+  }
+  fail("{} is not an aggregator", static_cast<int>(aggregator));
+}
+
+/// An aggregating layer and the dense layers that follow it.
+struct Round {
+  std::string name;
+  LayerOptions layer;
+  int dense_layers = 0;
+  Epilogue last_epilogue = {};
+
+  [[nodiscard]] std::string dense_name(int number) const {
+    return fmt::format("{}.dense.{}", name, number);
+  }
+  /// For dense layer `number`, or -1 for the aggregating one.
+  [[nodiscard]] Epilogue epilogue(int number) const {
+    return number + 1 == dense_layers ? last_epilogue : layer.epilogue;
+  }
+};
+
+std::vector<Round> rounds_of(const Architecture& architecture) {
+  const auto& encoder = std::get<AggregationEncoder>(architecture.encoder);
+  const bool pool_sets_width =
+      encoder.aggregator == Aggregator::MaxPool && encoder.combine != Combine::Sum;
+  std::vector<Round> rounds;
+  const auto next_name = [&] { return fmt::format("layers.{}", rounds.size()); };
+  std::int64_t inputs = architecture.inputs;
+  for (const int width : encoder.widths) {
+    rounds.push_back({next_name(),
+                      {.neighbor_width = pool_sets_width ? width : inputs,
+                       .self_width = inputs,
+                       .out_width = width,
+                       .combine = encoder.combine,
+                       .epilogue = {encoder.activation}},
+                      encoder.dense_layers,
+                      {encoder.activation, encoder.normalize}});
+    inputs = width;
+  }
+  if (architecture.classes == 0) {
+    rounds.back().last_epilogue.activation = Activation::Identity;
+  } else if (!has_linear_classifier(architecture)) {
+    rounds.push_back({next_name(),
+                      {.neighbor_width = inputs,
+                       .self_width = inputs,
+                       .out_width = architecture.classes,
+                       .combine = encoder.combine}});
+  }
+  return rounds;
+}
+
+std::unique_ptr<Stage> make_first_stage(const NetworkSetup& setup, const LayerSetup& layer,
+                                        InputDropout dropout) {
+  Context& context = setup.context;
+  const bool scale = std::get<AggregationEncoder>(setup.architecture.encoder).scale_features;
+  if (has_sparse_features(setup) && layer.plan.reduce() != Reduce::Max) {
+    return make_transform_first_stage(context, layer,
+                                      sparse_input(context, sparse_features(setup.features, scale),
+                                                   dropout, setup.parameters.trained()));
+  }
+  return make_layer_stage(context, layer,
+                          dense_input(context, dense_features(setup.features, scale), dropout));
+}
+
+}  // namespace
+
+std::vector<TensorSpec> aggregation_tensors(const Architecture& architecture) {
+  const auto& encoder = std::get<AggregationEncoder>(architecture.encoder);
+  std::vector<TensorSpec> specs;
+  for (const Round& round : rounds_of(architecture)) {
+    const LayerOptions& layer = round.layer;
+    const std::int64_t self = layer.combine == Combine::Concat ? layer.self_width : 0;
+    add_layer_specs(specs, round.name, self + layer.neighbor_width, layer.out_width);
+    if (encoder.aggregator == Aggregator::MaxPool) {
+      add_layer_specs(specs, round.name + ".pool", layer.self_width, layer.neighbor_width);
+    }
+    for (int dense = 0; dense < round.dense_layers; ++dense) {
+      add_layer_specs(specs, round.dense_name(dense), layer.out_width, layer.out_width);
+    }
+  }
+  return specs;
+}
+
+void add_aggregation_stages(const NetworkSetup& setup, Network& network) {
+  Context& context = setup.context;
+  Parameters& parameters = setup.parameters;
+  const auto& encoder = std::get<AggregationEncoder>(setup.architecture.encoder);
+  const AggregationPlan plan(context, setup.graph.incoming(),
+                             {reduce_of(encoder.aggregator), parameters.trained()});
+  std::size_t rounds = 0;
+  for (const Round& round : rounds_of(setup.architecture)) {
+    LayerSetup layer{plan, round.layer, parameters.layer(round.name)};
+    layer.options.epilogue = round.epilogue(-1);
+    layer.options.backward = parameters.trained();
+    if (encoder.aggregator == Aggregator::MaxPool)
+      layer.pool = parameters.layer(round.name + ".pool");
+    // A readout adds up many nodes, so there dropout comes after it instead.
+    const InputDropout dropout{setup.architecture.readout ? 0 : encoder.dropout, network.size()};
+    network.add(rounds == 0 ? make_first_stage(setup, layer, dropout)
+                            : make_layer_stage(context, layer,
+                                               dense_input(context, network.outputs(), dropout)));
+    for (int dense = 0; dense < round.dense_layers; ++dense) {
+      network.add(make_linear_stage(context, parameters.layer(round.dense_name(dense)),
+                                    round.epilogue(dense),
+                                    dense_input(context, network.outputs(), {})));
+    }
+    if (++rounds == encoder.widths.size()) network.mark_embeddings();
+  }
+}
+
+}  // namespace hopvec

@@ -1,0 +1,39 @@
+// Builds the network of each encoder that has layers.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "hopvec/dataset.hpp"
+#include "host/model/model_data.hpp"
+#include "host/model/network.hpp"
+#include "host/model/parameters.hpp"
+
+namespace hopvec {
+
+struct NetworkSetup {
+  Context& context;
+  const Architecture& architecture;
+  Parameters& parameters;  ///< Must outlive the network.
+  const Graph& graph;
+  const Features& features;
+  /// For an architecture with a readout. Without them its network ends at the nodes' embeddings.
+  const Csr* subgraphs = nullptr;
+};
+
+/// Settles what `encoder` leaves to the training data. Throws Error if that lacks what it reads.
+Architecture architecture_for(const Encoder& encoder, const Dataset& data);
+
+/// Throws Error if the graph and the features do not fit each other or the model.
+std::unique_ptr<Network> make_network(const NetworkSetup& setup);
+
+std::vector<TensorSpec> aggregation_tensors(const Architecture& architecture);
+void add_aggregation_stages(const NetworkSetup& setup, Network& network);
+
+std::vector<TensorSpec> fixed_point_tensors(const Architecture& architecture);
+void add_fixed_point_stage(const NetworkSetup& setup, Network& network);
+
+std::vector<TensorSpec> neighborhood_tensors(const Architecture& architecture);
+void add_neighborhood_stages(const NetworkSetup& setup, Network& network);
+
+}  // namespace hopvec

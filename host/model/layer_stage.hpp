@@ -1,0 +1,27 @@
+// One aggregating layer as a stage.
+#pragma once
+
+#include <memory>
+
+#include "hopvec/ops/layer.hpp"
+#include "host/model/input.hpp"
+#include "host/model/parameters.hpp"
+
+namespace hopvec {
+
+struct LayerSetup {
+  AggregationPlan plan;
+  LayerOptions options;
+  LayerParameters parameters;
+  LayerParameters pool = {};  ///< For Aggregator::MaxPool.
+};
+
+std::unique_ptr<Stage> make_layer_stage(Context& context, const LayerSetup& setup,
+                                        std::unique_ptr<DenseInput> input);
+
+/// A first stage with any input and a linear aggregator. It multiplies by the weights before it
+/// aggregates.
+std::unique_ptr<Stage> make_transform_first_stage(Context& context, const LayerSetup& setup,
+                                                  std::unique_ptr<StageInput> input);
+
+}  // namespace hopvec

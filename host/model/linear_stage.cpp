@@ -1,0 +1,51 @@
+#include "host/model/linear_stage.hpp"
+
+#include <utility>
+
+namespace hopvec {
+namespace {
+
+class LinearStage final : public Stage {
+ public:
+  LinearStage(Context& context, const LayerParameters& parameters, Epilogue epilogue,
+              std::unique_ptr<StageInput> input)
+      : parameters_(parameters),
+        epilogue_(epilogue),
+        input_(std::move(input)),
+        output_(context, input_->rows(), parameters.weights.value.cols),
+        norms_(context, epilogue.normalize ? input_->rows() : 0) {}
+
+  void forward(Context& context, const Pass& pass) override {
+    input_->begin(context, pass);
+    input_->multiply(context, parameters_.weights.value, output_.view());
+    activate(context, epilogue_, output_.view(), as_span(parameters_.bias.value), norms_.view());
+  }
+
+  void backward(Context& context, const Pass& pass, MatrixView<float> gradient,
+                MatrixView<float> input_gradient) override {
+    activate_backward(context, epilogue_, output_.view(), norms_.view(), gradient, gradient,
+                      as_span(parameters_.bias.gradient));
+    input_->multiply_backward(context, gradient, parameters_.weights.gradient);
+    if (input_gradient.empty()) return;
+    matmul(context, gradient, parameters_.weights.value, input_gradient, {.transpose_b = true});
+    input_->dropout_backward(context, pass, input_gradient);
+  }
+
+  [[nodiscard]] MatrixView<const float> output() const override { return output_.view(); }
+
+ private:
+  LayerParameters parameters_;
+  Epilogue epilogue_;
+  std::unique_ptr<StageInput> input_;
+  Matrix<> output_;
+  Buffer<float> norms_;
+};
+
+}  // namespace
+
+std::unique_ptr<Stage> make_linear_stage(Context& context, const LayerParameters& parameters,
+                                         Epilogue epilogue, std::unique_ptr<StageInput> input) {
+  return std::make_unique<LinearStage>(context, parameters, epilogue, std::move(input));
+}
+
+}  // namespace hopvec

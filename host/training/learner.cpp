@@ -1,0 +1,52 @@
+#include "host/training/learner.hpp"
+
+#include <utility>
+
+#include "host/runtime/context_access.hpp"
+
+namespace hopvec {
+namespace {
+
+std::vector<TensorSpec> joined(std::vector<TensorSpec> first,
+                               const std::vector<TensorSpec>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+}  // namespace
+
+Learner::Learner(const TrainingSetup& setup, Architecture architecture,
+                 const std::vector<TensorSpec>& extra)
+    : context_(setup.context),
+      seed_(setup.options.seed),
+      architecture_(std::move(architecture)),
+      parameters_(context_, joined(tensor_specs(architecture_), extra), seed_),
+      optimizer_(context_, 1, parameters_.values().cols, setup.method.optimizer),
+      counter_(context_, 1) {
+  zero(context_, counter_.view());
+}
+
+std::unique_ptr<Network> Learner::network_on(const Dataset& data) {
+  return make_network(
+      {context_, architecture_, parameters_, data.graph, data.features, &data.subgraphs});
+}
+
+void Learner::descend(Network& network) {
+  network.backward(pass());
+  optimizer_.update(context_, parameters_.values(), parameters_.gradients(), pass().step);
+  advance(context_, counter_.view());
+}
+
+std::function<void()> Learner::recorded(const Network& network, std::function<void()> work) {
+  return network.waits() ? std::move(work) : backend_of(context_).replayable(std::move(work));
+}
+
+Model::Data Learner::model() {
+  auto tensors = std::make_shared<Tensors>();
+  for (const TensorSpec& spec : tensor_specs(architecture_)) {
+    (*tensors)[spec.name] = to_host(context_, parameters_[spec.name].value);
+  }
+  return {architecture_, tensors};
+}
+
+}  // namespace hopvec
