@@ -106,7 +106,8 @@ __device__ __forceinline__ double measure(const PairLossArgs& args, const Batch&
 template <bool kAligned>
 __device__ __forceinline__ void add_gradients(const PairLossArgs& args, const Term& own, int lanes,
                                               const Quad<kAligned>& quad) {
-  const auto [sources, targets] = args.gradients;
+  const MatrixView<float> sources = args.gradients.sources;
+  const MatrixView<float> targets = args.gradients.targets;
   NodeId run = kNoNode;
   float4 sum = {};
   const auto end_run = [&] {
