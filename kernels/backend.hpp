@@ -20,6 +20,7 @@ namespace hopvec::kernels {
 struct ActivateArgs;
 struct ActivateBackwardArgs;
 struct AggregateArgs;
+struct CharacteristicArgs;
 struct ConvertArgs;
 struct CrossEntropyArgs;
 struct DrawNodesArgs;
@@ -127,6 +128,7 @@ class Backend {
   virtual void scaled_sum(const ScaledSumArgs& args) = 0;
   virtual void gather_rows(const GatherRowsArgs& args) = 0;
   virtual void convert(const ConvertArgs& args) = 0;
+  virtual void characteristic(const CharacteristicArgs& args) = 0;
   virtual void cross_entropy(const CrossEntropyArgs& args) = 0;
   virtual void optimize(const OptimizerArgs& args) = 0;
   virtual void advance(std::uint64_t* counter) = 0;

@@ -106,6 +106,11 @@ void set_order(Method& method, const Value& value) {
   table_of(method).halves = order == 2;
 }
 
+template <typename Signature>
+Signature& signature(Method& method) {
+  return std::get<Signature>(std::get<RoleSimilarity>(method.similarity).signature);
+}
+
 template <typename Number>
 std::string text(Number number) {
   return fmt::format("{}", number);
@@ -153,6 +158,15 @@ const std::vector<Knob>& knob_table() {
        [](Method& m) { return text(table_of(m).normalize ? "yes" : "no"); },
        [](Method& m, const Value& v) {
          table_of(m).normalize = v.index({"yes", "no"}) == 0;
+       }},
+      {"--hops", "N", "How far a role looks from its node",
+       [](Method& m) { return text(signature<DegreeSignature>(m).hops); },
+       [](Method& m, const Value& v) { signature<DegreeSignature>(m).hops = v.count(); }},
+      {"--heat-scale", "X", "How long heat spreads; half of it is used too",
+       [](Method& m) { return text(signature<WaveletSignature>(m).scales.back()); },
+       [](Method& m, const Value& v) {
+         const auto scale = static_cast<float>(v.positive());
+         signature<WaveletSignature>(m).scales = {scale / 2, scale};
        }},
       {"--aggregator", "NAME", "mean, sum, max or maxpool", get_aggregator,
        [](Method& m, const Value& v) { stack(m).aggregator = v.one_of(aggregators()); }},

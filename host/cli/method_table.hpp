@@ -18,6 +18,7 @@ struct MethodEntry {
   Method (*preset)();
   /// Each flag that only some methods take and this one does, with a space on either side.
   std::string flags;
+  std::string warning = {};  ///< Said before it starts.
 
   [[nodiscard]] bool takes(std::string_view flag) const {
     return flags.find(' ' + std::string(flag) + ' ') != std::string::npos;

@@ -54,6 +54,7 @@ Context RunFlags::context(Report& report) const {
 
 TrainingReport fit(Trainer& trainer, const MethodEntry& entry, const Method& method,
                    Report& report) {
+  if (!entry.warning.empty()) say(entry.warning);
   ProgressBar bar(entry.name);
   const TrainingReport result = trainer.fit([&](const Progress& progress) {
     bar.update(progress.steps_done, progress.steps);

@@ -46,6 +46,20 @@ Method node2vec(WalkBias bias) {
           .optimizer = {.rule = UpdateRule::Sgd, .learning_rate = 0.025F}};
 }
 
+Method roles() {
+  return {.encoder = LookupEncoder{.context_table = false},
+          .similarity = RoleSimilarity{},
+          .decoder = Decoder::SquaredDistance,
+          .loss = Loss::Squared,
+          .negatives = 0};
+}
+
+Method graphwave() {
+  Method method = roles();
+  method.similarity = RoleSimilarity{WaveletSignature{}};
+  return method;
+}
+
 Method sage(Aggregator aggregator) {
   return classifier(AggregationEncoder{.widths = {64}, .aggregator = aggregator});
 }

@@ -56,6 +56,7 @@ std::unique_ptr<Training> make_training(const TrainingSetup& setup) {
   check_method(setup.method);
   require(setup.data.graph.nodes() > 0, "the graph has no nodes");
   const Similarity& similarity = setup.method.similarity;
+  if (std::holds_alternative<RoleSimilarity>(similarity)) return make_role_training(setup);
   if (std::holds_alternative<KatzSimilarity>(similarity)) return make_katz_training(setup);
   if (std::holds_alternative<PmiSimilarity>(similarity)) return make_pmi_training(setup);
   if (setup.method.loss == Loss::Spectral) return make_eigenmap_training(setup);

@@ -40,6 +40,8 @@ class Training {
 std::unique_ptr<Training> make_skipgram_training(const TrainingSetup& setup);
 /// Any encoder on any batches of pairs, by the pair loss and an optimiser.
 std::unique_ptr<Training> make_pair_training(const TrainingSetup& setup);
+/// A lookup encoder on RoleSimilarity, whose table is computed directly.
+std::unique_ptr<Training> make_role_training(const TrainingSetup& setup);
 /// A neighbourhood encoder on its own rows.
 std::unique_ptr<Training> make_autoencoder_training(const TrainingSetup& setup);
 /// A network on the labels of nodes or subgraphs.

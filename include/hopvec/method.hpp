@@ -126,9 +126,25 @@ struct PmiSimilarity {
   int contexts = 4096;
 };
 
-using Similarity =
-    std::variant<WalkSimilarity, EdgeSimilarity, LabelSimilarity, CustomSimilarity,
-                 SubgraphLabelSimilarity, RowSimilarity, KatzSimilarity, PmiSimilarity>;
+/// The degrees that random walks of up to `hops` steps meet. Its cost is linear in the edges.
+struct DegreeSignature {
+  int hops = 3;
+};
+
+/// How heat spreads from the node, after each of these times. Its cost is nodes x edges.
+struct WaveletSignature {
+  std::vector<float> scales = {1, 2};  ///< Above 0, and at most 100.
+};
+
+/// The squared distance between signatures of the structure around two nodes, wherever they are. It
+/// goes with Decoder::SquaredDistance and Loss::Squared, and the embeddings are the signatures.
+struct RoleSimilarity {
+  std::variant<DegreeSignature, WaveletSignature> signature = {};
+};
+
+using Similarity = std::variant<WalkSimilarity, EdgeSimilarity, LabelSimilarity, CustomSimilarity,
+                                SubgraphLabelSimilarity, RowSimilarity, KatzSimilarity,
+                                PmiSimilarity, RoleSimilarity>;
 
 struct Method {
   Encoder encoder = {};
@@ -148,6 +164,10 @@ Method sage(Aggregator aggregator = Aggregator::Mean);
 /// GraphSAGE trained on random walks.
 Method unsupervised_sage(Aggregator aggregator = Aggregator::Mean);
 Method gcn();
+/// Structural roles, from the degrees around each node.
+Method roles();
+/// Structural roles, from heat wavelets. Its time is quadratic.
+Method graphwave();
 /// Laplacian eigenmaps.
 Method eigenmaps();
 /// Graph factorization.

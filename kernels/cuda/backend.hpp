@@ -53,6 +53,7 @@ class CudaBackend final : public Backend {
   void scaled_sum(const ScaledSumArgs& args) override;
   void gather_rows(const GatherRowsArgs& args) override;
   void convert(const ConvertArgs& args) override;
+  void characteristic(const CharacteristicArgs& args) override;
   void cross_entropy(const CrossEntropyArgs& args) override;
   void optimize(const OptimizerArgs& args) override;
   void advance(std::uint64_t* counter) override;

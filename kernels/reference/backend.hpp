@@ -33,6 +33,7 @@ class ReferenceBackend final : public HostBackend {
   void scaled_sum(const ScaledSumArgs& args) override;
   void gather_rows(const GatherRowsArgs& args) override;
   void convert(const ConvertArgs& args) override;
+  void characteristic(const CharacteristicArgs& args) override;
   void cross_entropy(const CrossEntropyArgs& args) override;
   void optimize(const OptimizerArgs& args) override;
 };

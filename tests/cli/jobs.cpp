@@ -35,6 +35,17 @@ TEST_F(Jobs, DirectedWalksEndAtADeadEndAndNeverGoBack) {
   EXPECT_EQ(io::read_rows(folder / "z").names, io::Names({"5", "6", "7"}));
 }
 
+TEST_F(Jobs, OnlyGraphwaveWarnsOfQuadraticTimeAndRoleFlagsCount) {
+  folder.write("e", "a b\nb c\nc d\n");
+  const std::string embed = "hopvec embed --input e --output - --method ";
+  const Outcome waves = succeed(embed + "graphwave");
+  const Outcome roles = succeed(embed + "roles");
+  EXPECT_NE(waves.err.find("quadratic"), std::string::npos);
+  EXPECT_EQ(roles.err.find("quadratic"), std::string::npos);
+  EXPECT_NE(succeed(embed + "graphwave --heat-scale 4").out, waves.out);
+  EXPECT_NE(succeed(embed + "roles --hops 1").out, roles.out);
+}
+
 TEST_F(Jobs, WalksFollowWeightsOnlyWhenAsked) {
   folder.write("e", "0 1 1\n0 2 3\n1 2 0\n");
   const std::string walk =
