@@ -220,6 +220,14 @@ TEST_F(Roles, ARenamedAndRescaledCopyBesideTheGraphGetsTheSameVectors) {
   }
 }
 
+TEST_F(Roles, OnlyWaveletsTellATriangleFromAHexagon) {
+  const EdgeList rings{9, {0, 1, 2, 3, 4, 5, 6, 7, 8}, {1, 2, 0, 4, 5, 6, 7, 8, 3}};
+  const HostMatrix<> degrees = embed(tested, sized(roles(), 8), rings);
+  const HostMatrix<> heat = embed(tested, sized(graphwave(), 8), rings);
+  EXPECT_TRUE(near(row(degrees, 0), row(degrees, 3), 1e-6));
+  EXPECT_FALSE(near(row(heat, 0), row(heat, 3), 1e-2));
+}
+
 TEST_F(Roles, GraphsWithoutEdges) {
   for (const EdgeList& edges : {EdgeList{1}, EdgeList{3, {0}, {1}, {0}}}) {
     EXPECT_TRUE(
