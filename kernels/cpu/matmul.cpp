@@ -17,6 +17,9 @@ constexpr std::int64_t kTileCols = 1024;
 constexpr std::int64_t kLeastSliceDepth = 1024;
 constexpr std::int64_t kTasksWanted = 64;
 constexpr std::int64_t kMostPartialElements = std::int64_t{4} << 20;
+/// Debian's OpenBLAS has 128 work buffers, keeps up to half of them for threads of its own, and
+/// crashes if more callers than the rest are inside it at once.
+constexpr int kMostCallers = 64;
 
 MatrixView<const float> part_of(MatrixView<const float> matrix, bool transposed, Block rows,
                                 Block cols) {
@@ -57,16 +60,22 @@ void CpuBackend::matmul(const MatmulArgs& args) {
     return MatrixView<float>{partials + (slice - 1) * elements, out.rows, out.cols, out.cols};
   };
 
-#pragma omp parallel num_threads(threads_) if (tiles * slices > 1)
+  const std::int64_t tasks = tiles * slices;
+  const int callers = std::min(threads_, kMostCallers);
+  // Spare threads idle, because a smaller team would end them and the next would start them again.
+#pragma omp parallel num_threads(threads_) if (tasks > 1)
   {
     omp_set_num_threads(1);  // Holds for this region only, and keeps OpenBLAS on this thread.
 #pragma omp for schedule(static) nowait
-    for (std::int64_t task = 0; task < tiles * slices; ++task) {
-      const std::int64_t slice = task / tiles;
-      multiply_tile(args, nth_block(task % tiles / col_tiles, kTileRows, out.rows),
-                    nth_block(task % col_tiles, kTileCols, out.cols),
-                    nth_block(slice, slice_depth, args.depth()), slice == 0 ? out : partial(slice),
-                    slice == 0 && args.options.accumulate);
+    for (int caller = 0; caller < callers; ++caller) {
+      const std::int64_t last = (caller + 1) * tasks / callers;
+      for (std::int64_t task = caller * tasks / callers; task < last; ++task) {
+        const std::int64_t slice = task / tiles;
+        multiply_tile(args, nth_block(task % tiles / col_tiles, kTileRows, out.rows),
+                      nth_block(task % col_tiles, kTileCols, out.cols),
+                      nth_block(slice, slice_depth, args.depth()),
+                      slice == 0 ? out : partial(slice), slice == 0 && args.options.accumulate);
+      }
     }
   }
   if (slices == 1) return;
