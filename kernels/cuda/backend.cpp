@@ -74,8 +74,13 @@ std::vector<int> candidates_of(const cuda::TuningRow& row) {
 
 CudaBackend::CudaBackend(const ContextOptions& options)
     : Backend(options), device_(usable_device(options.device.index)), limits_(limits_of(device_)) {
-  const DeviceScope scope(device_);
-  check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "create a stream");
+  {
+    const DeviceScope scope(device_);
+    check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "create a stream");
+  }
+  // Going back to the default device fails if another process has filled or claimed it, and the
+  // first launch must not report that as its own failure.
+  cudaGetLastError();
   own_stream_.reset(stream_);
   stream_ = static_cast<cudaStream_t>(options.stream.value_or(stream_));
 }

@@ -37,6 +37,15 @@ TEST(Machines, ThatAreFullLeaveTheContextUsable) {
   EXPECT_EQ(to_host(context, out.view())(0, 0), 9);
 }
 
+TEST(Machines, WhoseCurrentDeviceCannotBeSelectedStillRunOnAnother) {
+  ASSERT_EQ(cudaSetDevice(1), cudaSuccess);
+  simt::machine().devices = 1;
+  Context context = tested_context({.device = {DeviceKind::Cuda, 0}});
+  Buffer<std::uint64_t> counter(context, std::vector<std::uint64_t>{4});
+  advance(context, counter.view());
+  EXPECT_EQ(to_host(context, counter.view())[0], 5);
+}
+
 TEST(Machines, ReplayAStepAsOneGraph) {
   Context context = tested_context();
   Buffer<float> data(context, 4);
