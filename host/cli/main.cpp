@@ -75,15 +75,14 @@ void refuse_extras(const CLI::App& app) {
 }
 
 void apply_flags(const Entry& entry) {
-  refuse_extras(*entry.app);
   for (const auto& [flag, option] : entry.flags) {
     const std::string name = "--" + option->get_lnames().front();
     if (option->count() == 0) continue;
     const Value value{name, option->results().back()};
-    if (option->count() > 1 && !flag.value_name.empty()) throw UsageError(name + " is given twice");
     if (value.text.starts_with("--")) throw UsageError(name + " needs a value");
     flag.set(value);
   }
+  refuse_extras(*entry.app);
   for (const auto& [flag, option] : entry.flags) {
     if (flag.required && option->count() == 0) {
       throw UsageError(fmt::format("{} needs {} {}", entry.app->get_name(), option->get_name(),

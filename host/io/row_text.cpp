@@ -73,6 +73,7 @@ bool is_row_header(Cells row, const NodeTableOptions& options) {
                           [&](auto& cell) { return names_column(cell, options.node_column); })) {
     return true;
   }
+  if (row.size() > 4 && counts_columns(row)) return true;
   if (row.size() < 2 || !find_node_column(row)) return false;
   return counts_columns(row.last(row.size() - (row[0].empty() ? 1 : 0))) ||
          std::ranges::none_of(row, is_number);

@@ -58,6 +58,7 @@ TEST_F(Usage, BadValuesNameTheirFlag) {
   }
   EXPECT_TRUE(embed_refuses("--method sage", "needs --features"));
   EXPECT_TRUE(fails("hopvec embed --input e", kBadUsage, "needs --output"));
+  EXPECT_TRUE(fails("hopvec embed --input --output z", kBadUsage, "--input needs a value"));
   EXPECT_TRUE(fails("hopvec info", kBadUsage, "needs --input"));
   EXPECT_TRUE(fails("hopvec embed --input e --output z --device cuda", kFailure, "error"));
 }

@@ -48,6 +48,10 @@ TEST(Features, FollowTheirNamesInAnyLayout) {
   }
 }
 
+TEST(Features, ColumnsThatPandasNumberedAreAHeader) {
+  EXPECT_EQ(rows_from("gene,0,1,2,3\na,5,6,7,8\n").names, io::Names({"a"}));
+}
+
 TEST(Features, SparseRowsAreSortedAndRepeatsAddUp) {
   const io::NamedRows rows =
       rows_from("%%MatrixMarket matrix coordinate real general\n2 3 3\n2 3 1\n2 1 5\n2 3 2\n");
