@@ -1,8 +1,7 @@
 file(GLOB cli_test_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(hopvec_cli_tests ${cli_test_sources})
-target_link_libraries(hopvec_cli_tests PRIVATE hopvec_io nlohmann_json::nlohmann_json
-                                               GTest::gtest_main)
-target_compile_options(hopvec_cli_tests PRIVATE -O0)
+target_link_libraries(hopvec_cli_tests PRIVATE hopvec_io hopvec_test_support
+                                               nlohmann_json::nlohmann_json GTest::gtest_main)
 target_compile_definitions(hopvec_cli_tests PRIVATE
                            HOPVEC_PROGRAM_FOLDER="$<TARGET_FILE_DIR:hopvec_cli>")
 add_dependencies(hopvec_cli_tests hopvec_cli)

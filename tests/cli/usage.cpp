@@ -79,7 +79,7 @@ TEST_F(Usage, BadInputLeavesAnEarlierOutputAlone) {
   folder.write("bad", "1 2 1\n2 3 -1\n");
   EXPECT_TRUE(fails("hopvec embed --input bad --weighted --output z", kFailure, "bad, line 2"));
   EXPECT_TRUE(fails("hopvec walk --input none --output z", kFailure, "cannot read none"));
-  EXPECT_TRUE(fails("hopvec info --input .", kFailure, "directory"));
+  EXPECT_TRUE(fails("hopvec info --input .", kFailure, "is a folder"));
   EXPECT_EQ(folder.read("z"), "earlier");
 }
 
