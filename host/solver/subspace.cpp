@@ -11,7 +11,7 @@
 namespace hopvec {
 namespace {
 
-constexpr double kTolerance = 0.02;
+constexpr double kTolerance = 0.01;
 constexpr double kMostDegree = 48;
 /// How far a filter may lift the largest eigenvalue before it drowns the others in fp32. Vectors
 /// that have been filtered once hold little of its eigenvector, so they can take more.

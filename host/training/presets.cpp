@@ -5,6 +5,9 @@
 namespace hopvec {
 namespace {
 
+/// Small enough for a sparse graph to get several steps in an epoch.
+constexpr std::int64_t kEdgeBatch = 4096;
+
 template <typename Layers>
 Method classifier(Layers encoder) {
   encoder.dropout = 0.5F;
@@ -116,15 +119,18 @@ Method factorization() {
           .similarity = EdgeSimilarity{},
           .loss = Loss::Squared,
           .negatives = 1,
-          .optimizer = {.learning_rate = 0.003F},
-          .epochs = 20};
+          .optimizer = {.learning_rate = 0.003F, .weight_decay = 0.3F},
+          .epochs = 20,
+          .batch_pairs = kEdgeBatch};
 }
 
 Method line() {
   return {.encoder = LookupEncoder{.halves = true, .normalize = true},
           .similarity = EdgeSimilarity{},
+          .negatives = 3,
           .optimizer = {.learning_rate = 0.01F},
-          .epochs = 10};
+          .epochs = 20,
+          .batch_pairs = kEdgeBatch};
 }
 
 Method hope() {
@@ -136,7 +142,7 @@ Method grarep() {
 }
 
 Method netmf() {
-  return solved(PmiSimilarity{});
+  return solved(PmiSimilarity{.contexts = 16384});
 }
 
 }  // namespace hopvec
