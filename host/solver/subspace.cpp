@@ -127,11 +127,14 @@ void SubspaceIteration::check_residuals() {
 
   if (rounds_ > 0) top_ = std::min(matrix_.highest, values_[0] + std::sqrt(squares(0, 0)));
   const double spread = values_[0] - values_.back();
-  const double floor = kRounding * (values_[0] - matrix_.lowest);
+  // Rounding errors point anywhere, so a share of each lies along the extreme eigenvectors.
+  const double noise = product_noise(context_);
+  const double floor =
+      (kRounding + noise / std::sqrt(matrix_.order)) * (values_[0] - matrix_.lowest);
   converged_ = true;
   for (std::int64_t i = 0; i < count_; ++i) {
     const double allowed = kTolerance * std::min(values_[i] - matrix_.lowest, spread) + floor +
-                           product_noise(context_) * std::abs(values_[i]);
+                           noise * std::abs(values_[i]);
     converged_ = converged_ && std::sqrt(squares(i, i)) <= std::max(allowed, 0.0);
   }
 }
