@@ -63,7 +63,7 @@ HWY_INLINE void list_terms(const PairLossArgs& args, std::int64_t first, Block& 
   }
   block.terms = terms;
   for (float* array : {block.labels, block.weights, block.slopes}) {
-    std::fill(array + terms, array + round_up(terms, kLanes<Wide>), 0.0F);
+    std::fill(array + terms, array + round_up(terms, kFloatLanes), 0.0F);
   }
 }
 
@@ -82,8 +82,8 @@ HWY_INLINE void score(D d, const PairLossArgs& args, Block& block) {
       const float* v = targets.row(block.targets[term]);
       auto sum = hn::Zero(d);
       for (std::int64_t k = 0; k < columns.vectors; ++k) {
-        prefetch(sources.row(block.sources[ahead]) + columns.start(k));
-        prefetch(targets.row(block.targets[ahead]) + columns.start(k));
+        prefetch_line(sources.row(block.sources[ahead]) + columns.start(k));
+        prefetch_line(targets.row(block.targets[ahead]) + columns.start(k));
         const auto a = columns.load_once(u, k);
         const auto b = columns.load_once(v, k);
         sum = kDot ? hn::MulAdd(a, b, sum) : hn::MulAdd(hn::Sub(a, b), hn::Sub(a, b), sum);
@@ -97,11 +97,11 @@ HWY_INLINE void score(D d, const PairLossArgs& args, Block& block) {
 /// term_loss, a vector at a time. The slopes of a squared distance take in its factor of 2.
 template <bool kDot>
 HWY_INLINE void weigh(const PairLossArgs& args, Block& block) {
-  constexpr Wide d;
+  constexpr Floats d;
   const auto sign = hn::Set(d, kDot ? 1 : -1);
   const auto factor = hn::Set(d, kDot ? 1 : 2);
   auto total = hn::Zero(d);
-  for (int i = 0; i < block.terms; i += kLanes<Wide>) {
+  for (int i = 0; i < block.terms; i += kFloatLanes) {
     const auto label = hn::Load(d, block.labels + i);
     const auto weight = hn::Load(d, block.weights + i);
     const auto scores = hn::Load(d, block.slopes + i);
@@ -162,7 +162,7 @@ HWY_INLINE void add_rows(D d, MatrixView<float> gradients, const NodeId* nodes, 
     const float* ahead = gradients.row(nodes[listed[std::min(index + kAhead, count - 1)]]);
     for (std::int64_t k = 0; k < columns.vectors; ++k) {
       const std::int64_t c = columns.start(k);
-      prefetch(ahead + c);
+      prefetch_line(ahead + c);
       add_to(d, row + c, columns.once(gradient_of(i, c), k));
     }
   }
@@ -229,8 +229,8 @@ void run_decoder(D d, const PairLossArgs& args, Backend& backend, int threads) {
 }
 
 void run_pair_loss(const PairLossArgs& args, Backend& backend, int threads) {
-  if (args.tables.sources.cols < kLanes<Wide>) return run_decoder(Single(), args, backend, threads);
-  run_decoder(Wide(), args, backend, threads);
+  if (args.tables.sources.cols < kFloatLanes) return run_decoder(Single(), args, backend, threads);
+  run_decoder(Floats(), args, backend, threads);
 }
 
 }  // namespace

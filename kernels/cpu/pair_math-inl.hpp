@@ -12,22 +12,16 @@
 #include <cstdint>
 
 #include "kernels/common/scalar.hpp"
+#include "kernels/cpu/rows-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace hopvec::kernels::cpu::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
-using Wide = hn::CappedTag<float, 16>;
-/// For rows that are narrower than a Wide vector.
+/// For rows that are narrower than Floats.
 using Single = hn::CappedTag<float, 1>;
 
 template <class D>
 constexpr int kLanes = static_cast<int>(hn::MaxLanes(D()));
-
-HWY_INLINE void prefetch(const void* address) {
-  __builtin_prefetch(address, 0, 2);
-}
 
 template <class D>
 HWY_INLINE void add_to(D d, float* address, hn::Vec<D> value) {
@@ -80,7 +74,7 @@ HWY_INLINE void store_sums(D d, const hn::Vec<D> (&vectors)[kCount], float* sums
 /// softplus(-margin) and minus its derivative, to about 3e-7 relative, from one exponential.
 class LogisticLoss {
  public:
-  using Vector = hn::Vec<Wide>;
+  using Vector = hn::Vec<Floats>;
 
   HWY_INLINE explicit LogisticLoss(Vector margin) : margin_(margin), tail_(tail_of(margin)) {}
 
@@ -103,7 +97,7 @@ class LogisticLoss {
   }
 
  private:
-  static HWY_INLINE Vector all(float value) { return hn::Set(Wide(), value); }
+  static HWY_INLINE Vector all(float value) { return hn::Set(Floats(), value); }
 
   template <typename... Higher>
   static HWY_INLINE Vector polynomial(Vector x, float lowest, Higher... higher) {
@@ -118,14 +112,14 @@ class LogisticLoss {
   static HWY_INLINE Vector tail_of(Vector margin) {
     constexpr float kLog2E = 1.44269504F;
     constexpr float kRounder = 0x1.8p23F;  // Adding it leaves the nearest integer in the low bits.
-    constexpr hn::RebindToUnsigned<Wide> du;
+    constexpr hn::RebindToUnsigned<Floats> du;
     const auto power = hn::Max(hn::Mul(hn::Abs(margin), all(-kLog2E)), all(-40));
     const auto rounded = hn::Add(power, all(kRounder));
     const auto fraction =
         polynomial(hn::Sub(power, hn::Sub(rounded, all(kRounder))), 1, 0.69314698F, 0.24022242F,
                    0.05550734F, 0.00967151F, 0.00132647F);
     const auto exponent = hn::ShiftLeft<23>(hn::BitCast(du, rounded));
-    return hn::BitCast(Wide(), hn::Add(hn::BitCast(du, fraction), exponent));
+    return hn::BitCast(Floats(), hn::Add(hn::BitCast(du, fraction), exponent));
   }
 
   Vector margin_;

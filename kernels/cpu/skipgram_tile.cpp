@@ -63,7 +63,7 @@ HWY_INLINE void score_half(D d, const SkipGramArgs& args, const TileWork& work,
     const std::int64_t column = columns.start(k);
     hn::Vec<D> v[kScored<D>];
     for (int b = 0; b < kScored<D>; ++b) v[b] = hn::LoadU(d, rows[b] + column);
-    prefetch(ahead + column);
+    prefetch_line(ahead + column);
     for (int i = 0; i < kHalf; ++i) {
       const auto u = hn::Load(d, work.centres + packed<D>(k, half * kHalf + i));
       for (int b = 0; b < kScored<D>; ++b) {
@@ -86,11 +86,11 @@ HWY_INLINE void score(D d, const SkipGramArgs& args, const TileWork& work, const
 /// Turns scores into pulls, and returns the loss if it is wanted.
 template <bool kLoss>
 HWY_INLINE float pull(const TileWork& work) {
-  constexpr Wide d;
+  constexpr Floats d;
   const float* weights = work.weights;
   float* pulls = work.pulls;
   auto loss = hn::Zero(d);
-  for (int e = 0, terms = work.tile.targets * kTilePositions; e < terms; e += kLanes<Wide>) {
+  for (int e = 0, terms = work.tile.targets * kTilePositions; e < terms; e += kFloatLanes) {
     const auto weight = hn::Load(d, weights + e);
     const auto margin = hn::Xor(hn::Load(d, pulls + e), hn::And(weight, hn::SignBit(d)));
     const LogisticLoss term(margin);
@@ -111,7 +111,7 @@ HWY_INLINE void gather_steps(D d, const SkipGramArgs& args, const TileWork& work
   }
   for (int t = 0; t < work.tile.targets; ++t) {
     const float* row = work.target_rows[t];
-    prefetch(next.target_rows[t | 1] + columns.start(first) + t % kCount * kLanes<D>);
+    prefetch_line(next.target_rows[t | 1] + columns.start(first) + t % kCount * kLanes<D>);
     hn::Vec<D> v[kCount];
     for (int b = 0; b < kCount; ++b) v[b] = hn::LoadU(d, row + columns.start(first + b));
     for (int i = 0; i < kTilePositions; ++i) {
@@ -132,7 +132,7 @@ template <class D>
 HWY_INLINE void measure(D d, const SkipGramArgs& args, const RateCap& cap, TileWork& work,
                         const TileWork& next) {
   const Columns<D> columns(args.contexts.cols);
-  for (int t = 0; t < next.tile.targets; ++t) prefetch(cap.visits + next.target_nodes[t]);
+  for (int t = 0; t < next.tile.targets; ++t) prefetch_line(cap.visits + next.target_nodes[t]);
   pack_centres(d, args, work);
   score(d, args, work, next);
   work.loss += args.totals != nullptr ? pull<true>(work) : pull<false>(work);
@@ -146,7 +146,7 @@ HWY_INLINE void measure(D d, const SkipGramArgs& args, const RateCap& cap, TileW
   for (std::int64_t k = 0; k < columns.vectors; k += kBlock<D>) {
     for (int i = 0; i < kTilePositions; ++i) {
       for (int b = 0; b < kBlock<D>; ++b) {
-        prefetch(args.embeddings.row(next.centre_nodes[i]) + columns.start(k + b));
+        prefetch_line(args.embeddings.row(next.centre_nodes[i]) + columns.start(k + b));
       }
     }
     if (k + kBlock<D> <= columns.vectors) {
@@ -220,13 +220,13 @@ HWY_INLINE void step(D d, const SkipGramArgs& args, const TileWork& work, RowSha
 
 void measure_any(const SkipGramArgs& args, const RateCap& cap, TileWork& work,
                  const TileWork& next) {
-  if (args.contexts.cols < kLanes<Wide>) return measure(Single(), args, cap, work, next);
-  measure(Wide(), args, cap, work, next);
+  if (args.contexts.cols < kFloatLanes) return measure(Single(), args, cap, work, next);
+  measure(Floats(), args, cap, work, next);
 }
 
 void step_any(const SkipGramArgs& args, const TileWork& work, RowShare share) {
-  if (args.contexts.cols < kLanes<Wide>) return step(Single(), args, work, share);
-  step(Wide(), args, work, share);
+  if (args.contexts.cols < kFloatLanes) return step(Single(), args, work, share);
+  step(Floats(), args, work, share);
 }
 
 }  // namespace
