@@ -91,22 +91,64 @@ class Columns {
     }
   }
 
-  /// kEvictFirst is for global results, which should not push gathered rows out of L2.
-  template <bool kEvictFirst = false, typename U>
+  template <typename U>
   __device__ __forceinline__ void store(U* row, const U (&values)[kCount]) const {
+    write<false>(row, values);
+  }
+
+  /// For global results, which should not push gathered rows out of L2. All of a row's threads must
+  /// call it. They are consecutive, and start at an even thread unless they start at column 0.
+  template <typename U>
+  __device__ __forceinline__ void store_result(U* row, const U (&values)[kCount]) const {
+    if constexpr (kCount == 8) {
+      const bool odd = threadIdx.x % 2 != 0;
+      if (odd ? first_ > 0 : first_ + kCount < end_) return write_in_pairs(row, values, odd);
+    }
+    write<true>(row, values);
+  }
+
+ private:
+  template <bool kEvictFirst, typename U>
+  __device__ __forceinline__ void write(U* row, const U (&values)[kCount]) const {
 #pragma unroll
     for (int i = 0; i < kCount; i += kAligned ? 4 : 1) {
       if constexpr (kAligned) {
-        uint4 bits;
-        memcpy(&bits, values + i, sizeof bits);
-        put<kEvictFirst>(reinterpret_cast<uint4*>(row + first_ + i), bits);
+        put_four<kEvictFirst>(row + first_ + i, values + i);
       } else if (has(i)) {
         put<kEvictFirst>(row + at(i), values[i]);
       }
     }
   }
 
- private:
+  /// Eight results are a sector, of which one instruction writes only half. So two lanes swap
+  /// halves, and together write the even lane's sector and then the odd lane's.
+  template <typename U>
+  __device__ __forceinline__ void write_in_pairs(U* row, const U (&values)[kCount],
+                                                 bool odd) const {
+    const unsigned pair = 3U << (threadIdx.x % kWarpSize & ~1U);
+    U of_even[4];
+    U of_odd[4];
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const U low = values[i];
+      const U high = values[i + 4];
+      const U swapped = __shfl_xor_sync(pair, odd ? low : high, 1);
+      of_even[i] = odd ? swapped : low;
+      of_odd[i] = odd ? high : swapped;
+    }
+    __syncwarp(pair);  // The other lane may have read what this one overwrites.
+    U* const own = row + first_ - (odd ? 4 : 0);
+    put_four<true>(own, of_even);
+    put_four<true>(own + kCount, of_odd);
+  }
+
+  template <bool kEvictFirst, typename U>
+  static __device__ __forceinline__ void put_four(U* address, const U* values) {
+    uint4 bits;
+    memcpy(&bits, values, sizeof bits);
+    put<kEvictFirst>(reinterpret_cast<uint4*>(address), bits);
+  }
+
   template <bool kEvictFirst, typename U>
   static __device__ __forceinline__ void put(U* address, U value) {
     if constexpr (kEvictFirst) {

@@ -103,9 +103,9 @@ __device__ __forceinline__ void aggregate_row(const LayerJob& job, const TileRow
   const uint4 own = job.adds_self ? columns.fetch(self, row) : uint4{};
 #pragma unroll
   for (int c = 0; c < C::kCount; ++c) values[c] = result.value[c] + C::unpack(own, c);
-  if (!job.aggregate.empty()) columns.template store<true>(job.aggregate.row(row), values);
+  if (!job.aggregate.empty()) columns.store_result(job.aggregate.row(row), values);
   if (kMax && !job.argmax.empty()) {
-    columns.template store<true>(job.argmax.row(row), result.position);
+    columns.store_result(job.argmax.row(row), result.position);
   }
 }
 
@@ -148,7 +148,7 @@ __device__ __forceinline__ void write_results(const LayerJob& job, const TileRow
     for_own_columns(i, [&](const C& columns, float(&values)[C::kCount]) {
 #pragma unroll
       for (float& value : values) value *= scale;
-      columns.template store<true>(job.y.row(rows.row(i)), values);
+      columns.store_result(job.y.row(rows.row(i)), values);
     });
   }
 }

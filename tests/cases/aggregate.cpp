@@ -174,7 +174,8 @@ TEST_F(Aggregate, GivesTheSameBitsOnEveryRunAndAtAnyThreadCount) {
 
 TEST_F(Aggregate, MatchesTheReferenceAtEveryWidth) {
   const Csr csr = random_csr({.rows = 9, .cols = 13, .hub_rows = {70}, .weighted = true});
-  for (const int width : {1, 2, 3, 4, 7, 8, 12, 16, 17, 32, 48, 64, 80, 100, 128, 129, 264, 512}) {
+  for (const int width :
+       {1, 2, 3, 4, 7, 8, 12, 16, 17, 24, 32, 48, 64, 80, 100, 128, 129, 264, 512}) {
     expect_parity(reference, tested, csr, width, {.accumulate = width % 2 == 1});
     expect_parity(reference, tested, csr, width, {.reduce = Reduce::Max, .bf16 = true});
   }

@@ -155,6 +155,15 @@ TEST_F(GnnLayer, BackwardMatchesFiniteDifferences) {
   }
 }
 
+TEST_F(GnnLayer, KeepsTheAggregatesOfBf16RowsOfAnyNumberOfVectors) {
+  const Csr csr = random_csr({.rows = 9, .cols = 13, .hub_rows = {70}});
+  for (const int width : {8, 16, 24}) {
+    Problem problem = random_problem(csr, Reduce::Max, {width, 0, 4, Combine::Sum});
+    problem.bf16 = true;
+    expect_parity(reference, tested, problem);
+  }
+}
+
 TEST_F(GnnLayer, MatchesTheReferenceOnRandomProblems) {
   std::mt19937 random(1);
   const auto below = [&](int bound) { return static_cast<int>(random() % bound); };

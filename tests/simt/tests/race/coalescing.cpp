@@ -44,15 +44,12 @@ TEST_P(Coalescing, OfAggregationIsWithinATenthOfPerfect) {
   constexpr int kDenseEnoughToSlice = 100;
   for (const auto& [gathers, stores] :
        {of_aggregation<float>(Reduce::Sum), of_aggregation<float>(Reduce::Max),
-        of_aggregation<float>(Reduce::Sum, kDenseEnoughToSlice)}) {
+        of_aggregation<float>(Reduce::Sum, kDenseEnoughToSlice), of_aggregation<Bf16>(Reduce::Sum),
+        of_aggregation<Bf16>(Reduce::Max),
+        of_aggregation<Bf16>(Reduce::Sum, kDenseEnoughToSlice)}) {
     EXPECT_NEAR(gathers, 1, 0.1);
     EXPECT_NEAR(stores, 1, 0.1);
   }
-}
-
-// The stores are not: a lane's eight results fill one sector, but take two instructions.
-TEST_P(Coalescing, OfBf16GathersIsWithinATenthOfPerfect) {
-  EXPECT_NEAR(of_aggregation<Bf16>(Reduce::Sum).gathers, 1, 0.1);
 }
 
 INSTANTIATE_TEST_SUITE_P(Widths, Coalescing, ::testing::Values(16, 32, 48, 64, 128, 256),
