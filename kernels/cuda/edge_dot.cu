@@ -6,30 +6,11 @@
 #include "kernels/common/aggregate.hpp"
 #include "kernels/cuda/backend.hpp"
 #include "kernels/cuda/columns.cuh"
+#include "kernels/cuda/lane_sums.cuh"
 
 namespace hopvec::kernels {
 namespace cuda {
 namespace {
-
-// Each lane holds a part of every sum. At each step, lanes that are kDistance apart split the sums
-// between them. In the end, lane l of 2 * kDistance has the whole of sum l * kSums / (2 *
-// kDistance).
-template <int kDistance, int kSums>
-__device__ __forceinline__ float scatter_sums(const float (&parts)[kSums]) {
-  if constexpr (kSums == 1) {
-    return warp_sum < kDistance == 0 ? 1 : 2 * kDistance > (parts[0]);
-  } else {
-    const bool upper = (threadIdx.x & kDistance) != 0;
-    float kept[kSums / 2];
-#pragma unroll
-    for (int i = 0; i < kSums / 2; ++i) {
-      const float low = parts[i];
-      const float high = parts[i + kSums / 2];
-      kept[i] = (upper ? high : low) + __shfl_xor_sync(kAllLanes, upper ? low : high, kDistance);
-    }
-    return scatter_sums<kDistance / 2>(kept);
-  }
-}
 
 template <class C, int kBatch>
 __device__ __forceinline__ void add_products(const EdgeDotArgs& args, NodeId row,
@@ -74,7 +55,7 @@ __global__ void __launch_bounds__(256) edge_dot_kernel(EdgeDotArgs args) {
         if (!columns.empty()) add_products(args, segment.row, nodes, count, columns, parts);
       }
     }
-    const float sum = scatter_sums<kLanes / 2>(parts);
+    const float sum = fold_across_lanes<kLanes>(parts);
     const int k = lane / kLanesPerSum;
     if (lane % kLanesPerSum == 0 && k < count) __stcs(args.out + segment.first + done + k, sum);
   }

@@ -11,6 +11,8 @@
 
 #include "kernels/common/pair_loss.hpp"
 #include "kernels/cuda/backend.hpp"
+#include "kernels/cuda/columns.cuh"
+#include "kernels/cuda/lane_sums.cuh"
 #include "kernels/cuda/ordered_add.cuh"
 
 namespace hopvec::kernels {
@@ -31,6 +33,10 @@ struct Batch {
   std::int64_t count = 0;
   int lanes = 0;
 };
+
+HOPVEC_HOST_DEVICE bool wants_gradients(const PairLossArgs& args) {
+  return args.gradients.sources.data != nullptr || args.gradients.targets.data != nullptr;
+}
 
 __device__ __forceinline__ Term term_of_lane(const Term& own, int lane, int lanes) {
   return {__shfl_sync(kAllLanes, own.source, lane, lanes),
@@ -78,7 +84,7 @@ __device__ __forceinline__ float score_of(const PairLossArgs& args, const Term& 
         sums[i] += quad_dot(args.options.decoder == Decoder::Dot ? rows.u[i] : along, along);
       }
     }
-    float sum = fold_across_lanes(sums);
+    float sum = fold_across_lanes<kInFlight>(sums);
     for (int distance = kInFlight; distance < lanes; distance *= 2) {
       sum += __shfl_xor_sync(kAllLanes, sum, distance);
     }
@@ -136,7 +142,7 @@ __global__ void pair_loss_lock_free(PairLossArgs args, Batch batch) {
   Term own;
   const double loss = measure<kAligned>(args, batch, own);
   if (args.loss != nullptr && threadIdx.x % kWarpSize == 0) atomicAdd(args.loss, loss);
-  if (args.gradients.sources.data == nullptr && args.gradients.targets.data == nullptr) return;
+  if (!wants_gradients(args)) return;
   const std::int64_t width = args.tables.sources.cols;
   for (std::int64_t column = 0; column < width; column += 4 * batch.lanes) {
     const Quad<kAligned> quad(column, threadIdx.x & (batch.lanes - 1), batch.lanes, width);
@@ -180,14 +186,21 @@ struct ListedGradients {
   }
 };
 
+/// Gradients that start together are one table, as long as the longer of them.
+RowEntries gradient_tables(const PairLossArgs& args) {
+  const auto [sources, targets] = args.gradients;
+  const std::int64_t width = args.tables.sources.cols;
+  if (sources.data != targets.data) return {sources, targets, width};
+  return {sources.rows < targets.rows ? targets : sources, {}, width};
+}
+
 template <bool kAligned>
 void run_in_order(const PairLossArgs& args, const Batch& all, int threads, Backend& backend,
                   cudaStream_t stream) {
   constexpr std::int64_t kBatchTerms = std::int64_t{1} << 21;  // Bounds the work space.
   const std::int64_t most = std::min(all.count, kBatchTerms);
-  const RowEntries tables{args.gradients.sources, args.gradients.targets, args.tables.sources.cols};
   ScratchLayout layout;
-  const OrderedAdd adder(tables, 2 * most, layout);
+  const OrderedAdd adder(gradient_tables(args), 2 * most, layout);
   const auto terms = layout.add<Term>(most);
   const auto losses = layout.add<double>(ceil_div(most, kWarpSize));
   std::byte* scratch = backend.scratch(layout.bytes());
@@ -198,7 +211,7 @@ void run_in_order(const PairLossArgs& args, const Batch& all, int threads, Backe
     if (args.loss != nullptr) {
       add_in_order(losses.in(scratch), ceil_div(batch.count, kWarpSize), args.loss, stream);
     }
-    if (tables.no_row() == 0) continue;
+    if (!wants_gradients(args)) continue;
     adder.add<kAligned>(scratch, 2 * batch.count, ListedGradients{args, terms.in(scratch)}, stream);
   }
 }
@@ -217,10 +230,12 @@ void run(const PairLossArgs& args, int threads, Backend& backend, cudaStream_t s
 
 void CudaBackend::pair_loss(const PairLossArgs& args) {
   const cuda::DeviceScope scope(device_);
-  const bool aligned = cuda::has_aligned_quads(args.tables.sources) &&
-                       cuda::has_aligned_quads(args.tables.targets) &&
-                       cuda::has_aligned_quads(args.gradients.sources) &&
-                       cuda::has_aligned_quads(args.gradients.targets);
+  const bool uses_atomics = !options().deterministic && cuda::wants_gradients(args);
+  const bool aligned = (!uses_atomics || cuda::has_vector_atomics(device_)) &&
+                       cuda::has_whole_vectors(args.tables.sources) &&
+                       cuda::has_whole_vectors(args.tables.targets) &&
+                       cuda::has_whole_vectors(args.gradients.sources) &&
+                       cuda::has_whole_vectors(args.gradients.targets);
   (aligned ? cuda::run<true> : cuda::run<false>)(args, tuning_.pair_loss_threads, *this, stream_);
 }
 

@@ -3,16 +3,14 @@
 
 #include <cstdint>
 
-#include "hopvec/view.hpp"
 #include "kernels/cuda/launch.cuh"
 
 namespace hopvec::kernels::cuda {
 
-/// Whether every row can be read in 16-byte pieces, which holds of a view that was left out.
-template <typename T>
-bool has_aligned_quads(MatrixView<T> matrix) {
-  return reinterpret_cast<std::uintptr_t>(matrix.data) % sizeof(float4) == 0 &&
-         matrix.cols % 4 == 0 && matrix.stride % 4 == 0;
+/// Without them, atomics on adjacent columns visit each sector four times, so a kernel that adds to
+/// rows does better to treat them as unaligned.
+inline bool has_vector_atomics(int device) {
+  return device_attribute(cudaDevAttrComputeCapabilityMajor, device) >= 9;
 }
 
 /// The lanes that share a row: a power of two from 4 to a warp.
@@ -90,26 +88,6 @@ __device__ __forceinline__ float4 scale_add(float factor, float4 a, float4 b = {
 
 __device__ __forceinline__ float quad_dot(float4 a, float4 b) {
   return a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w;
-}
-
-/// Lane i of each aligned group of kCount lanes gets the group's sum of values[i], for kCount - 1
-/// shuffles. The whole warp must call it.
-template <int kCount>
-__device__ __forceinline__ float fold_across_lanes(const float (&values)[kCount]) {
-  if constexpr (kCount == 1) {
-    return values[0];
-  } else {
-    constexpr int kHalf = kCount / 2;
-    const bool upper = (threadIdx.x & kHalf) != 0;
-    float kept[kHalf];
-#pragma unroll
-    for (int i = 0; i < kHalf; ++i) {
-      const float low = values[i];
-      const float high = values[i + kHalf];
-      kept[i] = (upper ? high : low) + __shfl_xor_sync(kAllLanes, upper ? low : high, kHalf);
-    }
-    return fold_across_lanes(kept);
-  }
 }
 
 }  // namespace hopvec::kernels::cuda

@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "kernels/cuda/backend.hpp"
+#include "kernels/cuda/columns.cuh"
 #include "kernels/cuda/ordered_add.cuh"
 #include "kernels/cuda/skipgram_tile.cuh"
 
@@ -258,7 +259,8 @@ class Launcher {
 void CudaBackend::skipgram(const SkipGramArgs& args) {
   const cuda::DeviceScope scope(device_);
   const int warps = tuning_.skipgram_warps_per_block;
-  if (cuda::has_aligned_quads(args.embeddings) && cuda::has_aligned_quads(args.contexts)) {
+  if ((options().deterministic || cuda::has_vector_atomics(device_)) &&
+      cuda::has_whole_vectors(args.embeddings) && cuda::has_whole_vectors(args.contexts)) {
     cuda::Launcher<true>(args, *this, warps, stream_).run(limits_.multiprocessors);
   } else {
     cuda::Launcher<false>(args, *this, warps, stream_).run(limits_.multiprocessors);

@@ -13,6 +13,7 @@
 #include <cstddef>
 
 #include "kernels/common/skipgram.hpp"
+#include "kernels/cuda/lane_sums.cuh"
 #include "kernels/cuda/row_quads.cuh"
 
 namespace hopvec::kernels::cuda {
@@ -147,7 +148,7 @@ class WarpTile {
     for (int i = 0; i < kWarpSize; ++i) {
       parts[i] = quad_dot(u_[i % kTilePositions], v.rows[i / kTilePositions]);
     }
-    return fold_across_lanes(parts);
+    return fold_across_lanes<kWarpSize>(parts);
   }
 
   __device__ __forceinline__ float pull(int target, float score, float& loss) const {

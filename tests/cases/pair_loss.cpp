@@ -189,6 +189,26 @@ TEST_F(PairLoss, EachGradientIsOptional) {
   }
 }
 
+TEST_F(PairLoss, OneTableMayBeTheFirstRowsOfTheOther) {
+  const Matrix<> table(tested, HostMatrix<>{4, 1, {1, 2, 3, 4}}.view());
+  const Buffer<NodeId> early(tested, std::vector<NodeId>{0, 1});
+  const Buffer<NodeId> late(tested, std::vector<NodeId>{3, 2});
+  tested.synchronize();
+  for (const bool deterministic : {false, true}) {
+    Context context = tested_context({.deterministic = deterministic});
+    GuardedMatrix gradient(context, HostMatrix<>::zeros(4, 1), Layout::Packed);
+    const auto few = table.view().row_block(0, 2);
+    const auto of_few = gradient.view().row_block(0, 2);
+    // Each call adds 2 (u v - 1) v to the gradient of u, and likewise to that of v.
+    pair_loss(context, {early.view(), late.view()}, {few, table.view()}, {of_few, gradient.view()},
+              {}, {Decoder::Dot, Loss::Squared});
+    EXPECT_EQ(gradient.read().values, (std::vector<float>{24, 30, 20, 6}));
+    pair_loss(context, {late.view(), early.view()}, {table.view(), few}, {gradient.view(), of_few},
+              {}, {Decoder::Dot, Loss::Squared});
+    EXPECT_EQ(gradient.read().values, (std::vector<float>{48, 60, 40, 12}));
+  }
+}
+
 TEST_F(PairLoss, SkippedPairsTouchNothing) {
   const float nan = std::numeric_limits<float>::quiet_NaN();
   const Problem problem{.sources = {kNoNode, 0, 3, 1},

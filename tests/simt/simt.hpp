@@ -10,7 +10,7 @@ namespace hopvec::simt {
 struct Machine {
   bool has_driver = true;
   int devices = 2;  ///< At most.
-  int compute_capability = 80;
+  int compute_capability = 90;
   int multiprocessors = 4;
   int shared_bytes_per_block = 163 << 10;
   int l2_bytes = 256 << 10;

@@ -1,7 +1,10 @@
+#include <utility>
 #include <vector>
 
 #include "hopvec/ops/pair_loss.hpp"
+#include "hopvec/ops/skipgram.hpp"
 #include "tests/simt/sectors.hpp"
+#include "tests/simt/simt.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/matrices.hpp"
 
@@ -28,6 +31,36 @@ TEST_F(PairCoalescing, GathersAndStoresFillTheirSectors) {
     context.synchronize();
     EXPECT_LT(gathers.loads.overfetch(), 1.1) << width;
     EXPECT_LT(sums.stores.overfetch(), 1.1) << width;
+  }
+}
+
+// Before compute capability 9.0, an atomic instruction adds one float a lane.
+TEST_F(PairCoalescing, AtomicsAreAsWideAsTheDeviceHasAndFillTheirSectors) {
+  constexpr int kWidth = 128;
+  const std::vector<NodeId> walk{0, 2, 1, 3};
+  for (const auto& [capability, lane_bytes] : {std::pair{80, 4}, std::pair{90, 16}}) {
+    simt::machine().compute_capability = capability;
+    Context context = tested_context({.deterministic = false});
+    const Buffer<NodeId> nodes(context, walk);
+    const NodeDistribution noise(context, std::vector<float>(walk.size(), 1));
+    Matrix<> table(context, random_matrix(nodes.size(), kWidth, 1).view());
+    Matrix<> sums(context, table.view());
+    const auto expect_full_atomics = [&, bytes = lane_bytes](const auto& action) {
+      context.synchronize();
+      const simt::SectorCounter counter(sums.view().data, sizeof(float) * sums.rows() * kWidth);
+      action();
+      context.synchronize();
+      EXPECT_EQ(counter.stores.bytes, counter.stores.requests * 32 * bytes);
+      EXPECT_EQ(counter.stores.overfetch(), 1);
+    };
+    expect_full_atomics([&] {
+      pair_loss(context, {nodes.view(), nodes.view()}, {table.view(), table.view()},
+                {sums.view(), sums.view()}, {});
+    });
+    expect_full_atomics([&] {
+      skipgram_update(context, as_matrix(nodes.view(), 1, nodes.size()), noise, table.view(),
+                      sums.view(), {});
+    });
   }
 }
 
