@@ -75,7 +75,7 @@ __device__ __forceinline__ void write_row(const Results& results, NodeId row, st
 #pragma unroll
     for (int i = 0; i < C::kCount; ++i) result.value[i] += before[i];
   }
-  columns.store_result(results.out.row(row), result.value);
+  columns.store_result(results.out.row(row), result.value, results.accumulate);
   if (kMax && !results.argmax.empty()) {
     columns.store_result(results.argmax.row(row), result.position);
   }

@@ -99,10 +99,13 @@ class Columns {
   /// For global results, which should not push gathered rows out of L2. All of a row's threads must
   /// call it. They are consecutive, and start at an even thread unless they start at column 0.
   template <typename U>
-  __device__ __forceinline__ void store_result(U* row, const U (&values)[kCount]) const {
+  __device__ __forceinline__ void store_result(U* row, const U (&values)[kCount],
+                                               bool was_loaded = false) const {
     if constexpr (kCount == 8) {
       const bool odd = threadIdx.x % 2 != 0;
-      if (odd ? first_ > 0 : first_ + kCount < end_) return write_in_pairs(row, values, odd);
+      if (odd ? first_ > 0 : first_ + kCount < end_) {
+        return write_in_pairs(row, values, odd, was_loaded);
+      }
     }
     write<true>(row, values);
   }
@@ -123,8 +126,8 @@ class Columns {
   /// Eight results are a sector, of which one instruction writes only half. So two lanes swap
   /// halves, and together write the even lane's sector and then the odd lane's.
   template <typename U>
-  __device__ __forceinline__ void write_in_pairs(U* row, const U (&values)[kCount],
-                                                 bool odd) const {
+  __device__ __forceinline__ void write_in_pairs(U* row, const U (&values)[kCount], bool odd,
+                                                 bool was_loaded) const {
     const unsigned pair = 3U << (threadIdx.x % kWarpSize & ~1U);
     U of_even[4];
     U of_odd[4];
@@ -136,7 +139,7 @@ class Columns {
       of_even[i] = odd ? swapped : low;
       of_odd[i] = odd ? high : swapped;
     }
-    __syncwarp(pair);  // The other lane may have read what this one overwrites.
+    if (was_loaded) __syncwarp(pair);  // This lane overwrites what the other has read.
     U* const own = row + first_ - (odd ? 4 : 0);
     put_four<true>(own, of_even);
     put_four<true>(own + kCount, of_odd);
