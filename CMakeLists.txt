@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(hopvec VERSION 0.1.0 DESCRIPTION "Representation learning on graphs" LANGUAGES CXX)
 
 option(HOPVEC_CUDA "Build the CUDA back end if nvcc is found" ON)
+option(HOPVEC_MPI "Build support for several processes if MPI is found" ON)
 option(HOPVEC_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(HOPVEC_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(HOPVEC_WERROR "Treat compiler warnings as errors" OFF)
@@ -20,6 +21,7 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 include(cmake/dependencies.cmake)
 include(cmake/cuda.cmake)
+include(cmake/links.cmake)
 
 # For the project's own code, which includes internal headers by their path from the root.
 add_library(hopvec_internal INTERFACE)

@@ -9,8 +9,8 @@ target_link_libraries(hopvec PRIVATE hopvec_internal hopvec_cpu hopvec_openblas 
                                      ${CMAKE_DL_LIBS})
 set_source_files_properties(runtime/context.cpp PROPERTIES
   COMPILE_DEFINITIONS HOPVEC_WITH_CUDA=$<BOOL:${HOPVEC_WITH_CUDA}>)
-if(HOPVEC_WITH_CUDA)
-  # Where a program looks for the CUDA back end: beside its own folder, then in this build.
+if(HOPVEC_WITH_CUDA OR HOPVEC_WITH_MPI)
+  # Where a program looks for what it loads on demand: beside its own folder, then in this build.
   target_link_options(hopvec INTERFACE "LINKER:-rpath,$ORIGIN/../lib"
                                        "LINKER:-rpath,${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 endif()

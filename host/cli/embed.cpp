@@ -4,7 +4,9 @@
 #include "host/cli/new_nodes.hpp"
 #include "host/cli/output_flags.hpp"
 #include "host/cli/run_flags.hpp"
+#include "host/cli/scale.hpp"
 #include "host/cli/subgraph_flags.hpp"
+#include "host/runtime/job.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::cli {
@@ -59,6 +61,7 @@ class Embed : public Command {
   }
 
   void run(Report& report) override {
+    job().join();
     if (!nodes_.node_column.empty() && nodes_.features.empty()) {
       throw UsageError("--node-column needs --features");
     }
@@ -86,9 +89,11 @@ class Embed : public Command {
     outputs_.check(loaded.result_names());
     report.lap("read_seconds");
 
+    report_partitions(context, method, loaded.data, report);
     Trainer trainer(context, method, loaded.data, {.seed = run_.seed});
     loaded.data = {.subgraphs = std::move(loaded.data.subgraphs)};
     fit(trainer, methods_.entry(), method, report);
+    if (job().rank() > 0) return;
     if (outputs_.wants_embeddings()) {
       outputs_.write_embeddings(
           loaded.result_names(),
@@ -104,6 +109,7 @@ class Embed : public Command {
     methods_.refuse_settings("with --model, which is already trained");
     if (outputs_.wants_model()) throw UsageError("--save-model has no effect with --model");
     open_outputs(report);
+    if (job().ranks() > 1) throw UsageError("--model runs in one process only");
     const Model model = Model::load(model_);
     check_model(model);
     Context context = run_.context(report);

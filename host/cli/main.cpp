@@ -5,6 +5,7 @@
 
 #include "host/cli/command.hpp"
 #include "host/io/text.hpp"
+#include "host/runtime/job.hpp"
 
 namespace hopvec::cli {
 namespace {
@@ -119,7 +120,8 @@ int run(int argc, char** argv) {
     apply_flags(entry);
     Report report(json);
     entry.command->run(report);
-    report.print();
+    if (job().rank() == 0) report.print();
+    job().finish();
     return 0;
   }
   std::fputs(app.help().c_str(), stderr);
@@ -134,12 +136,12 @@ int main(int argc, char** argv) {
   try {
     return run(argc, argv);
   } catch (const UsageError& error) {
-    say(fmt::format("error: {}", error.what()));
+    say_error(error.what());
     return kBadUsage;
   } catch (const std::bad_alloc&) {
-    say("error: out of memory");
+    say_error("out of memory");
   } catch (const std::exception& error) {
-    say(fmt::format("error: {}", error.what()));
+    say_error(error.what());
   }
   return kFailure;
 }

@@ -4,6 +4,7 @@
 
 #include "host/cli/run_flags.hpp"
 #include "host/io/text.hpp"
+#include "host/runtime/job.hpp"
 
 namespace hopvec::cli {
 
@@ -42,6 +43,7 @@ void Outputs::open(const std::vector<std::string>& inputs, const Report& report)
               {embeddings_path_, io::names_file(embeddings_path_, *format_), predictions_path_,
                model_path_},
               report);
+  if (job().rank() > 0) return;
   if (wants_embeddings()) embeddings_.emplace(embeddings_path_, *format_);
   if (wants_predictions()) predictions_.emplace(predictions_path_, "node,label");
   if (wants_model() && !std::filesystem::is_fifo(model_path_)) const OutputFile trial(model_path_);

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "host/io/output.hpp"
+#include "host/runtime/job.hpp"
 
 namespace hopvec::cli {
 namespace {
@@ -71,7 +72,12 @@ void Report::print() const {
 }
 
 void say(std::string_view message) {
-  std::fputs(fmt::format("hopvec: {}\n", message).c_str(), stderr);
+  if (job().rank() == 0) std::fputs(fmt::format("hopvec: {}\n", message).c_str(), stderr);
+}
+
+void say_error(std::string_view message) {
+  const std::string rank = job().ranks() > 1 ? fmt::format("rank {}: ", job().rank()) : "";
+  std::fputs(fmt::format("hopvec: {}error: {}\n", rank, message).c_str(), stderr);
 }
 
 ProgressBar::ProgressBar(std::string title)

@@ -40,7 +40,9 @@ class Report {
   std::chrono::steady_clock::time_point lap_start_ = std::chrono::steady_clock::now();
 };
 
+/// Among several processes, only the first speaks.
 void say(std::string_view message);
+void say_error(std::string_view message);
 
 /// Drawn only if standard error is a terminal, and wiped at the end.
 class ProgressBar {

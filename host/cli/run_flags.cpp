@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "host/cli/scale.hpp"
+#include "host/runtime/free_memory.hpp"
+
 namespace hopvec::cli {
 namespace {
 
@@ -30,6 +33,7 @@ FlagGroup RunFlags::group(MethodFlags* methods) {
       {text_flag("--device", "NAME", "auto (the default), cpu, cuda or cuda:N", device),
        {"--workers", "N", "CPU threads (default 0: all)",
         [this](const Value& value) { workers = static_cast<int>(value.integer(0, kMostWorkers)); }},
+       memory_limit_flag(memory_limit),
        seed_flag(seed),
        switch_flag("--deterministic", "The same bytes for a seed, on any threads", deterministic)}};
   if (methods != nullptr) {
@@ -40,11 +44,15 @@ FlagGroup RunFlags::group(MethodFlags* methods) {
 }
 
 Context RunFlags::context(Report& report) const {
-  const DeviceChoice choice = choose_device(device);
-  Context context({.device = choice.device,
-                   .threads = workers,
-                   .deterministic = deterministic,
-                   .precision = strict_fp32 ? Precision::StrictFp32 : Precision::Tf32});
+  const DeviceChoice choice = choose_own_device(device);
+  ContextOptions options{.device = choice.device,
+                         .threads = workers,
+                         .deterministic = deterministic,
+                         .precision = strict_fp32 ? Precision::StrictFp32 : Precision::Tf32,
+                         .memory_limit = memory_limit};
+  // The first context explains a device that cannot be used.
+  if (memory_limit == 0) options.memory_limit = free_memory(Context(options).device());
+  Context context(options);
   say(fmt::format("running on {}: {}{}", to_string(choice.device), context.description(),
                   choice.reason.empty() ? "" : "; no GPU: " + choice.reason));
   report.add_detail("device", to_string(choice.device));
@@ -61,6 +69,7 @@ TrainingReport fit(Trainer& trainer, const MethodEntry& entry, const Method& met
     return true;
   });
   report.lap("train_seconds");
+  report_ranks(report);
   report.add_detail("method", entry.name);
   report.add_detail("settings", joined(settings_of(entry, method), " "));
   report.add_detail("epochs", result.epochs);

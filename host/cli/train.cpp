@@ -6,6 +6,7 @@
 #include "host/cli/output_flags.hpp"
 #include "host/cli/run_flags.hpp"
 #include "host/cli/subgraph_flags.hpp"
+#include "host/runtime/job.hpp"
 
 namespace hopvec::cli {
 namespace {
@@ -53,6 +54,7 @@ class Train : public Command {
   }
 
   void run(Report& report) override {
+    job().join();
     Method method = methods_.method(graph_.is_folder());
     check_flags(method);
     outputs_.open({graph_.path, nodes_.features, nodes_.labels, nodes_.split, subgraphs_.path},
@@ -78,7 +80,7 @@ class Train : public Command {
     Trainer trainer(context, method, loaded.data, {.seed = run_.seed});
     const TrainingReport result = fit(trainer, methods_.entry(), method, report);
     if (!folds_) add_accuracies(result, report);
-    write(context, trainer, loaded, labels.classes, report);
+    if (job().rank() == 0) write(context, trainer, loaded, labels.classes, report);
   }
 
  private:

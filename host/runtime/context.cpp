@@ -1,10 +1,9 @@
 #include "hopvec/context.hpp"
 
-#include <dlfcn.h>
-
 #include <charconv>
 #include <utility>
 
+#include "host/runtime/plugin.hpp"
 #include "host/runtime/require.hpp"
 #include "kernels/cpu/backend.hpp"
 #include "kernels/cuda/plugin.hpp"
@@ -17,12 +16,8 @@ constexpr int kMostThreads = 4096;
 std::shared_ptr<kernels::Backend> load_cuda_backend(const ContextOptions& options) {
   constexpr bool kBuiltWithCuda = HOPVEC_WITH_CUDA;
   require(kBuiltWithCuda, "this build of hopvec has no CUDA back end; build it where nvcc is");
-  // Never closed: buffers and exceptions that it made may outlive any context.
-  void* library = dlopen("libhopvec_cuda.so", RTLD_NOW | RTLD_LOCAL);
-  void* entry = library == nullptr ? nullptr : dlsym(library, "hopvec_make_cuda_backend");
-  if (entry == nullptr) fail("the CUDA back end could not be loaded: {}", dlerror());
   return std::shared_ptr<kernels::Backend>(
-      reinterpret_cast<decltype(&hopvec_make_cuda_backend)>(entry)(options));
+      load_cuda_plugin<decltype(hopvec_make_cuda_backend)>("hopvec_make_cuda_backend")(options));
 }
 
 std::shared_ptr<kernels::Backend> make_backend(const ContextOptions& options) {

@@ -2,7 +2,9 @@
 
 #include <utility>
 
+#include "host/ops/dense.hpp"
 #include "host/runtime/context_access.hpp"
+#include "host/runtime/job.hpp"
 
 namespace hopvec {
 namespace {
@@ -31,14 +33,21 @@ std::unique_ptr<Network> Learner::network_on(const Dataset& data) {
       {context_, architecture_, parameters_, data.graph, data.features, &data.subgraphs});
 }
 
-void Learner::descend(Network& network) {
+void Learner::descend(Network& network, float weight) {
   network.backward(pass());
+  if (job().ranks() > 1) {
+    const MatrixView<float> gradients = parameters_.gradients();
+    scale(context_, weight, gradients, gradients);
+    job().sum(context_, gradients);
+    job().count({.peak_table_bytes = gradients.cols * std::int64_t{sizeof(float)}});
+  }
   optimizer_.update(context_, parameters_.values(), parameters_.gradients(), pass().step);
   advance(context_, counter_.view());
 }
 
 std::function<void()> Learner::recorded(const Network& network, std::function<void()> work) {
-  return network.waits() ? std::move(work) : backend_of(context_).replayable(std::move(work));
+  const bool waits = network.waits() || job().ranks() > 1;
+  return waits ? std::move(work) : backend_of(context_).replayable(std::move(work));
 }
 
 Model::Data Learner::model() {

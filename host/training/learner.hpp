@@ -25,8 +25,9 @@ class Learner {
 
   /// It shares these parameters.
   [[nodiscard]] std::unique_ptr<Network> network_on(const Dataset& data);
-  /// Ends a step whose loss has set the network's output gradient.
-  void descend(Network& network);
+  /// Ends a step whose loss has set the network's output gradient. Among several processes, the
+  /// gradient is the sum of each one's times its `weight`.
+  void descend(Network& network, float weight = 1);
   /// `work`, replayed if the device and the network allow it.
   [[nodiscard]] std::function<void()> recorded(const Network& network, std::function<void()> work);
 

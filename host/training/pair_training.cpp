@@ -7,12 +7,19 @@
 
 #include "hopvec/ops/dense.hpp"
 #include "hopvec/ops/sample.hpp"
+#include "host/runtime/job.hpp"
 #include "host/training/learner.hpp"
 #include "host/training/noise.hpp"
 #include "host/training/pair_source.hpp"
 
 namespace hopvec {
 namespace {
+
+Pairs own_share(const Pairs& all) {
+  const Share own = job().share_of(all.sources.size);
+  return {own.of(all.sources), own.of(all.targets), own.of(all.values),
+          all.negatives.row_block(own.first, own.count)};
+}
 
 class PairTraining : public Training {
  public:
@@ -39,12 +46,13 @@ class PairTraining : public Training {
     const Step step{static_cast<std::uint64_t>(number)};
     draw_nodes(context, noise_, negatives_.view(), {seed_, 0, step});
     batch.pairs.negatives = as_matrix(negatives_.view(), size, negatives_per_pair_);
-    descend(batch.pairs, step);
+    descend(own_share(batch.pairs), step);
+    job().count({.pairs_trained = job().share_of(batch.count).count});
     epoch_pairs_ += batch.count;
   }
 
   double end_epoch(int /*epoch*/) final {
-    const double total = to_host(context, loss_.view()).front();
+    const double total = job().total(to_host(context, loss_.view()).front());
     zero(context, loss_.view());
     return total / std::max(static_cast<double>(std::exchange(epoch_pairs_, 0)), 1.0);
   }
@@ -124,7 +132,7 @@ class NetworkPairTraining final : public PairTraining {
 
  private:
   void descend(const Pairs& pairs, const Step& /*step*/) override {
-    if (recorded_pairs_ != pairs.sources.size) {
+    if (!recorded_ || recorded_pairs_ != pairs.sources.size) {
       recorded_pairs_ = pairs.sources.size;
       recorded_ = learner_.recorded(*network_, [this, pairs] {
         const MatrixView<const float> outputs = network_->forward(learner_.pass());

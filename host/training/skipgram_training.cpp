@@ -8,22 +8,13 @@
 #include "hopvec/ops/walk.hpp"
 #include "host/runtime/require.hpp"
 #include "host/training/noise.hpp"
+#include "host/training/partition_plan.hpp"
+#include "host/training/skipgram.hpp"
 #include "host/training/training.hpp"
 #include "kernels/common/scalar.hpp"
 
 namespace hopvec {
 namespace {
-
-/// Enough to fill the device, and few enough for progress to show.
-constexpr std::int64_t kCpuBatchTokens = std::int64_t{1} << 19;
-constexpr std::int64_t kGpuBatchTokens = std::int64_t{1} << 24;
-constexpr double kFinalRateShare = 0.004;
-/// Over the root of the width, it bounds the first embeddings. Weak structure grows from them
-/// exponentially, so word2vec's smaller start wastes much of a single epoch.
-constexpr float kFirstScale = 0.5F;
-/// Windows are symmetric, so both tables learn the same pairs, and blending them cancels noise. An
-/// even blend would also cancel what tells apart the two sides of a nearly bipartite graph.
-constexpr float kContextShare = 0.25F;
 
 class SkipGramTraining final : public Training {
  public:
@@ -43,12 +34,9 @@ class SkipGramTraining final : public Training {
         totals_(context_, 2) {
     require(std::isfinite(first_rate_) && first_rate_ > 0,
             "the learning rate must be finite and positive, not {}", first_rate_);
-    // Each batch clears a count for every node.
-    const std::int64_t tokens = std::max<std::int64_t>(
-        plan_.nodes(),
-        context_.device().kind == DeviceKind::Cpu ? kCpuBatchTokens : kGpuBatchTokens);
-    const std::int64_t batch = kernels::ceil_div(tokens, similarity.walk_length);
-    walks_ = Matrix<NodeId>(context_, std::min(batch, walks_per_epoch_), similarity.walk_length);
+    walks_ =
+        Matrix<NodeId>(context_, whole_table_batch(context_.device(), plan_.nodes(), similarity),
+                       similarity.walk_length);
     fill_uniform(context_, embeddings_.view(),
                  kFirstScale / std::sqrt(static_cast<float>(dimensions)), {options_.seed});
     zero(context_, contexts_.view());
@@ -115,6 +103,7 @@ class SkipGramTraining final : public Training {
 }  // namespace
 
 std::unique_ptr<Training> make_skipgram_training(const TrainingSetup& setup) {
+  if (const auto plan = plan_partitions(setup)) return make_partitioned_training(setup, *plan);
   return std::make_unique<SkipGramTraining>(
       setup, std::get<WalkSimilarity>(setup.method.similarity),
       std::get<LookupEncoder>(setup.method.encoder).dimensions);

@@ -10,6 +10,7 @@
 
 #include "hopvec/ops/cross_entropy.hpp"
 #include "host/model/readout.hpp"
+#include "host/runtime/job.hpp"
 #include "host/runtime/require.hpp"
 #include "host/training/label_loss.hpp"
 #include "host/training/learner.hpp"
@@ -64,7 +65,7 @@ class SupervisedTraining final : public Training {
     }
     double loss = 0;
     for (std::size_t batch = 0; batch < train_.size(); ++batch) loss += totals(batch, kTotalLoss);
-    return loss / static_cast<double>(train_rows_);
+    return job().total(loss) / static_cast<double>(train_rows_);
   }
 
   void complete(TrainingReport& report) override {
@@ -129,9 +130,11 @@ class SupervisedTraining final : public Training {
 
   void train(std::size_t number) {
     const auto& [network, loss, rows] = train_[number];
-    (*loss)(context_, network->forward(learner_.pass()), rows.view(), network->output_gradient(),
-            totals_of(number));
-    learner_.descend(*network);
+    const Share own = job().share_of(rows.size());
+    job().count({.pairs_trained = own.count});
+    (*loss)(context_, network->forward(learner_.pass()), own.of(rows.view()),
+            network->output_gradient(), totals_of(number));
+    learner_.descend(*network, static_cast<float>(own.count) / static_cast<float>(rows.size()));
   }
 
   Span<const double> score(const Batch& batch) {

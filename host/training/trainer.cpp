@@ -4,6 +4,8 @@
 
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/require.hpp"
+#include "host/training/job_checks.hpp"
+#include "host/training/skipgram.hpp"
 #include "host/training/tables.hpp"
 #include "host/training/training.hpp"
 
@@ -44,17 +46,10 @@ void check_method(const Method& method) {
   if (const auto* walks = std::get_if<WalkSimilarity>(&method.similarity)) check_walks(*walks);
 }
 
-bool is_skipgram(const Method& method) {
-  const auto* lookup = std::get_if<LookupEncoder>(&method.encoder);
-  return lookup != nullptr && lookup->context_table &&
-         std::holds_alternative<WalkSimilarity>(method.similarity) &&
-         method.decoder == Decoder::Dot && method.loss == Loss::NegativeSampling &&
-         method.optimizer.rule == UpdateRule::Sgd && method.optimizer.weight_decay == 0;
-}
-
 std::unique_ptr<Training> make_training(const TrainingSetup& setup) {
   check_method(setup.method);
   require(setup.data.graph.nodes() > 0, "the graph has no nodes");
+  check_job(setup);
   const Similarity& similarity = setup.method.similarity;
   if (std::holds_alternative<RoleSimilarity>(similarity)) return make_role_training(setup);
   if (std::holds_alternative<KatzSimilarity>(similarity)) return make_katz_training(setup);

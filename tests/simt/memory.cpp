@@ -98,6 +98,10 @@ void* allocate(int device, std::size_t bytes) {
   return start;
 }
 
+std::size_t allocated_bytes(int device) {
+  return heaps[device].live_bytes;
+}
+
 void release(void* memory) {
   Heap& heap = heaps[device_holding(memory).value_or(0)];
   auto* start = static_cast<std::byte*>(memory);

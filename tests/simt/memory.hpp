@@ -29,6 +29,7 @@ std::optional<int> device_holding(const void* address);
 
 /// Null if the machine's cap does not allow it.
 void* allocate(int device, std::size_t bytes);
+std::size_t allocated_bytes(int device);
 void release(void* memory);
 /// Fails unless the bytes lie in one live allocation of the device.
 void require_allocated(int device, const void* address, std::size_t bytes);

@@ -142,6 +142,12 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*d
   fail("device attribute " + std::to_string(attribute) + " is not emulated");
 }
 
+cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
+  *total = machine().memory_bytes;
+  *free = *total - allocated_bytes(selected_device);
+  return cudaSuccess;
+}
+
 cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
   if (const cudaError_t refused = refuse_in_capture()) return refused;
   *memory = allocate(selected_device, bytes);

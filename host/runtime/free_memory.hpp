@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "hopvec/view.hpp"
+
+namespace hopvec {
+
+/// The bytes that a job could take now. On the host, that is without swapping.
+std::size_t free_memory(Device device);
+
+/// Such as "1.50 GiB".
+std::string shown_bytes(double bytes);
+
+}  // namespace hopvec

@@ -1,0 +1,10 @@
+add_library(hopvec_mpi MODULE mpi.cpp)
+target_link_libraries(hopvec_mpi PRIVATE hopvec_internal MPI::MPI_CXX)
+
+if(HOPVEC_WITH_NCCL)
+  add_library(hopvec_nccl MODULE nccl.cpp)
+  target_include_directories(hopvec_nccl SYSTEM PRIVATE ${HOPVEC_NCCL_INCLUDE})
+  target_link_libraries(hopvec_nccl PRIVATE hopvec_internal CUDA::cudart_static
+                                            ${HOPVEC_NCCL_LIBRARY})
+  set_target_properties(hopvec_nccl PROPERTIES CXX_VISIBILITY_PRESET hidden)
+endif()

@@ -1,0 +1,97 @@
+// Skip-gram under a memory limit.
+#include "tests/support/partitions.hpp"
+#include "hopvec/trainer.hpp"
+#include "host/training/partition_plan.hpp"
+#include "tests/support/backend_test.hpp"
+#include "tests/support/datasets.hpp"
+#include "tests/support/errors.hpp"
+#include "tests/support/matrices.hpp"
+
+namespace hopvec::test {
+namespace {
+
+using Partitions = BackendTest;
+
+/// Takes one step, and returns the most that the context has held.
+std::size_t peak_of_a_step(const ContextOptions& options, const Method& method,
+                           const Dataset& data) {
+  Context context = tested_context(options);
+  Trainer(context, method, data).fit([](const Progress&) { return false; });
+  return context.memory().peak_bytes;
+}
+
+TEST_F(Partitions, FollowTheReference) {
+  const Dataset data = communities({.nodes = 31});
+  for (const int negatives : {1, 3}) {
+    Method method = small_deepwalk(7, {6, 1, 1 + negatives});
+    method.negatives = negatives;
+    const auto train = [&](Context& context) {
+      const TrainingSetup setup{context, method, data};
+      const auto training = make_partitioned_training(setup, plan_with(setup, 3));
+      for (std::int64_t step = 0; step < 4; ++step) training->step(step);
+      return std::pair(training->end_epoch(1), training->embeddings());
+    };
+    const auto [loss, embeddings] = train(tested);
+    const auto [expected_loss, expected] = train(reference);
+    EXPECT_NEAR(loss, expected_loss, 1e-4);
+    EXPECT_TRUE(near(embeddings, expected, 1e-4));
+  }
+}
+
+TEST_F(Partitions, StayWithinAQuarterOfOneTable) {
+  const Dataset data = communities({.nodes = 4000});
+  const Method method = small_deepwalk(16, {2, 1, 1});
+  constexpr std::size_t kLimit = 4000 * 16 * sizeof(float) / 4;
+  const std::size_t peak = peak_of_a_step({.memory_limit = kLimit}, method, data);
+  EXPECT_LE(peak, kLimit);
+  EXPECT_GT(peak, kLimit * 3 / 4);
+}
+
+TEST_F(Partitions, ThePlanBoundsTheMemoryOfBothTrainings) {
+  const Dataset plain = communities({.nodes = 70});
+  const Dataset weighted{Graph({4, {0, 1, 2, 0}, {1, 2, 3, 2}, {1, 2, 3, 40}})};
+  for (const auto& [data, bias, deterministic] :
+       {std::tuple{plain, WalkBias{}, false}, std::tuple{plain, WalkBias{2, 0.5}, true},
+        std::tuple{weighted, WalkBias{2, 0.5}, false}}) {
+    const Method method = small_deepwalk(20, {4, 1, 2, bias});
+    Context context = tested_context({.deterministic = deterministic});
+    const TrainingSetup setup{context, method, data};
+    EXPECT_LE(peak_of_a_step({.deterministic = deterministic}, method, data),
+              whole_table_bytes(setup));
+    const PartitionPlan plan = plan_with(setup, 2);
+    const auto training = make_partitioned_training(setup, plan);
+    const std::size_t allocations = context.memory().allocations;
+    training->step(0);
+    EXPECT_LE(context.memory().peak_bytes, device_bytes(setup, plan));
+    EXPECT_EQ(context.memory().allocations, allocations);
+  }
+}
+
+TEST_F(Partitions, AJobThatCannotFitIsRefusedBeforeAnythingIsAllocated) {
+  Context small = tested_context({.memory_limit = 1000});
+  EXPECT_TRUE(fails_with("in 60 partitions, but the memory limit leaves 1000 bytes",
+                         [&] { Trainer(small, deepwalk(), communities()); }));
+  EXPECT_EQ(small.memory().allocations, 0U);
+
+  Context large = tested_context({.memory_limit = std::size_t{1} << 38});
+  EXPECT_TRUE(fails_with("TiB of host memory, but", [&] {
+    plan_partitions({large, small_deepwalk(1 << 16, {}), {Graph(EdgeList{1 << 22})}});
+  }));
+}
+
+TEST_F(Partitions, DISABLED_SlowAQuarterOfTheTableFindsCommunitiesAsWell) {
+  const Dataset data = communities({.nodes = 1500});
+  const Method method = small_deepwalk(64, {20, 4, 3});
+  const auto agreement = [&](std::size_t limit) {
+    Context context = tested_context({.memory_limit = limit});
+    Trainer trainer(context, method, data);
+    trainer.fit();
+    return neighbor_agreement(trainer.embeddings(), data.labels);
+  };
+  const double whole = agreement(0);
+  EXPECT_GE(whole, 0.9);
+  EXPECT_GE(agreement(1500 * 64 * sizeof(float) / 4), whole - 0.01);
+}
+
+}  // namespace
+}  // namespace hopvec::test

@@ -1,0 +1,34 @@
+#include "tests/cli/program.hpp"
+
+namespace hopvec::test {
+namespace {
+
+using MemoryLimit = Program;
+
+TEST_F(MemoryLimit, AQuarterOfTheTableScoresAsWell) {
+  succeed("hopvec generate --nodes 2000 --output e --labels labels.tsv");
+  const std::string embed =
+      "hopvec embed --input e --output z --dimensions 64 --walk-length 20 --window-size 4 "
+      "--deterministic --json";
+  const std::string score = "hopvec evaluate --embeddings z --labels labels.tsv --json";
+  EXPECT_EQ(succeed(embed)["partitions"], 1);
+  const double whole = succeed(score)["micro_f1"];
+  const Outcome limited = succeed(embed + " --memory-limit 125K");
+  EXPECT_GT(limited["partitions"], 16);
+  EXPECT_LE(limited["planned_device_bytes"], 2000 * 64);
+  EXPECT_GT(whole, 0.9);
+  EXPECT_NEAR(succeed(score)["micro_f1"], whole, 0.01);
+}
+
+TEST_F(MemoryLimit, RefusesWhatCannotFitAndWhatIsNoSize) {
+  generate();
+  const std::string embed = "hopvec embed --input edges.tsv --output z --memory-limit ";
+  EXPECT_TRUE(fails(embed + "1.5kib", 1, "but the memory limit leaves 1.50 KiB"));
+  EXPECT_TRUE(fails(embed + "2K --method sage --features x.npy", 1, "a limit of 2048"));
+  for (const char* size : {"0", "-1G", "G", "1GK", "lots", "1e30", "nan"}) {
+    EXPECT_TRUE(fails(embed + size, 2, "--memory-limit")) << size;
+  }
+}
+
+}  // namespace
+}  // namespace hopvec::test

@@ -1,0 +1,73 @@
+#include "tests/support/partitions.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "host/training/pair_buckets.hpp"
+#include "host/training/partition_plan.hpp"
+#include "tests/support/datasets.hpp"
+
+namespace hopvec::test {
+namespace {
+
+HostMatrix<> train_in_parts(const Method& method, const Dataset& data, int parts, int threads = 1) {
+  Context context({.threads = threads, .deterministic = true});
+  const TrainingSetup setup{context, method, data};
+  const auto training = make_partitioned_training(setup, plan_with(setup, parts));
+  for (std::int64_t step = 0; step < training->steps_per_epoch(); ++step) training->step(step);
+  return training->embeddings();
+}
+
+TEST(Buckets, HoldEachPairAsOftenAsItsWeightAndDealNegativesEvenly) {
+  constexpr int kWalks = 4000;
+  constexpr int kCount = 3;
+  const std::vector<NodeId> walk{4, 0, 7, 2, kNoNode, 1};
+  std::map<std::pair<NodeId, NodeId>, double> pairs;
+  std::vector<Bucket> buckets(kCount, {.sharing = 2});
+  for (int partition = 0; partition < kCount; ++partition) {
+    fill_buckets({{walk.data(), kWalks, 6, 0}, 0, 2}, partition, buckets);
+    double all = 0;
+    for (int other = 0; other < kCount; ++other) {
+      const Bucket& bucket = buckets[other];
+      for (std::size_t i = 0; i < bucket.sources.size(); ++i, ++all) {
+        ++pairs[{bucket.sources[i] * kCount + partition, bucket.targets[i] * kCount + other}];
+      }
+    }
+    for (const Bucket& bucket : buckets) EXPECT_NEAR(bucket.repelled.size() / all, 1.0 / 6, 0.02);
+  }
+  EXPECT_EQ(pairs.size(), 10U);
+  for (int a = 0; a < 4; ++a) {
+    for (int b = 0; b < 4; ++b) {
+      const double weight = a == b ? 0 : (3 - std::abs(a - b)) / 2.0;
+      EXPECT_NEAR((pairs[{walk[a], walk[b]}] / kWalks), weight, 0.03) << a << ' ' << b;
+    }
+  }
+}
+
+TEST(PartitionedTraining, FindsCommunitiesWithTheSameBitsAtAnyThreadCount) {
+  const Dataset data = communities({.nodes = 900});
+  const Method method = small_deepwalk(16, {20, 6, 3});
+  const HostMatrix<> embeddings = train_in_parts(method, data, 1);
+  EXPECT_EQ(train_in_parts(method, data, 1, 3).values, embeddings.values);
+  EXPECT_GE(neighbor_agreement(embeddings, data.labels), 0.9);
+  EXPECT_GE(neighbor_agreement(train_in_parts(method, data, 12), data.labels), 0.9);
+}
+
+TEST(PartitionedTraining, IsStableOnAHubALoopAndNodesWithoutEdges) {
+  EdgeList edges{4000, {1}, {1}};
+  for (NodeId leaf = 2; leaf < 4000; leaf += 2) {
+    edges.sources.push_back(0);
+    edges.targets.push_back(leaf);
+  }
+  for (const int parts : {1, 4}) {
+    const HostMatrix<> embeddings =
+        train_in_parts(small_deepwalk(8, {20, 1, 5}), {Graph(edges)}, parts);
+    EXPECT_TRUE(std::ranges::all_of(embeddings.values, [](float x) { return std::abs(x) < 10; }));
+  }
+}
+
+}  // namespace
+}  // namespace hopvec::test

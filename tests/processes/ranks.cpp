@@ -1,0 +1,113 @@
+// Every rank of a job runs these cases in step, so none may return early on one rank alone.
+#include "tests/processes/ranks.hpp"
+
+#include <gtest/gtest.h>
+
+#include <utility>
+
+#include "hopvec/trainer.hpp"
+#include "host/runtime/job.hpp"
+#include "host/training/partition_plan.hpp"
+#include "tests/support/datasets.hpp"
+#include "tests/support/errors.hpp"
+#include "tests/support/matrices.hpp"
+#include "tests/support/partitions.hpp"
+
+namespace hopvec::test {
+namespace {
+
+constexpr ContextOptions kOptions{.threads = 1, .precision = Precision::StrictFp32};
+
+/// Runs `action` as if this were the only process.
+template <typename Action>
+auto alone(const Action& action) {
+  Job joined = std::exchange(job(), {});
+  auto result = action();
+  job() = std::move(joined);
+  return result;
+}
+
+/// Under plain SGD, equal parameters after equal steps mean equal gradients, scale included.
+void expect_the_gradients_of_one_process(Method method, const Dataset& data, float rate) {
+  auto& widths = std::get<AggregationEncoder>(method.encoder).widths;
+  widths.assign(widths.size(), 8);
+  method.optimizer = {.rule = UpdateRule::Sgd, .learning_rate = rate};
+  method.epochs = 2;
+  const auto train = [&](Context context) {
+    Trainer trainer(context, method, data);
+    const HostMatrix<> first = trainer.embeddings();
+    const double loss = trainer.fit().loss;
+    EXPECT_FALSE(near(trainer.embeddings(), first, 1e-2));
+    return std::pair(loss, trainer.embeddings());
+  };
+  const auto [expected_loss, expected] = alone([&] { return train(Context(kOptions)); });
+  const auto [loss, embeddings] = train(rank_context(kOptions));
+  EXPECT_NEAR(loss, expected_loss, 1e-4);
+  EXPECT_TRUE(near(embeddings, expected, 1e-4));
+}
+
+TEST(Ranks, AClassifierHasTheGradientsOfOneProcess) {
+  Dataset data = communities({.nodes = 30});
+  data.split.train.resize(7);
+  expect_the_gradients_of_one_process(sage(), data, 0.2F);
+  data.split.train.resize(1);  // Some ranks then have no node.
+  expect_the_gradients_of_one_process(gcn(), data, 0.2F);
+}
+
+TEST(Ranks, AnEncoderOnWalksHasTheGradientsOfOneProcess) {
+  Method method = unsupervised_sage();
+  method.similarity = WalkSimilarity{3, 1, 2};
+  expect_the_gradients_of_one_process(method, communities({.nodes = 31}), 1e-3F);
+}
+
+TEST(Ranks, ShardsGoRoundAsTheyDoOnTheCpuAndEndOnTheFirstRank) {
+  const Dataset data = communities({.nodes = 31});
+  const Method method = small_deepwalk(8, {6, 1, 2});
+  for (const int parts : {1, 2}) {
+    const auto train = [&](Context context) {
+      const TrainingSetup setup{context, method, data};
+      const auto training = make_partitioned_training(setup, plan_with(setup, parts));
+      for (std::int64_t step = 0; step < 3; ++step) training->step(step);
+      TrainingReport report;
+      training->complete(report);
+      return training->embeddings();
+    };
+    const HostMatrix<> embeddings = train(rank_context(kOptions));
+    EXPECT_TRUE(near(embeddings, train(Context(kOptions)), 1e-4));
+    EXPECT_EQ(embeddings.rows, job().rank() == 0 ? 31 : 0);
+  }
+}
+
+TEST(Ranks, TakeThePlanOfTheOneWithTheLeastMemory) {
+  const Dataset data = communities({.nodes = 600});
+  const Method method = small_deepwalk(64, {});
+  Context context = rank_context({.memory_limit = job().rank() == 1 ? 100'000U : 0U});
+  EXPECT_GT(plan_partitions({context, method, data}).value_or(PartitionPlan{}).parts, 1);
+}
+
+TEST(Ranks, RefuseWhatTheyCannotShare) {
+  Context context = rank_context(kOptions);
+  const auto rank = static_cast<std::uint64_t>(job().rank());
+  EXPECT_TRUE(fails_with("one process only", [&] { Trainer(context, line(), communities()); }));
+  EXPECT_TRUE(fails_with("ranks 0 and 1 differ in their seeds",
+                         [&] { Trainer(context, sage(), communities(), {rank}); }));
+  EXPECT_TRUE(fails_with("differ in their graphs", [&] {
+    Trainer(context, deepwalk(), communities({.nodes = 30 + job().rank()}));
+  }));
+}
+
+}  // namespace
+}  // namespace hopvec::test
+
+int main(int argc, char** argv) {
+  ::testing::InitGoogleTest(&argc, argv);
+  hopvec::job().join();
+  if (hopvec::job().ranks() == 1) {
+    std::fputs("start this with mpirun -n 2 or more\n", stderr);
+    return 1;
+  }
+  hopvec::test::link_devices();
+  const int status = RUN_ALL_TESTS();
+  hopvec::job().finish();
+  return status;
+}
