@@ -79,19 +79,5 @@ TEST_F(Partitions, AJobThatCannotFitIsRefusedBeforeAnythingIsAllocated) {
   }));
 }
 
-TEST_F(Partitions, DISABLED_SlowAQuarterOfTheTableFindsCommunitiesAsWell) {
-  const Dataset data = communities({.nodes = 1500});
-  const Method method = small_deepwalk(64, {20, 4, 3});
-  const auto agreement = [&](std::size_t limit) {
-    Context context = tested_context({.memory_limit = limit});
-    Trainer trainer(context, method, data);
-    trainer.fit();
-    return neighbor_agreement(trainer.embeddings(), data.labels);
-  };
-  const double whole = agreement(0);
-  EXPECT_GE(whole, 0.9);
-  EXPECT_GE(agreement(1500 * 64 * sizeof(float) / 4), whole - 0.01);
-}
-
 }  // namespace
 }  // namespace hopvec::test

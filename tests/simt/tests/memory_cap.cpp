@@ -26,5 +26,19 @@ TEST(MemoryCap, TablesTrainInWhatIsFreeOfADeviceThatCannotHoldThem) {
   EXPECT_NE(trainer.embeddings().values, first.values);
 }
 
+TEST(MemoryCap, DISABLED_SlowAQuarterOfTheTableFindsCommunitiesAsWell) {
+  const Dataset data = communities({.nodes = 120});
+  const auto agreement = [&](std::size_t limit) {
+    simt::machine().memory_bytes = limit;
+    Context context = tested_context({.memory_limit = limit});
+    Trainer trainer(context, small_deepwalk(128, {20, 5, 3}), data);
+    trainer.fit();
+    return neighbor_agreement(trainer.embeddings(), data.labels);
+  };
+  const double whole = agreement(simt::machine().memory_bytes);
+  EXPECT_GE(whole, 0.9);
+  EXPECT_GE(agreement(120 * 128 * sizeof(float) / 4), whole - 0.01);
+}
+
 }  // namespace
 }  // namespace hopvec::test
