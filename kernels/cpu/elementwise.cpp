@@ -14,32 +14,39 @@
 // Highway's own headers must follow foreach_target.h.
 #include <hwy/highway.h>
 
+#include "kernels/cpu/walk_lanes-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace hopvec::kernels::HWY_NAMESPACE {
 namespace {
 
-constexpr int kDrawsAtOnce = 64;
-constexpr int kLevelsAtOnce = kDrawsAtOnce * kDropoutsPerDraw;
+using cpu::HWY_NAMESPACE::kLanes;
+using cpu::HWY_NAMESPACE::LaneRandom;
 
-HWY_FLATTEN void draw_levels(const DropoutArgs& args, std::int64_t first_draw,
-                             std::uint16_t* levels) {
+constexpr int kLevelsAtOnce = kLanes * kDropoutsPerDraw;
+
+/// `random` holds the step.
+HWY_INLINE void draw_levels(LaneRandom& random, std::uint64_t key, std::int64_t first_draw,
+                            std::uint16_t* levels) {
   static_assert(std::endian::native == std::endian::little);
-  const std::uint64_t key = args.key;
-  const std::uint64_t step = step_number(args.step);
-  std::uint32_t words[kDrawsAtOnce * 4];
-  for (int i = 0; i < kDrawsAtOnce; ++i) {
-    const RandomWords random = philox(key, first_draw + i, step);
-    for (int word = 0; word < 4; ++word) words[4 * i + word] = random.word[word];
+  for (int lane = 0; lane < kLanes; ++lane) random.low[lane] = first_draw + lane;
+  random.generate(key, kLanes);
+  std::uint64_t pairs[2 * kLanes];
+  for (int lane = 0; lane < kLanes; ++lane) {
+    pairs[2 * lane] = (random.word[0][lane] & 0xFFFFFFFFU) | random.word[1][lane] << 32;
+    pairs[2 * lane + 1] = (random.word[2][lane] & 0xFFFFFFFFU) | random.word[3][lane] << 32;
   }
-  std::memcpy(levels, words, sizeof words);
+  std::memcpy(levels, pairs, sizeof pairs);
 }
 
 void drop_elements(DropoutArgs args, Block draws) {
   const std::int64_t cols = args.x.cols;
   const std::int64_t end = std::min(draws.last * kDropoutsPerDraw, args.x.rows * cols);
   std::uint16_t levels[kLevelsAtOnce];
+  LaneRandom random;
+  random.high.fill(step_number(args.step));
   for (std::int64_t start = draws.first * kDropoutsPerDraw; start < end; start += kLevelsAtOnce) {
-    draw_levels(args, start / kDropoutsPerDraw, levels);
+    draw_levels(random, args.key, start / kDropoutsPerDraw, levels);
     const std::int64_t stop = std::min(end, start + kLevelsAtOnce);
     for (std::int64_t place = start; place < stop;) {
       const std::int64_t count = std::min(stop - place, cols - place % cols);
@@ -102,10 +109,14 @@ void CpuBackend::scaled_sum(const ScaledSumArgs& args) {
 
 void CpuBackend::gather_rows(const GatherRowsArgs& args) {
   Blocks(args.out.rows, args.out.cols).for_each(threads_, [&](Block rows) {
+    if (args.out.cols == 1) {
+      const GatherRowsArgs column = args;  // A copy stays in registers.
+      for (std::int64_t r = rows.first; r < rows.last; ++r)
+        *column.out.row(r) = gathered(column, r, 0);
+      return;
+    }
     for (std::int64_t r = rows.first; r < rows.last; ++r) {
-      if (args.out.cols == 1) {
-        *args.out.row(r) = gathered(args, r, 0);
-      } else if (in_range(args.rows[r], args.x.rows)) {
+      if (in_range(args.rows[r], args.x.rows)) {
         std::copy_n(args.x.row(args.rows[r]), args.out.cols, args.out.row(r));
       } else {
         std::fill_n(args.out.row(r), args.out.cols, 0.0F);

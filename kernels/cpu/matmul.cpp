@@ -8,13 +8,14 @@
 
 #include "kernels/cpu/backend.hpp"
 #include "kernels/cpu/blocks.hpp"
+#include "kernels/cpu/thin_product.hpp"
 
 namespace hopvec::kernels {
 namespace {
 
 constexpr std::int64_t kTileRows = 512;
 constexpr std::int64_t kTileCols = 1024;
-constexpr std::int64_t kLeastSliceDepth = 1024;
+constexpr std::int64_t kLeastSliceDepth = 640;
 constexpr std::int64_t kTasksWanted = 64;
 constexpr std::int64_t kMostPartialElements = std::int64_t{4} << 20;
 /// Debian's OpenBLAS has 128 work buffers, keeps up to half of them for threads of its own, and
@@ -37,10 +38,16 @@ void multiply_tile(const MatmulArgs& args, Block rows, Block cols, Block depth,
   const MatmulOptions& how = args.options;
   const auto a = part_of(args.a, how.transpose_a, rows, depth);
   const auto b = part_of(args.b, how.transpose_b, depth, cols);
+  const MatmulArgs tile{a,
+                        b,
+                        out.row_block(rows.first, rows.last - rows.first)
+                            .col_block(cols.first, cols.last - cols.first),
+                        {how.transpose_a, how.transpose_b, accumulate}};
+  if (cpu::is_thin(tile)) return cpu::multiply_thin(tile);
   cblas_sgemm(CblasRowMajor, how.transpose_a ? CblasTrans : CblasNoTrans,
-              how.transpose_b ? CblasTrans : CblasNoTrans, rows.last - rows.first,
-              cols.last - cols.first, depth.last - depth.first, 1, a.data, a.stride, b.data,
-              b.stride, accumulate ? 1 : 0, out.row(rows.first) + cols.first, out.stride);
+              how.transpose_b ? CblasTrans : CblasNoTrans, tile.out.rows, tile.out.cols,
+              tile.depth(), 1, a.data, a.stride, b.data, b.stride, accumulate ? 1 : 0,
+              tile.out.data, out.stride);
 }
 
 }  // namespace

@@ -32,8 +32,12 @@ TEST_F(Dense, MatmulGivesAKnownProduct) {
 }
 
 TEST_F(Dense, MatmulMatchesTheReferenceAcrossTilesAndSlices) {
-  for (const auto& [rows, cols, depth] :
-       {std::tuple{5, 3, 7}, {1030, 5, 3}, {2, 1030, 3}, {3, 5, 3100}}) {
+  for (const auto& [rows, cols, depth] : {std::tuple{5, 3, 7},
+                                          {1030, 5, 3},
+                                          {2, 1030, 3},
+                                          {3, 5, 3100},
+                                          {19, 33, 17},
+                                          {2, 17, 1300}}) {
     for (int variant = 0; variant < 8; ++variant) {
       const MatmulOptions how{(variant & 1) != 0, (variant & 2) != 0, (variant & 4) != 0};
       const auto run = [&, m = rows, n = cols, k = depth](Context& context) {
