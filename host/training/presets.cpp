@@ -27,14 +27,13 @@ Method solved(const Similarity& similarity) {
           .negatives = 1};
 }
 
-Method autoencoder(NeighborhoodEncoder encoder, RowSimilarity similarity) {
-  return {.encoder = std::move(encoder),
+Method autoencoder(float surfing, RowSimilarity similarity) {
+  return {.encoder = NeighborhoodEncoder{.surfing = surfing, .dropout = 0.2F},
           .similarity = similarity,
           .decoder = Decoder::Unary,
-          .loss = Loss::Squared,
           .negatives = 2,
-          .optimizer = {.learning_rate = 0.005F},
-          .epochs = 60};
+          .optimizer = {.learning_rate = 0.015F},
+          .epochs = 80};
 }
 
 }  // namespace
@@ -68,15 +67,13 @@ Method sage(Aggregator aggregator) {
 }
 
 Method unsupervised_sage(Aggregator aggregator) {
-  return {.encoder = AggregationEncoder{.aggregator = aggregator,
-                                        .combine = Combine::Sum,
-                                        .normalize = true,
-                                        .dropout = 0.5F},
-          .similarity = WalkSimilarity{.walk_length = 5, .walks_per_node = 1, .window = 2},
-          .negatives = 1,
-          .optimizer = {.learning_rate = 0.001F},
-          .epochs = 50,
-          .batch_pairs = std::int64_t{1} << 22};
+  return {
+      .encoder = AggregationEncoder{.aggregator = aggregator, .normalize = true, .dropout = 0.5F},
+      .similarity = WalkSimilarity{.walk_length = 5, .walks_per_node = 1, .window = 2},
+      .negatives = 1,
+      .optimizer = {.learning_rate = 0.001F},
+      .epochs = 50,
+      .batch_pairs = std::int64_t{1} << 22};
 }
 
 Method gcn() {
@@ -89,22 +86,24 @@ Method gnn() {
 }
 
 Method gin() {
-  Method method = classifier(AggregationEncoder{.widths = {32, 32, 32},
-                                                .aggregator = Aggregator::Sum,
-                                                .combine = Combine::Sum,
-                                                .dense_layers = 1});
-  method.similarity = SubgraphLabelSimilarity{};
-  method.optimizer = {.learning_rate = 0.003F};
-  method.epochs = 100;
-  return method;
+  return {.encoder = AggregationEncoder{.widths = {32, 32, 32},
+                                        .aggregator = Aggregator::Sum,
+                                        .combine = Combine::Sum,
+                                        .dense_layers = 1},
+          .similarity = SubgraphLabelSimilarity{},
+          .decoder = Decoder::Classifier,
+          .loss = Loss::Softmax,
+          .negatives = 0,
+          .optimizer = {.learning_rate = 0.003F},
+          .epochs = 100};
 }
 
 Method sdne() {
-  return autoencoder({}, {.first_order = 0.01F});
+  return autoencoder(0, {.first_order = 0.001F});
 }
 
 Method dngr() {
-  return autoencoder({.surfing = 0.7F, .dropout = 0.2F}, {});
+  return autoencoder(0.7F, {});
 }
 
 Method eigenmaps() {
