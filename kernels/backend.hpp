@@ -34,6 +34,7 @@ struct MatmulArgs;
 struct MaxBackwardArgs;
 struct OptimizerArgs;
 struct PairLossArgs;
+struct SampleNeighborsArgs;
 struct ScaledSumArgs;
 struct SkipGramArgs;
 struct WalkArgs;
@@ -117,6 +118,7 @@ class Backend {
   virtual void random_walks(const WalkArgs& args) = 0;
   virtual void window_pairs(const WindowPairsArgs& args) = 0;
   virtual void draw_nodes(const DrawNodesArgs& args) = 0;
+  virtual void sample_neighbors(const SampleNeighborsArgs& args) = 0;
   virtual void pair_loss(const PairLossArgs& args) = 0;
   virtual void skipgram(const SkipGramArgs& args) = 0;
 

@@ -38,5 +38,6 @@ double geometric_mean(const std::vector<double>& values);
 bool run_cases(Bench& bench);
 bool sweep_tuning(Bench& bench);
 bool show_scaling(Bench& bench);
+bool time_epochs(Bench& bench);
 
 }  // namespace hopvec::bench

@@ -40,6 +40,7 @@ bool run_command(const Options& options) {
   for (const Command& command : {Command{"run", run_cases, default_graphs()},
                                  Command{"sweep", sweep_tuning, {"arxiv", "products@0.25"}},
                                  Command{"scale", show_scaling, {"arxiv", "star"}},
+                                 Command{"epoch", time_epochs, {"products"}},
                                  Command{"generate", generate_graphs, default_graphs()},
                                  Command{"describe", describe_device, {}}}) {
     if (options.command != command.name) continue;
@@ -47,7 +48,8 @@ bool run_command(const Options& options) {
     if (options.graphs.empty()) bench.options.graphs = command.graphs;
     return command.run(bench);
   }
-  fail("the command must be run, sweep, scale, generate or describe, not '{}'", options.command);
+  fail("the command must be run, sweep, scale, epoch, generate or describe, not '{}'",
+       options.command);
 }
 
 }  // namespace

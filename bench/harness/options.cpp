@@ -9,11 +9,13 @@
 
 namespace hopvec::bench {
 
-const char* const kUsage = R"(Usage: hopvec_bench [run|sweep|scale|generate|describe] [OPTION...]
+const char* const kUsage =
+    R"(Usage: hopvec_bench [run|sweep|scale|epoch|generate|describe] [OPTION...]
 
   run        check and time the cases, which are named FAMILY/GRAPH/VARIANT
   sweep      time each candidate of the CUDA tuning table, and print the best
   scale      time and memory at 1 to 10 times the first graph, and walks on a star
+  epoch      time an epoch of GraphSAGE on sampled batches, and the exact inference after it
   generate   write the graphs to the cache, and print their files
   describe   print what the device is
 

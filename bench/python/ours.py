@@ -19,16 +19,20 @@ from protocol import (
 )
 
 
-def counters(programs: Path, task: Task, family: str, *options: str | int) -> dict[str, float]:
-    """Of a case that hopvec_bench has checked against the reference."""
-    report = output_of(
+def hopvec_bench(programs: Path, task: Task, *arguments: str | int) -> str:
+    return output_of(
         [
-            *(programs / "hopvec_bench", "--no-baselines", "--device", task.device),
+            *(programs / "hopvec_bench", *arguments, "--device", task.device),
             *("--threads", task.threads, "--graphs", task.graph),
-            *("--cache", Path(task.input).parent, *options),
-            *(f"--benchmark_filter=^{family}/", "--benchmark_format=json"),
+            *("--cache", Path(task.input).parent),
         ]
     )
+
+
+def counters(programs: Path, task: Task, family: str, *options: str | int) -> dict[str, float]:
+    """Of a case that hopvec_bench has checked against the reference."""
+    chosen = (f"--benchmark_filter=^{family}/", "--benchmark_format=json")
+    report = hopvec_bench(programs, task, "--no-baselines", *options, *chosen)
     case: dict[str, float] = json.loads(report)["benchmarks"][0]
     return case
 
@@ -41,6 +45,10 @@ def aggregation(programs: Path, task: Task) -> Outcome:
 def sage_layer(programs: Path, task: Task) -> Outcome:
     case = counters(programs, task, "layer_training", "--layers", task.variant)
     return Outcome(case["median_ms"] / 1e3)
+
+
+def sampled_sage(programs: Path, task: Task) -> Outcome:
+    return Outcome(json.loads(hopvec_bench(programs, task, "epoch"))["epoch_seconds"])
 
 
 def pair_loss(programs: Path, task: Task) -> Outcome:

@@ -1,4 +1,4 @@
-"""PyTorch Geometric's side of the rows for the SAGE layer and GCN training."""
+"""PyTorch Geometric's side of the rows for the SAGE layer and for training."""
 
 import statistics
 import time
@@ -10,6 +10,7 @@ import scipy.io
 import torch
 from graph_files import read_edges
 from protocol import GCN_DROPOUT, GCN_EPOCHS, GCN_HIDDEN, GCN_SEEDS, Outcome, Task, serve
+from sampled_sage import sampled_sage
 from torch.nn import functional
 from torch_geometric.nn import GCNConv, SAGEConv
 from torch_geometric.utils import to_torch_csr_tensor
@@ -127,7 +128,7 @@ def gcn(task: Task) -> Outcome:
 
 def run(task: Task) -> Outcome:
     set_up(task)
-    return gcn(task) if task.row == "gcn" else sage_layer(task)
+    return {"gcn": gcn, "sage_layer": sage_layer, "sampled_sage": sampled_sage}[task.row](task)
 
 
 if __name__ == "__main__":

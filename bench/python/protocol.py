@@ -15,6 +15,10 @@ GCN_SEEDS = 5
 GCN_EPOCHS = 200
 GCN_HIDDEN = 64
 GCN_DROPOUT = 0.5
+SAGE_WIDTHS = (100, 256, 256, 47)  # These four are as in `hopvec_bench epoch`.
+SAGE_FANOUT = (10, 10, 10)
+SAGE_BATCH = 1024
+SAGE_TRAINING_PERCENT = 8
 
 
 @dataclass(frozen=True)

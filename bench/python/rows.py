@@ -69,6 +69,13 @@ ROWS = [
         whole_job=True,
     ),
     Row(
+        ours.sampled_sage,
+        "GraphSAGE on sampled batches, an epoch",
+        "PyG",
+        cpu=Plan(["products@0.1"], [""], 3),
+        cuda=Plan(["products"], [""], 3),
+    ),
+    Row(
         ours.walks,
         "uniform walks, a million steps",
         "PyTorch",

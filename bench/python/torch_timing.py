@@ -68,7 +68,10 @@ def fastest(settings: Settings, device: str) -> Outcome:
 
 
 def per_million(outcome: Outcome, items: int) -> Outcome:
-    scale = 1e6 / items
+    return scaled(outcome, 1e6 / items)
+
+
+def scaled(outcome: Outcome, scale: float) -> Outcome:
     for name, result in outcome.tried.items():
         outcome.tried[name] = result if isinstance(result, str) else result * scale
     outcome.seconds = outcome.seconds and outcome.seconds * scale

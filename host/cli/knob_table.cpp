@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "host/cli/method_table.hpp"
+#include "host/ops/sampled_block.hpp"
 
 namespace hopvec::cli {
 namespace {
@@ -39,8 +40,17 @@ float& first_order(Method& method) {
   return std::get<RowSimilarity>(method.similarity).first_order;
 }
 
-int& batch_size(Method& method) {
-  return std::get<SubgraphLabelSimilarity>(method.similarity).batch_size;
+/// Null if a step takes the whole graph.
+int* batch_size(Method& method) {
+  auto* subgraphs = std::get_if<SubgraphLabelSimilarity>(&method.similarity);
+  if (subgraphs != nullptr) return &subgraphs->batch_size;
+  return method.sampling.fanout.empty() ? nullptr : &method.sampling.batch_size;
+}
+
+void set_batch_size(Method& method, const Value& value) {
+  int* const size = batch_size(method);
+  if (size == nullptr) throw UsageError("--batch-size has no effect without --fanout");
+  *size = value.count();
 }
 
 float& dropout(Method& method) {
@@ -78,6 +88,30 @@ void set_layers(Method& method, const Value& value) {
   std::vector<int>& layers = layer_widths(method);
   const int extra = extra_layers(method);
   layers.resize(value.integer(1 + extra, kMostLayers) - extra, int{layers.back()});
+}
+
+std::string get_fanout(Method& method) {
+  std::string counts;
+  for (const int count : method.sampling.fanout) {
+    counts += (counts.empty() ? "" : ",") + std::to_string(count);
+  }
+  return counts.empty() ? "all" : counts;
+}
+
+void set_fanout(Method& method, const Value& value) {
+  if (value.text == "all") return;
+  std::vector<int>& fanout = method.sampling.fanout;
+  for (std::size_t first = 0; first <= value.text.size();) {
+    const std::size_t end = std::min(value.text.find(',', first), value.text.size());
+    const Value count{"a number of --fanout", value.text.substr(first, end - first)};
+    fanout.push_back(static_cast<int>(count.integer(1, kMostFanout)));
+    first = end + 1;
+  }
+  const std::size_t layers = widths(method).size() + extra_layers(method);
+  if (fanout.size() == layers) return;
+  throw UsageError(
+      fmt::format("--fanout needs a number for each layer: it has {}, and --layers is {}",
+                  fanout.size(), layers));
 }
 
 std::string get_aggregator(Method& method) {
@@ -187,8 +221,11 @@ const std::vector<Knob>& knob_table() {
       {"--surfing", "X", "Chance that the surfer takes another step",
        [](Method& m) { return text(surfing(m)); },
        [](Method& m, const Value& v) { surfing(m) = v.fraction(); }},
-      {"--batch-size", "N", "Graphs in a step", [](Method& m) { return text(batch_size(m)); },
-       [](Method& m, const Value& v) { batch_size(m) = v.count(); }},
+      {"--fanout", "N,N", "Train on mini-batches: neighbours drawn at each hop", get_fanout,
+       set_fanout},
+      {"--batch-size", "N", "Nodes (default 1024), or graphs, in a step",
+       [](Method& m) { return batch_size(m) == nullptr ? "" : text(*batch_size(m)); },
+       set_batch_size},
       {"--epochs,--iter", "N", "Passes over the data", [](Method& m) { return text(m.epochs); },
        [](Method& m, const Value& v) { m.epochs = v.count(); }},
       {"--learning-rate", "X", "Step size",

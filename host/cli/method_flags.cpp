@@ -82,7 +82,8 @@ void MethodFlags::refuse_settings(std::string_view reason) const {
 std::vector<std::string> settings_of(const MethodEntry& entry, Method method) {
   std::vector<std::string> settings;
   for (const Knob& knob : knob_table()) {
-    if (entry.takes(knob.flag())) settings.push_back(knob.flag() + ' ' + knob.get(method));
+    const std::string value = entry.takes(knob.flag()) ? knob.get(method) : "";
+    if (!value.empty()) settings.push_back(knob.flag() + ' ' + value);
   }
   return settings;
 }

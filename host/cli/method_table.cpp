@@ -9,6 +9,7 @@ const std::vector<MethodEntry>& method_table() {
   const std::string bias = " --p --q ";
   const std::string layers = " --features --layers --dropout --weight-decay --strict-fp32 ";
   const std::string aggregator = " --aggregator ";
+  const std::string sampled = " --fanout --batch-size ";
   const std::string edges = " --negatives --weight-decay --normalize ";
   const std::string solver = " --dimensions --normalize --strict-fp32 ";
   const std::string pmi = " --negatives --steps --contexts ";
@@ -19,7 +20,7 @@ const std::vector<MethodEntry>& method_table() {
        training + walks + bias},
       {"embed", "deepwalk", "Skip-gram on uniform random walks", deepwalk, training + walks},
       {"embed", "sage", "GraphSAGE on features, trained on walks",
-       [] { return unsupervised_sage(); }, training + walks + bias + layers + aggregator},
+       [] { return unsupervised_sage(); }, training + walks + bias + layers + aggregator + sampled},
       {"embed", "eigenmaps", "Laplacian eigenmaps", eigenmaps, solver},
       {"embed", "factorization", "Inner products fitted to edge weights", factorization,
        training + edges},
@@ -39,8 +40,8 @@ const std::vector<MethodEntry>& method_table() {
        " --dimensions --heat-scale ",
        "graphwave takes quadratic time, nodes x edges; --method roles takes linear time"},
       {"train", "sage", "GraphSAGE on features, trained on labels", [] { return sage(); },
-       training + layers + aggregator},
-      {"train", "gcn", "Graph convolutional network", gcn, training + layers},
+       training + layers + aggregator + sampled},
+      {"train", "gcn", "Graph convolutional network", gcn, training + layers + sampled},
       {"train", "gnn", "Scarselli's fixed-point network", gnn,
        training + " --features --dropout --weight-decay --strict-fp32 --contraction --tolerance "},
       {"train", "gin", "Graph isomorphism network, for whole graphs", gin,

@@ -30,7 +30,7 @@ struct Knob {
   std::string names;
   std::string value_name;
   std::string help;
-  std::string (*get)(Method& method);
+  std::string (*get)(Method& method);  ///< Empty if the other settings leave it no effect.
   void (*set)(Method& method, const Value& value);
 
   [[nodiscard]] std::string flag() const { return names.substr(0, names.find(',')); }

@@ -10,21 +10,6 @@
 namespace hopvec {
 namespace {
 
-Reduce reduce_of(Aggregator aggregator) {
-  switch (aggregator) {
-    case Aggregator::Mean:
-      return Reduce::Mean;
-    case Aggregator::Sum:
-      return Reduce::Sum;
-    case Aggregator::Max:
-    case Aggregator::MaxPool:
-      return Reduce::Max;
-    case Aggregator::Gcn:
-      return Reduce::Gcn;
-  }
-  fail("{} is not an aggregator", static_cast<int>(aggregator));
-}
-
 /// An aggregating layer and the dense layers that follow it.
 struct Round {
   std::string name;
@@ -84,7 +69,48 @@ std::unique_ptr<Stage> make_first_stage(const NetworkSetup& setup, const LayerSe
                           dense_input(context, dense_features(setup.features, scale), dropout));
 }
 
+template <typename PlanOf, typename FirstStage>
+void add_rounds(Context& context, const Architecture& architecture, Parameters& parameters,
+                Network& network, const PlanOf& plan_of, const FirstStage& first_stage) {
+  const auto& encoder = std::get<AggregationEncoder>(architecture.encoder);
+  std::size_t rounds = 0;
+  for (const Round& round : rounds_of(architecture)) {
+    LayerSetup layer{plan_of(rounds), round.layer, parameters.layer(round.name)};
+    layer.options.epilogue = round.epilogue(-1);
+    layer.options.backward = network.trained();
+    if (encoder.aggregator == Aggregator::MaxPool)
+      layer.pool = parameters.layer(round.name + ".pool");
+    // A readout adds up many nodes, so there dropout comes after it instead.
+    const InputDropout dropout{network.trained() && !architecture.readout ? encoder.dropout : 0,
+                               network.size()};
+    network.add(rounds == 0 ? first_stage(layer, dropout)
+                            : make_layer_stage(context, layer,
+                                               dense_input(context, network.outputs(), dropout)));
+    for (int dense = 0; dense < round.dense_layers; ++dense) {
+      network.add(make_linear_stage(context, parameters.layer(round.dense_name(dense)),
+                                    round.epilogue(dense),
+                                    dense_input(context, network.outputs(), {})));
+    }
+    if (++rounds == encoder.widths.size()) network.mark_embeddings();
+  }
+}
+
 }  // namespace
+
+Reduce reduce_of(Aggregator aggregator) {
+  switch (aggregator) {
+    case Aggregator::Mean:
+      return Reduce::Mean;
+    case Aggregator::Sum:
+      return Reduce::Sum;
+    case Aggregator::Max:
+    case Aggregator::MaxPool:
+      return Reduce::Max;
+    case Aggregator::Gcn:
+      return Reduce::Gcn;
+  }
+  fail("{} is not an aggregator", static_cast<int>(aggregator));
+}
 
 std::vector<TensorSpec> aggregation_tensors(const Architecture& architecture) {
   const auto& encoder = std::get<AggregationEncoder>(architecture.encoder);
@@ -104,30 +130,29 @@ std::vector<TensorSpec> aggregation_tensors(const Architecture& architecture) {
 }
 
 void add_aggregation_stages(const NetworkSetup& setup, Network& network) {
-  Context& context = setup.context;
-  Parameters& parameters = setup.parameters;
   const auto& encoder = std::get<AggregationEncoder>(setup.architecture.encoder);
-  const AggregationPlan plan(context, setup.graph.incoming(),
-                             {reduce_of(encoder.aggregator), parameters.trained()});
-  std::size_t rounds = 0;
-  for (const Round& round : rounds_of(setup.architecture)) {
-    LayerSetup layer{plan, round.layer, parameters.layer(round.name)};
-    layer.options.epilogue = round.epilogue(-1);
-    layer.options.backward = parameters.trained();
-    if (encoder.aggregator == Aggregator::MaxPool)
-      layer.pool = parameters.layer(round.name + ".pool");
-    // A readout adds up many nodes, so there dropout comes after it instead.
-    const InputDropout dropout{setup.architecture.readout ? 0 : encoder.dropout, network.size()};
-    network.add(rounds == 0 ? make_first_stage(setup, layer, dropout)
-                            : make_layer_stage(context, layer,
-                                               dense_input(context, network.outputs(), dropout)));
-    for (int dense = 0; dense < round.dense_layers; ++dense) {
-      network.add(make_linear_stage(context, parameters.layer(round.dense_name(dense)),
-                                    round.epilogue(dense),
-                                    dense_input(context, network.outputs(), {})));
-    }
-    if (++rounds == encoder.widths.size()) network.mark_embeddings();
-  }
+  const AggregationPlan plan(setup.context, setup.graph.incoming(),
+                             {reduce_of(encoder.aggregator), network.trained()});
+  add_rounds(
+      setup.context, setup.architecture, setup.parameters, network,
+      [&](std::size_t) { return plan; },
+      [&](const LayerSetup& layer, InputDropout dropout) {
+        return make_first_stage(setup, layer, dropout);
+      });
+}
+
+std::unique_ptr<Network> make_resident_stack(Context& context, const Architecture& architecture,
+                                             Parameters& parameters, const ResidentInput& input,
+                                             bool trained) {
+  auto network = std::make_unique<Network>(context, trained);
+  add_rounds(
+      context, architecture, parameters, *network,
+      [&](std::size_t round) { return input.plans.at(round); },
+      [&](LayerSetup layer, InputDropout dropout) {
+        layer.neighbors = input.features;
+        return make_layer_stage(context, layer, dense_input(context, input.own_features, dropout));
+      });
+  return network;
 }
 
 }  // namespace hopvec

@@ -30,6 +30,20 @@ std::unique_ptr<Network> make_network(const NetworkSetup& setup);
 std::vector<TensorSpec> aggregation_tensors(const Architecture& architecture);
 void add_aggregation_stages(const NetworkSetup& setup, Network& network);
 
+Reduce reduce_of(Aggregator aggregator);
+
+/// What an aggregation stack reads when its graph and features are on the device already.
+struct ResidentInput {
+  std::vector<AggregationPlan> plans = {};    ///< For each aggregating layer.
+  MatrixView<const float> features = {};      ///< Of the first plan's columns; never dropped out.
+  MatrixView<const float> own_features = {};  ///< Of its rows.
+};
+
+/// The input's matrices must outlive it. Not for Aggregator::MaxPool or a readout.
+std::unique_ptr<Network> make_resident_stack(Context& context, const Architecture& architecture,
+                                             Parameters& parameters, const ResidentInput& input,
+                                             bool trained);
+
 std::vector<TensorSpec> fixed_point_tensors(const Architecture& architecture);
 void add_fixed_point_stage(const NetworkSetup& setup, Network& network);
 

@@ -33,7 +33,7 @@ class LayerStage final : public Stage {
                 MatrixView<float> input_gradient) override {
     layer_.backward(context, layer_inputs(), output_.view(), gradient,
                     {.neighbors = pools() ? pooled_gradient_.view() : input_gradient,
-                     .self = reads_self() ? input_gradient : MatrixView<float>{},
+                     .self = own_rows(input_gradient),
                      .weights = setup_.parameters.weights.gradient,
                      .bias = as_span(setup_.parameters.bias.gradient)});
     if (pools()) pool_backward(context, input_gradient);
@@ -46,9 +46,19 @@ class LayerStage final : public Stage {
   [[nodiscard]] bool pools() const { return !setup_.pool.weights.value.empty(); }
   [[nodiscard]] bool reads_self() const { return setup_.options.combine != Combine::None; }
 
+  template <typename T>
+  [[nodiscard]] MatrixView<T> own_rows(MatrixView<T> input) const {
+    return reads_self() && input.cols > 0 ? input.row_block(0, output_.rows()) : MatrixView<T>{};
+  }
+
+  [[nodiscard]] MatrixView<const float> neighbors() const {
+    if (pools()) return pooled_.view();
+    return setup_.neighbors.empty() ? input_->view() : setup_.neighbors;
+  }
+
   [[nodiscard]] LayerInputs<float> layer_inputs() const {
-    return {.neighbors = pools() ? pooled_.view() : input_->view(),
-            .self = reads_self() ? input_->view() : MatrixView<const float>{},
+    return {.neighbors = neighbors(),
+            .self = own_rows(input_->view()),
             .weights = setup_.parameters.weights.value,
             .bias = as_span(setup_.parameters.bias.value)};
   }

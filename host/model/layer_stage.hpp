@@ -14,8 +14,11 @@ struct LayerSetup {
   LayerOptions options;
   LayerParameters parameters;
   LayerParameters pool = {};  ///< For Aggregator::MaxPool.
+  /// For a first stage: aggregated in place of the input, which then holds only the plan's rows.
+  MatrixView<const float> neighbors = {};
 };
 
+/// The plan's rows are the first rows of the input.
 std::unique_ptr<Stage> make_layer_stage(Context& context, const LayerSetup& setup,
                                         std::unique_ptr<DenseInput> input);
 

@@ -21,6 +21,7 @@ class Network {
   /// Says that the latest stage gives the embeddings.
   void mark_embeddings() { embeddings_ = outputs(); }
   [[nodiscard]] std::uint32_t size() const { return stages_.size(); }
+  [[nodiscard]] bool trained() const { return trained_; }
   [[nodiscard]] bool waits() const;
 
   /// Returns outputs().

@@ -166,7 +166,9 @@ class Layer::State {
                                   .out_width = shape_.neighbor_width,
                                   .combine = with_self ? shape_.combine : Combine::None};
     const auto& transpose = plan_.data().transpose;
-    if (owed.neighbors.empty() || !transpose || plan_.reduce() == Reduce::Max ||
+    // It multiplies a row for each column, and a sampled block has many times more of those.
+    const bool wide = plan_.cols() > 2 * shape_.rows;
+    if (wide || owed.neighbors.empty() || !transpose || plan_.reduce() == Reduce::Max ||
         backend.fusion(reverse) != Fusion::Worthwhile ||
         transform_first_moves_less(reverse, shape_.rows, true)) {
       return;

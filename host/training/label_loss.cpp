@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "hopvec/ops/cross_entropy.hpp"
+#include "hopvec/ops/dense.hpp"
 #include "host/graph/csr.hpp"
 #include "host/runtime/require.hpp"
 
@@ -46,6 +47,16 @@ LabelLoss::LabelLoss(Context& context, const Csr& labels, bool multi_label) {
     if (row_length(labels.view(), node) == 1) classes[node] = labels.indices[labels.offsets[node]];
   }
   classes_ = Buffer<std::int32_t>(context, classes);
+}
+
+void LabelLoss::gather(Context& context, const LabelLoss& all, Span<const NodeId> rows) {
+  if (targets_.rows() > 0) return gather_rows(context, all.targets_.view(), rows, targets_.view());
+  // A gather only moves words, so it moves classes as well.
+  const Device device = context.device();
+  gather_rows(
+      context,
+      {reinterpret_cast<const float*>(all.classes_.data()), all.classes_.size(), 1, 1, device},
+      rows, {reinterpret_cast<float*>(classes_.data()), classes_.size(), 1, 1, device});
 }
 
 void LabelLoss::operator()(Context& context, MatrixView<const float> logits,

@@ -17,6 +17,9 @@ class LabelLoss {
  public:
   LabelLoss(Context& context, const Csr& labels, bool multi_label);
 
+  /// Takes the labels of `rows` from `all`. Those of a row out of range mean nothing.
+  void gather(Context& context, const LabelLoss& all, Span<const NodeId> rows);
+
   /// As softmax_cross_entropy or sigmoid_cross_entropy.
   void operator()(Context& context, MatrixView<const float> logits, Span<const NodeId> rows,
                   MatrixView<float> gradient, Span<double> totals) const;

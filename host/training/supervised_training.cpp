@@ -192,6 +192,8 @@ std::unique_ptr<Training> make_supervised_training(const TrainingSetup& setup) {
     architecture.readout = subgraphs->readout;
   }
   check_labels(data, architecture.readout.has_value(), architecture.multi_label);
+  if (!setup.method.sampling.fanout.empty())
+    return make_sampled_label_training(setup, architecture);
   return std::make_unique<SupervisedTraining>(setup, architecture);
 }
 

@@ -23,8 +23,20 @@ void check_walks(const WalkSimilarity& walks) {
   require(walks.window >= 1, "the window must be at least 1, not {}", walks.window);
 }
 
+void check_sampling(const Method& method) {
+  if (method.sampling.fanout.empty()) return;
+  require(std::holds_alternative<AggregationEncoder>(method.encoder) &&
+              (std::holds_alternative<LabelSimilarity>(method.similarity) ||
+               std::holds_alternative<WalkSimilarity>(method.similarity)) &&
+              method.loss != Loss::Spectral,
+          "sampled batches train only an aggregation encoder, on the labels of nodes or on walks");
+  require(method.sampling.batch_size >= 1, "the batch size must be at least 1, not {}",
+          method.sampling.batch_size);
+}
+
 void check_method(const Method& method) {
   check_encoder(method.encoder);
+  check_sampling(method);
   require(method.epochs >= 1, "epochs must be at least 1, not {}", method.epochs);
   require(method.batch_pairs >= 1, "batch_pairs must be at least 1, not {}", method.batch_pairs);
   require(method.negatives >= 0 && method.negatives <= kMostNegatives,
@@ -62,6 +74,7 @@ std::unique_ptr<Training> make_training(const TrainingSetup& setup) {
       std::holds_alternative<RowSimilarity>(setup.method.similarity)) {
     return make_autoencoder_training(setup);
   }
+  if (!setup.method.sampling.fanout.empty()) return make_sampled_walk_training(setup);
   return is_skipgram(setup.method) ? make_skipgram_training(setup) : make_pair_training(setup);
 }
 

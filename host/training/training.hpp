@@ -46,6 +46,11 @@ std::unique_ptr<Training> make_role_training(const TrainingSetup& setup);
 std::unique_ptr<Training> make_autoencoder_training(const TrainingSetup& setup);
 /// A network on the labels of nodes or subgraphs.
 std::unique_ptr<Training> make_supervised_training(const TrainingSetup& setup);
+/// An aggregation encoder on sampled batches of nodes, whose labels have been checked.
+std::unique_ptr<Training> make_sampled_label_training(const TrainingSetup& setup,
+                                                      const Architecture& architecture);
+/// An aggregation encoder on sampled batches of walks.
+std::unique_ptr<Training> make_sampled_walk_training(const TrainingSetup& setup);
 /// A lookup encoder whose two halves `make_half` trains, each by its own setup.
 std::unique_ptr<Training> make_halved_training(
     const TrainingSetup& setup, std::unique_ptr<Training> (*make_half)(const TrainingSetup&));

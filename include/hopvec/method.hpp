@@ -146,6 +146,15 @@ using Similarity = std::variant<WalkSimilarity, EdgeSimilarity, LabelSimilarity,
                                 SubgraphLabelSimilarity, RowSimilarity, KatzSimilarity,
                                 PmiSimilarity, RoleSimilarity>;
 
+/// Trains an AggregationEncoder on mini-batches, with LabelSimilarity or WalkSimilarity. Embeddings
+/// and scores still come from whole neighbourhoods.
+struct NeighborSampling {
+  /// The most neighbours drawn for a node, for each layer, outwards from the batch. A classifier's
+  /// layer counts. Empty trains on the whole graph in every step.
+  std::vector<int> fanout = {};
+  int batch_size = 1024;  ///< About how many training nodes, or nodes of walks, make one step.
+};
+
 struct Method {
   Encoder encoder = {};
   Similarity similarity = {};
@@ -155,6 +164,7 @@ struct Method {
   OptimizerOptions optimizer = {};
   int epochs = 1;
   std::int64_t batch_pairs = 16384;  ///< About how many pairs of walks or edges make one step.
+  NeighborSampling sampling = {};
 };
 
 Method deepwalk();

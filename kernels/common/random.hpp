@@ -48,7 +48,8 @@ enum class Purpose : std::uint32_t {
   FillUniform,
   Shuffle,
   Generate,
-  Analysis
+  Analysis,
+  SampleNeighbors
 };
 
 HOPVEC_HOST_DEVICE std::uint64_t philox_key(std::uint64_t seed, Purpose purpose,

@@ -42,6 +42,7 @@ class CudaBackend final : public Backend {
   void random_walks(const WalkArgs& args) override;
   void window_pairs(const WindowPairsArgs& args) override;
   void draw_nodes(const DrawNodesArgs& args) override;
+  void sample_neighbors(const SampleNeighborsArgs& args) override;
   void pair_loss(const PairLossArgs& args) override;
   void skipgram(const SkipGramArgs& args) override;
 

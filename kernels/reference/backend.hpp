@@ -22,6 +22,7 @@ class ReferenceBackend final : public HostBackend {
   void random_walks(const WalkArgs& args) override;
   void window_pairs(const WindowPairsArgs& args) override;
   void draw_nodes(const DrawNodesArgs& args) override;
+  void sample_neighbors(const SampleNeighborsArgs& args) override;
   void pair_loss(const PairLossArgs& args) override;
   void skipgram(const SkipGramArgs& args) override;
 

@@ -108,7 +108,8 @@ TEST_F(Jobs, ASavedClassifierRepeatsItsPredictionsAndEmbeddings) {
   generate();
   succeed("sed -i 's/\\t/\\tclass /' labels.tsv");
   const Lines labels = lines_of(folder.read("labels.tsv"));
-  for (const char* method : {"gcn", "sage --aggregator maxpool --layers 3"}) {
+  for (const char* method : {"gcn", "sage --aggregator maxpool --layers 3",
+                             "sage --fanout 5,3 --batch-size 32 --epochs 10"}) {
     const Outcome trained = succeed(
         fmt::format("hopvec train --method {} --input edges.tsv --features x.npy --labels "
                     "labels.tsv --dimensions 16 --model m --predictions p1 --output z1 --json",

@@ -63,6 +63,15 @@ TEST_F(Usage, BadValuesNameTheirFlag) {
   EXPECT_TRUE(fails("hopvec embed --input e --output z --device cuda", kFailure, "error"));
 }
 
+TEST_F(Usage, AFanOutHasANumberForEachLayer) {
+  const std::string sage = "--method sage --features x ";
+  EXPECT_TRUE(embed_refuses(sage + "--fanout 5,5,5", "it has 3, and --layers is 2"));
+  for (const char* fanout : {"5,", "5,0", "5,1001", "5x5"}) {
+    EXPECT_TRUE(embed_refuses(sage + "--fanout " + fanout, "a number of --fanout is"));
+  }
+  EXPECT_TRUE(embed_refuses(sage + "--batch-size 8", "no effect without --fanout"));
+}
+
 TEST_F(Usage, OutputThatCannotBeWrittenFailsBeforeTraining) {
   const std::string endless = "timeout 60 hopvec embed --epochs 2000000000 ";
   EXPECT_TRUE(fails(endless + "--input e --output missing/z", kFailure, "missing/z"));

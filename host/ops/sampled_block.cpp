@@ -1,0 +1,77 @@
+#include "host/ops/sampled_block.hpp"
+
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "hopvec/graph.hpp"
+#include "host/ops/aggregation_plan.hpp"
+#include "host/ops/op_call.hpp"
+#include "kernels/common/sample_neighbors.hpp"
+
+namespace hopvec {
+namespace {
+
+AggregationPlan plan_of_slots(Context& context, const AggregationPlan& whole,
+                              const BlockShape& shape) {
+  const OpCall call(context, "SampledBlock");
+  call.require(shape.fanout >= 1 && shape.fanout <= kMostFanout,
+               "the fan-out must be from 1 to {}, not {}", kMostFanout, shape.fanout);
+  call.require(
+      shape.rows >= 1 && shape.rows <= std::numeric_limits<NodeId>::max() / (shape.fanout + 1),
+      "{} rows of {} slots are not from 1 to 2^31 - 1 nodes", shape.rows, shape.fanout);
+  const std::int64_t count = shape.rows * shape.fanout;
+  Csr slots{shape.rows, shape.outermost ? whole.cols() : shape.rows + count};
+  for (std::int64_t row = 1; row <= shape.rows; ++row) slots.offsets.push_back(row * shape.fanout);
+  slots.indices.resize(count);
+  slots.weights.resize(count);
+  if (!shape.outermost) {
+    std::iota(slots.indices.begin(), slots.indices.end(), static_cast<NodeId>(shape.rows));
+  }
+  return {context,
+          slots.view(),
+          {whole.reduce() == Reduce::Max ? Reduce::Max : Reduce::Sum, !shape.outermost}};
+}
+
+// A block owns its plan, and is the one thing that may write it.
+template <typename T>
+Span<T> writable(const CsrView& csr, const T* array) {
+  return {const_cast<T*>(array), csr.entries, csr.device};
+}
+
+}  // namespace
+
+SampledBlock::SampledBlock(Context& context, AggregationPlan whole, const BlockShape& shape)
+    : whole_(std::move(whole)), shape_(shape), plan_(plan_of_slots(context, whole_, shape)) {}
+
+void SampledBlock::sample(Context& context, Span<const NodeId> nodes, Span<NodeId> neighbors,
+                          const RandomKey& key, Span<NodeId> present) {
+  const OpCall call(context, "SampledBlock::sample");
+  const CsrView& whole = whole_.data().forward.view().csr;
+  const CsrView& slots = plan_.data().forward.view().csr;
+  call.on_device("the plan", whole.device);
+  call.on_device("the block", slots.device);
+  call.span("nodes", nodes, shape_.rows);
+  call.span("neighbors", neighbors, shape_.outermost ? 0 : slots.entries);
+  call.apart("nodes", as_matrix(nodes, 1, nodes.size), "neighbors",
+             as_matrix(neighbors, 1, neighbors.size));
+  call.step(key.step);
+  const Span<float> weights = writable(slots, slots.weights);
+  call.backend().sample_neighbors(
+      {.csr = whole,
+       .reduction = whole_.data().reduction(),
+       .nodes = nodes,
+       .fanout = shape_.fanout,
+       .neighbors = shape_.outermost ? nullptr : neighbors.data,
+       .columns = writable(slots, slots.indices).data,
+       .weights = weights.data,
+       .present = call.optional_span("present", present, shape_.rows),
+       .key = kernels::philox_key(key.seed, kernels::Purpose::SampleNeighbors, key.stream),
+       .step = key.step});
+  // The transpose has one entry for each slot, in the same order.
+  if (const auto& transpose = plan_.data().transpose) {
+    copy(context, weights, writable(slots, transpose->view().csr.weights));
+  }
+}
+
+}  // namespace hopvec

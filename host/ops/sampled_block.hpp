@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+
+#include "hopvec/ops/aggregate.hpp"
+#include "hopvec/ops/step.hpp"
+
+namespace hopvec {
+
+inline constexpr int kMostFanout = 1000;
+
+struct BlockShape {
+  std::int64_t rows = 0;
+  int fanout = 0;
+  /// Its columns are then the whole matrix's, so that it reads features where they lie, and nothing
+  /// is differentiated through it. Otherwise they are its rows' nodes, and then one for each slot.
+  bool outermost = false;
+};
+
+/// One hop of a mini-batch: a rectangular plan in which each row has `fanout` slots. Its structure
+/// never changes, so it is scheduled and transposed once, and a step that samples can be replayed.
+class SampledBlock {
+ public:
+  SampledBlock(Context& context, AggregationPlan whole, const BlockShape& shape);
+
+  /// Reduces the latest sample. For a sum or a mean, its expectation is what `whole` gives.
+  [[nodiscard]] const AggregationPlan& plan() const { return plan_; }
+
+  /// Draws each node's neighbours uniformly, without replacement; a node out of range has none.
+  /// `neighbors` (rows * fanout, empty if outermost) receives them, with kNoNode in spare slots.
+  /// `present` (rows) is optional and receives i where nodes[i] is in range, and otherwise kNoNode.
+  /// The result is identical on every back end.
+  void sample(Context& context, Span<const NodeId> nodes, Span<NodeId> neighbors,
+              const RandomKey& key, Span<NodeId> present = {});
+
+ private:
+  AggregationPlan whole_;
+  BlockShape shape_;
+  AggregationPlan plan_;
+};
+
+}  // namespace hopvec

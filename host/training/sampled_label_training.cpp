@@ -1,0 +1,130 @@
+// An epoch deals the training nodes into batches anew and takes a step on each one's sampled
+// neighbourhoods. Every score is exact, from a pass over the whole graph.
+#include <algorithm>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "host/model/sampled_network.hpp"
+#include "host/training/best_epoch.hpp"
+#include "host/training/learner.hpp"
+#include "host/training/shuffle.hpp"
+
+namespace hopvec {
+namespace {
+
+using kernels::ceil_div;
+
+Csr unlabelled(std::int64_t rows, std::int64_t classes) {
+  return {rows, classes, std::vector<std::int64_t>(rows + 1)};
+}
+
+class SampledLabelTraining final : public Training {
+ public:
+  SampledLabelTraining(const TrainingSetup& setup, const Architecture& architecture)
+      : context_(setup.context),
+        split_(setup.data.split),
+        batches_(ceil_div(std::ssize(split_.train), setup.method.sampling.batch_size)),
+        batch_size_(ceil_div(std::ssize(split_.train), batches_)),
+        learner_(setup, architecture),
+        network_({context_, learner_.architecture(), learner_.parameters(), setup.data.graph,
+                  setup.data.features},
+                 setup.method.sampling.fanout, batch_size_),
+        loss_(context_, setup.data.labels, architecture.multi_label),
+        batch_loss_(context_, unlabelled(batch_size_, architecture.classes),
+                    architecture.multi_label),
+        order_(context_, batches_ * batch_size_),
+        validation_(context_, split_.validation),
+        totals_(context_, kTotalCount),
+        losses_(context_, batches_),
+        best_(context_, learner_.parameters().values()),
+        train_(learner_.recorded(network_.sampled(), [this] { train(); })) {}
+
+  [[nodiscard]] std::int64_t steps_per_epoch() const override { return batches_; }
+
+  void step(std::int64_t number) override {
+    if (dealt_epoch_ != number / batches_) deal(number / batches_);
+    const std::int64_t batch = number % batches_;
+    copy(context_, order_.view().subspan(batch * batch_size_, batch_size_), network_.batch());
+    train_();
+    copy(context_, totals_.view().subspan(kTotalLoss, 1), losses_.view().subspan(batch, 1));
+  }
+
+  double end_epoch(int epoch) override {
+    if (validation_.size() > 0) network_.exact().forward({});
+    best_.offer(epoch, score(validation_));
+    double loss = 0;
+    for (const double of_batch : to_host(context_, losses_.view())) loss += of_batch;
+    return loss / static_cast<double>(split_.train.size());
+  }
+
+  void complete(TrainingReport& report) override {
+    report.best_epoch = best_.epoch();
+    best_.with([&] { return network_.exact().forward({}); });
+    report.train_accuracy = accuracy(split_.train);
+    report.validation_accuracy = accuracy(split_.validation);
+    report.test_accuracy = accuracy(split_.test);
+  }
+
+  HostMatrix<> embeddings() override {
+    return best_.with([&] { return network_.exact().embed(); });
+  }
+  Model::Data model() override {
+    return best_.with([&] { return learner_.model(); });
+  }
+
+ private:
+  void deal(std::int64_t epoch) {
+    std::vector<NodeId> order =
+        shuffled(split_.train, kernels::philox_key(learner_.pass().seed, kernels::Purpose::Shuffle,
+                                                   static_cast<std::uint32_t>(epoch)));
+    order.resize(order_.size(), kNoNode);
+    copy(context_, {order.data(), order_.size()}, order_.view());
+    dealt_epoch_ = epoch;
+  }
+
+  void train() {
+    const MatrixView<const float> logits = network_.forward(learner_.pass());
+    batch_loss_.gather(context_, loss_, network_.batch());
+    batch_loss_(context_, logits, network_.present(), network_.sampled().output_gradient(),
+                totals_.view());
+    learner_.descend(network_.sampled());
+  }
+
+  /// The totals of the latest exact pass, or none without nodes.
+  std::vector<double> score(const Buffer<NodeId>& nodes) {
+    if (nodes.size() == 0) return {};
+    loss_(context_, network_.exact().outputs(), nodes.view(), {}, totals_.view());
+    return to_host(context_, totals_.view());
+  }
+
+  std::optional<double> accuracy(const std::vector<NodeId>& nodes) {
+    if (nodes.empty()) return std::nullopt;
+    return accuracy_of(score({context_, nodes}));
+  }
+
+  Context context_;
+  Split split_;
+  std::int64_t batches_;
+  std::int64_t batch_size_;  ///< Evened out, so that the last batch is nearly full.
+  Learner learner_;
+  SampledNetwork network_;
+  LabelLoss loss_;
+  LabelLoss batch_loss_;
+  Buffer<NodeId> order_;
+  std::int64_t dealt_epoch_ = -1;
+  Buffer<NodeId> validation_;
+  Buffer<double> totals_;
+  Buffer<double> losses_;  ///< Of each batch of the epoch.
+  BestEpoch best_;
+  std::function<void()> train_;
+};
+
+}  // namespace
+
+std::unique_ptr<Training> make_sampled_label_training(const TrainingSetup& setup,
+                                                      const Architecture& architecture) {
+  return std::make_unique<SampledLabelTraining>(setup, architecture);
+}
+
+}  // namespace hopvec

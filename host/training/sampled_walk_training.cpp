@@ -1,0 +1,128 @@
+// A batch is some whole walks and a pool of negatives. Each of its nodes is encoded once, from a
+// sampled neighbourhood, and serves in all its pairs, which name places in the batch.
+#include <algorithm>
+#include <functional>
+#include <vector>
+
+#include "hopvec/ops/pair_loss.hpp"
+#include "hopvec/ops/sample.hpp"
+#include "hopvec/ops/walk.hpp"
+#include "host/model/sampled_network.hpp"
+#include "host/training/learner.hpp"
+#include "host/training/noise.hpp"
+#include "kernels/common/scalar.hpp"
+
+namespace hopvec {
+namespace {
+
+using kernels::ceil_div;
+
+struct WalkBatch {
+  std::int64_t length;
+  int window;
+  std::int64_t negatives;  ///< For each pair, and in the pool for each walk.
+  std::int64_t per_epoch;
+  std::int64_t walks;
+
+  static WalkBatch of(const TrainingSetup& setup) {
+    const auto& similarity = std::get<WalkSimilarity>(setup.method.similarity);
+    const int length = similarity.walk_length;
+    const std::int64_t all = std::int64_t{setup.data.graph.nodes()} * similarity.walks_per_node;
+    const std::int64_t batches = ceil_div(all, ceil_div(setup.method.sampling.batch_size, length));
+    return {length, std::min(similarity.window, length - 1), setup.method.negatives, batches,
+            ceil_div(all, batches)};
+  }
+
+  [[nodiscard]] std::int64_t walk_nodes() const { return walks * length; }
+  [[nodiscard]] std::int64_t pool() const { return walks * negatives; }
+  [[nodiscard]] std::int64_t pair_slots() const { return walk_nodes() * 2 * window; }
+  /// A walk that ends early counts as a whole one.
+  [[nodiscard]] std::int64_t pairs() const { return walks * window * (2 * length - window - 1); }
+
+  /// The pool is drawn anew for each step, so pairs may always take their turns in it alike.
+  [[nodiscard]] std::vector<NodeId> negative_places() const {
+    std::vector<NodeId> places(pair_slots() * negatives);
+    for (std::int64_t i = 0; i < std::ssize(places); ++i) {
+      places[i] = static_cast<NodeId>(walk_nodes() + i % pool());
+    }
+    return places;
+  }
+};
+
+class SampledWalkTraining final : public Training {
+ public:
+  explicit SampledWalkTraining(const TrainingSetup& setup)
+      : context_(setup.context),
+        objective_{setup.method.decoder, setup.method.loss},
+        batch_(WalkBatch::of(setup)),
+        learner_(setup, architecture_for(setup.method.encoder, setup.data)),
+        network_({context_, learner_.architecture(), learner_.parameters(), setup.data.graph,
+                  setup.data.features},
+                 setup.method.sampling.fanout, batch_.walk_nodes() + batch_.pool()),
+        plan_(context_, setup.data.graph.outgoing(),
+              std::get<WalkSimilarity>(setup.method.similarity).bias),
+        noise_(context_, noise_weights(setup.data.graph)),
+        sources_(context_, batch_.pair_slots()),
+        targets_(context_, batch_.pair_slots()),
+        negatives_(context_, batch_.negative_places()),
+        loss_(context_, 1),
+        train_(learner_.recorded(network_.sampled(), [this] { train(); })) {
+    zero(context_, loss_.view());
+  }
+
+  [[nodiscard]] std::int64_t steps_per_epoch() const override { return batch_.per_epoch; }
+
+  void step(std::int64_t number) override {
+    random_walks(context_, plan_, as_matrix(network_.batch(), batch_.walks, batch_.length),
+                 {learner_.pass().seed, number * batch_.walks});
+    train_();
+  }
+
+  double end_epoch(int /*epoch*/) override {
+    const double total = to_host(context_, loss_.view()).front();
+    zero(context_, loss_.view());
+    return total / static_cast<double>(batch_.per_epoch * batch_.pairs());
+  }
+
+  HostMatrix<> embeddings() override { return network_.exact().embed(); }
+  Model::Data model() override { return learner_.model(); }
+
+ private:
+  void train() {
+    const Pass pass = learner_.pass();
+    draw_nodes(context_, noise_, network_.batch().subspan(batch_.walk_nodes(), batch_.pool()),
+               {pass.seed, 0, pass.step});
+    const MatrixView<const float> outputs = network_.forward(pass);
+    window_pairs(context_, as_matrix(network_.present(), batch_.walks, batch_.length),
+                 batch_.window, sources_.view(), targets_.view());
+    const Pairs pairs{
+        .sources = sources_.view(),
+        .targets = targets_.view(),
+        .negatives = as_matrix(negatives_.view(), batch_.pair_slots(), batch_.negatives)};
+    const MatrixView<float> gradient = network_.sampled().output_gradient();
+    zero(context_, gradient);
+    pair_loss(context_, pairs, {outputs, outputs}, {gradient, gradient}, loss_.view(), objective_);
+    learner_.descend(network_.sampled());
+  }
+
+  Context context_;
+  PairLossOptions objective_;
+  WalkBatch batch_;
+  Learner learner_;
+  SampledNetwork network_;
+  WalkPlan plan_;
+  NodeDistribution noise_;
+  Buffer<NodeId> sources_;
+  Buffer<NodeId> targets_;
+  Buffer<NodeId> negatives_;
+  Buffer<double> loss_;
+  std::function<void()> train_;
+};
+
+}  // namespace
+
+std::unique_ptr<Training> make_sampled_walk_training(const TrainingSetup& setup) {
+  return std::make_unique<SampledWalkTraining>(setup);
+}
+
+}  // namespace hopvec
