@@ -1,11 +1,13 @@
 // An epoch deals the training nodes into batches anew and takes a step on each one's sampled
-// neighbourhoods. Every score is exact, from a pass over the whole graph.
+// neighbourhoods. Every score is exact, from a pass over the whole graph. Several processes
+// each take a share of every batch.
 #include <algorithm>
 #include <functional>
 #include <optional>
 #include <vector>
 
 #include "host/model/sampled_network.hpp"
+#include "host/runtime/job.hpp"
 #include "host/training/best_epoch.hpp"
 #include "host/training/learner.hpp"
 #include "host/training/shuffle.hpp"
@@ -26,14 +28,15 @@ class SampledLabelTraining final : public Training {
         split_(setup.data.split),
         batches_(ceil_div(std::ssize(split_.train), setup.method.sampling.batch_size)),
         batch_size_(ceil_div(std::ssize(split_.train), batches_)),
+        own_size_(ceil_div(batch_size_, job().ranks())),
         learner_(setup, architecture),
         network_({context_, learner_.architecture(), learner_.parameters(), setup.data.graph,
                   setup.data.features},
-                 setup.method.sampling.fanout, batch_size_),
+                 setup.method.sampling.fanout, own_size_),
         loss_(context_, setup.data.labels, architecture.multi_label),
-        batch_loss_(context_, unlabelled(batch_size_, architecture.classes),
+        batch_loss_(context_, unlabelled(own_size_, architecture.classes),
                     architecture.multi_label),
-        order_(context_, batches_ * batch_size_),
+        order_(context_, batches_ * own_size_),
         validation_(context_, split_.validation),
         totals_(context_, kTotalCount),
         losses_(context_, batches_),
@@ -45,7 +48,8 @@ class SampledLabelTraining final : public Training {
   void step(std::int64_t number) override {
     if (dealt_epoch_ != number / batches_) deal(number / batches_);
     const std::int64_t batch = number % batches_;
-    copy(context_, order_.view().subspan(batch * batch_size_, batch_size_), network_.batch());
+    copy(context_, order_.view().subspan(batch * own_size_, own_size_), network_.batch());
+    job().count({.pairs_trained = own_share(batch).count});
     train_();
     copy(context_, totals_.view().subspan(kTotalLoss, 1), losses_.view().subspan(batch, 1));
   }
@@ -55,7 +59,7 @@ class SampledLabelTraining final : public Training {
     best_.offer(epoch, score(validation_));
     double loss = 0;
     for (const double of_batch : to_host(context_, losses_.view())) loss += of_batch;
-    return loss / static_cast<double>(split_.train.size());
+    return job().total(loss) / static_cast<double>(split_.train.size());
   }
 
   void complete(TrainingReport& report) override {
@@ -74,11 +78,22 @@ class SampledLabelTraining final : public Training {
   }
 
  private:
+  /// This process's run of the epoch's shuffled nodes.
+  [[nodiscard]] Share own_share(std::int64_t batch) const {
+    const std::int64_t first = batch * batch_size_;
+    const Share own = job().share_of(std::min(batch_size_, std::ssize(split_.train) - first));
+    return {first + own.first, own.count};
+  }
+
   void deal(std::int64_t epoch) {
-    std::vector<NodeId> order =
+    const std::vector<NodeId> all =
         shuffled(split_.train, kernels::philox_key(learner_.pass().seed, kernels::Purpose::Shuffle,
                                                    static_cast<std::uint32_t>(epoch)));
-    order.resize(order_.size(), kNoNode);
+    std::vector<NodeId> order(order_.size(), kNoNode);
+    for (std::int64_t batch = 0; batch < batches_; ++batch) {
+      const Share own = own_share(batch);
+      std::copy_n(all.begin() + own.first, own.count, order.begin() + batch * own_size_);
+    }
     copy(context_, {order.data(), order_.size()}, order_.view());
     dealt_epoch_ = epoch;
   }
@@ -88,7 +103,8 @@ class SampledLabelTraining final : public Training {
     batch_loss_.gather(context_, loss_, network_.batch());
     batch_loss_(context_, logits, network_.present(), network_.sampled().output_gradient(),
                 totals_.view());
-    learner_.descend(network_.sampled());
+    learner_.descend(network_.sampled(),
+                     static_cast<float>(own_size_) / static_cast<float>(batch_size_));
   }
 
   /// The totals of the latest exact pass, or none without nodes.
@@ -107,6 +123,7 @@ class SampledLabelTraining final : public Training {
   Split split_;
   std::int64_t batches_;
   std::int64_t batch_size_;  ///< Evened out, so that the last batch is nearly full.
+  std::int64_t own_size_;    ///< Room for this process's share of a batch.
   Learner learner_;
   SampledNetwork network_;
   LabelLoss loss_;

@@ -8,6 +8,7 @@
 #include "hopvec/ops/sample.hpp"
 #include "hopvec/ops/walk.hpp"
 #include "host/model/sampled_network.hpp"
+#include "host/runtime/job.hpp"
 #include "host/training/learner.hpp"
 #include "host/training/noise.hpp"
 #include "kernels/common/scalar.hpp"
@@ -22,7 +23,7 @@ struct WalkBatch {
   int window;
   std::int64_t negatives;  ///< For each pair, and in the pool for each walk.
   std::int64_t per_epoch;
-  std::int64_t walks;
+  std::int64_t walks;  ///< In each process, which also has a pool of its own.
 
   static WalkBatch of(const TrainingSetup& setup) {
     const auto& similarity = std::get<WalkSimilarity>(setup.method.similarity);
@@ -30,7 +31,7 @@ struct WalkBatch {
     const std::int64_t all = std::int64_t{setup.data.graph.nodes()} * similarity.walks_per_node;
     const std::int64_t batches = ceil_div(all, ceil_div(setup.method.sampling.batch_size, length));
     return {length, std::min(similarity.window, length - 1), setup.method.negatives, batches,
-            ceil_div(all, batches)};
+            ceil_div(all, batches * job().ranks())};
   }
 
   [[nodiscard]] std::int64_t walk_nodes() const { return walks * length; }
@@ -74,14 +75,15 @@ class SampledWalkTraining final : public Training {
 
   void step(std::int64_t number) override {
     random_walks(context_, plan_, as_matrix(network_.batch(), batch_.walks, batch_.length),
-                 {learner_.pass().seed, number * batch_.walks});
+                 {learner_.pass().seed, (number * job().ranks() + job().rank()) * batch_.walks});
+    job().count({.pairs_trained = batch_.pairs()});
     train_();
   }
 
   double end_epoch(int /*epoch*/) override {
-    const double total = to_host(context_, loss_.view()).front();
+    const double total = job().total(to_host(context_, loss_.view()).front());
     zero(context_, loss_.view());
-    return total / static_cast<double>(batch_.per_epoch * batch_.pairs());
+    return total / static_cast<double>(batch_.per_epoch * batch_.pairs() * job().ranks());
   }
 
   HostMatrix<> embeddings() override { return network_.exact().embed(); }
@@ -91,7 +93,7 @@ class SampledWalkTraining final : public Training {
   void train() {
     const Pass pass = learner_.pass();
     draw_nodes(context_, noise_, network_.batch().subspan(batch_.walk_nodes(), batch_.pool()),
-               {pass.seed, 0, pass.step});
+               {pass.seed, static_cast<std::uint32_t>(job().rank()), pass.step});
     const MatrixView<const float> outputs = network_.forward(pass);
     window_pairs(context_, as_matrix(network_.present(), batch_.walks, batch_.length),
                  batch_.window, sources_.view(), targets_.view());

@@ -54,6 +54,30 @@ TEST(Ranks, AClassifierHasTheGradientsOfOneProcess) {
   expect_the_gradients_of_one_process(gcn(), data, 0.2F);
 }
 
+TEST(Ranks, SampledBatchesHaveTheGradientsOfOneProcess) {
+  Dataset data = communities({.nodes = 30});
+  data.split.train.resize(7);
+  Method method = sage();
+  method.encoder = AggregationEncoder{.widths = {8}};  // Dropout depends on the place in a batch.
+  method.sampling = {{3, 2}, 5};
+  expect_the_gradients_of_one_process(method, data, 0.2F);
+}
+
+TEST(Ranks, ShareTheWalksOfSampledBatchesAndAgree) {
+  Method method = unsupervised_sage();
+  method.encoder = AggregationEncoder{.widths = {8}};
+  method.similarity = WalkSimilarity{2, 1, 1};
+  method.sampling = {{2}, 24};
+  method.epochs = 1;
+  Context context = rank_context(kOptions);
+  const std::int64_t before = job().figures().pairs_trained;
+  Trainer trainer(context, method, communities({.nodes = 24}));
+  trainer.fit();
+  EXPECT_EQ(job().figures().pairs_trained - before, 2 * 24 / job().ranks());
+  const float own = trainer.embeddings()(0, 0);
+  for (const float other : job().gather(own)) EXPECT_EQ(other, own);
+}
+
 TEST(Ranks, AnEncoderOnWalksHasTheGradientsOfOneProcess) {
   Method method = unsupervised_sage();
   method.similarity = WalkSimilarity{3, 1, 2};
