@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include "host/cli/checkpoint_flags.hpp"
+#include "host/cli/init_flag.hpp"
 #include "host/cli/input_flags.hpp"
 #include "host/cli/new_nodes.hpp"
 #include "host/cli/output_flags.hpp"
@@ -53,9 +55,12 @@ class Embed : public Command {
                nodes_.node_column_flag(), outputs_.embeddings_flag(), outputs_.format_flag(),
                outputs_.model_flag("--save-model"),
                text_flag("--model", "FILE", "Apply this saved model; do not train", model_),
+               methods_.restricted(
+                   text_flag("--init", "FILE", "Start from these embeddings, by node name", init_)),
                outputs_.predictions_flag(), subgraphs_.file_flag(), subgraphs_.readout_flag()}},
              methods_.group(),
              run_.group(&methods_),
+             checkpoints_.group(methods_),
              graph_.group(),
              pecanpy_flags()}};
   }
@@ -74,7 +79,8 @@ class Embed : public Command {
     if (!outputs_.wants_embeddings() && !outputs_.wants_predictions() && !outputs_.wants_model()) {
       throw UsageError("embed needs --output FILE");
     }
-    outputs_.open({graph_.path, nodes_.features, model_, subgraphs_.path}, report);
+    outputs_.open({graph_.path, nodes_.features, model_, subgraphs_.path, init_}, checkpoints_.path,
+                  report);
   }
 
   void train(Report& report) {
@@ -83,16 +89,20 @@ class Embed : public Command {
       throw UsageError("--predictions needs a --model that hopvec train saved");
     }
     open_outputs(report);
+    const CheckpointOptions checkpoint = checkpoints_.options();
     Context context = run_.context(report);
     LoadedData loaded = graph_.load(report, nodes_.load_features());
     subgraphs_.load(loaded);
     outputs_.check(loaded.result_names());
+    InitialEmbeddings initial = InitialEmbeddings::load(init_, loaded.names, report);
     report.lap("read_seconds");
 
     report_partitions(context, method, loaded.data, report);
-    Trainer trainer(context, method, loaded.data, {.seed = run_.seed});
+    Trainer trainer(context, method, loaded.data,
+                    {.seed = run_.seed, .checkpoint = checkpoint, .start = initial.view()});
+    initial = {};
     loaded.data = {.subgraphs = std::move(loaded.data.subgraphs)};
-    fit(trainer, methods_.entry(), method, report);
+    fit(trainer, methods_.entry(), method, checkpoint, report);
     if (job().rank() > 0) return;
     if (outputs_.wants_embeddings()) {
       outputs_.write_embeddings(
@@ -107,6 +117,8 @@ class Embed : public Command {
 
   void apply_model(Report& report) {
     methods_.refuse_settings("with --model, which is already trained");
+    checkpoints_.refuse("with --model");
+    if (!init_.empty()) throw UsageError("--init has no effect with --model");
     if (outputs_.wants_model()) throw UsageError("--save-model has no effect with --model");
     open_outputs(report);
     if (job().ranks() > 1) throw UsageError("--model runs in one process only");
@@ -172,8 +184,10 @@ class Embed : public Command {
   SubgraphFlags subgraphs_;
   MethodFlags methods_{"embed", "node2vec"};
   RunFlags run_;
+  CheckpointFlags checkpoints_;
   Outputs outputs_;
   std::string model_;
+  std::string init_;
 };
 
 }  // namespace

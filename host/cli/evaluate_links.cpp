@@ -60,7 +60,7 @@ void LinkTask::run(const GraphFlags& graph, const RunFlags& run, Report& report)
   report.lap("read_seconds");
 
   Trainer trainer(context, method, loaded.data, {.seed = run.seed});
-  fit(trainer, methods_.entry(), method, report);
+  fit(trainer, methods_.entry(), method, {}, report);
   const HostMatrix<> vectors = trainer.embeddings();
   const Matrix<> table =
       cosine_ ? analysis::unit_rows(context, vectors) : Matrix<>(context, vectors.view());

@@ -4,7 +4,8 @@
 namespace hopvec::cli {
 
 const std::vector<MethodEntry>& method_table() {
-  const std::string training = " --dimensions --epochs --learning-rate ";
+  const std::string training = " --dimensions --epochs --learning-rate --checkpoint ";
+  const std::string table_training = training + " --init ";
   const std::string walks = " --walk-length --num-walks --window-size --negatives ";
   const std::string bias = " --p --q ";
   const std::string layers = " --features --layers --dropout --weight-decay --strict-fp32 ";
@@ -17,14 +18,15 @@ const std::vector<MethodEntry>& method_table() {
 
   static const std::vector<MethodEntry> table = {
       {"embed", "node2vec", "Skip-gram on biased random walks", [] { return node2vec(); },
-       training + walks + bias},
-      {"embed", "deepwalk", "Skip-gram on uniform random walks", deepwalk, training + walks},
+       table_training + walks + bias},
+      {"embed", "deepwalk", "Skip-gram on uniform random walks", deepwalk, table_training + walks},
       {"embed", "sage", "GraphSAGE on features, trained on walks",
        [] { return unsupervised_sage(); }, training + walks + bias + layers + aggregator + sampled},
       {"embed", "eigenmaps", "Laplacian eigenmaps", eigenmaps, solver},
       {"embed", "factorization", "Inner products fitted to edge weights", factorization,
-       training + edges},
-      {"embed", "line", "LINE: negative sampling on edges", line, training + edges + " --order "},
+       table_training + edges},
+      {"embed", "line", "LINE: negative sampling on edges", line,
+       table_training + edges + " --order "},
       {"embed", "hope", "HOPE: factors of the Katz index", hope, solver + " --steps --decay "},
       {"embed", "grarep", "GraRep: factors of each step's mutual information", grarep,
        solver + pmi},

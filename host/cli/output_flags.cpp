@@ -35,13 +35,14 @@ Flag Outputs::model_flag(std::string names) {
   return text_flag(std::move(names), "FILE", "Save the model, as safetensors", model_path_);
 }
 
-void Outputs::open(const std::vector<std::string>& inputs, const Report& report) {
+void Outputs::open(const std::vector<std::string>& inputs, const std::string& checkpoint,
+                   const Report& report) {
   if (format_ && !wants_embeddings()) throw UsageError("--output-format needs --output");
   if (model_path_ == "-") throw UsageError("a model cannot go to standard output");
   if (!format_) format_ = io::embedding_format_of(embeddings_path_);
   check_paths(inputs,
               {embeddings_path_, io::names_file(embeddings_path_, *format_), predictions_path_,
-               model_path_},
+               model_path_, checkpoint},
               report);
   if (job().rank() > 0) return;
   if (wants_embeddings()) embeddings_.emplace(embeddings_path_, *format_);

@@ -23,8 +23,9 @@ class Outputs {
   [[nodiscard]] bool wants_predictions() const { return !predictions_path_.empty(); }
   [[nodiscard]] bool wants_model() const { return !model_path_.empty(); }
 
-  /// Fails now on a path that cannot be written, or that is one of `inputs`.
-  void open(const std::vector<std::string>& inputs, const Report& report);
+  /// Fails now on a path that cannot be written, or that is one of `inputs` or the checkpoint.
+  void open(const std::vector<std::string>& inputs, const std::string& checkpoint,
+            const Report& report);
   /// Fails now on a name that a file cannot hold.
   void check(const io::Names& nodes, const io::Names& classes = {}) const;
 

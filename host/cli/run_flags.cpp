@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "host/cli/checkpoint_flags.hpp"
 #include "host/cli/scale.hpp"
 #include "host/runtime/free_memory.hpp"
 
@@ -17,6 +18,36 @@ bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b
   if (a.empty() || b.empty() || a == "-" || b == "-" || fs::is_other(a, ignored)) return false;
   const fs::path first = fs::weakly_canonical(fs::absolute(a), ignored);
   return !first.empty() && first == fs::weakly_canonical(fs::absolute(b), ignored);
+}
+
+TrainingReport fit_until_signalled(Trainer& trainer, const std::string& title) {
+  ProgressBar bar(title);
+  const std::int64_t first = trainer.progress().steps_done;
+  return trainer.fit([&](const Progress& progress) {
+    bar.update(progress.steps_done - first, progress.steps - first);
+    return !DeferredSignals::caught();
+  });
+}
+
+TrainingReport fit_saving(Trainer& trainer, const std::string& title,
+                          const CheckpointOptions& checkpoint, Report& report) {
+  const auto place = [&] {
+    return fmt::format("step {} of {}", trainer.progress().steps_done, trainer.progress().steps);
+  };
+  const std::string path = checkpoint.path.string();
+  std::optional<DeferredSignals> signals;
+  if (!path.empty()) signals.emplace();
+  if (checkpoint.resume) {
+    const std::int64_t done = trainer.progress().steps_done;
+    say(done > 0 ? fmt::format("resuming from {} after {}", path, place())
+                 : fmt::format("there is no {} yet, so training starts afresh", path));
+    report.add_detail("resumed_steps", done);
+  }
+  const TrainingReport result = fit_until_signalled(trainer, title);
+  signals.reset();
+  if (!DeferredSignals::caught()) return result;
+  say(fmt::format("stopped after {}; --resume continues from {}", place(), path));
+  DeferredSignals::end_process();
 }
 
 }  // namespace
@@ -61,13 +92,9 @@ Context RunFlags::context(Report& report) const {
 }
 
 TrainingReport fit(Trainer& trainer, const MethodEntry& entry, const Method& method,
-                   Report& report) {
+                   const CheckpointOptions& checkpoint, Report& report) {
   if (!entry.warning.empty()) say(entry.warning);
-  ProgressBar bar(entry.name);
-  const TrainingReport result = trainer.fit([&](const Progress& progress) {
-    bar.update(progress.steps_done, progress.steps);
-    return true;
-  });
+  const TrainingReport result = fit_saving(trainer, entry.name, checkpoint, report);
   report.lap("train_seconds");
   report_ranks(report);
   report.add_detail("method", entry.name);

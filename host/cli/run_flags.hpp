@@ -28,9 +28,10 @@ struct RunFlags {
   Context context(Report& report) const;
 };
 
-/// Runs the trainer behind a progress bar, and reports the loss and the time.
+/// Runs the trainer behind a progress bar, and reports the loss and the time. With a checkpoint,
+/// SIGINT and SIGTERM end the process only once it is saved.
 TrainingReport fit(Trainer& trainer, const MethodEntry& entry, const Method& method,
-                   Report& report);
+                   const CheckpointOptions& checkpoint, Report& report);
 
 /// Throws UsageError if two of the paths would get in each other's way. Empty ones are ignored.
 void check_paths(const std::vector<std::string>& inputs, std::vector<std::string> outputs,

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "host/analysis/node_split.hpp"
+#include "host/cli/checkpoint_flags.hpp"
 #include "host/cli/cross_validation.hpp"
 #include "host/cli/input_flags.hpp"
 #include "host/cli/output_flags.hpp"
@@ -50,6 +51,7 @@ class Train : public Command {
            outputs_.format_flag()}},
          methods_.group(),
          run_.group(&methods_),
+         checkpoints_.group(methods_),
          graph_.group()}};
   }
 
@@ -58,7 +60,8 @@ class Train : public Command {
     Method method = methods_.method(graph_.is_folder());
     check_flags(method);
     outputs_.open({graph_.path, nodes_.features, nodes_.labels, nodes_.split, subgraphs_.path},
-                  report);
+                  checkpoints_.path, report);
+    const CheckpointOptions checkpoint = checkpoints_.options();
     Context context = run_.context(report);
     LoadedData loaded = graph_.load(report, nodes_.load_features());
     subgraphs_.load(loaded);
@@ -77,8 +80,8 @@ class Train : public Command {
       if (!outputs_.wants_model() && !outputs_.wants_embeddings() && !outputs_.wants_predictions())
         return;
     }
-    Trainer trainer(context, method, loaded.data, {.seed = run_.seed});
-    const TrainingReport result = fit(trainer, methods_.entry(), method, report);
+    Trainer trainer(context, method, loaded.data, {.seed = run_.seed, .checkpoint = checkpoint});
+    const TrainingReport result = fit(trainer, methods_.entry(), method, checkpoint, report);
     if (!folds_) add_accuracies(result, report);
     if (job().rank() == 0) write(context, trainer, loaded, labels.classes, report);
   }
@@ -94,6 +97,7 @@ class Train : public Command {
     }
     if (nodes_.labels.empty() && !graph_.is_folder()) throw UsageError("--labels is required");
     if (folds_ && !nodes_.split.empty()) throw UsageError("--split has no effect with --folds");
+    if (folds_) checkpoints_.refuse("with --folds");
   }
 
   /// Gives the data its labels and, unless folds will, its split.
@@ -135,6 +139,7 @@ class Train : public Command {
   std::optional<int> folds_;
   MethodFlags methods_{"train", ""};
   RunFlags run_;
+  CheckpointFlags checkpoints_;
   Outputs outputs_;
 };
 

@@ -6,6 +6,7 @@
 #include "host/io/numpy.hpp"
 #include "host/io/text.hpp"
 #include "host/io/unicode.hpp"
+#include "host/io/zip_writer.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::io {
@@ -49,10 +50,10 @@ void write_npy(Output& out, const HostMatrix<>& vectors) {
 }
 
 void write_npz(Output& out, const Names& names, const HostMatrix<>& vectors) {
-  std::map<std::string, std::string> files;
-  files["IDs.npy"] = npy_of_strings(names);
-  (files["data.npy"] = npy_header_of(vectors)) += bytes_of(vectors.values);
-  out.write(zip_files(files));
+  const std::string ids = npy_of_strings(names);
+  const std::string header = npy_header_of(vectors);
+  write_zip({{"IDs.npy", {ids}}, {"data.npy", {header, bytes_of(vectors.values)}}},
+            [&](std::string_view bytes) { out.write(bytes); });
 }
 
 void write_bare_rows(Output& out, const HostMatrix<>& vectors) {

@@ -20,8 +20,8 @@ ZipSource source_of(std::string_view bytes) {
 }
 
 /// Null on failure. The archive takes a reference of its own to the source.
-Zip open_zip(const ZipSource& source, int flags) {
-  Zip zip(zip_open_from_source(source.get(), flags, nullptr), zip_discard);
+Zip open_zip(const ZipSource& source) {
+  Zip zip(zip_open_from_source(source.get(), ZIP_RDONLY, nullptr), zip_discard);
   if (zip) zip_source_keep(source.get());
   return zip;
 }
@@ -90,7 +90,7 @@ bool is_zip(Input& input) {
 
 Archive read_npz(Input& input) {
   const std::string bytes = input.read_string();
-  const Zip zip = open_zip(source_of(bytes), ZIP_RDONLY);
+  const Zip zip = open_zip(source_of(bytes));
   require(zip != nullptr, "{}: the zip archive is corrupt or cut short", input.name());
   Archive archive;
   for (std::int64_t index = 0; index < zip_get_num_entries(zip.get(), 0); ++index) {
@@ -132,37 +132,6 @@ Entries sparse_entries(const Archive& archive, const std::string& file) {
     add_compressed(archive, format == "csr", file, entries);
   }
   return entries;
-}
-
-std::string zip_files(const std::map<std::string, std::string>& files) {
-  // A fixed date, 2000-01-02, so that the same arrays give the same bytes.
-  constexpr zip_uint16_t kDosDate = 20 << 9 | 1 << 5 | 2;
-  const ZipSource target = source_of({});
-  Zip zip = open_zip(target, ZIP_TRUNCATE);
-  if (!zip) throw std::bad_alloc();
-  const auto check = [&](bool done) {
-    if (!done) fail("cannot make a zip archive: {}", zip_strerror(zip.get()));
-  };
-  for (const auto& [name, bytes] : files) {
-    const ZipSource source = source_of(bytes);
-    const zip_int64_t index = zip_file_add(zip.get(), name.c_str(), source.get(), 0);
-    check(index >= 0);
-    zip_source_keep(source.get());
-    check(zip_set_file_compression(zip.get(), index, ZIP_CM_STORE, 0) == 0 &&
-          zip_file_set_dostime(zip.get(), index, 0, kDosDate, 0) == 0);
-  }
-  check(zip_close(zip.get()) == 0);
-  std::ignore = zip.release();  // Closing it freed it.
-
-  require(zip_source_open(target.get()) == 0, "cannot read back a zip archive");
-  return Input("a zip archive",
-               [&](std::span<char> bytes) {
-                 const zip_int64_t count =
-                     zip_source_read(target.get(), bytes.data(), bytes.size());
-                 require(count >= 0, "cannot read back a zip archive");
-                 return static_cast<std::size_t>(count);
-               })
-      .read_string();
 }
 
 }  // namespace hopvec::io

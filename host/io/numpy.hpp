@@ -60,7 +60,5 @@ Entries dense_entries(const Array& array);
 std::string npy_header(std::string_view type, std::span<const std::int64_t> shape);
 /// A whole .npy file of strings, which must be UTF-8.
 std::string npy_of_strings(std::span<const std::string> strings);
-/// A zip archive of the files, by name, without compression.
-std::string zip_files(const std::map<std::string, std::string>& files);
 
 }  // namespace hopvec::io

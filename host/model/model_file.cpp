@@ -1,10 +1,10 @@
 // A model as safetensors. docs/models.md states the format, which every later version must read.
 #include <algorithm>
-#include <array>
 #include <limits>
 #include <nlohmann/json.hpp>
 
 #include "host/model/model_data.hpp"
+#include "host/model/option_names.hpp"
 #include "host/model/safetensors.hpp"
 #include "host/runtime/require.hpp"
 
@@ -15,12 +15,6 @@ using nlohmann::json;
 
 constexpr const char* kFormat = "hopvec model";
 constexpr const char* kFormatVersion = "1";
-
-// In the order of each enumeration.
-constexpr std::array kAggregatorNames{"mean", "sum", "max", "max-pool", "gcn"};
-constexpr std::array kCombineNames{"concat", "sum", "none"};
-constexpr std::array kActivationNames{"identity", "relu", "tanh", "sigmoid"};
-constexpr std::array kReadoutNames{"sum", "mean", "max"};
 
 constexpr const char* kVisitShares = "visit_shares";
 

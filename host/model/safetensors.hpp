@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <fstream>
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -20,56 +22,73 @@ inline constexpr const char* kDtype = nullptr;
 template <>
 inline constexpr const char* kDtype<float> = "F32";
 template <>
+inline constexpr const char* kDtype<double> = "F64";
+template <>
+inline constexpr const char* kDtype<std::uint64_t> = "U64";
+template <>
 inline constexpr const char* kDtype<std::int64_t> = "I64";
 template <>
 inline constexpr const char* kDtype<char> = "U8";
 
+using ByteSink = std::function<void(std::string_view)>;
+/// The most that is held at once of a tensor on its way between a file and a device.
+inline constexpr std::int64_t kPieceBytes = 1 << 20;
+
 struct StoredTensor {
   std::string dtype;
   Shape shape;
-  std::string_view bytes;
+  std::uint64_t bytes = 0;
+  /// Gives its bytes to the sink in order, piece by piece. It may be called again.
+  std::function<void(const ByteSink&)> pour;
 
   /// Views `values`, which must outlive it.
   template <typename T>
   static StoredTensor of(const std::vector<T>& values, Shape shape) {
-    return {kDtype<T>,
-            std::move(shape),
-            {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)}};
+    const std::string_view all(reinterpret_cast<const char*>(values.data()),
+                               values.size() * sizeof(T));
+    return {kDtype<T>, std::move(shape), all.size(), [all](const ByteSink& sink) { sink(all); }};
   }
 };
 
 using StoredTensors = std::map<std::string, StoredTensor>;
 
+[[nodiscard]] std::uint32_t extend_crc32(std::uint32_t sum, std::string_view bytes);
+
 /// Whole or not at all.
 void write_safetensors(const std::filesystem::path& path, Metadata metadata,
                        const StoredTensors& tensors);
 
-/// A whole file in memory. Its errors give the cause, and leave naming the file to the caller.
+/// An open file whose checksum is right. Its errors give the cause, and leave naming the file to
+/// the caller.
 class SafetensorsFile {
  public:
   explicit SafetensorsFile(const std::filesystem::path& path);
   SafetensorsFile(const SafetensorsFile&) = delete;
   SafetensorsFile& operator=(const SafetensorsFile&) = delete;
 
+  [[nodiscard]] const Metadata& metadata() const { return metadata_; }
   /// Empty if there is no such key.
   [[nodiscard]] std::string metadata(const std::string& key) const;
   [[nodiscard]] bool has(const std::string& name) const { return tensors_.contains(name); }
 
   /// A size of -1 in `shape` matches any.
+  [[nodiscard]] const StoredTensor& tensor(const std::string& name, std::string_view dtype,
+                                           const Shape& shape) const;
+
   template <typename T>
   [[nodiscard]] std::vector<T> read(const std::string& name, const Shape& shape) const {
-    const std::string_view bytes = checked_bytes(name, kDtype<T>, sizeof(T), shape);
-    std::vector<T> values(bytes.size() / sizeof(T));
-    bytes.copy(reinterpret_cast<char*>(values.data()), bytes.size());
+    const StoredTensor& stored = tensor(name, kDtype<T>, shape);
+    std::vector<T> values(stored.bytes / sizeof(T));
+    char* next = reinterpret_cast<char*>(values.data());
+    stored.pour([&](std::string_view piece) { next += piece.copy(next, piece.size()); });
     return values;
   }
 
  private:
-  void parse_header(std::string_view header, std::uint64_t data_bytes);
-  [[nodiscard]] std::string_view checked_bytes(const std::string& name, const char* dtype,
-                                               std::size_t element_bytes, const Shape& shape) const;
+  void parse_header(std::string_view header, std::uint64_t data_start, std::uint64_t data_bytes);
+  void pour_range(std::uint64_t first, std::uint64_t last, const ByteSink& sink);
 
-  std::string data_;
+  std::ifstream file_;
   Metadata metadata_;
   StoredTensors tensors_;
 };

@@ -88,6 +88,7 @@ class AutoencoderTraining final : public Training {
     return to_host(context_, loss_.view()).front() / static_cast<double>(rows_.size());
   }
 
+  TrainingState state() override { return learner_.state(); }
   HostMatrix<> embeddings() override { return encoder_->embed(); }
   Model::Data model() override { return learner_.model(); }
 

@@ -8,6 +8,7 @@
 #include "hopvec/buffer.hpp"
 #include "hopvec/ops/cross_entropy.hpp"
 #include "host/training/label_loss.hpp"
+#include "host/training/state.hpp"
 
 namespace hopvec {
 
@@ -22,13 +23,22 @@ class BestEpoch {
   void offer(int epoch, std::span<const double> validated) {
     const Score score =
         validated.empty() ? Score{epoch, 0} : Score{accuracy_of(validated), -validated[kTotalLoss]};
-    if (epoch_ && !(score > score_)) return;
+    if (epoch_ > 0 && !(score > score_)) return;
     score_ = score;
     epoch_ = epoch;
     copy(context_, parameters_, best_.view());
   }
 
-  [[nodiscard]] std::optional<int> epoch() const { return epoch_; }
+  [[nodiscard]] std::optional<int> epoch() const {
+    return epoch_ > 0 ? std::optional(static_cast<int>(epoch_)) : std::nullopt;
+  }
+
+  [[nodiscard]] TrainingState state() {
+    return {{"best.parameters", best_.view()},
+            {"best.epoch", &epoch_},
+            {"best.accuracy", &score_.first},
+            {"best.negated_loss", &score_.second}};
+  }
 
   /// Puts the latest parameters back afterwards, so that training can go on.
   template <typename Action>
@@ -48,7 +58,7 @@ class BestEpoch {
   MatrixView<float> parameters_;
   Matrix<> best_;
   Score score_;
-  std::optional<int> epoch_;
+  std::int64_t epoch_ = 0;  ///< From 1.
 };
 
 }  // namespace hopvec

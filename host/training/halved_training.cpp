@@ -42,6 +42,19 @@ class HalvedTraining final : public Training {
     return halves_[0]->end_epoch(epoch) + halves_[1]->end_epoch(epoch);
   }
 
+  TrainingState state() override {
+    TrainingState state{{"second_half.steps_done", &second_steps_}};
+    add_prefixed(state, "first_half.", halves_[0]->state());
+    add_prefixed(state, "second_half.", halves_[1]->state());
+    return state;
+  }
+
+  void start_from(const StartingRows& rows) override {
+    const int first = encoder_.dimensions / 2;
+    halves_[0]->start_from(rows.columns(0, first));
+    halves_[1]->start_from(rows.columns(first, encoder_.dimensions - first));
+  }
+
   HostMatrix<> embeddings() override {
     return join_parts({halves_[0]->embeddings(), halves_[1]->embeddings()}, encoder_.dimensions,
                       encoder_.normalize);

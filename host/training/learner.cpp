@@ -50,6 +50,12 @@ std::function<void()> Learner::recorded(const Network& network, std::function<vo
   return waits ? std::move(work) : backend_of(context_).replayable(std::move(work));
 }
 
+TrainingState Learner::state() {
+  TrainingState state{{"parameters", parameters_.values()}, {"updates", counter_.view()}};
+  add_prefixed(state, "parameters.", OptimizerAccess::state(optimizer_));
+  return state;
+}
+
 Model::Data Learner::model() {
   auto tensors = std::make_shared<Tensors>();
   for (const TensorSpec& spec : tensor_specs(architecture_)) {

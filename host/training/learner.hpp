@@ -31,6 +31,7 @@ class Learner {
   /// `work`, replayed if the device and the network allow it.
   [[nodiscard]] std::function<void()> recorded(const Network& network, std::function<void()> work);
 
+  [[nodiscard]] TrainingState state();
   [[nodiscard]] Model::Data model();
 
  private:

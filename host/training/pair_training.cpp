@@ -58,6 +58,12 @@ class PairTraining : public Training {
   }
 
  protected:
+  /// Adds the sums of an epoch that is under way.
+  TrainingState with_sums(TrainingState state) {
+    state.insert({{"epoch_loss", loss_.view()}, {"epoch_pairs", &epoch_pairs_}});
+    return state;
+  }
+
   virtual void descend(const Pairs& pairs, const Step& step) = 0;
 
   /// Of the sum over the pairs, so a learning rate means the same at any batch size.
@@ -91,6 +97,19 @@ class LookupPairTraining final : public PairTraining {
       fill_uniform(context, table.values.view(), spec.initial_bound, {setup.options.seed, number});
       zero(context, table.gradient.view());
     }
+  }
+
+  TrainingState state() override {
+    TrainingState state;
+    for (Table& table : tables_) {
+      const std::string name = state.empty() ? "embeddings" : "contexts";
+      state.emplace(name, table.values.view());
+      add_prefixed(state, name + '.', OptimizerAccess::state(table.optimizer));
+    }
+    return with_sums(state);
+  }
+  void start_from(const StartingRows& rows) override {
+    rows.write(context, tables_.front().values.view());
   }
 
   HostMatrix<> embeddings() override { return to_host(context, tables_.front().values.view()); }
@@ -127,6 +146,7 @@ class NetworkPairTraining final : public PairTraining {
         learner_(setup, architecture_for(setup.method.encoder, setup.data)),
         network_(learner_.network_on(setup.data)) {}
 
+  TrainingState state() override { return with_sums(learner_.state()); }
   HostMatrix<> embeddings() override { return network_->embed(); }
   Model::Data model() override { return learner_.model(); }
 

@@ -23,7 +23,8 @@ class PartitionedTraining final : public Training {
  public:
   PartitionedTraining(const TrainingSetup& setup, const PartitionPlan& plan,
                       const WalkSimilarity& similarity, int dimensions)
-      : plan_(plan),
+      : context_(setup.context),
+        plan_(plan),
         host_({.threads = backend_of(setup.context).options().threads}),
         walker_(host_, setup.data.graph.outgoing(), similarity.bias),
         walks_(host_, pool_walks(setup), similarity.walk_length),
@@ -87,6 +88,23 @@ class PartitionedTraining final : public Training {
     if (plan_.ranks > 1) gathered_ = gather();
   }
 
+  TrainingState state() override {
+    return {{"embedding_parts", embeddings_.whole()},
+            {"context_parts", contexts_.whole()},
+            {"epoch_loss", &totals_.loss},
+            {"epoch_pairs", &totals_.pairs}};
+  }
+  [[nodiscard]] int partitions() const override { return plan_.count(); }
+
+  void start_from(const StartingRows& rows) override {
+    for (int part = 0; part < plan_.parts; ++part) {
+      embeddings_.load(part);
+      rows.write(context_, embeddings_.resident(), plan_.partition(job().rank(), part),
+                 plan_.count());
+      embeddings_.store(part);
+    }
+  }
+
   HostMatrix<> embeddings() override { return plan_.ranks > 1 ? gathered_ : gather(); }
   Model::Data model() override { return lookup_model(embeddings()); }
 
@@ -134,6 +152,7 @@ class PartitionedTraining final : public Training {
     return table;
   }
 
+  Context context_;
   PartitionPlan plan_;
   Context host_;
   WalkPlan walker_;

@@ -41,7 +41,9 @@ class SampledLabelTraining final : public Training {
         totals_(context_, kTotalCount),
         losses_(context_, batches_),
         best_(context_, learner_.parameters().values()),
-        train_(learner_.recorded(network_.sampled(), [this] { train(); })) {}
+        train_(learner_.recorded(network_.sampled(), [this] { train(); })) {
+    zero(context_, losses_.view());
+  }
 
   [[nodiscard]] std::int64_t steps_per_epoch() const override { return batches_; }
 
@@ -68,6 +70,13 @@ class SampledLabelTraining final : public Training {
     report.train_accuracy = accuracy(split_.train);
     report.validation_accuracy = accuracy(split_.validation);
     report.test_accuracy = accuracy(split_.test);
+  }
+
+  TrainingState state() override {
+    TrainingState state = learner_.state();
+    state.merge(best_.state());
+    state.emplace("batch_losses", losses_.view());
+    return state;
   }
 
   HostMatrix<> embeddings() override {

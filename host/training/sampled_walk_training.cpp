@@ -86,6 +86,12 @@ class SampledWalkTraining final : public Training {
     return total / static_cast<double>(batch_.per_epoch * batch_.pairs() * job().ranks());
   }
 
+  TrainingState state() override {
+    TrainingState state = learner_.state();
+    state.emplace("epoch_loss", loss_.view());
+    return state;
+  }
+
   HostMatrix<> embeddings() override { return network_.exact().embed(); }
   Model::Data model() override { return learner_.model(); }
 

@@ -68,6 +68,13 @@ class SkipGramTraining final : public Training {
     return totals[0] / std::max(totals[1], 1.0);
   }
 
+  TrainingState state() override {
+    return {{"embeddings", embeddings_.view()},
+            {"contexts", contexts_.view()},
+            {"epoch_totals", totals_.view()}};
+  }
+  void start_from(const StartingRows& rows) override { rows.write(context_, embeddings_.view()); }
+
   HostMatrix<> embeddings() override {
     constexpr std::int64_t kBlockRows = 4096;  // The host never holds a second table.
     HostMatrix<> blend = to_host(context_, embeddings_.view());

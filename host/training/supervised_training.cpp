@@ -6,12 +6,12 @@
 #include <numeric>
 #include <optional>
 #include <span>
-#include <utility>
 
 #include "hopvec/ops/cross_entropy.hpp"
 #include "host/model/readout.hpp"
 #include "host/runtime/job.hpp"
 #include "host/runtime/require.hpp"
+#include "host/training/best_epoch.hpp"
 #include "host/training/label_loss.hpp"
 #include "host/training/learner.hpp"
 #include "host/training/shuffle.hpp"
@@ -41,6 +41,7 @@ class SupervisedTraining final : public Training {
       batch_nodes(setup.data);
     }
     totals_ = Matrix<double>(context_, std::ssize(train_) + 1, kTotalCount);
+    zero(context_, totals_.view());
     for (std::size_t number = 0; number < train_.size(); ++number) {
       steps_.push_back(
           learner_.recorded(*train_[number].network, [this, number] { train(number); }));
@@ -55,39 +56,36 @@ class SupervisedTraining final : public Training {
   double end_epoch(int epoch) override {
     if (validate_) validate_();
     const HostMatrix<double> totals = to_host(context_, totals_.view());
-    const auto validated = std::span(totals.values).last(kTotalCount);
-    const Score score =
-        validate_ ? Score{accuracy_of(validated), -validated[kTotalLoss]} : Score{epoch, 0};
-    if (!best_epoch_ || score > best_score_) {
-      best_score_ = score;
-      best_epoch_ = epoch;
-      copy(context_, learner_.parameters().values(), best_.view());
-    }
+    best_.offer(epoch, std::span(totals.values).last(validate_ ? kTotalCount : 0));
     double loss = 0;
     for (std::size_t batch = 0; batch < train_.size(); ++batch) loss += totals(batch, kTotalLoss);
     return job().total(loss) / static_cast<double>(train_rows_);
   }
 
   void complete(TrainingReport& report) override {
-    report.best_epoch = best_epoch_;
-    report.train_accuracy = with_best([&] { return accuracy(train_); });
-    report.validation_accuracy = with_best([&] { return accuracy(validation_); });
-    report.test_accuracy = with_best([&] { return accuracy(test_); });
+    report.best_epoch = best_.epoch();
+    report.train_accuracy = best_.with([&] { return accuracy(train_); });
+    report.validation_accuracy = best_.with([&] { return accuracy(validation_); });
+    report.test_accuracy = best_.with([&] { return accuracy(test_); });
+  }
+
+  TrainingState state() override {
+    TrainingState state = learner_.state();
+    state.merge(best_.state());
+    state.emplace("epoch_totals", totals_.view());
+    return state;
   }
 
   HostMatrix<> embeddings() override {
-    if (!whole_) return with_best([&] { return train_[0].network->embed(); });
+    if (!whole_) return best_.with([&] { return train_[0].network->embed(); });
     return Model(std::make_shared<Model::Data>(model()))
         .embed(context_, whole_->graph, whole_->features);
   }
   Model::Data model() override {
-    return with_best([&] { return learner_.model(); });
+    return best_.with([&] { return learner_.model(); });
   }
 
  private:
-  /// Accuracy, with the lower loss settling a tie.
-  using Score = std::pair<double, double>;
-
   Batch batch_on(const Dataset& data, std::span<const NodeId> rows) {
     return {learner_.network_on(data),
             std::make_shared<LabelLoss>(context_, data.labels, learner_.architecture().multi_label),
@@ -152,17 +150,6 @@ class SupervisedTraining final : public Training {
     return accuracy_of(sums);
   }
 
-  /// Puts the latest parameters back afterwards, so that training can go on.
-  template <typename Action>
-  std::invoke_result_t<Action> with_best(const Action& action) {
-    const MatrixView<float> values = learner_.parameters().values();
-    const Matrix<> latest(context_, values);
-    copy(context_, best_.view(), values);
-    auto result = action();
-    copy(context_, latest.view(), values);
-    return result;
-  }
-
   Context context_;
   Learner learner_;
   std::int64_t train_rows_;
@@ -171,9 +158,7 @@ class SupervisedTraining final : public Training {
   Part test_;
   std::optional<Dataset> whole_;  ///< Kept if no batch holds the whole graph.
   Matrix<double> totals_;         ///< Of each training batch, then of the batch scored last.
-  Matrix<> best_;
-  Score best_score_;
-  std::optional<int> best_epoch_;
+  BestEpoch best_;
   std::vector<std::function<void()>> steps_;
   std::function<void()> validate_;
 };

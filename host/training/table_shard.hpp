@@ -27,6 +27,8 @@ class TableShard {
   /// Takes the next rank's shard in place of this one. The resident part must be stored.
   void pass_on();
   [[nodiscard]] HostMatrix<> copy_of(int part);
+  /// Every part, one after the other. The resident part must be stored.
+  [[nodiscard]] MatrixView<float> whole() { return parts_.rows > 0 ? parts_.view() : resident(); }
 
  private:
   [[nodiscard]] MatrixView<float> home(int part);

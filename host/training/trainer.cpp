@@ -4,6 +4,7 @@
 
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/require.hpp"
+#include "host/training/checkpoint.hpp"
 #include "host/training/job_checks.hpp"
 #include "host/training/skipgram.hpp"
 #include "host/training/tables.hpp"
@@ -78,7 +79,21 @@ std::unique_ptr<Training> make_training(const TrainingSetup& setup) {
   return is_skipgram(setup.method) ? make_skipgram_training(setup) : make_pair_training(setup);
 }
 
+void warm_start(const TrainingSetup& setup, Training& training) {
+  const WarmStart& start = setup.options.start;
+  if (const auto* lookup = std::get_if<LookupEncoder>(&setup.method.encoder)) {
+    require(start.embeddings.cols == lookup->dimensions,
+            "the initial embeddings have {} dimensions, but the method has {}",
+            start.embeddings.cols, lookup->dimensions);
+  }
+  training.start_from({start, setup.data.graph});
+}
+
 }  // namespace
+
+void refuse_checkpoints() {
+  throw Error("this kind of training has no checkpoints; run it without one");
+}
 
 struct Trainer::State {
   Context context;
@@ -86,12 +101,36 @@ struct Trainer::State {
   Progress progress;
   TrainingReport report;
   bool unit_rows = false;
+  std::optional<Checkpoint> checkpoint = {};
+  std::int64_t saved_steps = 0;
 
   void step() {
     const ProfileRange range(context, "training step");
     training->step(progress.steps_done);
     if (++progress.steps_done % training->steps_per_epoch() != 0) return;
     report.loss = training->end_epoch(++report.epochs);
+  }
+
+  TrainingState whole() {
+    TrainingState state = training->state();
+    state.insert({{"steps_done", &progress.steps_done}, {"last_epoch_loss", &report.loss}});
+    return state;
+  }
+
+  void open_checkpoint(const TrainingSetup& setup) {
+    const TrainingState state = whole();
+    checkpoint.emplace(setup, *training).resume(state);
+    require(progress.steps_done >= 0 && progress.steps_done <= progress.steps,
+            "cannot resume from {}: it is at step {} of {}", setup.options.checkpoint.path.string(),
+            progress.steps_done, progress.steps);
+    report.epochs = static_cast<int>(progress.steps_done / training->steps_per_epoch());
+    saved_steps = progress.steps_done;
+  }
+
+  void save_checkpoint() {
+    if (!checkpoint || saved_steps == progress.steps_done) return;
+    checkpoint->save(whole());
+    saved_steps = progress.steps_done;
   }
 
   void require_finite_loss() const {
@@ -107,6 +146,11 @@ Trainer::Trainer(Context& context, const Method& method, const Dataset& data,
   state_->progress.steps = state_->training->steps_per_epoch() * method.epochs;
   const auto* lookup = std::get_if<LookupEncoder>(&method.encoder);
   state_->unit_rows = lookup != nullptr && lookup->normalize;
+  const TrainingSetup setup{context, method, data, options};
+  if (!options.start.embeddings.empty()) warm_start(setup, *state_->training);
+  require(!options.checkpoint.resume || !options.checkpoint.path.empty(),
+          "resuming needs a checkpoint's path");
+  if (!options.checkpoint.path.empty()) state_->open_checkpoint(setup);
 }
 
 Trainer::Trainer(Trainer&&) noexcept = default;
@@ -119,11 +163,17 @@ TrainingReport Trainer::fit(const ProgressCallback& progress) {
   while (state.progress.steps_done < state.progress.steps) {
     state.step();
     state.require_finite_loss();
+    if (state.checkpoint && state.checkpoint->due()) state.save_checkpoint();
     if (progress && !progress(state.progress)) break;
   }
+  state.save_checkpoint();
   TrainingReport report = state.report;
   state.training->complete(report);
   return report;
+}
+
+Progress Trainer::progress() const {
+  return state_->progress;
 }
 
 HostMatrix<> Trainer::embeddings() {

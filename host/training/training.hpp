@@ -5,6 +5,8 @@
 
 #include "hopvec/trainer.hpp"
 #include "host/model/model_data.hpp"
+#include "host/training/state.hpp"
+#include "host/training/warm_start.hpp"
 
 namespace hopvec {
 
@@ -15,6 +17,8 @@ struct TrainingSetup {
   const Dataset& data;
   TrainerOptions options;
 };
+
+[[noreturn]] void refuse_checkpoints();
 
 /// One way to optimise a method. Trainer runs the loop.
 class Training {
@@ -31,6 +35,16 @@ class Training {
   virtual double end_epoch(int epoch) = 0;
   /// Adds what this kind of training knows beyond the loss.
   virtual void complete(TrainingReport& /*report*/) {}
+
+  /// All that a later step or result reads and the constructor would not give again. It is asked
+  /// for between steps, before each save and before a restore.
+  [[nodiscard]] virtual TrainingState state() { refuse_checkpoints(); }
+  /// Of the tables in state(), whose order of rows depends on it.
+  [[nodiscard]] virtual int partitions() const { return 1; }
+  /// Overwrites the first embeddings with rows of their width.
+  virtual void start_from(const StartingRows& /*rows*/) {
+    throw Error("only a lookup table that is trained by gradient steps can start from embeddings");
+  }
 
   [[nodiscard]] virtual HostMatrix<> embeddings() = 0;
   [[nodiscard]] virtual Model::Data model() = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -21,8 +22,27 @@ struct Progress {
 /// Called after each step. Returning false stops training; a later fit() carries on from there.
 using ProgressCallback = std::function<bool(const Progress&)>;
 
+/// fit() replaces the file, whole or not at all, at an interval and whenever it returns.
+struct CheckpointOptions {
+  std::filesystem::path path = {};  ///< Empty means no checkpoints.
+  double seconds = 300;             ///< Of training between two saves.
+  /// Continue from the file, if it exists. In a deterministic context the result has the same bits
+  /// as that of a run that never stopped.
+  bool resume = false;
+};
+
+/// Earlier embeddings for a lookup encoder to start from, in host memory that only Trainer's
+/// constructor reads. A node that has none starts from the mean of its neighbours that do.
+struct WarmStart {
+  MatrixView<const float> embeddings = {};
+  Span<const NodeId> nodes =
+      {};  ///< Each row's node, or kNoNode. Empty means that row i is node i.
+};
+
 struct TrainerOptions {
   std::uint64_t seed = 0;
+  CheckpointOptions checkpoint = {};
+  WarmStart start = {};
 };
 
 struct TrainingReport {
@@ -43,15 +63,17 @@ struct TrainingReport {
 class Trainer {
  public:
   /// Copies what it needs of `data` to the device. Throws Error if the method's parts do not go
-  /// together or the data lacks what they read.
+  /// together, the data lacks what they read, or a checkpoint to resume is damaged or another
+  /// run's.
   Trainer(Context& context, const Method& method, const Dataset& data,
           const TrainerOptions& options = {});
   Trainer(Trainer&&) noexcept;
   Trainer& operator=(Trainer&&) noexcept;
   ~Trainer();
 
-  /// Throws Error if the loss stops being finite.
+  /// Throws Error if the loss stops being finite, or a checkpoint cannot be written.
   TrainingReport fit(const ProgressCallback& progress = {});
+  [[nodiscard]] Progress progress() const;
 
   /// nodes x dimensions, for the training graph.
   [[nodiscard]] HostMatrix<> embeddings();

@@ -1,6 +1,7 @@
 #include <array>
 
 #include "host/io/numpy.hpp"
+#include "host/io/zip_writer.hpp"
 #include "tests/io/reading.hpp"
 
 namespace hopvec::test {
@@ -67,7 +68,9 @@ TEST(Numpy, RefusesWhatItCannotRead) {
   EXPECT_TRUE(refused(numpy_fixture("dia.npz"), "tocsr()"));
   EXPECT_TRUE(refused(numpy_fixture("edges.npy").substr(0, 200), "declares 80 bytes"));
   EXPECT_TRUE(refused(numpy_fixture("csr.npz").substr(0, 500), "cut short"));
-  EXPECT_TRUE(refused(io::zip_files({{"xl/workbook.xml", "x"}}), "spreadsheet as CSV"));
+  std::string workbook;
+  io::write_zip({{"xl/workbook.xml", {"x"}}}, [&](std::string_view bytes) { workbook += bytes; });
+  EXPECT_TRUE(refused(workbook, "spreadsheet as CSV"));
   const auto header = [](std::int64_t rows) {
     return io::npy_header("<i8", std::array<std::int64_t, 2>{rows, 2});
   };

@@ -37,6 +37,8 @@ class Optimizer {
                    Span<const NodeId> rows, const Step& step);
 
  private:
+  friend struct OptimizerAccess;
+
   OptimizerOptions options_;
   std::int64_t rows_;
   std::int64_t cols_;

@@ -1,0 +1,120 @@
+#include "host/training/checkpoint.hpp"
+
+#include <algorithm>
+
+#include "host/runtime/job.hpp"
+#include "host/runtime/output_file.hpp"
+#include "host/runtime/require.hpp"
+#include "host/training/run_identity.hpp"
+
+namespace hopvec {
+namespace {
+
+namespace fs = std::filesystem;
+using Clock = std::chrono::steady_clock;
+
+constexpr const char* kFormat = "hopvec checkpoint";
+constexpr const char* kFormatVersion = "1";
+constexpr std::string_view kRunPrefix = "run.";
+
+StoredTensor stored(Context& context, const StateTensor& tensor) {
+  const auto pour = [&context, bytes = tensor.bytes](const ByteSink& sink) {
+    std::string piece;
+    for (std::int64_t first = 0; first < bytes.size; first += kPieceBytes) {
+      piece.resize(std::min(kPieceBytes, bytes.size - first));
+      const std::int64_t size = std::ssize(piece);
+      copy(context, bytes.subspan(first, size), Span<char>{piece.data(), size});
+      sink(piece);
+    }
+  };
+  return {tensor.dtype, tensor.shape, static_cast<std::uint64_t>(tensor.bytes.size), pour};
+}
+
+void restore(Context& context, const SafetensorsFile& file, const std::string& name,
+             const StateTensor& tensor) {
+  const StoredTensor& source = file.tensor(name, tensor.dtype, tensor.shape);
+  std::int64_t first = 0;
+  source.pour([&](std::string_view piece) {
+    const std::int64_t size = std::ssize(piece);
+    copy(context, {piece.data(), size}, tensor.bytes.subspan(first, size));
+    first += size;
+  });
+}
+
+Metadata identity_in(const SafetensorsFile& file) {
+  Metadata identity;
+  for (const auto& [key, value] : file.metadata()) {
+    if (key.starts_with(kRunPrefix)) identity[key.substr(kRunPrefix.size())] = value;
+  }
+  return identity;
+}
+
+/// A line for each, or nothing if the runs are the same.
+std::string differences(const Metadata& saved, const Metadata& current) {
+  const auto value_in = [](const Metadata& identity, const std::string& key) {
+    return identity.contains(key) ? identity.at(key) : "none";
+  };
+  Metadata either = saved;
+  either.insert(current.begin(), current.end());
+  std::string lines;
+  for (const auto& entry : either) {
+    const std::string was = value_in(saved, entry.first);
+    const std::string is = value_in(current, entry.first);
+    if (was != is) lines += fmt::format("\n  {}: was {}; is now {}", entry.first, was, is);
+  }
+  return lines;
+}
+
+}  // namespace
+
+Checkpoint::Checkpoint(const TrainingSetup& setup, const Training& training)
+    : context_(setup.context), options_(setup.options.checkpoint), identity_(run_identity(setup)) {
+  require(job().ranks() == 1, "a job of several processes has no checkpoints");
+  require(options_.seconds >= 0, "the seconds between checkpoints must be at least 0, not {}",
+          options_.seconds);
+  std::error_code ignored;
+  require(!fs::is_other(options_.path, ignored), "a checkpoint must be a file, and {} is not",
+          options_.path.string());
+  const OutputFile trial(options_.path);
+  // A CPU and a GPU may cut an epoch differently, and a step's number would then mean another walk.
+  identity_["steps_per_epoch"] = std::to_string(training.steps_per_epoch());
+  if (training.partitions() > 1) identity_["partitions"] = std::to_string(training.partitions());
+  saved_at_ = Clock::now();
+}
+
+void Checkpoint::resume(const TrainingState& state) {
+  if (!options_.resume || !fs::exists(options_.path)) return;
+  try {
+    const SafetensorsFile file(options_.path);
+    check(file);
+    for (const auto& [name, tensor] : state) restore(context_, file, name, tensor);
+  } catch (const Error& error) {
+    fail("cannot resume from {}: {}", options_.path.string(), error.what());
+  }
+  saved_at_ = Clock::now();
+}
+
+void Checkpoint::check(const SafetensorsFile& file) const {
+  require(file.metadata("format") == kFormat,
+          "it is a safetensors file, but not a hopvec checkpoint");
+  require(file.metadata("format_version") == kFormatVersion,
+          "its format version is {}, and this hopvec reads only version {}",
+          file.metadata("format_version"), kFormatVersion);
+  const std::string changes = differences(identity_in(file), identity_);
+  require(changes.empty(), "it was saved by a run with other data or options:{}", changes);
+}
+
+bool Checkpoint::due() const {
+  return std::chrono::duration<double>(Clock::now() - saved_at_).count() >= options_.seconds;
+}
+
+void Checkpoint::save(const TrainingState& state) {
+  Metadata metadata{{"format", kFormat}, {"format_version", kFormatVersion}};
+  for (const auto& [key, value] : identity_) metadata[std::string(kRunPrefix) + key] = value;
+  StoredTensors tensors;
+  for (const auto& [name, tensor] : state) tensors[name] = stored(context_, tensor);
+  write_safetensors(options_.path, metadata, tensors);
+  saved_at_ = Clock::now();
+}
+
+}  // namespace hopvec

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <chrono>
+
+#include "host/training/training.hpp"
+
+namespace hopvec {
+
+/// One run's checkpoint file. State moves through the host in small pieces, so it costs no memory
+/// to speak of. docs/large-graphs/checkpoints.md states the format, which every later version must
+/// read.
+class Checkpoint {
+ public:
+  /// Throws Error if the file could not be written.
+  Checkpoint(const TrainingSetup& setup, const Training& training);
+
+  /// Overwrites `state`, if the options ask to resume and the file exists. Throws Error if that is
+  /// damaged or belongs to another run.
+  void resume(const TrainingState& state);
+  /// Whether the interval has passed since the end of the last save.
+  [[nodiscard]] bool due() const;
+  void save(const TrainingState& state);
+
+ private:
+  void check(const SafetensorsFile& file) const;
+
+  Context context_;
+  CheckpointOptions options_;
+  Metadata identity_;
+  std::chrono::steady_clock::time_point saved_at_;
+};
+
+}  // namespace hopvec

@@ -1,0 +1,102 @@
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "host/io/rows.hpp"
+#include "tests/cli/program.hpp"
+
+namespace hopvec::test {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kBadUsage = 2;
+
+class Checkpoints : public Program {
+ protected:
+  Checkpoints() { generate(); }
+
+  /// Starts `command`, signals it once the shell's test `ready` holds, and gives its status.
+  [[nodiscard]] int signalled(const std::string& command, int signal,
+                              const std::string& ready) const {
+    folder.write("log", "");
+    return run(fmt::format("{} 2>log & until {} || grep -q error log; do sleep 0.01; done; "
+                           "kill -{} $!; wait $!",
+                           command, ready, signal))
+        .status;
+  }
+
+  const std::string embed =
+      "hopvec embed --input edges.tsv --dimensions 8 --walk-length 10 --num-walks 1 ";
+};
+
+TEST_F(Checkpoints, ARunThatIsKilledAgainAndAgainWritesTheSameBytes) {
+  for (const std::string& job :
+       {embed, std::string("hopvec train --method gcn --input edges.tsv --features x.npy "
+                           "--labels labels.tsv ")}) {
+    const std::string command = job + "--epochs 300 --deterministic --json ";
+    const Outcome whole = succeed(command + "--output whole --workers 1");
+    const std::string resume = command + "--output z --checkpoint c --resume --workers 2 ";
+    succeed("rm -f c");
+    for (int round = 0; round < 3; ++round) {
+      succeed("rm -f z; cp c before || touch before");
+      std::ignore = signalled(resume + "--checkpoint-every 0", SIGKILL,
+                              "test -e z || { test -e c && ! cmp -s c before; }");
+    }
+    const Outcome last = succeed(resume);
+    EXPECT_GE(last["resumed_steps"], 3);
+    EXPECT_EQ(last["loss"], whole["loss"]);
+    EXPECT_EQ(folder.read("z"), folder.read("whole"));
+  }
+}
+
+TEST_F(Checkpoints, ASignalSavesAndWritesNoOutput) {
+  const std::string endless = embed + "--epochs 2000000000 --output z --checkpoint c --resume";
+  EXPECT_EQ(signalled(endless, SIGTERM, "grep -q afresh log"), 128 + SIGTERM);
+  const std::string first = folder.read("c");
+  EXPECT_EQ(signalled(endless, SIGINT, "grep -q resuming log"), 128 + SIGINT);
+  EXPECT_NE(folder.read("log").find("--resume continues from c"), std::string::npos);
+  EXPECT_NE(folder.read("c"), first);
+  EXPECT_FALSE(std::filesystem::exists(folder / "z"));
+}
+
+TEST_F(Checkpoints, ASaveWithoutRoomLeavesThePreviousOneWhole) {
+  const std::string command = embed + "--output z --checkpoint c ";
+  succeed(command);
+  const std::string previous = folder.read("c");
+  EXPECT_TRUE(
+      fails("trap '' XFSZ; ulimit -f 8; " + command + "--seed 1", kFailure, "cannot write c"));
+  EXPECT_EQ(folder.read("c"), previous);
+}
+
+TEST_F(Checkpoints, MistakesAreRefusedByName) {
+  const std::string command = embed + "--output z ";
+  succeed(command + "--checkpoint c");
+  EXPECT_TRUE(fails(command + "--checkpoint c --resume --q 2", kFailure, "q: was 1; is now 2"));
+  EXPECT_TRUE(fails(command + "--resume", kBadUsage, "without --checkpoint"));
+  EXPECT_TRUE(fails(command + "--checkpoint-every 5", kBadUsage, "without --checkpoint"));
+  EXPECT_TRUE(fails(command + "--checkpoint edges.tsv", kBadUsage, "overwrite"));
+  EXPECT_TRUE(fails(command + "--checkpoint z", kBadUsage, "overwrite"));
+  const std::string bare = "hopvec embed --input edges.tsv --output y ";
+  EXPECT_TRUE(fails(bare + "--checkpoint c --method hope", kBadUsage, "--checkpoint has no"));
+  EXPECT_TRUE(fails(bare + "--checkpoint c --model m", kBadUsage, "--checkpoint has no"));
+  EXPECT_TRUE(fails(bare + "--init z --method sdne", kBadUsage, "--init has no effect"));
+  EXPECT_TRUE(fails(bare + "--init z", kFailure, "8 dimensions, but the method has 128"));
+}
+
+using Refreshing = Program;
+
+TEST_F(Refreshing, EarlierVectorsAreMatchedByName) {
+  folder.write("e", "a b\nb c\n");
+  folder.write("old", "3 2\nc 0 1\ngone 5 5\na 1 0\n");
+  const std::string embed = "hopvec embed --input e --output z --dimensions 2 --json --init ";
+  EXPECT_EQ(succeed(embed + "old --learning-rate 1e-9")["initialized_nodes"], 2);
+  const HostMatrix<> z = io::to_dense(io::read_rows(folder / "z").values);
+  EXPECT_NEAR(z(0, 1) / z(0, 0), 0, 1e-4);
+  EXPECT_NEAR(z(1, 1) / z(1, 0), 1, 1e-4);
+  EXPECT_NEAR(z(2, 0) / z(2, 1), 0, 1e-4);
+  folder.write("other", "1 2\nx 0 1\n");
+  EXPECT_TRUE(fails(embed + "other", kFailure, "none of the graph's nodes"));
+}
+
+}  // namespace
+}  // namespace hopvec::test
