@@ -5,7 +5,7 @@ file(GLOB bench_sources CONFIGURE_DEPENDS cases/*.cpp harness/*.cpp)
 set_source_files_properties(${bench_sources} PROPERTIES COMPILE_OPTIONS -O1)
 
 add_executable(hopvec_bench ${bench_sources} platforms/cpu.cpp)
-target_link_libraries(hopvec_bench PRIVATE hopvec hopvec_io hopvec_reference hopvec_internal fmt::fmt
+target_link_libraries(hopvec_bench PRIVATE hopvec_io hopvec_reference hopvec_internal fmt::fmt
                                            benchmark::benchmark OpenMP::OpenMP_CXX)
 set_source_files_properties(harness/main.cpp PROPERTIES
   COMPILE_DEFINITIONS HOPVEC_WITH_CUDA=$<BOOL:${HOPVEC_WITH_CUDA}>)

@@ -1,20 +1,24 @@
+# The project's own programs link this, because they also use what the shared library hides.
 file(GLOB host_sources CONFIGURE_DEPENDS runtime/*.cpp graph/*.cpp ops/*.cpp model/*.cpp
      solver/*.cpp training/*.cpp)
-add_library(hopvec STATIC ${host_sources})
-add_library(hopvec::hopvec ALIAS hopvec)
-target_include_directories(hopvec PUBLIC ${PROJECT_SOURCE_DIR}/include)
-target_compile_features(hopvec PUBLIC cxx_std_20)
-target_link_libraries(hopvec PRIVATE hopvec_internal hopvec_cpu hopvec_openblas fmt::fmt
-                                     OpenMP::OpenMP_CXX nlohmann_json::nlohmann_json ZLIB::ZLIB
-                                     ${CMAKE_DL_LIBS})
+add_library(hopvec_core STATIC ${host_sources})
+target_link_libraries(hopvec_core PRIVATE hopvec_internal hopvec_cpu hopvec_backend hopvec_openblas
+                      fmt::fmt OpenMP::OpenMP_CXX nlohmann_json::nlohmann_json ZLIB::ZLIB
+                      ${CMAKE_DL_LIBS})
 set_source_files_properties(runtime/context.cpp PROPERTIES
   COMPILE_DEFINITIONS HOPVEC_WITH_CUDA=$<BOOL:${HOPVEC_WITH_CUDA}>)
-if(HOPVEC_WITH_CUDA OR HOPVEC_WITH_MPI)
-  # Where a program looks for what it loads on demand: beside its own folder, then in this build.
-  target_link_options(hopvec INTERFACE "LINKER:-rpath,$ORIGIN/../lib"
-                                       "LINKER:-rpath,${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
-endif()
+
+# Option structs grow, so the C++ library's binary interface belongs to one minor version.
+hopvec_add_public_library(hopvec ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} exports.map
+                          $<TARGET_OBJECTS:hopvec_core>)
+target_link_libraries(hopvec PRIVATE hopvec_core)
+target_compile_features(hopvec PUBLIC cxx_std_20)
 
 add_subdirectory(io)
 add_subdirectory(analysis)
+add_subdirectory(settings)
 add_subdirectory(cli)
+add_subdirectory(bindings/c)
+if(HOPVEC_PYTHON_MODULE)
+  add_subdirectory(bindings/python)
+endif()

@@ -1,7 +1,10 @@
+add_library(hopvec_backend STATIC backend.cpp)
+target_link_libraries(hopvec_backend PRIVATE hopvec_internal)
+
 # The oracle. Only tests and benchmarks link it.
 file(GLOB reference_sources CONFIGURE_DEPENDS reference/*.cpp)
 add_library(hopvec_reference STATIC EXCLUDE_FROM_ALL ${reference_sources})
-target_link_libraries(hopvec_reference PUBLIC hopvec_internal)
+target_link_libraries(hopvec_reference PUBLIC hopvec_internal hopvec_backend)
 
 # Highway builds each kernel for AVX-512, for AVX2 and for any processor.
 add_library(hopvec_highway INTERFACE)
@@ -11,8 +14,8 @@ target_compile_definitions(hopvec_highway INTERFACE
 
 file(GLOB cpu_sources CONFIGURE_DEPENDS cpu/*.cpp)
 add_library(hopvec_cpu STATIC ${cpu_sources})
-target_link_libraries(hopvec_cpu PRIVATE hopvec_internal hopvec_highway hopvec_openblas
-                                         OpenMP::OpenMP_CXX)
+target_link_libraries(hopvec_cpu PRIVATE hopvec_internal hopvec_backend hopvec_highway
+                                         hopvec_openblas OpenMP::OpenMP_CXX)
 target_compile_options(hopvec_cpu PRIVATE -fno-math-errno)
 
 if(HOPVEC_WITH_CUDA)

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -57,44 +58,28 @@ class Backend {
   virtual ~Backend() = default;
 
   [[nodiscard]] const ContextOptions& options() const { return options_; }
-  [[nodiscard]] const MemoryUsage& memory() const { return memory_; }
+  [[nodiscard]] MemoryUsage memory() const { return {bytes_, peak_bytes_, allocations_}; }
   [[nodiscard]] virtual std::string description() const = 0;
 
   /// Aligned to 64 bytes at least. Throws OutOfMemory.
-  void* allocate(std::size_t bytes) {
-    const std::size_t limit = options_.memory_limit;
-    const bool allowed = limit == 0 || bytes <= limit - memory_.bytes;
-    void* memory = allowed ? try_allocate(bytes) : nullptr;
-    if (memory == nullptr) {
-      throw OutOfMemory("out of memory: " + std::to_string(bytes) + " bytes are needed, with " +
-                            std::to_string(memory_.bytes) + " already in use" +
-                            (allowed ? "" : " and a limit of " + std::to_string(limit)),
-                        bytes);
-    }
-    memory_.bytes += bytes;
-    memory_.peak_bytes = std::max(memory_.peak_bytes, memory_.bytes);
-    ++memory_.allocations;
-    return memory;
-  }
-
-  void release(void* memory, std::size_t bytes) noexcept {
-    deallocate(memory);
-    memory_.bytes -= bytes;
-  }
+  void* allocate(std::size_t bytes);
+  /// From any thread, because a plan may be shared among them.
+  void release(void* memory, std::size_t bytes) noexcept;
 
   /// Uninitialised work space for one operation, valid until the next call. It only grows, so a
   /// repeated operation allocates nothing. ScratchLayout cuts it into arrays.
   std::byte* scratch(std::size_t bytes) {
-    if (bytes > scratch_bytes_) {
-      release_scratch();
-      scratch_ = static_cast<std::byte*>(allocate(bytes));
-      scratch_bytes_ = bytes;
-    }
-    return scratch_;
+    if (bytes > scratch_.bytes) grow_scratch(bytes);
+    return scratch_.memory;
   }
 
   /// Either side may be on the host, and the copy is then complete on return.
   virtual void copy(MatrixView<const std::byte> from, MatrixView<std::byte> to) = 0;
+  /// A copy to or from the host that runs beside the queued operations, none of which may write
+  /// `from` or use `to`. It is complete on return.
+  virtual void copy_aside(MatrixView<const std::byte> from, MatrixView<std::byte> to) {
+    copy(from, to);
+  }
   virtual void zero(MatrixView<std::byte> target) = 0;
   virtual void synchronize() = 0;
 
@@ -141,17 +126,24 @@ class Backend {
   virtual void deallocate(void* memory) noexcept = 0;
 
   /// For the destructor of the class that defines deallocate, which this one's cannot call.
-  void release_scratch() noexcept {
-    if (scratch_ != nullptr) release(scratch_, scratch_bytes_);
-    scratch_ = nullptr;
-    scratch_bytes_ = 0;
-  }
+  void release_scratch() noexcept;
+
+  std::uint64_t generation_ = 0;  ///< Advances when recorded steps go stale.
 
  private:
+  struct Allocation {
+    std::byte* memory = nullptr;
+    std::size_t bytes = 0;
+  };
+
+  void grow_scratch(std::size_t bytes);
+
   ContextOptions options_;
-  MemoryUsage memory_;
-  std::byte* scratch_ = nullptr;
-  std::size_t scratch_bytes_ = 0;
+  std::atomic<std::size_t> bytes_ = 0;
+  std::size_t peak_bytes_ = 0;
+  std::size_t allocations_ = 0;
+  Allocation scratch_;
+  std::vector<Allocation> outgrown_;
 };
 
 }  // namespace hopvec::kernels

@@ -4,7 +4,7 @@ include(GoogleTest)
 # Optimising test code costs more time than it saves.
 add_library(hopvec_test_support STATIC support/datasets.cpp support/graphs.cpp
                                        support/matrices.cpp)
-target_link_libraries(hopvec_test_support PUBLIC hopvec hopvec_reference hopvec_internal fmt::fmt
+target_link_libraries(hopvec_test_support PUBLIC hopvec_core hopvec_reference hopvec_internal fmt::fmt
                                                  GTest::gtest)
 target_compile_options(hopvec_test_support PUBLIC -O0)
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "hopvec/ops/dense.hpp"
 #include "host/graph/csr.hpp"
+#include "host/ops/dense.hpp"
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/require.hpp"
 #include "kernels/reference/backend.hpp"

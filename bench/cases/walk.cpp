@@ -7,9 +7,9 @@
 #include "bench/cases/case.hpp"
 #include "bench/cases/check.hpp"
 #include "bench/platforms/plain_walk.hpp"
-#include "hopvec/ops/dense.hpp"
 #include "hopvec/ops/skipgram.hpp"
 #include "host/graph/csr.hpp"
+#include "host/ops/dense.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::bench {

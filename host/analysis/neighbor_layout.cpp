@@ -3,10 +3,10 @@
 #include <numeric>
 #include <span>
 
-#include "hopvec/ops/dense.hpp"
 #include "host/analysis/draws.hpp"
 #include "host/analysis/layout.hpp"
 #include "host/analysis/nearest.hpp"
+#include "host/ops/dense.hpp"
 
 namespace hopvec::analysis {
 namespace {

@@ -2,8 +2,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "hopvec/ops/dense.hpp"
 #include "host/analysis/layout.hpp"
+#include "host/ops/dense.hpp"
 
 namespace hopvec::analysis {
 namespace {

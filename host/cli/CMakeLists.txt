@@ -3,7 +3,9 @@ find_package(CLI11 REQUIRED)
 file(GLOB cli_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(hopvec_cli ${cli_sources})
 set_target_properties(hopvec_cli PROPERTIES OUTPUT_NAME hopvec)
-target_link_libraries(hopvec_cli PRIVATE hopvec_io hopvec_analysis CLI11::CLI11 nlohmann_json::nlohmann_json)
+hopvec_finds_plugins(hopvec_cli)
+target_link_libraries(hopvec_cli PRIVATE hopvec_settings hopvec_analysis CLI11::CLI11
+                                         nlohmann_json::nlohmann_json)
 # The work happens in the libraries; optimising this code would only slow the build.
 target_compile_options(hopvec_cli PRIVATE -Og)
 set_source_files_properties(main.cpp report.cpp PROPERTIES COMPILE_OPTIONS -O0)

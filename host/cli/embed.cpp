@@ -104,15 +104,15 @@ class Embed : public Command {
     loaded.data = {.subgraphs = std::move(loaded.data.subgraphs)};
     fit(trainer, methods_.entry(), method, checkpoint, report);
     if (job().rank() > 0) return;
-    if (outputs_.wants_embeddings()) {
-      outputs_.write_embeddings(
-          loaded.result_names(),
-          subgraphs_.pooled(context, trainer.embeddings(), loaded.data.subgraphs), report);
+    if (outputs_.wants_model()) {
+      const Model model = trainer.model();
+      outputs_.write_model(model.feature_width() > 0 ? model
+                                                     : model.with_names({.nodes = loaded.names}));
     }
-    if (!outputs_.wants_model()) return;
-    const Model model = trainer.model();
-    outputs_.write_model(model.feature_width() > 0 ? model
-                                                   : model.with_names({.nodes = loaded.names}));
+    if (!outputs_.wants_embeddings()) return;
+    outputs_.write_embeddings(
+        loaded.result_names(),
+        subgraphs_.pooled(context, std::move(trainer).finish(), loaded.data.subgraphs), report);
   }
 
   void apply_model(Report& report) {

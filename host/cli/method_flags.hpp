@@ -3,9 +3,15 @@
 #include <map>
 #include <string>
 
-#include "host/cli/method_table.hpp"
+#include "host/cli/flags.hpp"
+#include "host/settings/method_table.hpp"
 
 namespace hopvec::cli {
+
+using settings::Knob;
+using settings::knob_table;
+using settings::method_table;
+using settings::MethodEntry;
 
 /// --method and the flags that only some methods take.
 class MethodFlags {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 #include "hopvec/buffer.hpp"
 #include "host/runtime/require.hpp"
@@ -21,7 +22,36 @@ void check_sizes(CsrView csr, const char* what) {
   require(csr.indices != nullptr || csr.entries == 0, "{} has null indices", what);
 }
 
+/// Throws Error on a value that To cannot hold.
+template <typename To>
+std::vector<To> download_as(Context& context, const IndexSpan& from, const char* what) {
+  const auto download = [&]<typename From>(Span<const From> span) {
+    require(span.size >= 0, "to_csr: there are {} {}", span.size, what);
+    std::vector<From> values = to_host(context, span);
+    if constexpr (std::is_same_v<From, To>) {
+      return values;
+    } else {
+      for (const From value : values) {
+        if (!std::in_range<To>(value))
+          fail("to_csr: the {} hold {}, which is no node", what, value);
+      }
+      return std::vector<To>(values.begin(), values.end());
+    }
+  };
+  return std::visit(download, from);
+}
+
 }  // namespace
+
+Csr to_csr(Context& context, std::int64_t cols, IndexSpan offsets, IndexSpan indices,
+           Span<const float> weights) {
+  Csr csr{0, cols, download_as<std::int64_t>(context, offsets, "offsets"),
+          download_as<NodeId>(context, indices, "indices"), to_host(context, weights)};
+  require(!csr.offsets.empty(), "to_csr: there are no offsets, but even 0 rows have one");
+  csr.rows = std::ssize(csr.offsets) - 1;
+  check_csr(csr.view(), "the matrix");
+  return csr;
+}
 
 CsrView Csr::view() const {
   require(std::ssize(offsets) == rows + 1, "a Csr of {} rows has {} offsets, but needs {}", rows,

@@ -6,8 +6,6 @@ find_library(HOPVEC_ZIP_LIBRARY zip REQUIRED)
 
 file(GLOB io_sources CONFIGURE_DEPENDS *.cpp)
 add_library(hopvec_io STATIC ${io_sources})
-target_link_libraries(hopvec_io PUBLIC hopvec hopvec_internal fmt::fmt
+target_link_libraries(hopvec_io PUBLIC hopvec_core hopvec_internal fmt::fmt
                                 PRIVATE ZLIB::ZLIB FastFloat::fast_float ${HOPVEC_CSV_LIBRARY}
                                         ${HOPVEC_ZIP_LIBRARY})
-# Lets the readers' inner loops inline their own functions in position-independent code.
-target_compile_options(hopvec_io PRIVATE -fno-semantic-interposition)

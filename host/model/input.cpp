@@ -4,10 +4,10 @@
 #include <optional>
 #include <vector>
 
-#include "hopvec/ops/dense.hpp"
 #include "host/graph/csr.hpp"
 #include "host/model/features.hpp"
 #include "host/ops/aggregate.hpp"
+#include "host/ops/dense.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec {

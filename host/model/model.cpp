@@ -37,8 +37,6 @@ void check_names(const std::vector<std::string>& names, std::int64_t count, cons
 
 }  // namespace
 
-Model::Model(std::shared_ptr<const Data> data) : data_(std::move(data)) {}
-
 std::int64_t Model::feature_width() const {
   return reads_features(data_->architecture.encoder) ? data_->architecture.inputs : 0;
 }

@@ -6,6 +6,7 @@
 #include "host/model/model_data.hpp"
 #include "host/model/option_names.hpp"
 #include "host/model/safetensors.hpp"
+#include "host/runtime/access.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec {
@@ -151,7 +152,7 @@ Model read_model(const SafetensorsFile& file) {
     (*tensors)[spec.name] = {spec.rows, spec.cols,
                              file.read<float>(spec.name, {spec.rows, spec.cols})};
   }
-  return Model(std::make_shared<Model::Data>(Model::Data{architecture, tensors}))
+  return Access::wrap<Model>({architecture, tensors})
       .with_names({read_names(file, "class_names"), read_names(file, "node_names")});
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "hopvec/ops/dense.hpp"
+#include "host/ops/dense.hpp"
 #include "host/runtime/require.hpp"
 #include "kernels/common/scalar.hpp"
 

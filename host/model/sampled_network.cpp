@@ -2,8 +2,8 @@
 
 #include <limits>
 
-#include "hopvec/ops/dense.hpp"
 #include "host/model/features.hpp"
+#include "host/ops/dense.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec {

@@ -2,12 +2,13 @@
 
 #include "host/ops/aggregation_plan.hpp"
 #include "host/ops/op_call.hpp"
+#include "host/runtime/access.hpp"
 
 namespace hopvec {
 namespace {
 
 const kernels::PlannedRows& checked_rows(const OpCall& call, const AggregationPlan& plan) {
-  const kernels::PlannedRows& rows = plan.data().forward.view();
+  const kernels::PlannedRows& rows = data_of(plan).forward.view();
   call.on_device("the plan", rows.csr.device);
   return rows;
 }
@@ -37,7 +38,7 @@ void aggregate_rows(const OpCall& call, const AggregationPlan& plan,
   call.apart("x", x, "argmax", options.argmax);
   if (out.empty()) return;
   call.backend().aggregate(
-      {rows, plan.data().reduction(), x, out, options.accumulate, options.argmax});
+      {rows, data_of(plan).reduction(), x, out, options.accumulate, options.argmax});
 }
 
 }  // namespace
@@ -69,7 +70,7 @@ void aggregate_backward(Context& context, const AggregationPlan& plan,
                         MatrixView<const float> out_gradient, MatrixView<float> x_gradient,
                         const AggregateOptions& options) {
   const OpCall call(context, "aggregate_backward");
-  const AggregationPlan::Data& data = plan.data();
+  const AggregationPlan::Data& data = data_of(plan);
   checked_rows(call, plan);
   if (!data.transpose) fail("aggregate_backward: the plan was made with backward = false");
   call.matrix("out_gradient", out_gradient, plan.rows(), out_gradient.cols);

@@ -14,4 +14,11 @@ inline void scale(Context& context, float a, MatrixView<const float> x, MatrixVi
   scaled_sum(context, a, x, 0, x, out);
 }
 
+/// Fills `out` with values uniform in [-bound, bound).
+void fill_uniform(Context& context, MatrixView<float> out, float bound, const RandomKey& key);
+
+/// out[i] = x[rows[i]], or zeros where rows[i] is out of range, kNoNode included.
+void gather_rows(Context& context, MatrixView<const float> x, Span<const NodeId> rows,
+                 MatrixView<float> out);
+
 }  // namespace hopvec

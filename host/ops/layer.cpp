@@ -5,6 +5,7 @@
 #include "host/ops/aggregation_plan.hpp"
 #include "host/ops/layer_checks.hpp"
 #include "host/ops/layer_strategy.hpp"
+#include "host/runtime/access.hpp"
 #include "kernels/common/layer.hpp"
 
 namespace hopvec {
@@ -15,8 +16,9 @@ using kernels::Fusion;
 using kernels::WeightBlock;
 
 // For work space that only some uses of a layer need: the first such call allocates it.
-MatrixView<float> lazily(Context& context, Matrix<>& memory, std::int64_t rows, std::int64_t cols) {
-  if (memory.view().empty()) memory = Matrix<>(context, rows, cols);
+template <typename T>
+MatrixView<T> lazily(Context& context, Matrix<T>& memory, std::int64_t rows, std::int64_t cols) {
+  if (memory.view().empty()) memory = Matrix<T>(context, rows, cols);
   return memory.view();
 }
 
@@ -40,28 +42,18 @@ class Layer::State {
       : plan_(plan),
         options_(options),
         shape_(checked_layer_shape(call, plan, options)),
-        strategy_(choose_strategy(call, plan, shape_, options)) {
-    if (strategy_ == LayerStrategy::TransformFirst) {
-      transformed_ = Matrix<>(context, plan.cols(), shape_.out_width);
-    } else if (strategy_ == LayerStrategy::AggregateFirst || options.backward) {
-      aggregate_ = Matrix<>(context, shape_.rows, shape_.neighbor_width);
-    }
-    if (options.backward && plan.reduce() == Reduce::Max) {
-      argmax_ = Matrix<std::int32_t>(context, shape_.rows, shape_.neighbor_width);
-    }
-    if (options.backward && options.epilogue.normalize) {
-      norms_ = Buffer<float>(context, shape_.rows);
-    }
-  }
+        strategy_(choose_strategy(call, plan, shape_, options)) {}
 
   [[nodiscard]] LayerStrategy strategy() const { return strategy_; }
 
   template <typename T>
-  void forward(Context& context, const LayerInputs<T>& in, MatrixView<float> y) {
+  void forward(Context& context, const LayerInputs<T>& in, MatrixView<float> y,
+               const std::optional<LayerTape>& tape) {
     const OpCall call(context, "Layer::forward");
     check_layer_inputs(call, plan_, shape_, in);
     check_layer_result(call, shape_, in, "y", y);
-    has_run_ = true;
+    choose_tape(context, call, tape);
+    has_run_ = has_run_ || !tape;
     if (y.empty()) return;
     if (strategy_ == LayerStrategy::Fused) return fuse(call.backend(), in, y);
     if (strategy_ == LayerStrategy::TransformFirst) {
@@ -69,20 +61,22 @@ class Layer::State {
     } else {
       aggregate_first(context, in, y);
     }
-    activate(context, options_.epilogue, y, in.bias, norms_.view());
+    activate(context, options_.epilogue, y, in.bias, tape_.norms);
   }
 
   template <typename T>
   void backward(Context& context, const LayerInputs<T>& in, MatrixView<const float> y,
-                MatrixView<float> y_gradient, const LayerGradients& gradients) {
+                MatrixView<float> y_gradient, const LayerGradients& gradients,
+                const std::optional<LayerTape>& tape) {
     const OpCall call(context, "Layer::backward");
     call.require(options_.backward, "the layer was made with backward = false");
-    call.require(has_run_, "there has been no forward pass");
+    call.require(has_run_ || tape, "there has been no forward pass");
     check_layer_inputs(call, plan_, shape_, in);
     check_layer_gradients(call, plan_, shape_, in, y, y_gradient, gradients);
+    choose_tape(context, call, tape);
 
     const MatrixView<float> z_gradient = y_gradient;
-    activate_backward(context, options_.epilogue, y, norms_.view(), y_gradient, z_gradient,
+    activate_backward(context, options_.epilogue, y, tape_.norms, y_gradient, z_gradient,
                       gradients.bias);
     LayerGradients owed = gradients;
     if (strategy_ == LayerStrategy::Fused)
@@ -96,6 +90,31 @@ class Layer::State {
   }
 
  private:
+  void choose_tape(Context& context, const OpCall& call, const std::optional<LayerTape>& callers) {
+    const auto part = [&]<typename T>(const char* name, bool needed, MatrixView<T> given,
+                                      Matrix<T>& own, std::int64_t cols) -> MatrixView<T> {
+      if (!needed) return {};
+      if (!callers) return lazily(context, own, shape_.rows, cols);
+      call.matrix(name, given, shape_.rows, cols);
+      return given;
+    };
+    const LayerTape given = callers.value_or(LayerTape{});
+    const bool keeps = options_.backward;
+    const bool aggregates =
+        strategy_ == LayerStrategy::AggregateFirst || (strategy_ == LayerStrategy::Fused && keeps);
+    const MatrixView<float> norms = part("the tape's norms", keeps && options_.epilogue.normalize,
+                                         as_matrix(given.norms, given.norms.size, 1), norms_, 1);
+    tape_ = {part("the tape's aggregate", aggregates, given.aggregate, aggregate_,
+                  shape_.neighbor_width),
+             part("the tape's argmax", keeps && plan_.reduce() == Reduce::Max, given.argmax,
+                  argmax_, shape_.neighbor_width),
+             {norms.data, norms.rows, norms.device}};
+  }
+
+  MatrixView<float> transformed(Context& context) {
+    return lazily(context, transformed_, plan_.cols(), shape_.out_width);
+  }
+
   template <typename T>
   [[nodiscard]] MatrixView<T> neighbor_part(MatrixView<T> weights) const {
     return weights.row_block(shape_.neighbor_offset(), shape_.neighbor_width);
@@ -105,7 +124,7 @@ class Layer::State {
     return weights.row_block(0, shape_.self_width);
   }
 
-  // Otherwise there is no self, or aggregate_ already holds it.
+  // Otherwise there is no self, or the aggregate already holds it.
   [[nodiscard]] bool multiplies_self_apart() const {
     return shape_.combine == Combine::Concat ||
            (shape_.combine == Combine::Sum && strategy_ == LayerStrategy::TransformFirst);
@@ -121,8 +140,8 @@ class Layer::State {
   template <typename T>
   void fuse(kernels::Backend& backend, const LayerInputs<T>& in, MatrixView<float> y) {
     backend.fused_layer({.shape = shape_,
-                         .rows = plan_.data().forward.view(),
-                         .reduction = plan_.data().reduction(),
+                         .rows = data_of(plan_).forward.view(),
+                         .reduction = data_of(plan_).reduction(),
                          .neighbors = in.neighbors,
                          .self = in.self,
                          .neighbor_weights = WeightBlock::of(neighbor_part(in.weights)),
@@ -130,26 +149,26 @@ class Layer::State {
                          .bias = in.bias.empty() ? nullptr : in.bias.data,
                          .epilogue = options_.epilogue,
                          .y = y,
-                         .aggregate = aggregate_.view(),
-                         .argmax = argmax_.view(),
-                         .norms = norms_.data()});
+                         .aggregate = tape_.aggregate,
+                         .argmax = tape_.argmax,
+                         .norms = tape_.norms.data});
   }
 
   template <typename T>
   void transform_first(Context& context, const LayerInputs<T>& in, MatrixView<float> z) {
     matmul(context, as_fp32(context, in.neighbors, neighbors_fp32_), neighbor_part(in.weights),
-           transformed_.view());
-    aggregate(context, plan_, transformed_.view(), z);
+           transformed(context));
+    aggregate(context, plan_, transformed(context), z);
     add_self_product(context, in, z);
   }
 
   template <typename T>
   void aggregate_first(Context& context, const LayerInputs<T>& in, MatrixView<float> z) {
     const bool adds_self = shape_.combine == Combine::Sum;
-    if (adds_self) copy(context, as_fp32(context, in.self, self_fp32_), aggregate_.view());
-    aggregate(context, plan_, in.neighbors, aggregate_.view(),
-              {.accumulate = adds_self, .argmax = argmax_.view()});
-    matmul(context, aggregate_.view(), neighbor_part(in.weights), z);
+    if (adds_self) copy(context, as_fp32(context, in.self, self_fp32_), tape_.aggregate);
+    aggregate(context, plan_, in.neighbors, tape_.aggregate,
+              {.accumulate = adds_self, .argmax = tape_.argmax});
+    matmul(context, tape_.aggregate, neighbor_part(in.weights), z);
     add_self_product(context, in, z);
   }
 
@@ -165,7 +184,7 @@ class Layer::State {
                                   .self_width = with_self ? shape_.out_width : 0,
                                   .out_width = shape_.neighbor_width,
                                   .combine = with_self ? shape_.combine : Combine::None};
-    const auto& transpose = plan_.data().transpose;
+    const auto& transpose = data_of(plan_).transpose;
     // It multiplies a row for each column, and a sampled block has many times more of those.
     const bool wide = plan_.cols() > 2 * shape_.rows;
     if (wide || owed.neighbors.empty() || !transpose || plan_.reduce() == Reduce::Max ||
@@ -189,7 +208,7 @@ class Layer::State {
                                   MatrixView<const float> z_gradient,
                                   const LayerGradients& gradients) {
     if (gradients.weights.empty() && gradients.neighbors.empty()) return;
-    const MatrixView<float> transformed_gradient = transformed_.view();
+    const MatrixView<float> transformed_gradient = transformed(context);
     aggregate_backward(context, plan_, z_gradient, transformed_gradient);
     if (!gradients.weights.empty()) {
       matmul(context, as_fp32(context, in.neighbors, neighbors_fp32_), transformed_gradient,
@@ -206,14 +225,14 @@ class Layer::State {
                                   MatrixView<const float> z_gradient,
                                   const LayerGradients& gradients) {
     if (!gradients.weights.empty()) {
-      matmul(context, aggregate_.view(), z_gradient, neighbor_part(gradients.weights),
+      matmul(context, tape_.aggregate, z_gradient, neighbor_part(gradients.weights),
              {.transpose_a = true});
     }
     if (gradients.neighbors.empty()) return;
     const MatrixView<float> gradient =
         lazily(context, aggregate_gradient_, shape_.rows, shape_.neighbor_width);
     matmul(context, z_gradient, neighbor_part(in.weights), gradient, {.transpose_b = true});
-    aggregate_backward(context, plan_, gradient, gradients.neighbors, {.argmax = argmax_.view()});
+    aggregate_backward(context, plan_, gradient, gradients.neighbors, {.argmax = tape_.argmax});
   }
 
   // Runs after the neighbours' part, because it may add to what that wrote.
@@ -237,11 +256,12 @@ class Layer::State {
   FusedLayerShape shape_;
   LayerStrategy strategy_;
   bool has_run_ = false;
+  LayerTape tape_;  // Of the pass that is running.
 
   Matrix<> transformed_;
   Matrix<> aggregate_;  // With self added for Combine::Sum.
   Matrix<std::int32_t> argmax_;
-  Buffer<float> norms_;
+  Matrix<> norms_;
 
   Matrix<> aggregate_gradient_;
   Matrix<> neighbors_fp32_;
@@ -258,22 +278,26 @@ LayerStrategy Layer::strategy() const {
   return state_->strategy();
 }
 
-void Layer::forward(Context& context, const LayerInputs<float>& inputs, MatrixView<float> y) {
-  state_->forward(context, inputs, y);
+void Layer::forward(Context& context, const LayerInputs<float>& inputs, MatrixView<float> y,
+                    const std::optional<LayerTape>& tape) {
+  state_->forward(context, inputs, y, tape);
 }
 
-void Layer::forward(Context& context, const LayerInputs<Bf16>& inputs, MatrixView<float> y) {
-  state_->forward(context, inputs, y);
+void Layer::forward(Context& context, const LayerInputs<Bf16>& inputs, MatrixView<float> y,
+                    const std::optional<LayerTape>& tape) {
+  state_->forward(context, inputs, y, tape);
 }
 
 void Layer::backward(Context& context, const LayerInputs<float>& inputs, MatrixView<const float> y,
-                     MatrixView<float> y_gradient, const LayerGradients& gradients) {
-  state_->backward(context, inputs, y, y_gradient, gradients);
+                     MatrixView<float> y_gradient, const LayerGradients& gradients,
+                     const std::optional<LayerTape>& tape) {
+  state_->backward(context, inputs, y, y_gradient, gradients, tape);
 }
 
 void Layer::backward(Context& context, const LayerInputs<Bf16>& inputs, MatrixView<const float> y,
-                     MatrixView<float> y_gradient, const LayerGradients& gradients) {
-  state_->backward(context, inputs, y, y_gradient, gradients);
+                     MatrixView<float> y_gradient, const LayerGradients& gradients,
+                     const std::optional<LayerTape>& tape) {
+  state_->backward(context, inputs, y, y_gradient, gradients, tape);
 }
 
 }  // namespace hopvec

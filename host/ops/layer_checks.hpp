@@ -7,13 +7,14 @@
 #include "hopvec/ops/layer.hpp"
 #include "host/ops/aggregation_plan.hpp"
 #include "host/ops/op_call.hpp"
+#include "host/runtime/access.hpp"
 #include "kernels/common/layer.hpp"
 
 namespace hopvec {
 
 inline kernels::FusedLayerShape checked_layer_shape(const OpCall& call, const AggregationPlan& plan,
                                                     const LayerOptions& options) {
-  const CsrView& csr = plan.data().forward.view().csr;
+  const CsrView& csr = data_of(plan).forward.view().csr;
   call.on_device("the plan", csr.device);
   call.require(options.neighbor_width > 0 && options.out_width > 0 && options.self_width >= 0,
                "widths must be positive, but neighbor_width is {}, self_width {} and out_width {}",
@@ -38,7 +39,7 @@ inline kernels::FusedLayerShape checked_layer_shape(const OpCall& call, const Ag
 template <typename T>
 void check_layer_inputs(const OpCall& call, const AggregationPlan& plan,
                         const kernels::FusedLayerShape& shape, const LayerInputs<T>& inputs) {
-  call.on_device("the layer", plan.data().forward.view().csr.device);
+  call.on_device("the layer", data_of(plan).forward.view().csr.device);
   call.matrix("neighbors", inputs.neighbors, plan.cols(), shape.neighbor_width);
   if (shape.combine != Combine::None) {
     call.matrix("self", inputs.self, shape.rows, shape.self_width);
@@ -80,7 +81,7 @@ void check_layer_gradients(const OpCall& call, const AggregationPlan& plan,
   const auto& [neighbors, self, weights, bias] = gradients;
   call.require(self.empty() || shape.combine != Combine::None,
                "Combine::None has no self, so there is no gradient of it");
-  call.require(neighbors.empty() || plan.data().transpose.has_value(),
+  call.require(neighbors.empty() || data_of(plan).transpose.has_value(),
                "the gradient of neighbors needs a plan made with backward = true");
   const auto check = [&](const char* name, MatrixView<float> gradient, std::int64_t rows,
                          std::int64_t cols) {

@@ -1,6 +1,7 @@
 #include "host/ops/layer_strategy.hpp"
 
 #include "host/ops/aggregation_plan.hpp"
+#include "host/runtime/access.hpp"
 
 namespace hopvec {
 
@@ -26,7 +27,7 @@ LayerStrategy choose_strategy(const OpCall& call, const AggregationPlan& plan,
                               const FusedLayerShape& shape, const LayerOptions& options) {
   const Fusion fusion = call.backend().fusion(shape);
   const bool linear = plan.reduce() != Reduce::Max;
-  const bool differentiable = !options.backward || plan.data().transpose.has_value();
+  const bool differentiable = !options.backward || data_of(plan).transpose.has_value();
   if (options.strategy == LayerStrategy::Fused) {
     call.require(fusion != Fusion::Impossible,
                  "weights of {} x {} are too large for LayerStrategy::Fused on this device",

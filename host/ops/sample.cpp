@@ -7,6 +7,7 @@
 
 #include "host/ops/alias_table.hpp"
 #include "host/ops/op_call.hpp"
+#include "host/runtime/access.hpp"
 
 namespace hopvec {
 
@@ -33,11 +34,11 @@ NodeId NodeDistribution::nodes() const {
 void draw_nodes(Context& context, const NodeDistribution& distribution, Span<NodeId> out,
                 const RandomKey& key) {
   const OpCall call(context, "draw_nodes");
-  call.on_device("distribution", distribution.data().slots.view().device);
+  call.on_device("distribution", data_of(distribution).slots.view().device);
   call.span("out", out);
   call.step(key.step);
   if (out.empty()) return;
-  call.backend().draw_nodes({distribution.data().table(), out,
+  call.backend().draw_nodes({data_of(distribution).table(), out,
                              kernels::philox_key(key.seed, kernels::Purpose::DrawNodes, key.stream),
                              key.step});
 }

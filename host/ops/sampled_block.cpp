@@ -7,6 +7,7 @@
 #include "hopvec/graph.hpp"
 #include "host/ops/aggregation_plan.hpp"
 #include "host/ops/op_call.hpp"
+#include "host/runtime/access.hpp"
 #include "kernels/common/sample_neighbors.hpp"
 
 namespace hopvec {
@@ -48,7 +49,7 @@ void SampledBlock::sample(Context& context, Span<const NodeId> nodes, Span<NodeI
                           const RandomKey& key, Span<NodeId> present) {
   const OpCall call(context, "SampledBlock::sample");
   const CsrView& whole = whole_.data().forward.view().csr;
-  const CsrView& slots = plan_.data().forward.view().csr;
+  const CsrView& slots = data_of(plan_).forward.view().csr;
   call.on_device("the plan", whole.device);
   call.on_device("the block", slots.device);
   call.span("nodes", nodes, shape_.rows);
@@ -69,7 +70,7 @@ void SampledBlock::sample(Context& context, Span<const NodeId> nodes, Span<NodeI
        .key = kernels::philox_key(key.seed, kernels::Purpose::SampleNeighbors, key.stream),
        .step = key.step});
   // The transpose has one entry for each slot, in the same order.
-  if (const auto& transpose = plan_.data().transpose) {
+  if (const auto& transpose = data_of(plan_).transpose) {
     copy(context, weights, writable(slots, transpose->view().csr.weights));
   }
 }

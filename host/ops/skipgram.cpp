@@ -4,6 +4,7 @@
 
 #include "host/ops/alias_table.hpp"
 #include "host/ops/op_call.hpp"
+#include "host/runtime/access.hpp"
 #include "kernels/common/skipgram.hpp"
 
 namespace hopvec {
@@ -28,7 +29,7 @@ void skipgram_update(Context& context, MatrixView<const NodeId> walks,
   call.require(walks.cols <= kernels::kLongestTrainedWalk,
                "walks of {} nodes are longer than the limit of {}", walks.cols,
                kernels::kLongestTrainedWalk);
-  call.on_device("noise", noise.data().slots.view().device);
+  call.on_device("noise", data_of(noise).slots.view().device);
   call.matrix("embeddings", embeddings);
   call.require(noise.nodes() == embeddings.rows, "noise has {} nodes, but embeddings has {} rows",
                noise.nodes(), embeddings.rows);
@@ -37,7 +38,7 @@ void skipgram_update(Context& context, MatrixView<const NodeId> walks,
   call.apart("embeddings", embeddings, "contexts", contexts);
   double* sums = call.optional_span("totals", totals, 2);
   if (walks.rows == 0 || walks.cols < 2) return;
-  call.backend().skipgram({walks, noise.data().table(), embeddings, contexts, sums, options,
+  call.backend().skipgram({walks, data_of(noise).table(), embeddings, contexts, sums, options,
                            kernels::philox_key(options.seed, kernels::Purpose::SkipGram)});
 }
 

@@ -9,6 +9,8 @@
 #include "host/graph/csr.hpp"
 #include "host/ops/op_call.hpp"
 #include "host/ops/walk_tables.hpp"
+#include "host/ops/window_pairs.hpp"
+#include "host/runtime/access.hpp"
 
 namespace hopvec {
 
@@ -98,7 +100,7 @@ NodeId WalkPlan::nodes() const {
 void random_walks(Context& context, const WalkPlan& plan, MatrixView<NodeId> walks,
                   const WalkOptions& options) {
   const OpCall call(context, "random_walks");
-  call.on_device("plan", plan.data().offsets.view().device);
+  call.on_device("plan", data_of(plan).offsets.view().device);
   call.matrix("walks", walks);
   call.require(walks.cols <= std::numeric_limits<std::int32_t>::max(),
                "a walk of {} nodes is too long", walks.cols);
@@ -109,7 +111,7 @@ void random_walks(Context& context, const WalkPlan& plan, MatrixView<NodeId> wal
   call.apart("starts", as_matrix(options.starts, 1, options.starts.size), "walks", walks);
   if (walks.empty()) return;
   call.require(starts != nullptr || plan.nodes() > 0, "the graph has no node to start from");
-  call.backend().random_walks({plan.data().graph, walks, starts, options.first_walk,
+  call.backend().random_walks({data_of(plan).graph, walks, starts, options.first_walk,
                                kernels::philox_key(options.seed, kernels::Purpose::WalkStart),
                                kernels::philox_key(options.seed, kernels::Purpose::WalkStep)});
 }

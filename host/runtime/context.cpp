@@ -23,6 +23,8 @@ std::shared_ptr<kernels::Backend> load_cuda_backend(const ContextOptions& option
 std::shared_ptr<kernels::Backend> make_backend(const ContextOptions& options) {
   require(options.threads >= 0 && options.threads <= kMostThreads,
           "threads must be from 0 to {}, not {}", kMostThreads, options.threads);
+  require(!options.allocator.allocate == !options.allocator.release,
+          "an allocator needs both allocate and release");
   if (options.device.kind == DeviceKind::Cuda) return load_cuda_backend(options);
   require(options.device.index == 0, "the CPU's device index is 0, not {}", options.device.index);
   require(!options.stream, "a stream was given, but the device is the CPU");

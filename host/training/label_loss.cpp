@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "hopvec/ops/cross_entropy.hpp"
-#include "hopvec/ops/dense.hpp"
 #include "host/graph/csr.hpp"
+#include "host/ops/dense.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec {

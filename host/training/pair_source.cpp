@@ -8,6 +8,7 @@
 
 #include "hopvec/ops/walk.hpp"
 #include "host/graph/csr.hpp"
+#include "host/ops/window_pairs.hpp"
 #include "host/runtime/require.hpp"
 #include "host/training/shuffle.hpp"
 

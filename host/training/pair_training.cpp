@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "hopvec/ops/dense.hpp"
 #include "hopvec/ops/sample.hpp"
+#include "host/ops/dense.hpp"
 #include "host/runtime/job.hpp"
 #include "host/training/learner.hpp"
 #include "host/training/noise.hpp"

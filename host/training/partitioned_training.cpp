@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "hopvec/ops/dense.hpp"
 #include "hopvec/ops/walk.hpp"
+#include "host/ops/dense.hpp"
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/job.hpp"
 #include "host/runtime/require.hpp"

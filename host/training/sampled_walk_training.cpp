@@ -8,6 +8,7 @@
 #include "hopvec/ops/sample.hpp"
 #include "hopvec/ops/walk.hpp"
 #include "host/model/sampled_network.hpp"
+#include "host/ops/window_pairs.hpp"
 #include "host/runtime/job.hpp"
 #include "host/training/learner.hpp"
 #include "host/training/noise.hpp"

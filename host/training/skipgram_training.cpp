@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "hopvec/ops/dense.hpp"
 #include "hopvec/ops/skipgram.hpp"
 #include "hopvec/ops/walk.hpp"
+#include "host/ops/dense.hpp"
 #include "host/runtime/require.hpp"
 #include "host/training/noise.hpp"
 #include "host/training/partition_plan.hpp"
@@ -76,24 +76,35 @@ class SkipGramTraining final : public Training {
   void start_from(const StartingRows& rows) override { rows.write(context_, embeddings_.view()); }
 
   HostMatrix<> embeddings() override {
-    constexpr std::int64_t kBlockRows = 4096;  // The host never holds a second table.
-    HostMatrix<> blend = to_host(context_, embeddings_.view());
-    for (std::int64_t first = 0; first < blend.rows; first += kBlockRows) {
-      const auto block =
-          contexts_.view().row_block(first, std::min(kBlockRows, blend.rows - first));
-      float* value = blend.view().row(first);
-      const HostMatrix<> contexts = to_host(context_, block);
-      for (const float context : contexts.values) {
-        *value += kContextShare * (context - *value);
-        ++value;
-      }
-    }
+    auto blend = HostMatrix<>::zeros(embeddings_.rows(), embeddings_.cols());
+    write_blend(blend.view());
     return blend;
+  }
+
+  HostMatrix<> last_embeddings() override {
+    if (context_.device() != Device{}) return embeddings();
+    write_blend(embeddings_.view());
+    contexts_ = {};
+    return to_host(context_, embeddings_.view());
   }
 
   Model::Data model() override { return lookup_model(embeddings()); }
 
  private:
+  void write_blend(MatrixView<float> on_host) {
+    constexpr std::int64_t kBlockRows = 4096;  // The host never holds a second table.
+    for (std::int64_t first = 0; first < on_host.rows; first += kBlockRows) {
+      const std::int64_t count = std::min(kBlockRows, on_host.rows - first);
+      copy(context_, embeddings_.view().row_block(first, count), on_host.row_block(first, count));
+      const HostMatrix<> contexts = to_host(context_, contexts_.view().row_block(first, count));
+      float* value = on_host.row(first);
+      for (const float context : contexts.values) {
+        *value += kContextShare * (context - *value);
+        ++value;
+      }
+    }
+  }
+
   Context context_;
   WalkPlan plan_;
   NodeDistribution noise_;

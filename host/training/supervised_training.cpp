@@ -9,6 +9,7 @@
 
 #include "hopvec/ops/cross_entropy.hpp"
 #include "host/model/readout.hpp"
+#include "host/runtime/access.hpp"
 #include "host/runtime/job.hpp"
 #include "host/runtime/require.hpp"
 #include "host/training/best_epoch.hpp"
@@ -78,8 +79,7 @@ class SupervisedTraining final : public Training {
 
   HostMatrix<> embeddings() override {
     if (!whole_) return best_.with([&] { return train_[0].network->embed(); });
-    return Model(std::make_shared<Model::Data>(model()))
-        .embed(context_, whole_->graph, whole_->features);
+    return Access::wrap<Model>(model()).embed(context_, whole_->graph, whole_->features);
   }
   Model::Data model() override {
     return best_.with([&] { return learner_.model(); });

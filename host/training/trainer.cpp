@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "host/runtime/access.hpp"
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/require.hpp"
 #include "host/training/checkpoint.hpp"
@@ -182,9 +183,16 @@ HostMatrix<> Trainer::embeddings() {
   return embeddings;
 }
 
+HostMatrix<> Trainer::finish() && {
+  const std::unique_ptr<State> state = std::move(state_);
+  HostMatrix<> embeddings = state->training->last_embeddings();
+  if (state->unit_rows) normalize_rows(embeddings);
+  return embeddings;
+}
+
 Model Trainer::model() {
-  return Model(std::make_shared<Model::Data>(state_->unit_rows ? lookup_model(embeddings())
-                                                               : state_->training->model()));
+  return Access::wrap<Model>(state_->unit_rows ? lookup_model(embeddings())
+                                               : state_->training->model());
 }
 
 }  // namespace hopvec

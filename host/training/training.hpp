@@ -47,6 +47,8 @@ class Training {
   }
 
   [[nodiscard]] virtual HostMatrix<> embeddings() = 0;
+  /// The same, when nothing will be called afterwards.
+  [[nodiscard]] virtual HostMatrix<> last_embeddings() { return embeddings(); }
   [[nodiscard]] virtual Model::Data model() = 0;
 };
 

@@ -18,15 +18,16 @@ namespace detail {
 struct Release {
   std::shared_ptr<kernels::Backend> backend;
   std::size_t bytes = 0;
-  void operator()(void* memory) const noexcept;
+  HOPVEC_API void operator()(void* memory) const noexcept;
 };
 using Memory = std::unique_ptr<void, Release>;
 using Bytes = MatrixView<std::byte>;
 using ConstBytes = MatrixView<const std::byte>;
 
-Memory allocate(Context& context, std::int64_t rows, std::int64_t cols, std::size_t element_bytes);
-void copy(Context& context, ConstBytes from, Bytes to);
-void zero(Context& context, Bytes target);
+HOPVEC_API Memory allocate(Context& context, std::int64_t rows, std::int64_t cols,
+                           std::size_t element_bytes);
+HOPVEC_API void copy(Context& context, ConstBytes from, Bytes to);
+HOPVEC_API void zero(Context& context, Bytes target);
 
 template <typename Byte, typename T>
 MatrixView<Byte> bytes_of(MatrixView<T> view) {

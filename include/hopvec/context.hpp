@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -21,6 +22,14 @@ enum class Precision {
   StrictFp32  ///< No rounding of inputs.
 };
 
+/// The caller's source of device memory. Whichever thread destroys an owner calls `release`.
+struct Allocator {
+  /// Memory that is aligned to 64 bytes, or null if there is no room.
+  std::function<void*(std::size_t bytes)> allocate = {};
+  /// Must not throw. Work that is queued on the context's stream may still use the memory.
+  std::function<void(void* memory, std::size_t bytes)> release = {};
+};
+
 struct ContextOptions {
   Device device = {};
   int threads = 0;  ///< CPU threads; 0 takes OpenMP's default.
@@ -31,6 +40,7 @@ struct ContextOptions {
   std::size_t memory_limit = 0;  ///< Most bytes held on the device at once; 0 is no limit.
   /// The caller's cudaStream_t, null being CUDA's default stream. Unset, the context makes its own.
   std::optional<void*> stream = {};
+  Allocator allocator = {};  ///< Unset, the context uses the C library or cudaMalloc.
 };
 
 struct MemoryUsage {
@@ -44,14 +54,14 @@ struct MemoryUsage {
 class Context {
  public:
   /// Throws Error, with the reason, if the device cannot be used.
-  explicit Context(const ContextOptions& options = {});
+  HOPVEC_API explicit Context(const ContextOptions& options = {});
 
-  [[nodiscard]] Device device() const;
+  [[nodiscard]] HOPVEC_API Device device() const;
   /// The processor and its instruction set or compute capability, for people to read.
-  [[nodiscard]] std::string description() const;
-  [[nodiscard]] MemoryUsage memory() const;
+  [[nodiscard]] HOPVEC_API std::string description() const;
+  [[nodiscard]] HOPVEC_API MemoryUsage memory() const;
   /// Waits for every queued operation.
-  void synchronize();
+  HOPVEC_API void synchronize();
 
  private:
   friend struct ContextAccess;
@@ -66,9 +76,9 @@ struct DeviceChoice {
 };
 
 /// Resolves "cpu", "cuda", "cuda:N" or "auto", which is the first GPU if one works.
-DeviceChoice choose_device(std::string_view name);
+HOPVEC_API DeviceChoice choose_device(std::string_view name);
 
 /// "cpu" or "cuda:N".
-std::string to_string(Device device);
+HOPVEC_API std::string to_string(Device device);
 
 }  // namespace hopvec

@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <memory>
+#include <variant>
 #include <vector>
 
+#include "hopvec/context.hpp"
 #include "hopvec/view.hpp"
 
 namespace hopvec {
@@ -17,8 +19,15 @@ struct Csr {
   std::vector<float> weights = {};  ///< Empty means that every entry weighs 1.
 
   /// Throws Error if the arrays' lengths disagree.
-  [[nodiscard]] CsrView view() const;
+  [[nodiscard]] HOPVEC_API CsrView view() const;
 };
+
+using IndexSpan = std::variant<Span<const std::int32_t>, Span<const std::int64_t>>;
+
+/// Copies a matrix as PyTorch or SciPy holds it, from the host or the context's device. `weights`
+/// is optional. Throws Error if the matrix is malformed.
+HOPVEC_API Csr to_csr(Context& context, std::int64_t cols, IndexSpan offsets, IndexSpan indices,
+                      Span<const float> weights = {});
 
 /// Edge e runs from sources[e] to targets[e].
 struct EdgeList {
@@ -35,19 +44,19 @@ class Graph {
  public:
   Graph() : Graph(EdgeList{}) {}
   /// Throws Error on a node out of range or a weight that is not finite.
-  explicit Graph(const EdgeList& edges);
+  HOPVEC_API explicit Graph(const EdgeList& edges);
 
-  [[nodiscard]] NodeId nodes() const;
+  [[nodiscard]] HOPVEC_API NodeId nodes() const;
   /// An undirected edge counts once.
-  [[nodiscard]] std::int64_t edges() const;
-  [[nodiscard]] std::int64_t self_loops() const;
-  [[nodiscard]] bool directed() const;
-  [[nodiscard]] bool weighted() const;
+  [[nodiscard]] HOPVEC_API std::int64_t edges() const;
+  [[nodiscard]] HOPVEC_API std::int64_t self_loops() const;
+  [[nodiscard]] HOPVEC_API bool directed() const;
+  [[nodiscard]] HOPVEC_API bool weighted() const;
 
   /// Row v lists the nodes that v leads to: what walks follow.
-  [[nodiscard]] CsrView outgoing() const;
+  [[nodiscard]] HOPVEC_API CsrView outgoing() const;
   /// Row v lists the nodes that lead to v: what aggregation reads.
-  [[nodiscard]] CsrView incoming() const;
+  [[nodiscard]] HOPVEC_API CsrView incoming() const;
 
  private:
   struct Data;

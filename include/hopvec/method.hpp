@@ -167,30 +167,30 @@ struct Method {
   NeighborSampling sampling = {};
 };
 
-Method deepwalk();
-Method node2vec(WalkBias bias = {});
+HOPVEC_API Method deepwalk();
+HOPVEC_API Method node2vec(WalkBias bias = {});
 /// GraphSAGE trained on labels.
-Method sage(Aggregator aggregator = Aggregator::Mean);
+HOPVEC_API Method sage(Aggregator aggregator = Aggregator::Mean);
 /// GraphSAGE trained on random walks.
-Method unsupervised_sage(Aggregator aggregator = Aggregator::Mean);
-Method gcn();
+HOPVEC_API Method unsupervised_sage(Aggregator aggregator = Aggregator::Mean);
+HOPVEC_API Method gcn();
 /// Structural roles, from the degrees around each node.
-Method roles();
+HOPVEC_API Method roles();
 /// Structural roles, from heat wavelets. Its time is quadratic.
-Method graphwave();
+HOPVEC_API Method graphwave();
 /// Laplacian eigenmaps.
-Method eigenmaps();
+HOPVEC_API Method eigenmaps();
 /// Graph factorization.
-Method factorization();
+HOPVEC_API Method factorization();
 /// LINE, of first and second order.
-Method line();
-Method hope();
-Method grarep();
-Method netmf();
-Method gnn();
+HOPVEC_API Method line();
+HOPVEC_API Method hope();
+HOPVEC_API Method grarep();
+HOPVEC_API Method netmf();
+HOPVEC_API Method gnn();
 /// The graph isomorphism network, trained on the labels of subgraphs or whole graphs.
-Method gin();
-Method sdne();
-Method dngr();
+HOPVEC_API Method gin();
+HOPVEC_API Method sdne();
+HOPVEC_API Method dngr();
 
 }  // namespace hopvec

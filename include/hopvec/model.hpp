@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "hopvec/buffer.hpp"
@@ -25,41 +26,43 @@ struct ModelNames {
 class Model {
  public:
   /// Throws Error, naming the file and the cause, unless it is a whole hopvec model.
-  static Model load(const std::filesystem::path& path);
+  HOPVEC_API static Model load(const std::filesystem::path& path);
   /// Writes safetensors, whole or not at all.
-  void save(const std::filesystem::path& path) const;
+  HOPVEC_API void save(const std::filesystem::path& path) const;
 
   /// The width of the features that it reads; 0 if it reads none.
-  [[nodiscard]] std::int64_t feature_width() const;
+  [[nodiscard]] HOPVEC_API std::int64_t feature_width() const;
   /// Whether it embeds nodes that it was not trained on.
-  [[nodiscard]] bool inductive() const;
+  [[nodiscard]] HOPVEC_API bool inductive() const;
   /// How it pools nodes, if it was trained on subgraphs.
-  [[nodiscard]] std::optional<Reduce> readout() const;
-  [[nodiscard]] std::int64_t dimensions() const;
+  [[nodiscard]] HOPVEC_API std::optional<Reduce> readout() const;
+  [[nodiscard]] HOPVEC_API std::int64_t dimensions() const;
   /// 0 unless it was trained on labels.
-  [[nodiscard]] std::int64_t classes() const;
-  [[nodiscard]] const ModelNames& names() const;
-  [[nodiscard]] Model with_names(ModelNames names) const;
+  [[nodiscard]] HOPVEC_API std::int64_t classes() const;
+  [[nodiscard]] HOPVEC_API const ModelNames& names() const;
+  [[nodiscard]] HOPVEC_API Model with_names(ModelNames names) const;
 
   /// nodes x dimensions. An encoder that reads features embeds any graph with features of its
   /// width. Other encoders need the training nodes, under the same numbers; a neighbourhood encoder
   /// also embeds any nodes that follow them.
-  [[nodiscard]] HostMatrix<> embed(Context& context, const Graph& graph,
-                                   const Features& features = {}) const;
+  [[nodiscard]] HOPVEC_API HostMatrix<> embed(Context& context, const Graph& graph,
+                                              const Features& features = {}) const;
   /// nodes x classes: each node's predicted class, or classes if it was trained on several a node.
   /// A model with a readout needs `subgraphs`, as in Dataset, and gives a row for each.
-  [[nodiscard]] Csr predict(Context& context, const Graph& graph, const Features& features,
-                            const Csr& subgraphs = {}) const;
+  [[nodiscard]] HOPVEC_API Csr predict(Context& context, const Graph& graph,
+                                       const Features& features, const Csr& subgraphs = {}) const;
 
   struct Data;
-  explicit Model(std::shared_ptr<const Data> data);  ///< Internal.
 
  private:
+  friend struct Access;
+  explicit Model(std::shared_ptr<const Data> data) : data_(std::move(data)) {}
+
   std::shared_ptr<const Data> data_;
 };
 
 /// One vector for each row of `subgraphs`: the Sum, Mean or Max of its nodes' embeddings.
-HostMatrix<> pool(Context& context, const HostMatrix<>& embeddings, const Csr& subgraphs,
-                  Reduce readout);
+HOPVEC_API HostMatrix<> pool(Context& context, const HostMatrix<>& embeddings, const Csr& subgraphs,
+                             Reduce readout);
 
 }  // namespace hopvec

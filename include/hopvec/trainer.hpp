@@ -35,8 +35,8 @@ struct CheckpointOptions {
 /// constructor reads. A node that has none starts from the mean of its neighbours that do.
 struct WarmStart {
   MatrixView<const float> embeddings = {};
-  Span<const NodeId> nodes =
-      {};  ///< Each row's node, or kNoNode. Empty means that row i is node i.
+  /// Each row's node, or kNoNode. Empty means that row i is node i.
+  Span<const NodeId> nodes = {};
 };
 
 struct TrainerOptions {
@@ -65,19 +65,21 @@ class Trainer {
   /// Copies what it needs of `data` to the device. Throws Error if the method's parts do not go
   /// together, the data lacks what they read, or a checkpoint to resume is damaged or another
   /// run's.
-  Trainer(Context& context, const Method& method, const Dataset& data,
-          const TrainerOptions& options = {});
-  Trainer(Trainer&&) noexcept;
-  Trainer& operator=(Trainer&&) noexcept;
-  ~Trainer();
+  HOPVEC_API Trainer(Context& context, const Method& method, const Dataset& data,
+                     const TrainerOptions& options = {});
+  HOPVEC_API Trainer(Trainer&&) noexcept;
+  HOPVEC_API Trainer& operator=(Trainer&&) noexcept;
+  HOPVEC_API ~Trainer();
 
   /// Throws Error if the loss stops being finite, or a checkpoint cannot be written.
-  TrainingReport fit(const ProgressCallback& progress = {});
-  [[nodiscard]] Progress progress() const;
+  HOPVEC_API TrainingReport fit(const ProgressCallback& progress = {});
+  [[nodiscard]] HOPVEC_API Progress progress() const;
 
   /// nodes x dimensions, for the training graph.
-  [[nodiscard]] HostMatrix<> embeddings();
-  [[nodiscard]] Model model();
+  [[nodiscard]] HOPVEC_API HostMatrix<> embeddings();
+  /// The same, and the end of the trainer, which lets it free memory before it makes the copy.
+  [[nodiscard]] HOPVEC_API HostMatrix<> finish() &&;
+  [[nodiscard]] HOPVEC_API Model model();
 
  private:
   struct State;

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "hopvec/export.h"
+
 namespace hopvec {
 
 using NodeId = std::int32_t;

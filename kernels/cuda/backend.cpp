@@ -64,6 +64,21 @@ cudaMemcpyKind copy_kind(Device from, Device to) {
   return to_host ? cudaMemcpyDeviceToHost : cudaMemcpyDeviceToDevice;
 }
 
+void queue_copy(MatrixView<const std::byte> from, MatrixView<std::byte> to, cudaStream_t stream) {
+  const cudaMemcpyKind kind = copy_kind(from.device, to.device);
+  // A row may be longer than the largest pitch of a 2-D copy.
+  check(to.rows == 1 ? cudaMemcpyAsync(to.data, from.data, to.cols, kind, stream)
+                     : cudaMemcpy2DAsync(to.data, to.stride, from.data, from.stride, to.cols,
+                                         to.rows, kind, stream),
+        "copy");
+}
+
+cuda::Owned<cudaStream_t> new_stream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+  return cuda::Owned<cudaStream_t>(stream);
+}
+
 std::vector<int> candidates_of(const cuda::TuningRow& row) {
   std::vector<int> candidates;
   std::ranges::remove_copy(row.candidates, std::back_inserter(candidates), -1);
@@ -76,13 +91,12 @@ CudaBackend::CudaBackend(const ContextOptions& options)
     : Backend(options), device_(usable_device(options.device.index)), limits_(limits_of(device_)) {
   {
     const DeviceScope scope(device_);
-    check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "create a stream");
+    own_stream_ = new_stream();
   }
   // Going back to the default device fails if another process has filled or claimed it, and the
   // first launch must not report that as its own failure.
   cudaGetLastError();
-  own_stream_.reset(stream_);
-  stream_ = static_cast<cudaStream_t>(options.stream.value_or(stream_));
+  stream_ = static_cast<cudaStream_t>(options.stream.value_or(own_stream_.get()));
 }
 
 CudaBackend::~CudaBackend() {
@@ -90,6 +104,7 @@ CudaBackend::~CudaBackend() {
   const DeviceScope scope(device_, std::nothrow);
   blas_.reset();
   own_stream_.reset();
+  copy_stream_.reset();
 }
 
 std::string CudaBackend::description() const {
@@ -109,7 +124,6 @@ void* CudaBackend::try_allocate(std::size_t bytes) {
 }
 
 void CudaBackend::deallocate(void* memory) noexcept {
-  if (memory == scratch(0)) ++generation_;
   const DeviceScope scope(device_, std::nothrow);
   // This waits for queued work that may still use the memory.
   if (cudaFree(memory) != cudaSuccess) cudaGetLastError();
@@ -117,13 +131,15 @@ void CudaBackend::deallocate(void* memory) noexcept {
 
 void CudaBackend::copy(MatrixView<const std::byte> from, MatrixView<std::byte> to) {
   const DeviceScope scope(device_);
-  const cudaMemcpyKind kind = copy_kind(from.device, to.device);
-  // A row may be longer than the largest pitch of a 2-D copy.
-  check(to.rows == 1 ? cudaMemcpyAsync(to.data, from.data, to.cols, kind, stream_)
-                     : cudaMemcpy2DAsync(to.data, to.stride, from.data, from.stride, to.cols,
-                                         to.rows, kind, stream_),
-        "copy");
-  if (kind != cudaMemcpyDeviceToDevice) synchronize();
+  queue_copy(from, to, stream_);
+  if (copy_kind(from.device, to.device) != cudaMemcpyDeviceToDevice) synchronize();
+}
+
+void CudaBackend::copy_aside(MatrixView<const std::byte> from, MatrixView<std::byte> to) {
+  const DeviceScope scope(device_);
+  if (!copy_stream_) copy_stream_ = new_stream();
+  queue_copy(from, to, copy_stream_.get());
+  check(cudaStreamSynchronize(copy_stream_.get()), "finish a copy");
 }
 
 void CudaBackend::zero(MatrixView<std::byte> target) {

@@ -25,6 +25,7 @@ class CudaBackend final : public Backend {
 
   [[nodiscard]] std::string description() const override;
   void copy(MatrixView<const std::byte> from, MatrixView<std::byte> to) override;
+  void copy_aside(MatrixView<const std::byte> from, MatrixView<std::byte> to) override;
   void zero(MatrixView<std::byte> target) override;
   void synchronize() override;
   std::function<void()> replayable(std::function<void()> step) override;
@@ -70,8 +71,8 @@ class CudaBackend final : public Backend {
   cuda::Tuning tuning_;
   cuda::Owned<cudaStream_t> own_stream_;  ///< Also records graphs when the caller gave a stream.
   cudaStream_t stream_ = nullptr;
-  std::unique_ptr<cuda::Blas> blas_;  ///< Slow to make, so the first product makes it.
-  std::uint64_t generation_ = 0;      ///< Advances when recorded graphs go stale.
+  cuda::Owned<cudaStream_t> copy_stream_;  ///< The first copy_aside makes it.
+  std::unique_ptr<cuda::Blas> blas_;       ///< Slow to make, so the first product makes it.
 };
 
 }  // namespace hopvec::kernels

@@ -6,5 +6,4 @@ if(HOPVEC_WITH_NCCL)
   target_include_directories(hopvec_nccl SYSTEM PRIVATE ${HOPVEC_NCCL_INCLUDE})
   target_link_libraries(hopvec_nccl PRIVATE hopvec_internal CUDA::cudart_static
                                             ${HOPVEC_NCCL_LIBRARY})
-  set_target_properties(hopvec_nccl PROPERTIES CXX_VISIBILITY_PRESET hidden)
 endif()

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "host/ops/aggregation_plan.hpp"
+#include "host/runtime/access.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/features.hpp"
@@ -264,7 +265,7 @@ TEST_F(Aggregate, ReadsEntriesPastTwoToThe31) {
   constexpr std::int64_t kSkipped = (std::int64_t{1} << 32) + 5;
   const Csr csr = graph_with_hubs();
   const AggregationPlan plan(tested, csr.view());
-  kernels::PlannedRows rows = plan.data().forward.view();
+  kernels::PlannedRows rows = data_of(plan).forward.view();
   const std::int64_t count =
       tested.device().kind == DeviceKind::Cpu ? rows.chunk_count : rows.gpu_segment_count();
   auto segments =

@@ -4,6 +4,7 @@
 
 #include "hopvec/buffer.hpp"
 #include "hopvec/ops/walk.hpp"
+#include "host/ops/window_pairs.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/errors.hpp"
 

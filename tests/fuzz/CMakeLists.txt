@@ -13,10 +13,10 @@ add_link_options(-fsanitize=fuzzer,address,undefined LINKER:--gc-sections)
 # the parts that need a back end.
 add_library(hopvec_internal INTERFACE)
 target_include_directories(hopvec_internal INTERFACE ${root} ${root}/include)
-add_library(hopvec STATIC ${root}/host/graph/csr.cpp ${root}/host/graph/graph.cpp
+add_library(hopvec_core STATIC ${root}/host/graph/csr.cpp ${root}/host/graph/graph.cpp
                           ${root}/host/runtime/output_file.cpp)
-target_link_libraries(hopvec PUBLIC hopvec_internal fmt::fmt)
-target_compile_options(hopvec PRIVATE -fno-sanitize=all -fvisibility=hidden)
+target_link_libraries(hopvec_core PUBLIC hopvec_internal fmt::fmt)
+target_compile_options(hopvec_core PRIVATE -fno-sanitize=all -fvisibility=hidden)
 add_subdirectory(${root}/host/io io)
 
 add_executable(fuzz_readers readers.cpp)

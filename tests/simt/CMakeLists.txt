@@ -16,7 +16,6 @@ function(hopvec_add_emulator_objects target)
   add_library(${target} OBJECT ${ARGN})
   target_link_libraries(${target} PUBLIC hopvec_simt_headers Boost::context ${CMAKE_DL_LIBS})
   target_compile_options(${target} PRIVATE -O2 -g1)
-  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden)
 endfunction()
 
 hopvec_add_emulator_objects(hopvec_simt cublas.cpp fibre.cpp memory.cpp report.cpp runtime.cpp

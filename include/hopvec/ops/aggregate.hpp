@@ -28,16 +28,17 @@ struct AggregationPlanOptions {
 class AggregationPlan {
  public:
   /// `rows` is on the host or the context's device. Throws Error if it is malformed.
-  AggregationPlan(Context& context, CsrView rows, const AggregationPlanOptions& options = {});
+  HOPVEC_API AggregationPlan(Context& context, CsrView rows,
+                             const AggregationPlanOptions& options = {});
 
-  [[nodiscard]] std::int64_t rows() const;
-  [[nodiscard]] std::int64_t cols() const;
-  [[nodiscard]] Reduce reduce() const;
+  [[nodiscard]] HOPVEC_API std::int64_t rows() const;
+  [[nodiscard]] HOPVEC_API std::int64_t cols() const;
+  [[nodiscard]] HOPVEC_API Reduce reduce() const;
 
   struct Data;
-  [[nodiscard]] const Data& data() const { return *data_; }  ///< Internal.
 
  private:
+  friend struct Access;
   std::shared_ptr<const Data> data_;
 };
 
@@ -49,20 +50,21 @@ struct AggregateOptions {
 };
 
 /// x: cols x d. out: rows x d. Deterministic.
-void aggregate(Context& context, const AggregationPlan& plan, MatrixView<const float> x,
-               MatrixView<float> out, const AggregateOptions& options = {});
-void aggregate(Context& context, const AggregationPlan& plan, MatrixView<const Bf16> x,
-               MatrixView<float> out, const AggregateOptions& options = {});
+HOPVEC_API void aggregate(Context& context, const AggregationPlan& plan, MatrixView<const float> x,
+                          MatrixView<float> out, const AggregateOptions& options = {});
+HOPVEC_API void aggregate(Context& context, const AggregationPlan& plan, MatrixView<const Bf16> x,
+                          MatrixView<float> out, const AggregateOptions& options = {});
 
 /// out_gradient: rows x d. x_gradient: cols x d. Deterministic.
-void aggregate_backward(Context& context, const AggregationPlan& plan,
-                        MatrixView<const float> out_gradient, MatrixView<float> x_gradient,
-                        const AggregateOptions& options = {});
+HOPVEC_API void aggregate_backward(Context& context, const AggregationPlan& plan,
+                                   MatrixView<const float> out_gradient,
+                                   MatrixView<float> x_gradient,
+                                   const AggregateOptions& options = {});
 
 /// The edge-wise dot product (SDDMM): out[e] = a[v] . b[u] for each entry e = (v, u), in the order
 /// that the plan was given. Weights are not read. a: rows x d. b: cols x d. Not for Reduce::Gcn,
 /// which adds entries. Deterministic.
-void edge_dot(Context& context, const AggregationPlan& plan, MatrixView<const float> a,
-              MatrixView<const float> b, Span<float> out);
+HOPVEC_API void edge_dot(Context& context, const AggregationPlan& plan, MatrixView<const float> a,
+                         MatrixView<const float> b, Span<float> out);
 
 }  // namespace hopvec

@@ -17,14 +17,14 @@ enum ClassificationTotal { kTotalLoss, kTotalHits, kTotalPredicted, kTotalActual
 
 /// labels (n): each row's class; a row whose label is out of range is skipped. The prediction is
 /// the first largest logit.
-void softmax_cross_entropy(Context& context, MatrixView<const float> logits,
-                           Span<const std::int32_t> labels, Span<const NodeId> rows,
-                           MatrixView<float> gradient, Span<double> totals);
+HOPVEC_API void softmax_cross_entropy(Context& context, MatrixView<const float> logits,
+                                      Span<const std::int32_t> labels, Span<const NodeId> rows,
+                                      MatrixView<float> gradient, Span<double> totals);
 
 /// targets (n x classes): each in [0, 1]. A row's loss is the sum over its classes. Each class with
 /// a positive logit is predicted, and each with a target above one half is actual.
-void sigmoid_cross_entropy(Context& context, MatrixView<const float> logits,
-                           MatrixView<const float> targets, Span<const NodeId> rows,
-                           MatrixView<float> gradient, Span<double> totals);
+HOPVEC_API void sigmoid_cross_entropy(Context& context, MatrixView<const float> logits,
+                                      MatrixView<const float> targets, Span<const NodeId> rows,
+                                      MatrixView<float> gradient, Span<double> totals);
 
 }  // namespace hopvec

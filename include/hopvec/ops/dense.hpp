@@ -14,8 +14,8 @@ struct MatmulOptions {
 };
 
 /// out = a * b, each transposed first if asked.
-void matmul(Context& context, MatrixView<const float> a, MatrixView<const float> b,
-            MatrixView<float> out, const MatmulOptions& options = {});
+HOPVEC_API void matmul(Context& context, MatrixView<const float> a, MatrixView<const float> b,
+                       MatrixView<float> out, const MatmulOptions& options = {});
 
 enum class Activation { Identity, Relu, Tanh, Sigmoid };
 
@@ -27,28 +27,21 @@ struct Epilogue {
 
 /// Turns z (n x d) into y in place. `bias` (d) is optional. `norms` (n) is optional and receives
 /// each row's divisor, which the backward pass of a normalising epilogue needs.
-void activate(Context& context, Epilogue epilogue, MatrixView<float> z, Span<const float> bias = {},
-              Span<float> norms = {});
+HOPVEC_API void activate(Context& context, Epilogue epilogue, MatrixView<float> z,
+                         Span<const float> bias = {}, Span<float> norms = {});
 
 /// Writes z's gradient (n x d), which may be y's gradient itself, and the optional bias gradient.
-void activate_backward(Context& context, Epilogue epilogue, MatrixView<const float> y,
-                       Span<const float> norms, MatrixView<const float> y_gradient,
-                       MatrixView<float> z_gradient, Span<float> bias_gradient = {});
+HOPVEC_API void activate_backward(Context& context, Epilogue epilogue, MatrixView<const float> y,
+                                  Span<const float> norms, MatrixView<const float> y_gradient,
+                                  MatrixView<float> z_gradient, Span<float> bias_gradient = {});
 
 /// Zeroes each element with probability `rate` and divides the rest by 1 - rate. `out` may be `x`.
 /// The backward pass is the same call, with the same key, on the gradient.
-void dropout(Context& context, MatrixView<const float> x, MatrixView<float> out, float rate,
-             const RandomKey& key);
-
-/// Fills `out` with values uniform in [-bound, bound).
-void fill_uniform(Context& context, MatrixView<float> out, float bound, const RandomKey& key);
-
-/// out[i] = x[rows[i]], or zeros where rows[i] is out of range, kNoNode included.
-void gather_rows(Context& context, MatrixView<const float> x, Span<const NodeId> rows,
-                 MatrixView<float> out);
+HOPVEC_API void dropout(Context& context, MatrixView<const float> x, MatrixView<float> out,
+                        float rate, const RandomKey& key);
 
 /// Rounds to the nearest bf16, ties to even.
-void convert(Context& context, MatrixView<const float> x, MatrixView<Bf16> out);
-void convert(Context& context, MatrixView<const Bf16> x, MatrixView<float> out);
+HOPVEC_API void convert(Context& context, MatrixView<const float> x, MatrixView<Bf16> out);
+HOPVEC_API void convert(Context& context, MatrixView<const Bf16> x, MatrixView<float> out);
 
 }  // namespace hopvec

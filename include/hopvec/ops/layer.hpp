@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "hopvec/context.hpp"
 #include "hopvec/ops/aggregate.hpp"
@@ -52,27 +53,42 @@ struct LayerGradients {
   Span<float> bias = {};
 };
 
+/// The caller's memory for what a forward pass leaves to its backward pass, so that several passes
+/// can be in flight. A layer with the same plan and options may run the backward pass. A part that
+/// the layer does not need is ignored.
+struct LayerTape {
+  MatrixView<float> aggregate = {};      ///< rows x neighbor_width, unless it transforms first.
+  MatrixView<std::int32_t> argmax = {};  ///< rows x neighbor_width, for Reduce::Max.
+  Span<float> norms = {};                ///< rows, if the epilogue normalises.
+};
+
 /// A layer's strategy for one graph, and the memory that carries a forward pass to its backward
 /// pass. It owns no parameters. Only its first step allocates. Deterministic.
 class Layer {
  public:
   /// Throws Error if a strategy other than Auto cannot run these shapes.
-  Layer(Context& context, const AggregationPlan& plan, const LayerOptions& options);
-  Layer(Layer&&) noexcept;
-  Layer& operator=(Layer&&) noexcept;
-  ~Layer();
+  HOPVEC_API Layer(Context& context, const AggregationPlan& plan, const LayerOptions& options);
+  HOPVEC_API Layer(Layer&&) noexcept;
+  HOPVEC_API Layer& operator=(Layer&&) noexcept;
+  HOPVEC_API ~Layer();
 
-  [[nodiscard]] LayerStrategy strategy() const;
+  [[nodiscard]] HOPVEC_API LayerStrategy strategy() const;
 
-  /// y: rows x out_width.
-  void forward(Context& context, const LayerInputs<float>& inputs, MatrixView<float> y);
-  void forward(Context& context, const LayerInputs<Bf16>& inputs, MatrixView<float> y);
+  /// y: rows x out_width. Without a tape, the layer keeps its own, of the latest pass.
+  HOPVEC_API void forward(Context& context, const LayerInputs<float>& inputs, MatrixView<float> y,
+                          const std::optional<LayerTape>& tape = {});
+  HOPVEC_API void forward(Context& context, const LayerInputs<Bf16>& inputs, MatrixView<float> y,
+                          const std::optional<LayerTape>& tape = {});
 
-  /// Takes the inputs and result of the latest forward pass. y_gradient is used as work space.
-  void backward(Context& context, const LayerInputs<float>& inputs, MatrixView<const float> y,
-                MatrixView<float> y_gradient, const LayerGradients& gradients);
-  void backward(Context& context, const LayerInputs<Bf16>& inputs, MatrixView<const float> y,
-                MatrixView<float> y_gradient, const LayerGradients& gradients);
+  /// Takes the inputs, result and tape of a forward pass. y_gradient is used as work space.
+  HOPVEC_API void backward(Context& context, const LayerInputs<float>& inputs,
+                           MatrixView<const float> y, MatrixView<float> y_gradient,
+                           const LayerGradients& gradients,
+                           const std::optional<LayerTape>& tape = {});
+  HOPVEC_API void backward(Context& context, const LayerInputs<Bf16>& inputs,
+                           MatrixView<const float> y, MatrixView<float> y_gradient,
+                           const LayerGradients& gradients,
+                           const std::optional<LayerTape>& tape = {});
 
  private:
   class State;

@@ -23,18 +23,19 @@ struct OptimizerOptions {
 /// The update rule and its moments for one rows x cols matrix of parameters. Deterministic.
 class Optimizer {
  public:
-  Optimizer(Context& context, std::int64_t rows, std::int64_t cols,
-            const OptimizerOptions& options = {});
+  HOPVEC_API Optimizer(Context& context, std::int64_t rows, std::int64_t cols,
+                       const OptimizerOptions& options = {});
 
   /// Updates every parameter.
-  void update(Context& context, MatrixView<float> parameters, MatrixView<const float> gradient,
-              const Step& step);
+  HOPVEC_API void update(Context& context, MatrixView<float> parameters,
+                         MatrixView<const float> gradient, const Step& step);
 
   /// Updates each listed row once, however often it is listed in this step, and zeroes that row of
   /// the gradient. Other rows and their moments are not touched; a row out of range is skipped.
   /// One step may take several calls, and each step needs a number of its own.
-  void update_rows(Context& context, MatrixView<float> parameters, MatrixView<float> gradient,
-                   Span<const NodeId> rows, const Step& step);
+  HOPVEC_API void update_rows(Context& context, MatrixView<float> parameters,
+                              MatrixView<float> gradient, Span<const NodeId> rows,
+                              const Step& step);
 
  private:
   friend struct OptimizerAccess;

@@ -32,7 +32,8 @@ struct PairLossOptions {
 /// Adds the pairs' total loss to loss[0], and its gradients to the rows that the pairs name: no
 /// other row is touched. `gradients` and `loss` are each optional, and gradients must not overlap
 /// the tables. Deterministic only in a deterministic context.
-void pair_loss(Context& context, const Pairs& pairs, PairTables<const float> tables,
-               PairTables<float> gradients, Span<double> loss, const PairLossOptions& options = {});
+HOPVEC_API void pair_loss(Context& context, const Pairs& pairs, PairTables<const float> tables,
+                          PairTables<float> gradients, Span<double> loss,
+                          const PairLossOptions& options = {});
 
 }  // namespace hopvec

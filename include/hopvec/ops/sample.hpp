@@ -15,19 +15,19 @@ class NodeDistribution {
  public:
   /// Node i has probability proportional to weights[i], which are on the host. Throws Error if one
   /// is negative or not finite, or if none is positive.
-  NodeDistribution(Context& context, std::span<const float> weights);
+  HOPVEC_API NodeDistribution(Context& context, std::span<const float> weights);
 
-  [[nodiscard]] NodeId nodes() const;
+  [[nodiscard]] HOPVEC_API NodeId nodes() const;
 
   struct Data;
-  [[nodiscard]] const Data& data() const { return *data_; }  ///< Internal.
 
  private:
+  friend struct Access;
   std::shared_ptr<const Data> data_;
 };
 
 /// Fills `out` with independent draws.
-void draw_nodes(Context& context, const NodeDistribution& distribution, Span<NodeId> out,
-                const RandomKey& key);
+HOPVEC_API void draw_nodes(Context& context, const NodeDistribution& distribution, Span<NodeId> out,
+                           const RandomKey& key);
 
 }  // namespace hopvec

@@ -21,9 +21,9 @@ struct SkipGramOptions {
 /// walks' windows, without materialising the pairs. A walk ends at its first node out of range,
 /// kNoNode included. `totals` is optional: the loss is added to totals[0], and the weight of the
 /// pairs that it covers to totals[1]. Deterministic only in a deterministic context.
-void skipgram_update(Context& context, MatrixView<const NodeId> walks,
-                     const NodeDistribution& noise, MatrixView<float> embeddings,
-                     MatrixView<float> contexts, Span<double> totals,
-                     const SkipGramOptions& options = {});
+HOPVEC_API void skipgram_update(Context& context, MatrixView<const NodeId> walks,
+                                const NodeDistribution& noise, MatrixView<float> embeddings,
+                                MatrixView<float> contexts, Span<double> totals,
+                                const SkipGramOptions& options = {});
 
 }  // namespace hopvec

@@ -22,6 +22,6 @@ struct RandomKey {
 };
 
 /// Adds 1 to a step counter of one element.
-void advance(Context& context, Span<std::uint64_t> counter);
+HOPVEC_API void advance(Context& context, Span<std::uint64_t> counter);
 
 }  // namespace hopvec

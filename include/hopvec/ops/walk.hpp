@@ -22,14 +22,14 @@ class WalkPlan {
   /// `rows` is square, and on the host or the context's device. Steps follow its weights, if any.
   /// Repeated entries add up, and one of weight 0 is no edge. Throws Error if `rows` is malformed,
   /// a weight is negative or not finite, or p or q is not positive.
-  WalkPlan(Context& context, CsrView rows, WalkBias bias = {});
+  HOPVEC_API WalkPlan(Context& context, CsrView rows, WalkBias bias = {});
 
-  [[nodiscard]] NodeId nodes() const;
+  [[nodiscard]] HOPVEC_API NodeId nodes() const;
 
   struct Data;
-  [[nodiscard]] const Data& data() const { return *data_; }  ///< Internal.
 
  private:
+  friend struct Access;
   std::shared_ptr<const Data> data_;
 };
 
@@ -45,13 +45,7 @@ struct WalkOptions {
 
 /// Fills each row of `walks` with a walk of walks.cols nodes, the start included, padded with
 /// kNoNode after a dead end. The result is identical on every back end.
-void random_walks(Context& context, const WalkPlan& plan, MatrixView<NodeId> walks,
-                  const WalkOptions& options = {});
-
-/// Pairs each position of each walk with the `window` positions on either side, grouped by source.
-/// sources and targets hold walks.rows * walks.cols * 2 * window elements; where there is no such
-/// position, or either holds padding, both are kNoNode.
-void window_pairs(Context& context, MatrixView<const NodeId> walks, int window,
-                  Span<NodeId> sources, Span<NodeId> targets);
+HOPVEC_API void random_walks(Context& context, const WalkPlan& plan, MatrixView<NodeId> walks,
+                             const WalkOptions& options = {});
 
 }  // namespace hopvec

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "hopvec/method.hpp"
-#include "host/cli/flags.hpp"
+#include "host/settings/value.hpp"
 
-namespace hopvec::cli {
+namespace hopvec::settings {
 
 struct MethodEntry {
   std::string command;  ///< "embed" or "train".
@@ -40,4 +40,4 @@ const std::vector<MethodEntry>& method_table();
 /// Applied in this order.
 const std::vector<Knob>& knob_table();
 
-}  // namespace hopvec::cli
+}  // namespace hopvec::settings

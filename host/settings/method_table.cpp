@@ -1,7 +1,7 @@
 // To add a method, add a row. A flag that a row does not list is an error with that method.
-#include "host/cli/method_table.hpp"
+#include "host/settings/method_table.hpp"
 
-namespace hopvec::cli {
+namespace hopvec::settings {
 
 const std::vector<MethodEntry>& method_table() {
   const std::string training = " --dimensions --epochs --learning-rate --checkpoint ";
@@ -52,4 +52,4 @@ const std::vector<MethodEntry>& method_table() {
   return table;
 }
 
-}  // namespace hopvec::cli
+}  // namespace hopvec::settings

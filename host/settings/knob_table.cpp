@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "host/cli/method_table.hpp"
 #include "host/ops/sampled_block.hpp"
+#include "host/settings/method_table.hpp"
 
-namespace hopvec::cli {
+namespace hopvec::settings {
 namespace {
 
 constexpr int kMostLayers = 64;
@@ -49,7 +49,7 @@ int* batch_size(Method& method) {
 
 void set_batch_size(Method& method, const Value& value) {
   int* const size = batch_size(method);
-  if (size == nullptr) throw UsageError("--batch-size has no effect without --fanout");
+  if (size == nullptr) throw UsageError(value.flag + " has no effect without --fanout");
   *size = value.count();
 }
 
@@ -200,6 +200,7 @@ const std::vector<Knob>& knob_table() {
        [](Method& m) { return text(signature<WaveletSignature>(m).scales.back()); },
        [](Method& m, const Value& v) {
          const auto scale = static_cast<float>(v.positive());
+         if (scale > 100) throw UsageError(v.flag + " is " + v.text + ", but must be at most 100");
          signature<WaveletSignature>(m).scales = {scale / 2, scale};
        }},
       {"--aggregator", "NAME", "mean, sum, max or maxpool", get_aggregator,
@@ -238,4 +239,4 @@ const std::vector<Knob>& knob_table() {
   return table;
 }
 
-}  // namespace hopvec::cli
+}  // namespace hopvec::settings

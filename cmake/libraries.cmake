@@ -1,0 +1,36 @@
+set(hopvec_plugins "")
+foreach(plugin CUDA MPI NCCL)
+  if(HOPVEC_WITH_${plugin})
+    string(TOLOWER hopvec_${plugin} target)
+    list(APPEND hopvec_plugins ${target})
+  endif()
+endforeach()
+
+# What is loaded on demand is looked for along the run path of the file that loads it.
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_BUILD_RPATH ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+file(RELATIVE_PATH hopvec_bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+
+function(hopvec_finds_plugins target)
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL EXECUTABLE)
+    set_target_properties(${target} PROPERTIES INSTALL_RPATH $ORIGIN/${hopvec_bin_to_lib})
+  else()
+    set_target_properties(${target} PROPERTIES INSTALL_RPATH $ORIGIN)
+  endif()
+  if(hopvec_plugins)
+    add_dependencies(${target} ${hopvec_plugins})
+  endif()
+endfunction()
+
+# A shared library that exports what the linker script `map` lets through.
+function(hopvec_add_public_library name soversion map)
+  add_library(${name} SHARED ${ARGN})
+  add_library(hopvec::${name} ALIAS ${name})
+  set(map ${CMAKE_CURRENT_SOURCE_DIR}/${map})
+  set_target_properties(${name} PROPERTIES SOVERSION ${soversion} LINK_DEPENDS ${map})
+  target_link_options(${name} PRIVATE LINKER:--version-script=${map},--no-undefined,--as-needed)
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  hopvec_finds_plugins(${name})
+endfunction()

@@ -1,0 +1,308 @@
+/* hopvec's C interface, in libhopvec_c. Its binary interface is stable.
+ *
+ * The C++ headers define each operation in full. Here, what differs:
+ * - A function that can fail returns a status, and never throws.
+ * - A struct that starts with `struct_size` may grow. Zero it and set that field to its sizeof.
+ *   A field left at zero takes its default, and a null pointer to options takes them all.
+ * - Arrays are on the context's device, unless said otherwise. An optional one may be null.
+ * - Each handle is destroyed by its own function, in any order. Destroying null does nothing. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "hopvec/export.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* NOLINTBEGIN(readability-identifier-naming): C has no namespaces. */
+
+typedef enum hopvec_status {
+  HOPVEC_OK = 0,
+  HOPVEC_ERROR = 1,
+  HOPVEC_OUT_OF_MEMORY = 2, /* The context stays usable. */
+  HOPVEC_STOPPED = 3        /* The progress callback asked for it. */
+} hopvec_status;
+
+/* The message of this thread's latest failure, valid until its next. */
+HOPVEC_API const char* hopvec_last_error(void);
+HOPVEC_API const char* hopvec_version(void);
+
+enum { HOPVEC_FLOAT32 = 0, HOPVEC_BFLOAT16 = 1, HOPVEC_INT32 = 2, HOPVEC_INT64 = 3 };
+
+/* Row-major. An optional matrix is left out by leaving it all zeros. */
+typedef struct hopvec_matrix {
+  void* data;
+  int64_t rows;
+  int64_t cols;
+  int64_t stride; /* Elements from one row's start to the next; 0 means cols. */
+  int32_t type;
+} hopvec_matrix;
+
+/* Compressed sparse rows. A plan checks and copies them. */
+typedef struct hopvec_csr {
+  int64_t rows;
+  int64_t cols;
+  int64_t entries;
+  const void* offsets; /* rows + 1 */
+  const void* indices;
+  const float* weights; /* Optional. */
+  int32_t offset_type;  /* HOPVEC_INT32 or HOPVEC_INT64, as is index_type. */
+  int32_t index_type;
+  int32_t on_host; /* Otherwise on the context's device. */
+} hopvec_csr;
+
+/* Contexts. Use each from one thread at a time. */
+
+typedef struct hopvec_context hopvec_context;
+
+typedef struct hopvec_context_options {
+  size_t struct_size;
+  const char* device; /* "cpu" (the default), "cuda", "cuda:N" or "auto". */
+  int32_t threads;
+  int32_t deterministic;
+  int32_t strict_fp32;
+  int32_t use_stream; /* Queue work on `stream`, a cudaStream_t, which may be null. */
+  void* stream;
+  size_t memory_limit;
+  /* Both or neither. `allocate` returns memory that is aligned to 64 bytes, or null. */
+  void* (*allocate)(void* allocator_state, size_t bytes);
+  void (*release)(void* allocator_state, void* memory, size_t bytes);
+  void* allocator_state;
+} hopvec_context_options;
+
+HOPVEC_API hopvec_status hopvec_context_create(const hopvec_context_options* options,
+                                               hopvec_context** context);
+HOPVEC_API void hopvec_context_destroy(hopvec_context* context);
+HOPVEC_API hopvec_status hopvec_synchronize(hopvec_context* context);
+
+/* Aggregation. Row v of the matrix lists the nodes that v reads from. */
+
+typedef struct hopvec_aggregation_plan hopvec_aggregation_plan;
+
+enum {
+  HOPVEC_REDUCE_SUM = 0,
+  HOPVEC_REDUCE_MEAN = 1,
+  HOPVEC_REDUCE_MAX = 2,
+  HOPVEC_REDUCE_GCN = 3
+};
+
+typedef struct hopvec_aggregation_plan_options {
+  size_t struct_size;
+  int32_t reduce;
+  int32_t forward_only;
+} hopvec_aggregation_plan_options;
+
+typedef struct hopvec_aggregate_options {
+  size_t struct_size;
+  hopvec_matrix argmax; /* HOPVEC_INT32. The backward pass of a maximum needs it. */
+  int64_t accumulate;
+} hopvec_aggregate_options;
+
+HOPVEC_API hopvec_status hopvec_aggregation_plan_create(
+    hopvec_context* context, const hopvec_csr* rows, const hopvec_aggregation_plan_options* options,
+    hopvec_aggregation_plan** plan);
+HOPVEC_API void hopvec_aggregation_plan_destroy(hopvec_aggregation_plan* plan);
+/* x may be HOPVEC_BFLOAT16. */
+HOPVEC_API hopvec_status hopvec_aggregate(hopvec_context* context,
+                                          const hopvec_aggregation_plan* plan, hopvec_matrix x,
+                                          hopvec_matrix out,
+                                          const hopvec_aggregate_options* options);
+HOPVEC_API hopvec_status hopvec_aggregate_backward(hopvec_context* context,
+                                                   const hopvec_aggregation_plan* plan,
+                                                   hopvec_matrix out_gradient,
+                                                   hopvec_matrix x_gradient,
+                                                   const hopvec_aggregate_options* options);
+HOPVEC_API hopvec_status hopvec_edge_dot(hopvec_context* context,
+                                         const hopvec_aggregation_plan* plan, hopvec_matrix a,
+                                         hopvec_matrix b, float* out, int64_t entries);
+
+/* The fused layer. */
+
+typedef struct hopvec_layer hopvec_layer;
+
+enum { HOPVEC_COMBINE_CONCAT = 0, HOPVEC_COMBINE_SUM = 1, HOPVEC_COMBINE_NONE = 2 };
+enum {
+  HOPVEC_ACTIVATION_IDENTITY = 0,
+  HOPVEC_ACTIVATION_RELU = 1,
+  HOPVEC_ACTIVATION_TANH = 2,
+  HOPVEC_ACTIVATION_SIGMOID = 3
+};
+
+typedef struct hopvec_layer_options {
+  size_t struct_size;
+  int64_t neighbor_width;
+  int64_t self_width;
+  int64_t out_width;
+  int32_t combine;
+  int32_t activation;
+  int32_t normalize;
+  int32_t forward_only;
+} hopvec_layer_options;
+
+/* A layer's inputs, or their gradients, each of which is optional. */
+typedef struct hopvec_layer_arrays {
+  size_t struct_size;
+  hopvec_matrix neighbors; /* As inputs, this and self may both be HOPVEC_BFLOAT16. */
+  hopvec_matrix self;
+  hopvec_matrix weights;
+  hopvec_matrix bias; /* Optional; one row. */
+} hopvec_layer_arrays;
+
+HOPVEC_API hopvec_status hopvec_layer_create(hopvec_context* context,
+                                             const hopvec_aggregation_plan* plan,
+                                             const hopvec_layer_options* options,
+                                             hopvec_layer** layer);
+HOPVEC_API void hopvec_layer_destroy(hopvec_layer* layer);
+HOPVEC_API hopvec_status hopvec_layer_forward(hopvec_context* context, hopvec_layer* layer,
+                                              const hopvec_layer_arrays* inputs, hopvec_matrix y);
+/* Of the latest forward pass. y_gradient is used as work space. */
+HOPVEC_API hopvec_status hopvec_layer_backward(hopvec_context* context, hopvec_layer* layer,
+                                               const hopvec_layer_arrays* inputs, hopvec_matrix y,
+                                               hopvec_matrix y_gradient,
+                                               const hopvec_layer_arrays* gradients);
+
+/* Random walks. Row v of the matrix lists the nodes that v leads to. */
+
+typedef struct hopvec_walk_plan hopvec_walk_plan;
+
+typedef struct hopvec_walk_options {
+  size_t struct_size;
+  uint64_t seed;
+  int64_t first_walk;
+  const int32_t* starts; /* Optional; one for each walk. */
+} hopvec_walk_options;
+
+HOPVEC_API hopvec_status hopvec_walk_plan_create(hopvec_context* context, const hopvec_csr* rows,
+                                                 double p, double q, hopvec_walk_plan** plan);
+HOPVEC_API void hopvec_walk_plan_destroy(hopvec_walk_plan* plan);
+/* walks: HOPVEC_INT32, padded with -1 after a dead end. */
+HOPVEC_API hopvec_status hopvec_random_walks(hopvec_context* context, const hopvec_walk_plan* plan,
+                                             hopvec_matrix walks,
+                                             const hopvec_walk_options* options);
+
+/* The pairwise loss, and skip-gram. */
+
+enum { HOPVEC_DECODER_DOT = 0, HOPVEC_DECODER_SQUARED_DISTANCE = 1 };
+enum { HOPVEC_LOSS_NEGATIVE_SAMPLING = 0, HOPVEC_LOSS_LOGISTIC = 1, HOPVEC_LOSS_SQUARED = 2 };
+
+typedef struct hopvec_pairs {
+  size_t struct_size;
+  int64_t count;
+  const int32_t* sources;
+  const int32_t* targets;
+  const float* values;     /* Optional. */
+  hopvec_matrix negatives; /* Optional; HOPVEC_INT32, with a row for each pair. */
+} hopvec_pairs;
+
+typedef struct hopvec_pair_tables {
+  hopvec_matrix sources;
+  hopvec_matrix targets;
+} hopvec_pair_tables;
+
+typedef struct hopvec_pair_loss_options {
+  size_t struct_size;
+  int32_t decoder;
+  int32_t loss;
+  double scale; /* 1 by default. */
+} hopvec_pair_loss_options;
+
+/* Adds to `gradients` and to loss[0], which are both optional. */
+HOPVEC_API hopvec_status hopvec_pair_loss(hopvec_context* context, const hopvec_pairs* pairs,
+                                          const hopvec_pair_tables* tables,
+                                          const hopvec_pair_tables* gradients, double* loss,
+                                          const hopvec_pair_loss_options* options);
+
+typedef struct hopvec_node_distribution hopvec_node_distribution;
+
+typedef struct hopvec_skipgram_options {
+  size_t struct_size;
+  int32_t window;      /* 10 by default. */
+  int32_t negatives;   /* 5 by default. */
+  float learning_rate; /* 0.025 by default. */
+  float learning_rate_drop;
+  uint64_t seed;
+  int64_t first_walk;
+} hopvec_skipgram_options;
+
+/* `weights` are on the host. */
+HOPVEC_API hopvec_status hopvec_node_distribution_create(hopvec_context* context,
+                                                         const float* weights, int32_t nodes,
+                                                         hopvec_node_distribution** distribution);
+HOPVEC_API void hopvec_node_distribution_destroy(hopvec_node_distribution* distribution);
+/* Adds the loss to totals[0] and the pairs' weight to totals[1], if `totals` is given. */
+HOPVEC_API hopvec_status hopvec_skipgram_update(hopvec_context* context, hopvec_matrix walks,
+                                                const hopvec_node_distribution* noise,
+                                                hopvec_matrix embeddings, hopvec_matrix contexts,
+                                                double* totals,
+                                                const hopvec_skipgram_options* options);
+
+/* Training, and saved models. From here on, every array is on the host. */
+
+typedef struct hopvec_model hopvec_model;
+
+enum { HOPVEC_PART_TRAIN = 0, HOPVEC_PART_VALIDATION = 1, HOPVEC_PART_TEST = 2 };
+
+typedef struct hopvec_dataset {
+  size_t struct_size;
+  int32_t nodes;
+  int32_t directed;
+  int64_t edges;
+  const int32_t* sources;
+  const int32_t* targets;
+  const float* weights;   /* Optional. */
+  hopvec_matrix features; /* Optional; a row for each node. */
+  const int32_t* labels;  /* Optional; each node's class from 0, or -1. */
+  const int32_t* parts;   /* Optional; each labelled node's HOPVEC_PART. */
+} hopvec_dataset;
+
+typedef struct hopvec_train_options {
+  size_t struct_size;
+  /* Words such as "dimensions=64 walk_length=40", named after the command line's flags. */
+  const char* settings;
+  uint64_t seed;
+  /* Called after each step. Returning 0 stops training. */
+  int (*progress)(void* progress_state, int64_t steps_done, int64_t steps);
+  void* progress_state;
+} hopvec_train_options;
+
+/* An accuracy is NaN if its part has no nodes. */
+typedef struct hopvec_training_report {
+  size_t struct_size;
+  double loss;
+  double train_accuracy;
+  double validation_accuracy;
+  double test_accuracy;
+} hopvec_training_report;
+
+typedef struct hopvec_model_info {
+  size_t struct_size;
+  int64_t dimensions;
+  int64_t feature_width; /* 0 if it reads no features. */
+  int64_t classes;       /* 0 unless it was trained on labels. */
+} hopvec_model_info;
+
+/* `method` is a name of `hopvec train` if there are labels, and otherwise of `hopvec embed`.
+ * `report` is optional. Unless the status is HOPVEC_OK, there is no model. */
+HOPVEC_API hopvec_status hopvec_train(hopvec_context* context, const char* method,
+                                      const hopvec_dataset* data,
+                                      const hopvec_train_options* options, hopvec_model** model,
+                                      hopvec_training_report* report);
+HOPVEC_API hopvec_status hopvec_model_load(const char* path, hopvec_model** model);
+HOPVEC_API hopvec_status hopvec_model_save(const hopvec_model* model, const char* path);
+HOPVEC_API void hopvec_model_destroy(hopvec_model* model);
+HOPVEC_API hopvec_status hopvec_model_describe(const hopvec_model* model, hopvec_model_info* info);
+/* embeddings: nodes x dimensions. */
+HOPVEC_API hopvec_status hopvec_model_embed(hopvec_context* context, const hopvec_model* model,
+                                            const hopvec_dataset* data, hopvec_matrix embeddings);
+/* predicted: nodes x classes, HOPVEC_INT32: 1 for each predicted class, and otherwise 0. */
+HOPVEC_API hopvec_status hopvec_model_predict(hopvec_context* context, const hopvec_model* model,
+                                              const hopvec_dataset* data, hopvec_matrix predicted);
+
+/* NOLINTEND(readability-identifier-naming) */
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,58 @@
+// The memory accounting that every back end shares.
+#include "kernels/backend.hpp"
+
+#include <utility>
+
+namespace hopvec::kernels {
+
+void* Backend::allocate(std::size_t bytes) {
+  constexpr std::uintptr_t kAlignment = 64;
+  const std::size_t limit = options_.memory_limit;
+  const bool allowed = limit == 0 || bytes <= limit - bytes_;
+  const Allocator& callers = options_.allocator;
+  void* memory = nullptr;
+  if (allowed) memory = callers.allocate ? callers.allocate(bytes) : try_allocate(bytes);
+  if (memory == nullptr) {
+    throw OutOfMemory("out of memory: " + std::to_string(bytes) + " bytes are needed, with " +
+                          std::to_string(bytes_) + " already in use" +
+                          (allowed ? "" : " and a limit of " + std::to_string(limit)),
+                      bytes);
+  }
+  peak_bytes_ = std::max(peak_bytes_, bytes_ += bytes);
+  ++allocations_;
+  if (reinterpret_cast<std::uintptr_t>(memory) % kAlignment != 0) {
+    release(memory, bytes);
+    throw Error("the allocator gave memory that is not aligned to 64 bytes");
+  }
+  return memory;
+}
+
+void Backend::release(void* memory, std::size_t bytes) noexcept {
+  const Allocator& callers = options_.allocator;
+  callers.release ? callers.release(memory, bytes) : deallocate(memory);
+  bytes_ -= bytes;
+}
+
+void Backend::grow_scratch(std::size_t bytes) {
+  // A caller may have captured the old block in a graph on its stream, and freeing it would wait
+  // for the device. So it is kept, and doubling keeps all such blocks below the latest in total.
+  if (options_.stream && scratch_.memory != nullptr) {
+    bytes = std::max(bytes, 2 * scratch_.bytes);
+    const Allocation larger{static_cast<std::byte*>(allocate(bytes)), bytes};
+    outgrown_.push_back(std::exchange(scratch_, larger));
+    return;
+  }
+  release_scratch();
+  scratch_ = {static_cast<std::byte*>(allocate(bytes)), bytes};
+}
+
+void Backend::release_scratch() noexcept {
+  for (const Allocation& block : outgrown_) release(block.memory, block.bytes);
+  outgrown_.clear();
+  if (scratch_.memory == nullptr) return;
+  release(scratch_.memory, scratch_.bytes);
+  scratch_ = {};
+  ++generation_;
+}
+
+}  // namespace hopvec::kernels
