@@ -1,0 +1,77 @@
+// Views of the arrays that cross by DLPack. Nothing is copied or converted.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+
+#include <optional>
+
+#include "hopvec/graph.hpp"
+#include "host/runtime/require.hpp"
+
+namespace hopvec::python {
+
+namespace nb = nanobind;
+
+using Array = nb::ndarray<nb::ro>;
+using OptionalArray = std::optional<Array>;
+
+template <typename T>
+bool holds(const Array& array) {
+  if constexpr (std::is_same_v<T, Bf16>) {
+    return array.dtype() ==
+           nb::dlpack::dtype{static_cast<std::uint8_t>(nb::dlpack::dtype_code::Bfloat), 16, 1};
+  } else {
+    return array.dtype() == nb::dtype<T>();
+  }
+}
+
+inline Device device_of(const Array& array, const char* name) {
+  const int kind = array.device_type();
+  if (kind == nb::device::cuda::value) return {DeviceKind::Cuda, array.device_id()};
+  require(kind == nb::device::cpu::value || kind == nb::device::cuda_host::value,
+          "{} is neither on the CPU nor on a CUDA device", name);
+  return {};
+}
+
+template <typename T>
+T* elements_of(const Array& array, std::size_t dimensions, const char* name) {
+  using Element = std::remove_const_t<T>;
+  require(array.ndim() == dimensions, "{} has {} dimensions, but must have {}", name, array.ndim(),
+          dimensions);
+  require(holds<Element>(array), "{} must hold {}{}", name,
+          std::is_integral_v<Element>     ? "int"
+          : std::is_same_v<Element, Bf16> ? "bfloat"
+                                          : "float",
+          8 * sizeof(T));
+  require(array.size() == 0 || array.shape(dimensions - 1) == 1 || array.stride(dimensions - 1) == 1,
+          "{} must be contiguous along its last dimension", name);
+  return static_cast<T*>(const_cast<void*>(array.data()));
+}
+
+template <typename T>
+MatrixView<T> matrix(const OptionalArray& array, const char* name) {
+  if (!array) return {};
+  T* data = elements_of<T>(*array, 2, name);
+  const auto rows = static_cast<std::int64_t>(array->shape(0));
+  const auto cols = static_cast<std::int64_t>(array->shape(1));
+  return {data, rows, cols, rows > 1 ? array->stride(0) : cols, device_of(*array, name)};
+}
+
+template <typename T>
+Span<T> span(const OptionalArray& array, const char* name) {
+  if (!array) return {};
+  return {elements_of<T>(*array, 1, name), static_cast<std::int64_t>(array->size()),
+          device_of(*array, name)};
+}
+
+inline IndexSpan index_span(const Array& array, const char* name) {
+  if (holds<std::int32_t>(array)) return span<const std::int32_t>(array, name);
+  return span<const std::int64_t>(array, name);
+}
+
+void bind_embedding(nb::module_& module);
+void bind_operations(nb::module_& module);
+
+}  // namespace hopvec::python

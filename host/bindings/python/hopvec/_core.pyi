@@ -1,0 +1,90 @@
+from collections.abc import Callable, Sequence
+from os import PathLike
+from typing import Protocol, TypeAlias
+
+# Anything that crosses by DLPack. In a sequence, None leaves an optional one out.
+_Array: TypeAlias = object
+_Arrays: TypeAlias = Sequence[object]
+_Path: TypeAlias = str | PathLike[str]
+
+version: str
+
+class Error(ValueError): ...
+class OutOfMemory(Error, MemoryError): ...  # noqa: N818
+
+class _Pool(Protocol):
+    def allocate(self, size: int) -> int: ...
+    def release(self, address: int) -> None: ...
+
+class Context:
+    def __init__(
+        self,
+        device: str,
+        threads: int,
+        deterministic: bool,
+        strict_fp32: bool,
+        stream: int | None = None,
+        memory_limit: int = 0,
+        pool: _Pool | None = None,
+    ) -> None: ...
+
+class Input:
+    @property
+    def notes(self) -> list[str]: ...
+    def names(self) -> list[bytes]: ...
+
+def from_arrays(
+    nodes: int, sources: _Array, targets: _Array, weights: _Array, directed: bool, features: _Array
+) -> Input: ...
+def from_file(
+    path: _Path, directed: bool, weighted: bool, features: _Array, features_path: _Path | None
+) -> Input: ...
+def embed(
+    context: Context,
+    data: Input,
+    method: str,
+    settings: dict[str, str],
+    seed: int,
+    progress: Callable[[int, int], object],
+    warn: Callable[[str], None],
+    /,
+) -> object: ...
+
+class AggregationPlan: ...
+class WalkPlan: ...
+
+def aggregation_plan(
+    context: Context, cols: int, rows: _Arrays, reduce: str, /
+) -> AggregationPlan: ...
+def aggregate(context: Context, plan: AggregationPlan, x: _Array, results: _Arrays, /) -> None: ...
+def aggregate_backward(context: Context, plan: AggregationPlan, arrays: _Arrays, /) -> None: ...
+def edge_dot(context: Context, plan: AggregationPlan, arrays: _Arrays, /) -> None: ...
+def layer_forward(
+    context: Context,
+    plan: AggregationPlan,
+    inputs: _Arrays,
+    tape: _Arrays,
+    activation: str,
+    normalize: bool,
+    y: _Array,
+    /,
+) -> None: ...
+def layer_backward(
+    context: Context,
+    plan: AggregationPlan,
+    inputs: _Arrays,
+    tape: _Arrays,
+    activation: str,
+    normalize: bool,
+    y: _Array,
+    y_gradient: _Array,
+    gradients: _Arrays,
+    /,
+) -> None: ...
+def walk_plan(context: Context, nodes: int, rows: _Arrays, p: float, q: float, /) -> WalkPlan: ...
+def random_walks(
+    context: Context, plan: WalkPlan, starts: _Array, seed: int, walks: _Array, /
+) -> None: ...
+def pair_loss(
+    context: Context, pairs: _Arrays, tables: _Arrays, results: _Arrays, decoder: str, loss: str, /
+) -> None: ...

@@ -1,0 +1,92 @@
+import sys
+import warnings
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from hopvec import _core, _graphs
+
+
+class Embeddings(Mapping[Hashable, NDArray[np.float32]]):
+    """Each node's vector. Row i of `vectors` belongs to `nodes[i]`."""
+
+    def __init__(self, nodes: Sequence[Hashable], vectors: NDArray[np.float32]) -> None:
+        self.nodes = nodes
+        self.vectors = vectors
+        self._rows: dict[Hashable, int] = {}
+
+    def __getitem__(self, node: Hashable) -> NDArray[np.float32]:
+        self._rows = self._rows or {name: row for row, name in enumerate(self.nodes)}
+        return self.vectors[self._rows[node]]
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self.nodes)
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.vectors, dtype) if copy else np.asarray(self.vectors, dtype)
+
+    def __repr__(self) -> str:
+        return f"Embeddings({len(self)} nodes, {self.vectors.shape[1]} dimensions)"
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+
+
+def embed(
+    graph: Any,
+    method: str = "node2vec",
+    *,
+    features: Any = None,
+    directed: bool | None = None,
+    weighted: bool | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    workers: int = 0,
+    deterministic: bool = False,
+    strict_fp32: bool = False,
+    memory_limit: int = 0,
+    progress: bool | Callable[[int, int], object] | None = None,
+    **settings: float | str | Sequence[int],
+) -> Embeddings:
+    """Learns a vector for each node, as the command `hopvec embed` does.
+
+    graph: a path, a SciPy sparse matrix, a NetworkX graph, an integer array of edges x 2 or
+        2 x edges, or the tuple (sources, targets) or (sources, targets, weights).
+    features: a row for each node, for "sage". With a graph in a file, it may be a file too.
+    directed: by default, only a NetworkX graph that says so is.
+    weighted: by default, the weights of anything but a file are used.
+    memory_limit: the most bytes to hold on the device; 0 is no limit.
+    progress: whether to show a bar, which by default a terminal does; or a function that takes
+        the steps done and their total.
+    settings: the method's flags, such as `dimensions=64`, `walk_length=40` or `q=0.5`.
+    """
+    if not 0 <= seed < 2**63 or memory_limit < 0:
+        raise _core.Error("seed and memory_limit must each be from 0 to 2**63 - 1")
+    context = _core.Context(device, workers, deterministic, strict_fp32, memory_limit=memory_limit)
+    data, nodes = _graphs.load(graph, features, directed, weighted)
+    shown = progress is True or (progress is None and sys.stderr.isatty())
+    with tqdm(desc=method, unit="step", disable=not shown) as bar:
+
+        def show(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        vectors = _core.embed(
+            context,
+            data,
+            method,
+            {name: _as_text(value) for name, value in settings.items()},
+            seed,
+            progress if callable(progress) else show,
+            lambda message: warnings.warn(message, stacklevel=3),
+        )
+    return Embeddings(nodes, np.asarray(vectors))

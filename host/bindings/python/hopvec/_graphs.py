@@ -1,0 +1,124 @@
+"""Turns each kind of graph that `embed` takes into the library's own, with its nodes' names."""
+
+import os
+import warnings
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hopvec import _core
+
+_MOST_NODES = 2**31 - 1
+
+
+@dataclass
+class _Edges:
+    nodes: Sequence[Hashable]
+    sources: NDArray[Any]
+    targets: NDArray[Any]
+    weights: NDArray[Any] | None = None
+    directed: bool = False
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def _on_host(values: Any) -> NDArray[Any]:
+    if hasattr(values, "detach"):  # A tensor, which may be on a GPU.
+        values = values.detach().cpu().to_dense()
+    return np.asarray(values.toarray() if hasattr(values, "toarray") else values)
+
+
+def _from_networkx(graph: Any) -> _Edges:
+    number = {node: position for position, node in enumerate(graph)}
+    edges = list(graph.edges(data="weight"))
+    ends = np.array([(number[u], number[v]) for u, v, _ in edges], np.int64).reshape(-1, 2)
+    weights = None
+    if any(weight is not None for _, _, weight in edges):
+        weights = np.array([1 if weight is None else weight for _, _, weight in edges])
+    return _Edges(list(number), ends[:, 0], ends[:, 1], weights, graph.is_directed())
+
+
+def _from_scipy(matrix: Any) -> _Edges:
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise _core.Error(f"a graph's matrix must be square, but its shape is {matrix.shape}")
+    entries = matrix.tocoo(copy=True)
+    entries.sum_duplicates()
+    entries.eliminate_zeros()
+    weights = entries.data if (entries.data != 1).any() else None
+    return _Edges(range(matrix.shape[0]), entries.row, entries.col, weights)
+
+
+def _edge_columns(edges: Any) -> Sequence[NDArray[Any]]:
+    if isinstance(edges, tuple):
+        columns = [_on_host(column) for column in edges]
+        if len(columns) not in (2, 3) or any(c.shape != (len(columns[0]),) for c in columns):
+            raise _core.Error("a tuple holds sources, targets and any weights, all of one length")
+        return columns
+    array = _on_host(edges)
+    if array.ndim != 2 or array.shape.count(2) != 1:
+        raise _core.Error(
+            f"cannot tell the edges in an array of shape {array.shape}; it must be edges x 2 or "
+            "2 x edges, or else pass the tuple (sources, targets) or a SciPy matrix"
+        )
+    return list(array if len(array) == 2 else array.T)
+
+
+def _from_edge_array(edges: Any, feature_rows: int | None) -> _Edges:
+    sources, targets, *weights = _edge_columns(edges)
+    ends = np.concatenate([sources, targets])
+    if ends.size == 0:
+        raise _core.Error("the graph has no edges")
+    if not np.issubdtype(ends.dtype, np.integer):
+        raise _core.Error(f"edges must hold integers, not {ends.dtype}")
+    for end in (ends.min(), ends.max()):
+        if not 0 <= end < _MOST_NODES:
+            raise _core.Error(f"an edge names node {end}; nodes are from 0 to {_MOST_NODES - 1}")
+    nodes = max(int(ends.max()) + 1, feature_rows or 0)
+    return _Edges(range(nodes), sources, targets, weights[0] if weights else None)
+
+
+def _float32(values: Any) -> NDArray[np.float32] | None:
+    return None if values is None else np.ascontiguousarray(_on_host(values), np.float32)
+
+
+def _from_file(
+    path: Any, features: Any, directed: bool, weighted: bool
+) -> tuple[_core.Input, Sequence[Hashable]]:
+    array, file = (None, features) if _is_path(features) else (_float32(features), None)
+    data = _core.from_file(path, directed, weighted, array, file)
+    for note in data.notes:
+        if "unused" in note:
+            warnings.warn(f"{path}: {note.replace('--weighted', 'weighted=True')}", stacklevel=4)
+    return data, [name.decode(errors="surrogateescape") for name in data.names()]
+
+
+def load(
+    graph: Any, features: Any, directed: bool | None, weighted: bool | None
+) -> tuple[_core.Input, Sequence[Hashable]]:
+    if _is_path(graph):
+        return _from_file(graph, features, bool(directed), bool(weighted))
+    if _is_path(features):
+        raise _core.Error("a file of features goes with a graph in a file; pass an array instead")
+    features = _float32(features)
+    if hasattr(graph, "is_multigraph"):
+        edges = _from_networkx(graph)
+    elif hasattr(graph, "tocoo"):
+        edges = _from_scipy(graph)
+    else:
+        edges = _from_edge_array(graph, None if features is None else len(features))
+    if len(edges.nodes) > _MOST_NODES:
+        raise _core.Error(f"the graph has over {_MOST_NODES} nodes")
+    data = _core.from_arrays(
+        len(edges.nodes),
+        np.ascontiguousarray(edges.sources, np.int32),
+        np.ascontiguousarray(edges.targets, np.int32),
+        None if weighted is False else _float32(edges.weights),
+        edges.directed if directed is None else directed,
+        features,
+    )
+    return data, edges.nodes

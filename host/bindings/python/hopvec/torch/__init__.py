@@ -1,0 +1,16 @@
+"""hopvec's kernels as PyTorch operators, and layers that stand in for PyTorch Geometric's."""
+
+from hopvec.torch._aggregation import aggregate, edge_dot
+from hopvec.torch._convolutions import GCNConv, SAGEConv
+from hopvec.torch._layer import fused_layer
+from hopvec.torch._pairs import pair_loss, random_walk
+
+__all__ = [
+    "GCNConv",
+    "SAGEConv",
+    "aggregate",
+    "edge_dot",
+    "fused_layer",
+    "pair_loss",
+    "random_walk",
+]

@@ -1,0 +1,152 @@
+"""Layers with the arguments, results and state dicts of PyTorch Geometric's."""
+
+import torch
+from torch import Tensor, nn
+
+from hopvec import _core
+from hopvec.torch import _plans
+from hopvec.torch._aggregation import aggregate, learns
+from hopvec.torch._layer import fused_layer
+
+
+def _linear(in_channels: int, out_channels: int, bias: bool) -> nn.Linear:
+    if in_channels <= 0:
+        return nn.LazyLinear(out_channels, bias)
+    return nn.Linear(in_channels, out_channels, bias)
+
+
+def _is_lazy(linear: nn.Linear) -> bool:
+    return isinstance(linear.weight, nn.UninitializedParameter)
+
+
+def _matrix(linear: nn.Linear, x: Tensor) -> Tensor:
+    if _is_lazy(linear):
+        linear(x[:0])
+    return linear.weight.T
+
+
+class SAGEConv(nn.Module):
+    """GraphSAGE's layer, as one fused kernel. `aggr` is "mean", "sum", "add" or "max"."""
+
+    def __init__(
+        self,
+        in_channels: int | tuple[int, int],
+        out_channels: int,
+        aggr: str = "mean",
+        normalize: bool = False,
+        root_weight: bool = True,
+        project: bool = False,
+        bias: bool = True,
+    ) -> None:
+        super().__init__()
+        if aggr not in ("mean", "sum", "add", "max"):
+            raise _core.Error(f"aggr is {aggr!r}, but must be 'mean', 'sum', 'add' or 'max'")
+        self.in_channels, self.out_channels, self.aggr = in_channels, out_channels, aggr
+        self.normalize, self.root_weight, self.project = normalize, root_weight, project
+        sources, targets = (in_channels,) * 2 if isinstance(in_channels, int) else in_channels
+        if project:
+            if sources <= 0:
+                raise _core.Error("project=True needs in_channels, and cannot work it out")
+            self.lin = nn.Linear(sources, sources)
+        self.lin_l = _linear(sources, out_channels, bias)
+        if root_weight:
+            self.lin_r = _linear(targets, out_channels, bias=False)
+
+    def reset_parameters(self) -> None:
+        for linear in self.children():
+            linear.reset_parameters()
+
+    def forward(
+        self,
+        x: Tensor | tuple[Tensor, Tensor | None],
+        edge_index: Tensor,
+        size: tuple[int, int] | None = None,
+    ) -> Tensor:
+        sources, targets = (x, x) if isinstance(x, Tensor) else x
+        rows = None if targets is None else targets.shape[0]
+        if self.project:
+            sources = self.lin(sources).relu()
+        weight = _matrix(self.lin_l, sources)
+        if not self.root_weight:
+            targets = None
+        if targets is not None:
+            weight = torch.cat([_matrix(self.lin_r, targets), weight])
+        return fused_layer(
+            sources,
+            edge_index,
+            weight,
+            self.lin_l.bias,
+            x_self=targets,
+            reduce="sum" if self.aggr == "add" else self.aggr,
+            normalize=self.normalize,
+            num_targets=rows if size is None else size[1],
+        )
+
+
+def _learnt_gcn(h: Tensor, edges: _plans.Edges, loop_weight: float | None) -> Tensor:
+    """GCN's normalised sum, with the normalisation left to autograd."""
+    sources, targets = _plans.endpoints(edges)
+    nodes = h.shape[0]
+    weights = h.new_ones(sources.shape) if edges.weights is None else edges.weights
+    own = h.new_full((nodes,), loop_weight or 0)
+    if loop_weight is not None and edges.offsets is None:  # A node's last loop stands for them all.
+        loops = sources == targets
+        place = torch.where(loops, torch.arange(1, sources.shape[0] + 1, device=h.device), 0)
+        last = place.new_zeros(nodes).scatter_reduce(0, targets.long(), place, "amax")
+        own = torch.cat([h.new_full((1,), loop_weight), weights])[last]
+        weights = weights.masked_fill(loops, 0)
+    degrees = own.index_add(0, targets, weights)
+    scale = (degrees.masked_fill(degrees == 0, 1).rsqrt() * (degrees != 0))[:, None]
+    h = h * scale
+    index = edges.indices if edges.offsets is None else torch.stack([sources, targets])
+    return scale * (aggregate(h, index, weights) + own[:, None] * h)
+
+
+class GCNConv(nn.Module):
+    """Kipf and Welling's layer. Its graph's plan is always kept, so `cached` changes nothing."""
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        improved: bool = False,
+        cached: bool = False,
+        add_self_loops: bool | None = None,
+        normalize: bool = True,
+        bias: bool = True,
+    ) -> None:
+        super().__init__()
+        if add_self_loops and not normalize:
+            raise _core.Error("add_self_loops=True needs normalize=True")
+        self.in_channels, self.out_channels = in_channels, out_channels
+        self.improved, self.cached, self.normalize = improved, cached, normalize
+        self.add_self_loops = normalize if add_self_loops is None else add_self_loops
+        self.lin = _linear(in_channels, out_channels, bias=False)
+        self.bias = nn.Parameter(torch.empty(out_channels)) if bias else None
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        if not _is_lazy(self.lin):
+            nn.init.xavier_uniform_(self.lin.weight)
+        if self.bias is not None:
+            nn.init.zeros_(self.bias)
+
+    def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None) -> Tensor:
+        if _is_lazy(self.lin):
+            self.lin(x.new_empty((0, x.shape[-1]), layout=torch.strided))
+            nn.init.xavier_uniform_(self.lin.weight)
+        edges = _plans.edges_of(edge_index, edge_weight)
+        # PyG's doubled loops apply only to a weighted graph.
+        loop_weight = 2.0 if self.improved and edges.weights is not None else 1.0
+        usual = not self.normalize or (self.add_self_loops and loop_weight == 1)
+        reduce = "gcn" if self.normalize else "sum"
+        if usual and not learns(edges.weights) and x.layout == torch.strided:
+            return fused_layer(
+                x, edge_index, self.lin.weight.T, self.bias, edge_weight=edge_weight, reduce=reduce
+            )
+        h = self.lin(x)
+        if not self.normalize or (usual and not learns(edges.weights)):
+            h = aggregate(h, edge_index, edge_weight, reduce=reduce)
+        else:
+            h = _learnt_gcn(h, edges, loop_weight if self.add_self_loops else None)
+        return h if self.bias is None else h + self.bias

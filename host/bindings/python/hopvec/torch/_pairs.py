@@ -1,0 +1,164 @@
+"""Random walks, and the loss on pairs of nodes."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from hopvec import _core
+from hopvec.torch import _plans
+from hopvec.torch._aggregation import check_rows, learns
+from hopvec.torch._plans import Edges
+from hopvec.torch._runtime import context, share, shared
+
+
+def _node_ids(nodes: Tensor | None, name: str) -> Tensor | None:
+    """What is out of range stays so in 32 bits."""
+    if nodes is None or nodes.dtype == torch.int32:
+        return nodes
+    if nodes.dtype != torch.int64:
+        raise _core.Error(f"{name} must hold int32 or int64, not {nodes.dtype}")
+    return nodes.clamp(-1, 2**31 - 1).int()
+
+
+@torch.library.custom_op("hopvec::random_walk", mutates_args=())
+def _random_walk(
+    start: Tensor,
+    seed: Tensor,
+    indices: Tensor,
+    offsets: Tensor | None,
+    weights: Tensor | None,
+    nodes: int | None,
+    steps: int,
+    p: float,
+    q: float,
+) -> Tensor:
+    plan = _plans.walks(Edges(indices, offsets, weights), nodes, p, q)
+    walks = start.new_empty((len(start), steps + 1), dtype=torch.int32)
+    starts = share(_node_ids(start, "start"))
+    _core.random_walks(context(start.device), plan, starts, int(seed), share(walks))
+    return walks
+
+
+@_random_walk.register_fake
+def _(start: Tensor, *rest: Any) -> Tensor:
+    return start.new_empty((start.shape[0], rest[5] + 1), dtype=torch.int32)
+
+
+def random_walk(
+    edge_index: Tensor,
+    start: Tensor,
+    walk_length: int,
+    *,
+    p: float = 1.0,
+    q: float = 1.0,
+    edge_weight: Tensor | None = None,
+    num_nodes: int | None = None,
+    seed: int | None = None,
+) -> Tensor:
+    """A node2vec walk of `walk_length` steps from each start: starts x (walk_length + 1).
+
+    A walk goes from sources to targets, or in a CSR matrix from rows to columns. It is padded with
+    -1 after a dead end, and is all -1 if its start is no node. Without a seed, PyTorch's generator
+    for the CPU draws one.
+    """
+    if walk_length < 0 or (seed is not None and not 0 <= seed < 2**63):
+        raise _core.Error("walk_length and seed must each be from 0 to 2**63 - 1")
+    indices, offsets, weights = _plans.edges_of(edge_index, edge_weight)
+    if offsets is not None and num_nodes is None:
+        num_nodes = edge_index.shape[0]
+    if seed is None:
+        key = torch.randint(2**62, (), device="cpu")
+    else:
+        key = torch.tensor(seed, device="cpu")
+    edges = (indices, offsets, None if weights is None else weights.detach())
+    return _random_walk(start, key, *edges, num_nodes, walk_length, p, q).to(start.dtype)
+
+
+def _results(tables: tuple[Tensor, Tensor | None], learning: bool) -> tuple[Tensor, Tensor, Tensor]:
+    first, second = (
+        tables[0].new_zeros(table.shape if learning and table is not None else 0) for table in tables
+    )
+    return first.new_zeros(1, dtype=torch.float64), first, second
+
+
+# One pass gives the loss and its gradients, which the backward pass only scales.
+@torch.library.custom_op("hopvec::pair_loss", mutates_args=())
+def _pair_loss(
+    source_table: Tensor,
+    target_table: Tensor | None,
+    sources: Tensor,
+    targets: Tensor,
+    values: Tensor | None,
+    negatives: Tensor | None,
+    decoder: str,
+    loss: str,
+    learning: bool,
+) -> tuple[Tensor, Tensor, Tensor]:
+    total, of_sources, of_targets = results = _results((source_table, target_table), learning)
+    if target_table is None:
+        target_table, of_targets = source_table, of_sources
+    gradients = (of_sources, of_targets) if learning else (None, None)
+    _core.pair_loss(
+        context(total.device),
+        shared(sources, targets, values, negatives),
+        shared(source_table, target_table),
+        shared(*gradients, total),
+        decoder,
+        loss,
+    )
+    return results
+
+
+@_pair_loss.register_fake
+def _(first: Tensor, second: Tensor | None, *rest: Any) -> tuple[Tensor, Tensor, Tensor]:
+    return _results((first, second), rest[-1])
+
+
+def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor, Tensor]) -> None:
+    ctx.mark_non_differentiable(*output[1:])
+    ctx.set_materialize_grads(False)
+    ctx.save_for_backward(*output[1:])
+
+
+def _gradients(ctx: Any, gradient: Tensor, *_: Tensor | None) -> tuple[Tensor | None, ...]:
+    pairs = zip(ctx.saved_tensors, ctx.needs_input_grad[:2], strict=True)
+    return *(table * gradient.float() if want else None for table, want in pairs), *(None,) * 7
+
+
+_pair_loss.register_autograd(_gradients, setup_context=_save)
+
+
+def pair_loss(
+    source_table: Tensor,
+    target_table: Tensor,
+    sources: Tensor,
+    targets: Tensor,
+    *,
+    values: Tensor | None = None,
+    negatives: Tensor | None = None,
+    decoder: str = "dot",
+    loss: str = "negative_sampling",
+) -> Tensor:
+    """The total loss of the pairs (source_table[sources[i]], target_table[targets[i]]).
+
+    The decoder is "dot" or "squared_distance", and the loss "negative_sampling", "logistic" or
+    "squared". Each pair has a value, 1 by default, and a row of `negatives`: further targets with
+    the value 0. A node that is out of range, such as a walk's padding, is skipped.
+    """
+    check_rows(source_table, "source_table")
+    check_rows(target_table, "target_table")
+    if learns(values):
+        raise _core.Error("values have no gradient; detach them")
+    total = _pair_loss(
+        source_table,
+        None if target_table is source_table else target_table,
+        _node_ids(sources, "sources"),
+        _node_ids(targets, "targets"),
+        values,
+        _node_ids(negatives, "negatives"),
+        decoder,
+        loss,
+        learns(source_table) or learns(target_table),
+    )[0]
+    return total[0].float()

@@ -1,0 +1,56 @@
+// hopvec._core, which is private to the Python package.
+#include <nanobind/stl/function.h>
+#include <nanobind/stl/string.h>
+
+#include "host/bindings/python/arrays.hpp"
+
+namespace hopvec::python {
+namespace {
+
+using namespace nb::literals;
+
+/// `pool` hands out addresses through its methods `allocate` and `release`.
+Allocator allocator_of(const nb::handle pool) {
+  if (pool.is_none()) return {};
+  auto allocate = nb::cast<std::function<std::uintptr_t(std::size_t)>>(pool.attr("allocate"));
+  auto release = nb::cast<std::function<void(std::uintptr_t)>>(pool.attr("release"));
+  return {[allocate](std::size_t bytes) { return reinterpret_cast<void*>(allocate(bytes)); },
+          [release](void* memory, std::size_t /*bytes*/) {
+            // While the interpreter ends, it frees the pool itself.
+            if (nb::is_alive()) release(reinterpret_cast<std::uintptr_t>(memory));
+          }};
+}
+
+void make_context(Context* context, const std::string& device, int threads, bool deterministic,
+                  bool strict_fp32, std::optional<std::uintptr_t> stream, std::size_t memory_limit,
+                  nb::handle pool) {
+  ContextOptions options{.device = choose_device(device).device,
+                         .threads = threads,
+                         .deterministic = deterministic,
+                         .precision = strict_fp32 ? Precision::StrictFp32 : Precision::Tf32,
+                         .memory_limit = memory_limit,
+                         .allocator = allocator_of(pool)};
+  if (stream) options.stream = reinterpret_cast<void*>(*stream);
+  new (context) Context(options);
+}
+
+void bind(nb::module_& module) {
+  // PyTorch keeps cached plans alive until after the interpreter has ended.
+  nb::set_leak_warnings(false);
+  module.attr("version") = HOPVEC_VERSION;
+  const nb::exception<Error> error(module, "Error", PyExc_ValueError);
+  const nb::exception<OutOfMemory> out_of_memory(
+      module, "OutOfMemory", nb::make_tuple(error, nb::handle(PyExc_MemoryError)));
+  nb::class_<Context>(module, "Context")
+      .def("__init__", make_context, "device"_a, "threads"_a, "deterministic"_a, "strict_fp32"_a,
+           "stream"_a = nb::none(), "memory_limit"_a = 0, "pool"_a = nb::none());
+  bind_embedding(module);
+  bind_operations(module);
+}
+
+}  // namespace
+}  // namespace hopvec::python
+
+NB_MODULE(_core, module) {  // NOLINT(readability-identifier-naming)
+  hopvec::python::bind(module);
+}
