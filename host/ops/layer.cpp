@@ -37,7 +37,7 @@ MatrixView<const float> as_fp32(Context& context, MatrixView<const T> x, Matrix<
 
 class Layer::State {
  public:
-  State(Context& context, const OpCall& call, const AggregationPlan& plan,
+  State(const OpCall& call, const AggregationPlan& plan,
         const LayerOptions& options)
       : plan_(plan),
         options_(options),
@@ -269,7 +269,7 @@ class Layer::State {
 };
 
 Layer::Layer(Context& context, const AggregationPlan& plan, const LayerOptions& options)
-    : state_(std::make_unique<State>(context, OpCall(context, "Layer"), plan, options)) {}
+    : state_(std::make_unique<State>(OpCall(context, "Layer"), plan, options)) {}
 Layer::Layer(Layer&&) noexcept = default;
 Layer& Layer::operator=(Layer&&) noexcept = default;
 Layer::~Layer() = default;

@@ -48,7 +48,7 @@ SampledBlock::SampledBlock(Context& context, AggregationPlan whole, const BlockS
 void SampledBlock::sample(Context& context, Span<const NodeId> nodes, Span<NodeId> neighbors,
                           const RandomKey& key, Span<NodeId> present) {
   const OpCall call(context, "SampledBlock::sample");
-  const CsrView& whole = whole_.data().forward.view().csr;
+  const CsrView& whole = data_of(whole_).forward.view().csr;
   const CsrView& slots = data_of(plan_).forward.view().csr;
   call.on_device("the plan", whole.device);
   call.on_device("the block", slots.device);
@@ -60,7 +60,7 @@ void SampledBlock::sample(Context& context, Span<const NodeId> nodes, Span<NodeI
   const Span<float> weights = writable(slots, slots.weights);
   call.backend().sample_neighbors(
       {.csr = whole,
-       .reduction = whole_.data().reduction(),
+       .reduction = data_of(whole_).reduction(),
        .nodes = nodes,
        .fanout = shape_.fanout,
        .neighbors = shape_.outermost ? nullptr : neighbors.data,

@@ -42,11 +42,12 @@ TEST_F(Replay, RunsOnceRecordsOnceAndThenOnlyReplaysOnAnyStream) {
 }
 
 TEST_F(Replay, RecordsAgainAfterScratchMoves) {
-  Tally tally(tested);
+  Context context = tested_context();
+  Tally tally(context);
   tally.replay(3);
-  backend_of(tested).scratch(1 << 20);
+  backend_of(context).scratch(1 << 20);
   tally.replay(3);
-  EXPECT_THROW(backend_of(tested).scratch(std::size_t{1} << 55), OutOfMemory);
+  EXPECT_THROW(backend_of(context).scratch(std::size_t{1} << 55), OutOfMemory);
   tally.replay(3);
   EXPECT_EQ(tally.read(), 9);
   EXPECT_EQ(tally.calls, 6);
