@@ -16,7 +16,7 @@
 namespace hopvec::test {
 namespace {
 
-constexpr ContextOptions kOptions{.threads = 1, .precision = Precision::StrictFp32};
+const ContextOptions kOptions{.threads = 1, .precision = Precision::StrictFp32};
 
 /// Runs `action` as if this were the only process.
 template <typename Action>
