@@ -1,12 +1,18 @@
-file(GLOB example_sources CONFIGURE_DEPENDS *.cpp)
-foreach(source IN LISTS example_sources)
-  cmake_path(GET source STEM name)
-  add_executable(hopvec_example_${name} ${source})
-  target_link_libraries(hopvec_example_${name} PRIVATE hopvec::hopvec)
-  add_test(NAME example.${name} COMMAND hopvec_example_${name})
-  set_tests_properties(example.${name} PROPERTIES LABELS examples
-                                                  ENVIRONMENT OMP_WAIT_POLICY=passive)
+# This folder also builds on its own, against an installed hopvec:
+#   cmake -S examples -B examples-build -DCMAKE_PREFIX_PATH=PREFIX
+cmake_minimum_required(VERSION 3.25)
+project(hopvec_examples C CXX)
+if(PROJECT_IS_TOP_LEVEL)
+  find_package(hopvec 0.1 REQUIRED)
+endif()
+
+foreach(name aggregate own_method)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE hopvec::hopvec)
 endforeach()
-set_tests_properties(example.aggregate PROPERTIES PASS_REGULAR_EXPRESSION "^2 2.5 2\n$")
-set_tests_properties(example.own_method PROPERTIES
-                     PASS_REGULAR_EXPRESSION "^nodes 0 and 7 are 7.0 apart\n$")
+
+add_executable(embed_unseen embed_unseen.c)
+target_link_libraries(embed_unseen PRIVATE hopvec::hopvec_c)
+
+set_target_properties(aggregate own_method embed_unseen PROPERTIES
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

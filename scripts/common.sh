@@ -38,10 +38,11 @@ install_listed() {
   install_packages "${packages[@]}"
 }
 
-# configure: installs the build's dependencies and sets up build/, with ccache if it is there.
+# configure [OPTION...]: installs the build's dependencies and sets up build/, with ccache if it is
+# there.
 # HOPVEC_WERROR=ON in the environment turns warnings into errors.
 configure() {
-  local options=()
+  local options=("$@")
   install_listed "$root/scripts/packages.txt"
   [[ -f $build/CMakeCache.txt ]] || options+=(-G Ninja)
   [[ -z ${HOPVEC_WERROR:-} ]] || options+=("-DHOPVEC_WERROR=$HOPVEC_WERROR")
@@ -70,11 +71,28 @@ python_environment() {
   if ! cmp -s "$requirements" "$folder/requirements.txt"; then
     python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
     python3 -m venv --clear "$folder" >&2 || die "could not create $folder"
-    "$folder/bin/pip" install --quiet --disable-pip-version-check -r "$requirements" >&2 ||
+    "$folder/bin/pip" install --quiet --disable-pip-version-check --no-compile \
+      -r "$requirements" >&2 ||
       die "could not install $requirements"
     cp "$requirements" "$folder/requirements.txt"
   fi
   echo "$folder/bin"
+}
+
+# configure_with_python FOLDER: the same as configure, with the Python module for the environment
+# whose bin folder that is.
+configure_with_python() {
+  "$1/python" -c 'import os, sysconfig as s; os.stat(s.get_path("include") + "/Python.h")' \
+    2>/dev/null || install_packages python3-dev
+  configure -DHOPVEC_PYTHON_MODULE=ON "-DPython_EXECUTABLE=$1/python"
+}
+
+# stage_python_package: lays the package out as a wheel does, and puts it on PYTHONPATH.
+stage_python_package() {
+  build_targets hopvec_python_package
+  rm -rf "$build/python/package"
+  cmake --install "$build" --component python --prefix "$build/python/package" >/dev/null
+  export PYTHONPATH=$build/python/package
 }
 
 # show_python_help SCRIPT ARGUMENT...: answers --help without building or installing anything.

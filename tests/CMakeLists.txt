@@ -2,8 +2,8 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 # Optimising test code costs more time than it saves.
-add_library(hopvec_test_support STATIC support/datasets.cpp support/graphs.cpp
-                                       support/matrices.cpp)
+add_library(hopvec_test_support STATIC support/datasets.cpp support/every_operation.cpp
+                                       support/graphs.cpp support/matrices.cpp)
 target_link_libraries(hopvec_test_support PUBLIC hopvec_core hopvec_reference hopvec_internal fmt::fmt
                                                  GTest::gtest)
 target_compile_options(hopvec_test_support PUBLIC -O0)
@@ -44,6 +44,8 @@ hopvec_register_tests(hopvec_host_tests host)
 add_subdirectory(io)
 add_subdirectory(analysis)
 add_subdirectory(cli)
+add_subdirectory(c)
+add_subdirectory(threads)
 if(HOPVEC_WITH_CUDA)
   add_subdirectory(cuda)
   add_subdirectory(simt)

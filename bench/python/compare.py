@@ -5,12 +5,11 @@ import dataclasses
 import json
 import os
 import re
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from programs import DEFAULT_BIN, HERE, ProgramError, data_folder, output_of, score
+from programs import DEFAULT_BIN, ProgramError, data_folder, output_of, score, served
 from protocol import Outcome, Task
 from results import Case, RowResult, plot, tables
 from rows import ROWS, Plan, Row
@@ -89,28 +88,6 @@ def peer_python(row: Row) -> str:
     return (row.peer == "PecanPy" and os.environ.get("HOPVEC_PECANPY_PYTHON")) or sys.executable
 
 
-def peer_outcomes(row: Row, tasks: list[Task]) -> list[Outcome]:
-    threads = str(tasks[0].threads)
-    environment = {
-        "OMP_NUM_THREADS": threads,
-        "MKL_NUM_THREADS": threads,
-        "NUMBA_NUM_THREADS": threads,
-        "OPENBLAS_NUM_THREADS": "1",  # gensim calls it from each of its own threads.
-        "THP_MEM_ALLOC_ENABLE": "1",  # Huge pages for PyTorch's tensors, as hopvec has.
-        "PYTHONWARNINGS": "ignore",
-    }
-    done = subprocess.run(
-        [peer_python(row), HERE / PEER_SCRIPTS[row.peer][0]],
-        input=json.dumps([dataclasses.asdict(task) for task in tasks]),
-        stdout=subprocess.PIPE,
-        text=True,
-        env=os.environ | environment,
-    )
-    answers = [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
-    lost = Outcome(error=f"{row.peer} ended with {done.returncode}")
-    return [Outcome(**answer) for answer in answers] + [lost] * (len(tasks) - len(answers))
-
-
 def peer_label(row: Row) -> str:
     program = f"import importlib.metadata as m; print(m.version('{PEER_SCRIPTS[row.peer][1]}'))"
     return f"{row.peer} {output_of([peer_python(row), '-c', program]).strip()}"
@@ -133,7 +110,8 @@ def compare(row: Row, plan: Plan, options: argparse.Namespace, scratch: str) -> 
                 Task(row.name, graph, variant, options.device, options.threads, source, work)
             )
     hopvec = [our_outcome(row, task, options) for task in tasks]
-    for task, ours, peer in zip(tasks, hopvec, peer_outcomes(row, tasks), strict=True):
+    peers = served(peer_python(row), PEER_SCRIPTS[row.peer][0], tasks)
+    for task, ours, peer in zip(tasks, hopvec, peers, strict=True):
         score_embeddings(task, ours, "hopvec.txt")
         score_embeddings(task, peer, "peer.txt")
         result.cases.append(Case(f"{task.graph} {task.variant}".strip(), ours, peer))

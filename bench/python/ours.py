@@ -3,10 +3,11 @@
 import json
 import statistics
 import struct
+import sys
 import time
 from pathlib import Path
 
-from programs import output_of
+from programs import output_of, served
 from protocol import (
     GCN_DROPOUT,
     GCN_EPOCHS,
@@ -49,6 +50,10 @@ def sage_layer(programs: Path, task: Task) -> Outcome:
 
 def sampled_sage(programs: Path, task: Task) -> Outcome:
     return Outcome(json.loads(hopvec_bench(programs, task, "epoch"))["epoch_seconds"])
+
+
+def pyg_script(programs: Path, task: Task) -> Outcome:
+    return served(sys.executable, "switched_script.py", [task])[0]
 
 
 def pair_loss(programs: Path, task: Task) -> Outcome:

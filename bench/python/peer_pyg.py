@@ -11,6 +11,7 @@ import torch
 from graph_files import read_edges
 from protocol import GCN_DROPOUT, GCN_EPOCHS, GCN_HIDDEN, GCN_SEEDS, Outcome, Task, serve
 from sampled_sage import sampled_sage
+from switched_script import script_epoch
 from torch.nn import functional
 from torch_geometric.nn import GCNConv, SAGEConv
 from torch_geometric.utils import to_torch_csr_tensor
@@ -128,6 +129,8 @@ def gcn(task: Task) -> Outcome:
 
 def run(task: Task) -> Outcome:
     set_up(task)
+    if task.row == "pyg_script":
+        return script_epoch(task, "torch_geometric.nn")
     return {"gcn": gcn, "sage_layer": sage_layer, "sampled_sage": sampled_sage}[task.row](task)
 
 

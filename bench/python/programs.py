@@ -1,11 +1,15 @@
 """Runs the programs that are compared and scored. It needs only the standard library."""
 
+import dataclasses
+import json
 import os
 import shlex
 import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+
+from protocol import Outcome, Task
 
 HERE = Path(__file__).resolve().parent
 DEFAULT_BIN = HERE.parent.parent / "build" / "bin"
@@ -25,6 +29,28 @@ def output_of(command: Sequence[str | int | Path], folder: Path | None = None) -
         last_line = done.stderr.strip().rpartition("\n")[2]
         raise ProgramError(f"{shlex.join(words)} ended with {done.returncode}: {last_line}")
     return done.stdout
+
+
+def served(python: str, script: str, tasks: list[Task]) -> list[Outcome]:
+    threads = str(tasks[0].threads)
+    environment = {
+        "OMP_NUM_THREADS": threads,
+        "MKL_NUM_THREADS": threads,
+        "NUMBA_NUM_THREADS": threads,
+        "OPENBLAS_NUM_THREADS": "1",  # gensim calls it from each of its own threads.
+        "THP_MEM_ALLOC_ENABLE": "1",  # Huge pages for PyTorch's tensors, as hopvec has.
+        "PYTHONWARNINGS": "ignore",
+    }
+    done = subprocess.run(
+        [python, HERE / script],
+        input=json.dumps([dataclasses.asdict(task) for task in tasks]),
+        stdout=subprocess.PIPE,
+        text=True,
+        env=os.environ | environment,
+    )
+    answers = [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
+    lost = Outcome(error=f"{script} ended with {done.returncode}")
+    return [Outcome(**answer) for answer in answers] + [lost] * (len(tasks) - len(answers))
 
 
 def data_folder() -> Path:

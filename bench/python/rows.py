@@ -76,6 +76,12 @@ ROWS = [
         cuda=Plan(["products"], [""], 3),
     ),
     Row(
+        ours.pyg_script,
+        "a PyG script with hopvec's import, an epoch",
+        "PyG",
+        cpu=Plan(["arxiv"], [""]),
+    ),
+    Row(
         ours.walks,
         "uniform walks, a million steps",
         "PyTorch",

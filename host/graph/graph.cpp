@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "host/graph/csr.hpp"
+#include "host/graph/sorted_rows.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec {
@@ -37,55 +37,6 @@ void check_edges(const EdgeList& edges) {
   }
 }
 
-template <typename Visit>
-void for_each_arc(const EdgeList& edges, const Visit& visit) {
-  for (std::size_t edge = 0; edge < edges.sources.size(); ++edge) {
-    const NodeId source = edges.sources[edge];
-    const NodeId target = edges.targets[edge];
-    visit(source, target, edge);
-    if (!edges.directed && source != target) visit(target, source, edge);
-  }
-}
-
-/// Rows are unsorted and hold repeats.
-Csr group_by_target(const EdgeList& edges) {
-  Csr csr{edges.nodes, edges.nodes, std::vector<std::int64_t>(std::int64_t{edges.nodes} + 1)};
-  for_each_arc(edges, [&](NodeId, NodeId target, std::size_t) { ++csr.offsets[target + 1]; });
-  std::partial_sum(csr.offsets.begin(), csr.offsets.end(), csr.offsets.begin());
-  csr.indices.resize(csr.offsets.back());
-  csr.weights.resize(edges.weights.empty() ? 0 : csr.offsets.back());
-  std::vector<std::int64_t> next(csr.offsets.begin(), csr.offsets.end() - 1);
-  for_each_arc(edges, [&](NodeId source, NodeId target, std::size_t edge) {
-    const std::int64_t place = next[target]++;
-    csr.indices[place] = source;
-    if (!edges.weights.empty()) csr.weights[place] = edges.weights[edge];
-  });
-  return csr;
-}
-
-/// The largest weight wins: that is the same in any order, and a file that lists each edge in both
-/// directions gives the same graph as one that lists it once.
-void merge_repeats(Csr& sorted) {
-  const bool weighted = !sorted.weights.empty();
-  std::int64_t kept = 0;
-  std::int64_t entry = 0;
-  for (std::int64_t row = 0; row < sorted.rows; ++row) {
-    const std::int64_t row_start = kept;
-    for (; entry < sorted.offsets[row + 1]; ++entry) {
-      if (kept == row_start || sorted.indices[kept - 1] != sorted.indices[entry]) {
-        sorted.indices[kept] = sorted.indices[entry];
-        if (weighted) sorted.weights[kept] = sorted.weights[entry];
-        ++kept;
-      } else if (weighted) {
-        sorted.weights[kept - 1] = std::max(sorted.weights[kept - 1], sorted.weights[entry]);
-      }
-    }
-    sorted.offsets[row + 1] = kept;
-  }
-  sorted.indices.resize(kept);
-  sorted.weights.resize(weighted ? kept : 0);
-}
-
 std::int64_t count_self_loops(CsrView sorted) {
   std::int64_t loops = 0;
   for (std::int64_t row = 0; row < sorted.rows; ++row) {
@@ -102,8 +53,7 @@ Graph::Graph(const EdgeList& edges) {
   auto data = std::make_shared<Data>();
   data->directed = edges.directed;
   data->weighted = !edges.weights.empty();
-  data->outgoing = transpose(group_by_target(edges).view());
-  merge_repeats(data->outgoing);
+  data->outgoing = sorted_rows(edges);
   if (edges.directed) data->incoming = transpose(data->outgoing.view());
   data->self_loops = count_self_loops(data->outgoing.view());
   data_ = std::move(data);

@@ -37,8 +37,7 @@ MatrixView<const float> as_fp32(Context& context, MatrixView<const T> x, Matrix<
 
 class Layer::State {
  public:
-  State(const OpCall& call, const AggregationPlan& plan,
-        const LayerOptions& options)
+  State(const OpCall& call, const AggregationPlan& plan, const LayerOptions& options)
       : plan_(plan),
         options_(options),
         shape_(checked_layer_shape(call, plan, options)),

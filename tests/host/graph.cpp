@@ -42,12 +42,15 @@ TEST(Graph, CountsUndirectedEdgesAndLoopsOnce) {
 
 TEST(Graph, HoldsTheArcsOfRandomListsInBothOrientations) {
   std::mt19937 random(1);
-  for (int trial = 0; trial < 50; ++trial) {
-    EdgeList edges{.nodes = 1 + trial % 9, .directed = trial % 2 == 0};
+  const NodeId sizes[] = {1, 2, 3, 5, 9, 255, 256, 257, 8192, 70'000, 600'000};
+  for (int trial = 0; trial < 44; ++trial) {
+    EdgeList edges{.nodes = sizes[trial % std::size(sizes)], .directed = trial % 2 == 0};
+    std::vector<NodeId> ends{0, edges.nodes - 1};
+    while (ends.size() < 20) ends.push_back(static_cast<NodeId>(random() % edges.nodes));
     Arcs expected;
-    for (int edge = 0; edge < trial; ++edge) {
-      const auto from = static_cast<NodeId>(random() % edges.nodes);
-      const auto to = static_cast<NodeId>(random() % edges.nodes);
+    for (int edge = 0; edge < trial * trial / 4; ++edge) {
+      const NodeId from = ends[random() % ends.size()];
+      const NodeId to = ends[random() % ends.size()];
       const auto weight = static_cast<float>(random() % 100);
       edges.sources.push_back(from);
       edges.targets.push_back(to);

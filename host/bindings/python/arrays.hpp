@@ -45,8 +45,9 @@ T* elements_of(const Array& array, std::size_t dimensions, const char* name) {
           : std::is_same_v<Element, Bf16> ? "bfloat"
                                           : "float",
           8 * sizeof(T));
-  require(array.size() == 0 || array.shape(dimensions - 1) == 1 || array.stride(dimensions - 1) == 1,
-          "{} must be contiguous along its last dimension", name);
+  require(
+      array.size() == 0 || array.shape(dimensions - 1) == 1 || array.stride(dimensions - 1) == 1,
+      "{} must be contiguous along its last dimension", name);
   return static_cast<T*>(const_cast<void*>(array.data()));
 }
 

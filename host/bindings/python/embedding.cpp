@@ -102,9 +102,8 @@ Vectors embed(Context& context, const Input& input, const std::string& method,
   const MatrixView<float> view = result->view();
   const nb::capsule owner(result.release(),
                           [](void* matrix) noexcept { delete static_cast<HostMatrix<>*>(matrix); });
-  return {view.data,
-          {static_cast<std::size_t>(view.rows), static_cast<std::size_t>(view.cols)},
-          owner};
+  return {
+      view.data, {static_cast<std::size_t>(view.rows), static_cast<std::size_t>(view.cols)}, owner};
 }
 
 }  // namespace

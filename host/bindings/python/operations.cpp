@@ -50,7 +50,8 @@ void run_edge_dot(Context& context, const AggregationPlan& plan, const Arrays<3>
            span<float>(arrays[2], "out"));
 }
 
-/// One pass of a layer, whose tape is the caller's. Without an aggregate on it, it transforms first.
+/// One pass of a layer, whose tape is the caller's. Without an aggregate on it, it transforms
+/// first.
 class LayerPass {
  public:
   LayerPass(Context& context, const AggregationPlan& plan, const Arrays<4>& inputs,
@@ -66,8 +67,8 @@ class LayerPass {
                 .out_width = inputs_.weights.cols,
                 .combine = inputs[1] ? Combine::Concat : Combine::None,
                 .epilogue = {activation_of(activation), normalize},
-                .strategy =
-                    tape_.aggregate.cols == 0 ? LayerStrategy::TransformFirst : LayerStrategy::Auto}) {}
+                .strategy = tape_.aggregate.cols == 0 ? LayerStrategy::TransformFirst
+                                                      : LayerStrategy::Auto}) {}
 
   void forward(const Array& y) { layer_.forward(context_, inputs_, matrix<float>(y, "y"), tape_); }
 
@@ -94,7 +95,8 @@ class LayerPass {
 };
 
 void layer_forward(Context& context, const AggregationPlan& plan, const Arrays<4>& inputs,
-                   const Arrays<3>& tape, const string& activation, bool normalize, const Array& y) {
+                   const Arrays<3>& tape, const string& activation, bool normalize,
+                   const Array& y) {
   LayerPass(context, plan, inputs, tape, activation, normalize).forward(y);
 }
 
@@ -104,7 +106,8 @@ void layer_backward(Context& context, const AggregationPlan& plan, const Arrays<
   LayerPass(context, plan, inputs, tape, activation, normalize).backward(y, y_gradient, gradients);
 }
 
-WalkPlan walk_plan(Context& context, std::int64_t nodes, const Arrays<3>& rows, double p, double q) {
+WalkPlan walk_plan(Context& context, std::int64_t nodes, const Arrays<3>& rows, double p,
+                   double q) {
   return {context, csr_of(context, nodes, rows).view(), {p, q}};
 }
 

@@ -51,7 +51,9 @@ def _aggregate_backward(
 
 
 @torch.library.custom_op("hopvec::edge_dot", mutates_args=())
-def _edge_dot(at_sources: Tensor, at_targets: Tensor, indices: Tensor, offsets: Tensor | None) -> Tensor:
+def _edge_dot(
+    at_sources: Tensor, at_targets: Tensor, indices: Tensor, offsets: Tensor | None
+) -> Tensor:
     edges = Edges(indices, offsets, None)
     plan, order = _plans.aggregation(edges, len(at_targets), len(at_sources), "sum")
     dots = at_sources.new_empty(indices.shape[-1])
@@ -59,7 +61,9 @@ def _edge_dot(at_sources: Tensor, at_targets: Tensor, indices: Tensor, offsets: 
     return dots if order is None else torch.empty_like(dots).index_copy_(0, order, dots)
 
 
-_aggregate.register_fake(lambda x, indices, offsets, weights, rows, reduce: _results(x, rows, reduce))
+_aggregate.register_fake(
+    lambda x, indices, offsets, weights, rows, reduce: _results(x, rows, reduce)
+)
 _aggregate_backward.register_fake(
     lambda gradient, argmax, indices, offsets, weights, cols, reduce: gradient.new_empty(
         (cols, gradient.shape[1])

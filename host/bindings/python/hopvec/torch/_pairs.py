@@ -77,7 +77,8 @@ def random_walk(
 
 def _results(tables: tuple[Tensor, Tensor | None], learning: bool) -> tuple[Tensor, Tensor, Tensor]:
     first, second = (
-        tables[0].new_zeros(table.shape if learning and table is not None else 0) for table in tables
+        tables[0].new_zeros(table.shape if learning and table is not None else 0)
+        for table in tables
     )
     return first.new_zeros(1, dtype=torch.float64), first, second
 

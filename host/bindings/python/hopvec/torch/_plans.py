@@ -123,7 +123,9 @@ def _with_gcn_loops(edges: Edges, nodes: int) -> Edges:
     last = place.new_zeros(nodes).scatter_reduce(0, sources[loops].long(), place[loops], "amax")
     kept = ~loops
     kept[loops] = last[sources[loops]] == place[loops]
-    return Edges(edges.indices[:, kept], None, None if edges.weights is None else edges.weights[kept])
+    return Edges(
+        edges.indices[:, kept], None, None if edges.weights is None else edges.weights[kept]
+    )
 
 
 def _arrays(csr: Edges, rows: int) -> list[object]:

@@ -1,0 +1,3 @@
+add_executable(hopvec_c_tests boundary.cpp operations.cpp models.cpp)
+target_link_libraries(hopvec_c_tests PRIVATE hopvec::hopvec_c hopvec_test_support GTest::gtest_main)
+hopvec_register_tests(hopvec_c_tests c)

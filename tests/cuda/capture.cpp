@@ -1,0 +1,53 @@
+// A capture fails if an operation waits, allocates or leaves the caller's stream.
+#include "tests/cuda/stream_test.hpp"
+#include "tests/support/every_operation.hpp"
+
+namespace hopvec::test {
+namespace {
+
+class Capture : public StreamTest {
+ protected:
+  static EveryOperation operations_on(Context& context) {
+    const Csr graph = EveryOperation::graph();
+    return {context, {context, graph.view()}, {context, graph.view(), {0.5, 2}}};
+  }
+
+  kernels::cuda::Owned<cudaGraphExec_t> record(EveryOperation& operations) {
+    EXPECT_EQ(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), cudaSuccess);
+    EXPECT_NO_THROW(operations.step());
+    cudaGraph_t graph = nullptr;
+    EXPECT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
+    const kernels::cuda::Owned<cudaGraph_t> recorded(graph);
+    cudaGraphExec_t executable = nullptr;
+    EXPECT_EQ(cudaGraphInstantiate(&executable, graph, 0), cudaSuccess);
+    return kernels::cuda::Owned<cudaGraphExec_t>(executable);
+  }
+};
+
+TEST_F(Capture, EveryOperationReplaysFromTheCallersGraphEvenAfterWorkSpaceGrows) {
+  Context context = tested_context({.deterministic = true, .stream = stream});
+  EveryOperation direct = operations_on(context);
+  for (int i = 0; i < 3; ++i) direct.step();
+
+  EveryOperation replayed = operations_on(context);
+  replayed.step();
+  const auto graph = record(replayed);
+  ASSERT_EQ(cudaGraphLaunch(graph.get(), stream), cudaSuccess);
+  EXPECT_NE(replayed.state(), direct.state());
+  backend_of(context).scratch(1 << 24);
+  ASSERT_EQ(cudaGraphLaunch(graph.get(), stream), cudaSuccess);
+  EXPECT_EQ(replayed.state(), direct.state());
+}
+
+TEST_F(Capture, TheLockFreeModeIsCapturedToo) {
+  EveryOperation operations = operations_on(tested);
+  operations.step();
+  const std::vector<float> before = operations.state();
+  const auto graph = record(operations);
+  EXPECT_EQ(operations.state(), before);
+  ASSERT_EQ(cudaGraphLaunch(graph.get(), stream), cudaSuccess);
+  EXPECT_NE(operations.state(), before);
+}
+
+}  // namespace
+}  // namespace hopvec::test

@@ -1,0 +1,182 @@
+"""The layers beside PyTorch Geometric's."""
+
+import copy
+import pickle
+from functools import partial
+
+import pytest
+import torch
+import torch_geometric.nn as pyg
+
+import hopvec
+import hopvec.torch as ours
+
+NODES = 40
+close = partial(torch.testing.assert_close, rtol=1e-4, atol=1e-4)
+pytestmark = pytest.mark.usefixtures("device")
+
+
+def awkward_edges(sources=NODES, targets=NODES):
+    """Directed, with repeated edges, repeated loops, and a last target that nothing reaches."""
+    edges = torch.stack([torch.randint(sources, (150,)), torch.randint(targets - 1, (150,))])
+    return torch.cat([edges, edges[:, :20], torch.tensor([[3, 3, 4], [3, 3, 4]])], dim=1)
+
+
+def as_csr(edges, weighted):
+    values = torch.rand(edges.shape[1]) + 0.5 if weighted else torch.ones(edges.shape[1])
+    return torch.sparse_coo_tensor(edges.flip(0), values, (NODES, NODES)).coalesce().to_sparse_csr()
+
+
+def features(rows, width):
+    return torch.randn(rows, width, requires_grad=True)
+
+
+def assert_same(name, arguments, options, inputs, leaves, wrap=lambda layer: layer):
+    theirs = getattr(pyg, name)(*arguments, **options)
+    for parameter in theirs.parameters():
+        torch.nn.init.normal_(parameter, std=0.3)
+    own = getattr(ours, name)(*arguments, **options)
+    own.load_state_dict(theirs.state_dict())
+    actual, expected = wrap(own)(*inputs), theirs(*inputs)
+    close(actual, expected)
+    upstream = torch.randn_like(expected)
+
+    def gradients(layer, y):
+        wanted = [*leaves, *(parameter for _, parameter in sorted(layer.named_parameters()))]
+        return torch.autograd.grad(y, wanted, upstream)
+
+    close(gradients(own, actual), gradients(theirs, expected))
+
+
+@pytest.mark.parametrize("widths", [(16, 32), (33, 7)])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"aggr": "sum"},
+        {"aggr": "max"},
+        {"normalize": True},
+        {"root_weight": False, "bias": False},
+        {"project": True},
+    ],
+    ids=str,
+)
+def test_sage(widths, options):
+    x = features(NODES, widths[0])
+    assert_same("SAGEConv", widths, options, (x, awkward_edges()), [x])
+
+
+def test_sage_between_two_sets_of_nodes():
+    sources, targets, edges = features(NODES, 8), features(10, 5), awkward_edges(NODES, 10)
+    assert_same("SAGEConv", ((8, 5), 12), {}, ((sources, targets), edges), [sources, targets])
+    assert_same("SAGEConv", (8, 12), {"root_weight": False}, ((sources, None), edges, (40, 10)), [])
+
+
+@pytest.mark.parametrize("width", [4, 16])
+def test_sage_on_a_batch_whose_targets_lead_its_sources(width):
+    x = features(NODES, 8)
+    edges = awkward_edges(NODES, 10)
+    targets = x[:10]
+    assert_same("SAGEConv", (8, width), {}, ((x, targets), edges), [targets])
+    assert_same("SAGEConv", (8, width), {}, ((x, x[:10]), edges), [x])
+    assert_same("SAGEConv", (8, width), {}, ((x, x.detach()), awkward_edges()), [x])
+
+
+@pytest.mark.parametrize("widths", [(16, 32), (33, 7)])
+@pytest.mark.parametrize("weights", ["none", "fixed", "learnt"])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"improved": True}, {"add_self_loops": False}, {"normalize": False, "bias": False}],
+    ids=str,
+)
+def test_gcn(widths, weights, options):
+    x, edges = features(NODES, widths[0]), awkward_edges()
+    weight = None if weights == "none" else torch.rand(edges.shape[1]) + 0.5
+    leaves = [x, weight.requires_grad_()] if weights == "learnt" else [x]
+    assert_same("GCNConv", widths, options, (x, edges, weight), leaves)
+
+
+@pytest.mark.parametrize("name", ["SAGEConv", "GCNConv"])
+def test_other_forms_of_graph_and_features(name):
+    x = features(NODES, 8)
+    for graph in (
+        as_csr(awkward_edges(), weighted=False),
+        as_csr(awkward_edges(), weighted=True),
+        awkward_edges()[:, :0],
+        awkward_edges().T.contiguous().T,
+    ):
+        assert_same(name, (8, 12), {}, (x, graph), [x])
+    columns = features(8, NODES)
+    assert_same(name, (8, 12), {}, (columns.T, awkward_edges()), [columns])
+    layer, edges = getattr(ours, name)(8, 12), awkward_edges()
+    close(layer(x, edges.int()), layer(x, edges))
+
+
+@pytest.mark.parametrize("name", ["SAGEConv", "GCNConv"])
+def test_compiled(name):
+    x = features(NODES, 8)
+    compiled = partial(torch.compile, fullgraph=True)
+    assert_same(name, (8, 12), {}, (x, awkward_edges()), [x], compiled)
+
+
+@pytest.mark.parametrize("name", ["SAGEConv", "GCNConv"])
+def test_lazy_widths_copies_and_state_dicts(name):
+    x, edges = features(NODES, 8), awkward_edges()
+    layer = getattr(ours, name)(-1, 12)
+    y = layer(x, edges)
+    theirs = getattr(pyg, name)(8, 12)
+    theirs.load_state_dict(layer.state_dict())
+    for other in (theirs, copy.deepcopy(layer), pickle.loads(pickle.dumps(layer))):
+        close(other(x, edges), y)
+    with torch.inference_mode():
+        close(layer(x, edges.clone()), y)
+
+
+@pytest.mark.parametrize("name", ["SAGEConv", "GCNConv"])
+def test_under_autocast(name, device):
+    x, edges = features(NODES, 8), awkward_edges()
+    layer, before = getattr(ours, name)(8, 12), torch.nn.Linear(8, 8)
+    with torch.autocast(device, torch.bfloat16):
+        hidden = before(x)
+        y = layer(hidden, edges)
+    close(y, layer(hidden.float(), edges))
+    y.sum().backward()
+    assert x.grad.abs().sum() > 0
+
+
+def test_one_layer_used_twice_before_the_backward_pass():
+    x, first, second = features(NODES, 8), awkward_edges(), awkward_edges()
+    theirs, own = pyg.SAGEConv(8, 8), ours.SAGEConv(8, 8)
+    own.load_state_dict(theirs.state_dict())
+
+    def gradients(layer):
+        y = layer(layer(layer(x, first).relu_(), second).tanh(), first)
+        return torch.autograd.grad(y.sum(), [x, layer.lin_l.weight])
+
+    close(gradients(own), gradients(theirs))
+
+
+def test_a_graph_that_changes_in_place_is_planned_again(device):
+    x, edges, layer = features(NODES, 8), awkward_edges(), ours.SAGEConv(8, 8)
+    before = layer(x, edges)
+    (edges.numpy() if device == "cpu" else edges)[0] = 1
+    close(layer(x, edges), layer(x, edges.clone()))
+    assert not torch.equal(layer(x, edges), before)
+
+
+def test_bad_input_is_named():
+    layer, x, edges = ours.SAGEConv(8, 8), features(NODES, 8), awkward_edges()
+    for inputs, message in [
+        ((x, edges.T), "2 x edges"),
+        ((x, edges.float()), "int32 or int64"),
+        ((x, edges + torch.tensor([[NODES], [0]])), "40"),
+        ((x, edges + torch.tensor([[0], [NODES]])), "40 nodes"),
+        ((x, edges - 1), "-1"),
+        ((x.double(), edges), "float32"),
+        ((x[:, :5], edges), "weights"),
+        ((x[None], edges), "a row for each node"),
+    ]:
+        with pytest.raises(hopvec.Error, match=message):
+            layer(*inputs)
+    with pytest.raises(hopvec.Error, match="lstm"):
+        ours.SAGEConv(8, 8, aggr="lstm")

@@ -1,0 +1,141 @@
+"""The operators beside plain PyTorch."""
+
+import gc
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import pytest
+import torch
+from torch.nn import functional
+
+import hopvec
+import hopvec.torch as ours
+from hopvec.torch import _plans
+
+NODES = 30
+close = partial(torch.testing.assert_close, rtol=1e-4, atol=1e-4)
+pytestmark = pytest.mark.usefixtures("device")
+
+
+def leaf(*shape):
+    return torch.randn(shape, requires_grad=True)
+
+
+def nodes(*shape):
+    return torch.randint(NODES, shape)
+
+
+def assert_same(actual, expected, leaves):
+    close(actual, expected)
+    upstream = torch.randn_like(expected)
+    close(*(torch.autograd.grad(y, leaves, upstream) for y in (actual, expected)))
+
+
+def scattered(messages, targets, reduce):
+    result = messages.new_zeros(NODES, messages.shape[1])
+    index = targets[:, None].expand_as(messages)
+    return result.scatter_reduce(0, index, messages, reduce, include_self=False)
+
+
+@pytest.mark.parametrize("reduce", ["sum", "mean"])
+def test_aggregate_with_learnt_weights(reduce):
+    x, edges, weights = leaf(NODES, 9), nodes(2, 100), leaf(100)
+    expected = scattered(x[edges[0]] * weights[:, None], edges[1], reduce)
+    assert_same(ours.aggregate(x, edges, weights, reduce=reduce), expected, [x, weights])
+
+
+def test_aggregate_bfloat16():
+    x, edges = leaf(NODES, 9).bfloat16(), nodes(2, 100)
+    close(ours.aggregate(x, edges, reduce="max"), scattered(x.float()[edges[0]], edges[1], "amax"))
+
+
+def test_edge_dot():
+    a, b, edges = leaf(NODES, 9), leaf(NODES + 3, 9), nodes(2, 100)
+    assert_same(ours.edge_dot(a, b, edges), (a[edges[0]] * b[edges[1]]).sum(dim=1), [a, b])
+
+
+@pytest.mark.parametrize("activation", ["relu", "tanh", "sigmoid"])
+def test_fused_layer(activation):
+    x, weight, bias, edges = leaf(NODES, 9), leaf(18, 12), leaf(12), nodes(2, 100)
+    combined = torch.cat([x, scattered(x[edges[0]], edges[1], "mean")], dim=1)
+    expected = functional.normalize(getattr(torch, activation)(combined @ weight + bias))
+    y = ours.fused_layer(x, edges, weight, bias, x_self=x, activation=activation, normalize=True)
+    assert_same(y, expected, [x, weight, bias])
+
+
+@pytest.mark.parametrize("one_table", [False, True])
+def test_pair_loss(one_table):
+    u = leaf(NODES, 8)
+    v = u if one_table else leaf(NODES, 8)
+    sources, targets, negatives, values = nodes(50), nodes(50), nodes(50, 3), torch.rand(50)
+    expected = functional.softplus(-(u[sources] * v[targets]).sum(dim=1)).sum()
+    expected += functional.softplus((u[sources, None] * v[negatives]).sum(dim=2)).sum()
+    assert_same(ours.pair_loss(u, v, sources, targets, negatives=negatives), expected, [u, v])
+
+    expected = ((u[sources] - v[targets]).square().sum(dim=1) - values).square().sum()
+    options = {"values": values, "decoder": "squared_distance", "loss": "squared"}
+    assert_same(ours.pair_loss(u, v, sources, targets, **options) / 100, expected / 100, [u, v])
+    assert ours.pair_loss(u, v, sources + 2**32, targets) == 0
+
+
+def test_random_walks_follow_the_weights_and_the_bias():
+    # After 0 -> 1, node 0 is a return, 2 is a neighbour of 0, and 3 is further out.
+    edges = torch.tensor([[0, 0, 1, 1, 1], [1, 2, 0, 2, 3]])
+    weights = torch.tensor([3.0, 1, 1, 2, 4])
+    starts = torch.zeros(40_000, dtype=torch.int64)
+    walks = ours.random_walk(edges, starts, 2, p=0.5, q=4, edge_weight=weights)
+    assert (walks.shape, walks.dtype) == ((40_000, 3), torch.int64)
+    through_1 = walks[:, 1] == 1
+    assert float(through_1.float().mean()) == pytest.approx(0.75, abs=0.01)
+    shares = walks[through_1, 2].bincount() / through_1.sum()
+    assert shares.tolist() == pytest.approx([0.4, 0, 0.4, 0.2], abs=0.015)
+    assert (walks[~through_1, 2] == -1).all()
+
+
+def test_random_walks_follow_the_seed_even_when_compiled():
+    walk = partial(ours.random_walk, nodes(2, 300), nodes(20), 10)
+    compiled = torch.compile(walk, fullgraph=True, backend="aot_eager")
+    assert torch.equal(walk(seed=1), compiled(seed=1))
+    assert not torch.equal(walk(seed=1), walk(seed=2))
+    assert not torch.equal(compiled(), compiled())
+    runs = []
+    for _ in range(2):
+        torch.manual_seed(5)
+        runs.append(walk())
+    assert torch.equal(*runs)
+
+
+def test_pytorch_accepts_each_registration():
+    x, edges, operators = leaf(NODES, 8), (nodes(2, 60), None), torch.ops.hopvec
+    pairs = (nodes(20).int(), nodes(20).int(), None, None)
+    layer = (x, None, leaf(16, 12), leaf(12), *edges, None, NODES)
+    for operator, arguments in [
+        (operators.aggregate, (x, *edges, leaf(60), NODES, "mean")),
+        (operators.edge_dot, (x, leaf(NODES, 8), *edges)),
+        (operators.layer, (*layer, "max", "tanh", True, True)),
+        (operators.pair_loss, (x, None, *pairs, "dot", "logistic", True)),
+        (operators.random_walk, (nodes(5), torch.tensor(1), *edges, None, NODES, 4, 1.0, 2.0)),
+    ]:
+        assert set(torch.library.opcheck(operator, arguments).values()) == {"SUCCESS"}
+
+
+def test_a_plan_is_made_once_and_ends_with_its_graph(monkeypatch):
+    made = []
+    make = hopvec._core.aggregation_plan
+    monkeypatch.setattr(hopvec._core, "aggregation_plan", lambda *a: made.append(1) or make(*a))
+    gc.collect()
+    before = len(_plans._entries)
+    edges = nodes(2, 60)
+    for _ in range(3):
+        ours.aggregate(leaf(NODES, 4), edges).sum().backward()
+    assert (len(made), len(_plans._entries)) == (1, before + 1)
+    del edges
+    gc.collect()
+    assert len(_plans._entries) == before
+
+
+def test_threads_share_a_graph():
+    x, edges = torch.randn(NODES, 8), nodes(2, 200)
+    with ThreadPoolExecutor(4) as pool:
+        for result in pool.map(lambda _: ours.aggregate(x, edges), range(40)):
+            close(result, scattered(x[edges[0]], edges[1], "sum"))
