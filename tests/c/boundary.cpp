@@ -97,6 +97,9 @@ TEST_F(CBoundary, UsesTheCallersAllocatorAndOutlivesItsContext) {
                                        std::free(memory);
                                      },
                                  .allocator_state = &held};
+  hopvec_context_options half_given = options;
+  half_given.release = nullptr;
+  EXPECT_TRUE(refused("release", try_context(&half_given)));
   hopvec_context* own = nullptr;
   ASSERT_TRUE(works(hopvec_context_create(&options, &own)));
   const std::vector<float> weights(4096, 1);

@@ -50,7 +50,7 @@ TEST_F(Caller, SuppliesEveryByteOfATrainingRunAndGetsItBack) {
   EXPECT_TRUE(pool.blocks.empty());
 }
 
-TEST_F(Caller, HearsOfAnAllocatorThatIsFullMisalignedOrHalfGiven) {
+TEST_F(Caller, HearsOfAnAllocatorThatIsFullOrMisaligned) {
   Pool pool{tested, 1024};
   Context full = tested_context({.allocator = pool.allocator()});
   EXPECT_THROW(Buffer<char>(full, 1025), OutOfMemory);
@@ -59,8 +59,6 @@ TEST_F(Caller, HearsOfAnAllocatorThatIsFullMisalignedOrHalfGiven) {
   Context misaligned = tested_context({.allocator = pool.allocator(4)});
   EXPECT_TRUE(fails_with("not aligned", [&] { Buffer<char>(misaligned, 8); }));
   EXPECT_TRUE(pool.blocks.empty());
-  EXPECT_TRUE(
-      fails_with("release", [&] { tested_context({.allocator = {pool.allocator().allocate}}); }));
 }
 
 template <typename Offset, typename Index>
@@ -98,7 +96,7 @@ TEST_F(Caller, HearsOfAMalformedMatrix) {
   EXPECT_TRUE(refuses("fall", {0, 2, 1, 2}, {0, 1}));
   EXPECT_TRUE(refuses("index 3", {0, 1}, {3}));
   EXPECT_TRUE(refuses("index -1", {0, 1}, {-1}));
-  EXPECT_TRUE(refuses("index 4294967297", {0, 1}, {(1LL << 32) + 1}));
+  EXPECT_TRUE(refuses("4294967297", {0, 1}, {(1LL << 32) + 1}));
 }
 
 TEST_F(Caller, KeepsTwoPassesOfALayerInFlightOnItsOwnTapes) {

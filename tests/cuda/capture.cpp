@@ -25,7 +25,8 @@ class Capture : public StreamTest {
 };
 
 TEST_F(Capture, EveryOperationReplaysFromTheCallersGraphEvenAfterWorkSpaceGrows) {
-  Context context = tested_context({.deterministic = true, .stream = stream});
+  Context context =
+      tested_context({.device = tested.device(), .deterministic = true, .stream = stream});
   EveryOperation direct = operations_on(context);
   for (int i = 0; i < 3; ++i) direct.step();
 

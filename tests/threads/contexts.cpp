@@ -74,6 +74,6 @@ TEST(Threads, TheSanitizerReportsAContextThatTwoThreadsShare) {
 }  // namespace hopvec::test
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier)
-extern "C" const char* __tsan_default_options() {
+extern "C" HOPVEC_API const char* __tsan_default_options() {
   return "halt_on_error=1";
 }

@@ -8,7 +8,7 @@ from torch import Tensor
 from hopvec import _core
 from hopvec.torch import _plans
 from hopvec.torch._plans import Edges
-from hopvec.torch._runtime import context, share, shared
+from hopvec.torch._runtime import context, keep_float32_under_autocast, share, shared
 
 
 def argmax_for(x: Tensor, rows: int, reduce: str) -> Tensor:
@@ -114,6 +114,8 @@ def _edge_dot_gradients(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]
 
 _aggregate.register_autograd(_aggregate_gradients, setup_context=_save_aggregate)
 _edge_dot.register_autograd(_edge_dot_gradients, setup_context=_save_edge_dot)
+keep_float32_under_autocast("hopvec::aggregate")
+keep_float32_under_autocast("hopvec::edge_dot")
 
 
 def check_rows(x: Tensor, name: str) -> None:

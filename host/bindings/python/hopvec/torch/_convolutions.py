@@ -93,7 +93,9 @@ def _learnt_gcn(h: Tensor, edges: _plans.Edges, loop_weight: float | None) -> Te
         loops = sources == targets
         place = torch.where(loops, torch.arange(1, sources.shape[0] + 1, device=h.device), 0)
         last = place.new_zeros(nodes).scatter_reduce(0, targets.long(), place, "amax")
-        own = torch.cat([h.new_full((1,), loop_weight), weights])[last]
+        own = torch.cat([h.new_full((1,), loop_weight), weights.detach()])[last]
+        # As in PyG, each of a node's loops takes the gradient of the one that is kept.
+        own = own.index_add(0, targets, (weights - weights.detach()) * loops)
         weights = weights.masked_fill(loops, 0)
     degrees = own.index_add(0, targets, weights)
     scale = (degrees.masked_fill(degrees == 0, 1).rsqrt() * (degrees != 0))[:, None]

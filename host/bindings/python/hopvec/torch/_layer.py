@@ -9,7 +9,7 @@ from hopvec import _core
 from hopvec.torch import _plans
 from hopvec.torch._aggregation import argmax_for, check_rows, learns
 from hopvec.torch._plans import Edges
-from hopvec.torch._runtime import context, share, shared
+from hopvec.torch._runtime import context, keep_float32_under_autocast, share, shared
 
 Four = tuple[Tensor, Tensor, Tensor, Tensor]
 
@@ -124,6 +124,7 @@ def _gradients(ctx: Any, gradient: Tensor | None, *_: Tensor | None) -> tuple[Te
 
 
 _layer.register_autograd(_gradients, setup_context=_save)
+keep_float32_under_autocast("hopvec::layer")
 
 
 def fused_layer(

@@ -9,7 +9,7 @@ from hopvec import _core
 from hopvec.torch import _plans
 from hopvec.torch._aggregation import check_rows, learns
 from hopvec.torch._plans import Edges
-from hopvec.torch._runtime import context, share, shared
+from hopvec.torch._runtime import context, keep_float32_under_autocast, share, shared
 
 
 def _node_ids(nodes: Tensor | None, name: str) -> Tensor | None:
@@ -128,6 +128,7 @@ def _gradients(ctx: Any, gradient: Tensor, *_: Tensor | None) -> tuple[Tensor | 
 
 
 _pair_loss.register_autograd(_gradients, setup_context=_save)
+keep_float32_under_autocast("hopvec::pair_loss")
 
 
 def pair_loss(

@@ -93,7 +93,7 @@ def endpoints(edges: Edges) -> tuple[Tensor, Tensor]:
     if edges.offsets is None:
         return edges.indices[0], edges.indices[1]
     counts = edges.offsets.diff()
-    return edges.indices, counts.repeat_interleave(output_size=len(edges.indices))
+    return edges.indices, torch.repeat_interleave(counts, output_size=len(edges.indices))
 
 
 def _compress(

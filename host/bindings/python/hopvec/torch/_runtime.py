@@ -61,3 +61,8 @@ def share(tensor: Tensor | None) -> object:
 
 def shared(*tensors: Tensor | None) -> list[object]:
     return [share(tensor) for tensor in tensors]
+
+
+def keep_float32_under_autocast(operator: str) -> None:
+    for device in ("cpu", "cuda"):
+        torch.library.register_autocast(operator, device, torch.float32)
