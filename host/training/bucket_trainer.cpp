@@ -77,6 +77,8 @@ void BucketTrainer::train(const Bucket& bucket, int partition, TableShard& embed
     end = cutter_.end_of_batch(bucket, first, std::min(first + most, bucket.slots()), repelled_load,
                                most_load);
     descend(bucket, first, end, negative_weight, embeddings, contexts);
+    // The next batch waits for this one, so each must hide its own share of the copies.
+    contexts.move_aside(static_cast<double>(end) / static_cast<double>(bucket.slots()));
   }
 }
 

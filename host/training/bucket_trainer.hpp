@@ -16,7 +16,7 @@ class BucketTrainer {
   BucketTrainer(const TrainingSetup& setup, const PartitionPlan& plan);
 
   void start_pool(std::int64_t number, float rate);
-  /// `partition` is that of the resident contexts.
+  /// `partition` is that of the resident contexts, whose next part arrives meanwhile.
   void train(const Bucket& bucket, int partition, TableShard& embeddings, TableShard& contexts);
   /// Waits for the device, and returns the pool's total loss.
   double end_pool();

@@ -133,8 +133,9 @@ double work_bytes(const TrainingSetup& setup, const PartitionPlan& plan) {
 }
 
 double device_bytes(const TrainingSetup& setup, const PartitionPlan& plan) {
-  // A row of each table with its gradient and stamp, and a slot of the noise.
-  const double per_row = 4 * Sizes(setup).row_bytes + 16;
+  // A row of each table with its gradient and stamp, a slot of the noise, and a row of the contexts
+  // that are on their way.
+  const double per_row = (plan.parts > 1 ? 5 : 4) * Sizes(setup).row_bytes + 16;
   const double per_slot = 4.0 * (2 * plan.sharing + 2 + setup.method.negatives);
   return static_cast<double>(plan.rows) * per_row + static_cast<double>(plan.batch) * per_slot +
          work_bytes(setup, plan) + sizeof(double);

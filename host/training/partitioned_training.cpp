@@ -36,8 +36,8 @@ class PartitionedTraining final : public Training {
                    setup.method.epochs),
         most_rate_(kernels::RateCap::kLimit /
                    ((window_ + 1.0) * std::max(6, 1 + setup.method.negatives))),
-        embeddings_(setup.context, plan, dimensions),
-        contexts_(setup.context, plan, dimensions),
+        embeddings_(setup.context, plan, dimensions, false),
+        contexts_(setup.context, plan, dimensions, true),
         trainer_(setup, plan),
         buckets_(plan.count(), {plan.sharing}) {
     require(std::isfinite(first_rate_) && first_rate_ > 0,
@@ -74,6 +74,7 @@ class PartitionedTraining final : public Training {
       }
       embeddings_.store(part);
     }
+    contexts_.end_turns();
     totals_.loss += trainer_.end_pool();
   }
 
@@ -119,9 +120,8 @@ class PartitionedTraining final : public Training {
       const int partition = plan_.partition(shard, part);
       const Bucket& bucket = buckets_[partition];
       if (bucket.slots() == 0) continue;
-      contexts_.load(part);
+      contexts_.turn_to(part);
       trainer_.train(bucket, partition, embeddings_, contexts_);
-      contexts_.store(part);
       totals_.pairs += static_cast<double>(bucket.sources.size());
       job().count({.pairs_trained = std::ssize(bucket.sources)});
     }

@@ -43,6 +43,9 @@ cudaError_t copy_rows(void* to, std::size_t to_pitch, const void* from, std::siz
   return submit(stream, [=, device = selected_device] {
     require_place(device, to_device, to, rows.extent(to_pitch));
     require_place(device, from_device, from, rows.extent(from_pitch));
+    if (to_device != from_device && has_waiting_work(device)) {
+      counts().bytes_moved_beside_work += rows.width * rows.height;
+    }
     for (std::size_t r = 0; r < rows.height; ++r) {
       std::memcpy(static_cast<std::byte*>(to) + r * to_pitch,
                   static_cast<const std::byte*>(from) + r * from_pitch, rows.width);

@@ -26,6 +26,8 @@ Machine& machine();
 struct Counts {
   std::int64_t kernels_run = 0;
   std::int64_t graphs_launched = 0;
+  /// Between the host and a device, while another of its streams had work to do.
+  std::size_t bytes_moved_beside_work = 0;
 };
 
 Counts& counts();

@@ -101,6 +101,12 @@ void finish_device(int device) {
   }
 }
 
+bool has_waiting_work(int device) {
+  return std::ranges::any_of(streams, [&](const CUstream_st& stream) {
+    return stream.device == device && !stream.queued.empty();
+  });
+}
+
 void enqueue(const Launch& launch, cudaStream_t stream) {
   if (!is_valid(launch)) {
     note(cudaErrorInvalidConfiguration);

@@ -22,4 +22,7 @@ cudaError_t refuse_in_capture();
 
 void finish_device(int device);
 
+/// Whether any of the device's streams has queued work that has not started.
+bool has_waiting_work(int device);
+
 }  // namespace hopvec::simt

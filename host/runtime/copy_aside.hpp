@@ -1,0 +1,20 @@
+#pragma once
+
+#include "hopvec/buffer.hpp"
+#include "host/runtime/context_access.hpp"
+
+namespace hopvec {
+
+/// Copies between the host and the device while the queued operations run, none of which may write
+/// `from` or use `to`. It is complete on return. Both are packed, and of one shape.
+template <typename T>
+void copy_aside(Context& context, std::type_identity_t<MatrixView<const T>> from,
+                MatrixView<T> to) {
+  if (to.empty()) return;
+  const std::int64_t size = to.rows * to.cols;
+  backend_of(context).copy_aside(
+      detail::bytes_of<const std::byte>(MatrixView<const T>{from.data, 1, size, size, from.device}),
+      detail::bytes_of<std::byte>(MatrixView<T>{to.data, 1, size, size, to.device}));
+}
+
+}  // namespace hopvec

@@ -1,0 +1,36 @@
+// An emulated stream runs only when it is waited for. So a copy on another stream overtakes all
+// that is queued, and if it touches what that work uses, the result differs from the reference's.
+#include "host/training/partition_plan.hpp"
+#include "tests/simt/simt.hpp"
+#include "tests/support/backend_test.hpp"
+#include "tests/support/datasets.hpp"
+#include "tests/support/matrices.hpp"
+#include "tests/support/partitions.hpp"
+
+namespace hopvec::test {
+namespace {
+
+using Overlap = BackendTest;
+
+TEST_F(Overlap, PartitionsOfContextsMoveWhileBucketsTrain) {
+  constexpr int kDimensions = 32;
+  const Dataset data = communities({.nodes = 120});
+  const Method method = small_deepwalk(kDimensions, {10, 8, 2});
+  for (const int parts : {2, 4}) {
+    const auto train = [&](Context& context) {
+      const TrainingSetup setup{context, method, data};
+      const auto training = make_partitioned_training(setup, plan_with(setup, parts));
+      simt::counts().bytes_moved_beside_work = 0;
+      training->step(0);
+      return training->embeddings();
+    };
+    const HostMatrix<> expected = train(reference);
+    EXPECT_TRUE(near(train(tested), expected, 1e-4));
+    // Each bucket hides a fetch and, but for the first, a write-back.
+    EXPECT_EQ(simt::counts().bytes_moved_beside_work,
+              sizeof(float) * kDimensions * (120 / parts) * (2 * parts * parts - 1));
+  }
+}
+
+}  // namespace
+}  // namespace hopvec::test
