@@ -26,6 +26,11 @@ Split default_split(const io::Labels& labels, std::uint64_t seed) {
   return split;
 }
 
+/// Ends the trainer, so that predicting has the device's memory to itself.
+HostMatrix<> last_result(Trainer trainer, bool wanted) {
+  return wanted ? std::move(trainer).finish() : HostMatrix<>{};
+}
+
 class Train : public Command {
  public:
   Usage usage() override {
@@ -83,7 +88,7 @@ class Train : public Command {
     Trainer trainer(context, method, loaded.data, {.seed = run_.seed, .checkpoint = checkpoint});
     const TrainingReport result = fit(trainer, methods_.entry(), method, checkpoint, report);
     if (!folds_) add_accuracies(result, report);
-    if (job().rank() == 0) write(context, trainer, loaded, labels.classes, report);
+    if (job().rank() == 0) write(context, std::move(trainer), loaded, labels.classes, report);
   }
 
  private:
@@ -115,15 +120,16 @@ class Train : public Command {
     return labels;
   }
 
-  void write(Context& context, Trainer& trainer, const LoadedData& loaded, const io::Names& classes,
+  void write(Context& context, Trainer trainer, const LoadedData& loaded, const io::Names& classes,
              Report& report) {
     const Dataset& data = loaded.data;
     const Model model = trainer.model().with_names({.classes = classes});
     if (outputs_.wants_model()) outputs_.write_model(model);
+    HostMatrix<> embeddings = last_result(std::move(trainer), outputs_.wants_embeddings());
     if (outputs_.wants_embeddings()) {
       outputs_.write_embeddings(
           loaded.result_names(),
-          subgraphs_.pooled(context, trainer.embeddings(), data.subgraphs, model.readout()),
+          subgraphs_.pooled(context, std::move(embeddings), data.subgraphs, model.readout()),
           report);
     }
     if (outputs_.wants_predictions()) {

@@ -1,3 +1,4 @@
+#include <span>
 #include <string>
 #include <utility>
 
@@ -69,13 +70,16 @@ std::unique_ptr<Stage> make_first_stage(const NetworkSetup& setup, const LayerSe
                           dense_input(context, dense_features(setup.features, scale), dropout));
 }
 
-template <typename PlanOf, typename FirstStage>
+/// A round for each plan, from round `first`.
+template <typename FirstStage>
 void add_rounds(Context& context, const Architecture& architecture, Parameters& parameters,
-                Network& network, const PlanOf& plan_of, const FirstStage& first_stage) {
+                Network& network, std::span<const AggregationPlan> plans, std::size_t first,
+                const FirstStage& first_stage) {
   const auto& encoder = std::get<AggregationEncoder>(architecture.encoder);
-  std::size_t rounds = 0;
-  for (const Round& round : rounds_of(architecture)) {
-    LayerSetup layer{plan_of(rounds), round.layer, parameters.layer(round.name)};
+  const std::vector<Round> rounds = rounds_of(architecture);
+  for (std::size_t number = first; number < first + plans.size(); ++number) {
+    const Round& round = rounds.at(number);
+    LayerSetup layer{plans[number - first], round.layer, parameters.layer(round.name)};
     layer.options.epilogue = round.epilogue(-1);
     layer.options.backward = network.trained();
     if (encoder.aggregator == Aggregator::MaxPool)
@@ -83,15 +87,16 @@ void add_rounds(Context& context, const Architecture& architecture, Parameters& 
     // A readout adds up many nodes, so there dropout comes after it instead.
     const InputDropout dropout{network.trained() && !architecture.readout ? encoder.dropout : 0,
                                network.size()};
-    network.add(rounds == 0 ? first_stage(layer, dropout)
-                            : make_layer_stage(context, layer,
-                                               dense_input(context, network.outputs(), dropout)));
+    network.add(
+        number == first
+            ? first_stage(layer, dropout)
+            : make_layer_stage(context, layer, dense_input(context, network.outputs(), dropout)));
     for (int dense = 0; dense < round.dense_layers; ++dense) {
       network.add(make_linear_stage(context, parameters.layer(round.dense_name(dense)),
                                     round.epilogue(dense),
                                     dense_input(context, network.outputs(), {})));
     }
-    if (++rounds == encoder.widths.size()) network.mark_embeddings();
+    if (number + 1 == encoder.widths.size()) network.mark_embeddings();
   }
 }
 
@@ -110,6 +115,10 @@ Reduce reduce_of(Aggregator aggregator) {
       return Reduce::Gcn;
   }
   fail("{} is not an aggregator", static_cast<int>(aggregator));
+}
+
+std::size_t aggregating_layers(const Architecture& architecture) {
+  return rounds_of(architecture).size();
 }
 
 std::vector<TensorSpec> aggregation_tensors(const Architecture& architecture) {
@@ -133,25 +142,23 @@ void add_aggregation_stages(const NetworkSetup& setup, Network& network) {
   const auto& encoder = std::get<AggregationEncoder>(setup.architecture.encoder);
   const AggregationPlan plan(setup.context, setup.graph.incoming(),
                              {reduce_of(encoder.aggregator), network.trained()});
-  add_rounds(
-      setup.context, setup.architecture, setup.parameters, network,
-      [&](std::size_t) { return plan; },
-      [&](const LayerSetup& layer, InputDropout dropout) {
-        return make_first_stage(setup, layer, dropout);
-      });
+  add_rounds(setup.context, setup.architecture, setup.parameters, network,
+             std::vector(aggregating_layers(setup.architecture), plan), 0,
+             [&](const LayerSetup& layer, InputDropout dropout) {
+               return make_first_stage(setup, layer, dropout);
+             });
 }
 
 std::unique_ptr<Network> make_resident_stack(Context& context, const Architecture& architecture,
                                              Parameters& parameters, const ResidentInput& input,
                                              bool trained) {
   auto network = std::make_unique<Network>(context, trained);
-  add_rounds(
-      context, architecture, parameters, *network,
-      [&](std::size_t round) { return input.plans.at(round); },
-      [&](LayerSetup layer, InputDropout dropout) {
-        layer.neighbors = input.features;
-        return make_layer_stage(context, layer, dense_input(context, input.own_features, dropout));
-      });
+  add_rounds(context, architecture, parameters, *network, input.plans, input.first_layer,
+             [&](LayerSetup layer, InputDropout dropout) {
+               layer.neighbors = input.features;
+               return make_layer_stage(context, layer,
+                                       dense_input(context, input.own_features, dropout));
+             });
   return network;
 }
 

@@ -31,15 +31,18 @@ std::vector<TensorSpec> aggregation_tensors(const Architecture& architecture);
 void add_aggregation_stages(const NetworkSetup& setup, Network& network);
 
 Reduce reduce_of(Aggregator aggregator);
+/// Of an aggregation encoder, with the one that gives logits.
+std::size_t aggregating_layers(const Architecture& architecture);
 
 /// What an aggregation stack reads when its graph and features are on the device already.
 struct ResidentInput {
-  std::vector<AggregationPlan> plans = {};    ///< For each aggregating layer.
+  std::vector<AggregationPlan> plans = {};    ///< For each aggregating layer to run.
   MatrixView<const float> features = {};      ///< Of the first plan's columns; never dropped out.
   MatrixView<const float> own_features = {};  ///< Of its rows.
+  std::size_t first_layer = 0;                ///< Past 0, the features are that layer's input.
 };
 
-/// The input's matrices must outlive it. Not for Aggregator::MaxPool or a readout.
+/// The input's matrices must outlive it. Not for Aggregator::MaxPool, and it has no readout.
 std::unique_ptr<Network> make_resident_stack(Context& context, const Architecture& architecture,
                                              Parameters& parameters, const ResidentInput& input,
                                              bool trained);

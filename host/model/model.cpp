@@ -6,18 +6,45 @@
 
 #include "host/model/encoders.hpp"
 #include "host/model/features.hpp"
+#include "host/model/input.hpp"
+#include "host/model/placed_graph.hpp"
 #include "host/model/readout.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec {
 namespace {
 
-HostMatrix<> logits_of(Context& context, const Model::Data& data, const Graph& graph,
-                       const Features& features, const Csr* subgraphs) {
+enum class Result { Embeddings, Logits };
+
+HostMatrix<> infer_in_blocks_that_fit(const NetworkSetup& setup, std::size_t layers) {
+  constexpr std::int64_t kMostRows = 4096;
+  has_sparse_features(setup);  // For its checks.
+  PlacedGraph graph = place_on_host(setup);
+  for (std::int64_t rows = kMostRows;; rows /= 2) {
+    try {
+      return infer_in_blocks(setup.context, setup.architecture, setup.parameters, graph, layers,
+                             rows);
+    } catch (const OutOfMemory&) {
+      if (rows == 1) throw;
+    }
+  }
+}
+
+/// On the whole graph at once, or if that does not fit and the encoder allows it, in blocks.
+HostMatrix<> infer(Context& context, const Model::Data& data, Result result, const Graph& graph,
+                   const Features& features, const Csr* subgraphs = nullptr) {
   Parameters parameters(context, tensor_specs(data.architecture), *data.tensors);
-  const auto network =
-      make_network({context, data.architecture, parameters, graph, features, subgraphs});
-  return to_host(context, network->forward({}));
+  const NetworkSetup setup{context, data.architecture, parameters, graph, features, subgraphs};
+  const auto* stack = std::get_if<AggregationEncoder>(&data.architecture.encoder);
+  try {
+    const auto network = make_network(setup);
+    return result == Result::Logits ? to_host(context, network->forward({})) : network->embed();
+  } catch (const OutOfMemory&) {
+    if (stack == nullptr || stack->aggregator == Aggregator::MaxPool || subgraphs != nullptr) throw;
+  }
+  return infer_in_blocks_that_fit(setup, result == Result::Logits
+                                             ? aggregating_layers(data.architecture)
+                                             : stack->widths.size());
 }
 
 HostMatrix<> subgraph_logits(Context& context, const Model::Data& data, const Graph& graph,
@@ -27,7 +54,7 @@ HostMatrix<> subgraph_logits(Context& context, const Model::Data& data, const Gr
   std::vector<NodeId> all(subgraphs.rows);
   std::iota(all.begin(), all.end(), 0);
   const Dataset batch = batch_of(graph, features, subgraphs, {}, all);
-  return logits_of(context, data, batch.graph, batch.features, &batch.subgraphs);
+  return infer(context, data, Result::Logits, batch.graph, batch.features, &batch.subgraphs);
 }
 
 void check_names(const std::vector<std::string>& names, std::int64_t count, const char* what) {
@@ -68,10 +95,7 @@ Model Model::with_names(ModelNames names) const {
 }
 
 HostMatrix<> Model::embed(Context& context, const Graph& graph, const Features& features) const {
-  if (inductive()) {
-    Parameters parameters(context, tensor_specs(data_->architecture), *data_->tensors);
-    return make_network({context, data_->architecture, parameters, graph, features})->embed();
-  }
+  if (inductive()) return infer(context, *data_, Result::Embeddings, graph, features);
   require(graph.nodes() == data_->architecture.inputs,
           "this model is a table of {} nodes, and cannot embed a graph of {}",
           data_->architecture.inputs, graph.nodes());
@@ -84,7 +108,7 @@ Csr Model::predict(Context& context, const Graph& graph, const Features& feature
   require(readout() || subgraphs.rows == 0, "this model classifies nodes, not subgraphs");
   const HostMatrix<> logits = readout()
                                   ? subgraph_logits(context, *data_, graph, features, subgraphs)
-                                  : logits_of(context, *data_, graph, features, nullptr);
+                                  : infer(context, *data_, Result::Logits, graph, features);
   Csr predicted{logits.rows, logits.cols};
   for (std::int64_t node = 0; node < logits.rows; ++node) {
     const float* row = logits.view().row(node);

@@ -1,90 +1,175 @@
 #include "host/model/sampled_network.hpp"
 
 #include <limits>
+#include <vector>
 
-#include "host/model/features.hpp"
-#include "host/ops/dense.hpp"
+#include "host/ops/aggregation_plan.hpp"
+#include "host/runtime/access.hpp"
 #include "host/runtime/require.hpp"
+#include "host/runtime/shipment.hpp"
 
 namespace hopvec {
 namespace {
 
-const AggregationEncoder& encoder_of(const Architecture& architecture) {
-  return std::get<AggregationEncoder>(architecture.encoder);
-}
-
-const Architecture& checked(const Architecture& architecture, std::span<const int> fanout,
-                            std::int64_t batch_size) {
-  const AggregationEncoder& encoder = encoder_of(architecture);
-  require(encoder.aggregator != Aggregator::MaxPool,
+void check_shape(const Architecture& architecture, const SampledShape& shape) {
+  require(std::get<AggregationEncoder>(architecture.encoder).aggregator != Aggregator::MaxPool,
           "the maxpool aggregator cannot be trained on sampled batches; mean, sum and max can");
-  const std::size_t layers = encoder.widths.size() + (architecture.classes > 0 ? 1 : 0);
-  require(fanout.size() == layers, "the fan-out needs a number for each of {} layers, but has {}",
-          layers, fanout.size());
-  std::int64_t reached = batch_size;
-  for (const int count : fanout) {
+  const std::size_t layers = aggregating_layers(architecture);
+  require(shape.fanout.size() == layers,
+          "the fan-out needs a number for each of {} layers, but has {}", layers,
+          shape.fanout.size());
+  std::int64_t reached = shape.batch_size;
+  for (const int count : shape.fanout) {
     require(count >= 1 && count <= kMostFanout, "a fan-out must be from 1 to {}, not {}",
             kMostFanout, count);
     require(reached <= std::numeric_limits<NodeId>::max() / (count + 1),
-            "a batch of {} with this fan-out samples more than 2^31 - 1 nodes", batch_size);
+            "a batch of {} with this fan-out samples more than 2^31 - 1 nodes", shape.batch_size);
     reached *= count + 1;
   }
-  return architecture;
 }
 
-Matrix<> features_on_device(const NetworkSetup& setup) {
-  const bool scale = encoder_of(setup.architecture).scale_features;
-  const auto* dense = std::get_if<HostMatrix<>>(&setup.features);
-  if (dense != nullptr && !scale) return {setup.context, dense->view()};
-  return {setup.context, dense_features(setup.features, scale).view()};
-}
+/// Everything is on the device, so a step samples there and never waits.
+class ResidentNetwork final : public SampledNetwork {
+ public:
+  ResidentNetwork(const NetworkSetup& setup, const SampledShape& shape)
+      : SampledNetwork(place_on_device(setup), setup.architecture, shape) {
+    const auto stack = [&](const ResidentInput& input, bool trained) {
+      return make_resident_stack(home(), setup.architecture, setup.parameters, input, trained);
+    };
+    const PlacedGraph& graph = sampler.graph();
+    sampled_ = stack(sampler.input(), true);
+    exact_ = stack({std::vector(shape.fanout.size(), graph.plan), graph.features.view(),
+                    graph.features.view()},
+                   false);
+  }
+
+  MatrixView<float> inlet(MatrixView<float> target) override { return target; }
+
+  void step(std::int64_t number, std::uint64_t /*seed*/, const Fill& fill,
+            const std::function<void()>& train) override {
+    fill(number);
+    train();
+  }
+
+  MatrixView<const float> forward(const Pass& pass) override {
+    sampler.sample(pass.seed, pass.step);
+    return sampled_->forward(pass);
+  }
+
+  [[nodiscard]] Span<const NodeId> present() const override { return sampler.present(); }
+  Network& sampled() override { return *sampled_; }
+  MatrixView<const float> exact_outputs() override { return exact_->forward({}); }
+  HostMatrix<> embed() override { return exact_->embed(); }
+
+ private:
+  std::unique_ptr<Network> sampled_;
+  std::unique_ptr<Network> exact_;
+};
+
+/// The host prepares and sends the next batch while the device trains on this one. It aggregates
+/// the outermost hop itself: that reads no more than gathering those rows would, and sends one row
+/// in place of a fan-out of them.
+class StreamedNetwork final : public SampledNetwork {
+ public:
+  StreamedNetwork(const NetworkSetup& setup, const SampledShape& shape)
+      : SampledNetwork(place_on_host(setup), setup.architecture, shape),
+        context_(setup.context),
+        architecture_(setup.architecture),
+        parameters_(setup.parameters),
+        at_home_(sampler.input()),
+        present_(context_, shape.batch_size),
+        shipment_(context_) {
+    const std::int64_t rows = at_home_.plans.front().rows();
+    aggregated_ = Matrix<>(home(), rows, at_home_.features.cols);
+    shipment_.add(sampler.present(), present_.view());
+    ResidentInput input{
+        {identity_plan(context_, rows)}, mirror(aggregated_.view()), mirror(at_home_.own_features)};
+    for (const AggregationPlan& hop : std::span(at_home_.plans).subspan(1)) {
+      input.plans.push_back(mirror(hop));
+    }
+    sampled_ = make_resident_stack(context_, architecture_, parameters_, input, true);
+  }
+
+  MatrixView<float> inlet(MatrixView<float> target) override {
+    const MatrixView<float> source =
+        matrices_.emplace_back(home(), target.rows, target.cols).view();
+    shipment_.add(source, target);
+    return source;
+  }
+
+  void step(std::int64_t number, std::uint64_t seed, const Fill& fill,
+            const std::function<void()>& train) override {
+    if (sent_ != number) send(number, seed, fill);
+    shipment_.deliver();
+    train();
+    send(number + 1, seed, fill);
+  }
+
+  MatrixView<const float> forward(const Pass& pass) override { return sampled_->forward(pass); }
+  [[nodiscard]] Span<const NodeId> present() const override { return present_.view(); }
+  Network& sampled() override { return *sampled_; }
+
+  MatrixView<const float> exact_outputs() override {
+    outputs_ = {};
+    outputs_ = infer(at_home_.plans.size());
+    return outputs_.view();
+  }
+  HostMatrix<> embed() override {
+    return infer(std::get<AggregationEncoder>(architecture_.encoder).widths.size());
+  }
+
+ private:
+  MatrixView<const float> mirror(MatrixView<const float> source) {
+    const MatrixView<float> target =
+        matrices_.emplace_back(context_, source.rows, source.cols).view();
+    shipment_.add(source, target);
+    return target;
+  }
+
+  /// `hop` has not sampled yet, so each slot still reads its own column.
+  AggregationPlan mirror(const AggregationPlan& hop) {
+    AggregationPlan plan(context_, data_of(hop).forward.view().csr, {hop.reduce()});
+    const SlotArrays from = slots_of(hop);
+    const SlotArrays to = slots_of(plan);
+    shipment_.add(from.columns, to.columns);
+    shipment_.add(from.weights, to.weights);
+    shipment_.add(from.transposed_weights, to.transposed_weights);
+    return plan;
+  }
+
+  void send(std::int64_t number, std::uint64_t seed, const Fill& fill) {
+    fill(number);
+    sampler.sample(seed, {static_cast<std::uint64_t>(number)});
+    aggregate(home(), at_home_.plans.front(), at_home_.features, aggregated_.view());
+    shipment_.send();
+    sent_ = number;
+  }
+
+  HostMatrix<> infer(std::size_t layers) {
+    return infer_in_blocks(context_, architecture_, parameters_, sampler.graph(), layers,
+                           present_.size());
+  }
+
+  Context context_;
+  const Architecture& architecture_;
+  Parameters& parameters_;
+  ResidentInput at_home_;
+  Matrix<> aggregated_;
+  Buffer<NodeId> present_;
+  std::vector<Matrix<>> matrices_;  ///< The other ends of mirrors and inlets.
+  Shipment shipment_;
+  std::int64_t sent_ = -1;
+  std::unique_ptr<Network> sampled_;
+  HostMatrix<> outputs_;
+};
 
 }  // namespace
 
-SampledNetwork::SampledNetwork(const NetworkSetup& setup, std::span<const int> fanout,
-                               std::int64_t batch_size)
-    : context_(setup.context),
-      architecture_(checked(setup.architecture, fanout, batch_size)),
-      parameters_(setup.parameters),
-      whole_(context_, setup.graph.incoming(),
-             {reduce_of(encoder_of(architecture_).aggregator), false}),
-      features_(features_on_device(setup)),
-      present_(context_, batch_size) {
-  ResidentInput input{.features = features_.view()};
-  for (const int count : fanout) {
-    const std::int64_t rows = hops_.empty() ? batch_size : hops_.back().plan().cols();
-    hops_.emplace_back(context_, whole_,
-                       BlockShape{rows, count, hops_.size() + 1 == fanout.size()});
-    input.plans.insert(input.plans.begin(), hops_.back().plan());
-  }
-  nodes_ = Buffer<NodeId>(context_, hops_.back().plan().rows());
-  if (encoder_of(architecture_).combine != Combine::None) {
-    own_features_ = Matrix<>(context_, nodes_.size(), features_.cols());
-  }
-  input.own_features = own_features_.view();
-  sampled_ = make_resident_stack(context_, architecture_, parameters_, input, true);
-}
-
-MatrixView<const float> SampledNetwork::forward(const Pass& pass) {
-  for (std::uint32_t hop = 0; hop < hops_.size(); ++hop) {
-    const std::int64_t rows = hops_[hop].plan().rows();
-    const std::int64_t slots = hop + 1 < hops_.size() ? hops_[hop].plan().cols() - rows : 0;
-    hops_[hop].sample(context_, nodes_.view().subspan(0, rows), nodes_.view().subspan(rows, slots),
-                      {pass.seed, hop, pass.step}, hop == 0 ? present_.view() : Span<NodeId>{});
-  }
-  if (own_features_.rows() > 0) {
-    gather_rows(context_, features_.view(), nodes_.view(), own_features_.view());
-  }
-  return sampled_->forward(pass);
-}
-
-Network& SampledNetwork::exact() {
-  if (!exact_) {
-    const ResidentInput input{std::vector(hops_.size(), whole_), features_.view(),
-                              features_.view()};
-    exact_ = make_resident_stack(context_, architecture_, parameters_, input, false);
-  }
-  return *exact_;
+std::unique_ptr<SampledNetwork> make_sampled_network(const NetworkSetup& setup,
+                                                     const SampledShape& shape) {
+  check_shape(setup.architecture, shape);
+  if (shape.streamed) return std::make_unique<StreamedNetwork>(setup, shape);
+  return std::make_unique<ResidentNetwork>(setup, shape);
 }
 
 }  // namespace hopvec

@@ -34,13 +34,20 @@ AggregationPlan plan_of_slots(Context& context, const AggregationPlan& whole,
           {whole.reduce() == Reduce::Max ? Reduce::Max : Reduce::Sum, !shape.outermost}};
 }
 
-// A block owns its plan, and is the one thing that may write it.
 template <typename T>
 Span<T> writable(const CsrView& csr, const T* array) {
   return {const_cast<T*>(array), csr.entries, csr.device};
 }
 
 }  // namespace
+
+SlotArrays slots_of(const AggregationPlan& plan) {
+  const CsrView& slots = data_of(plan).forward.view().csr;
+  const auto& transpose = data_of(plan).transpose;
+  // The transpose has one entry for each slot, in the same order.
+  return {writable(slots, slots.indices), writable(slots, slots.weights),
+          transpose ? writable(slots, transpose->view().csr.weights) : Span<float>{}};
+}
 
 SampledBlock::SampledBlock(Context& context, AggregationPlan whole, const BlockShape& shape)
     : whole_(std::move(whole)), shape_(shape), plan_(plan_of_slots(context, whole_, shape)) {}
@@ -49,30 +56,26 @@ void SampledBlock::sample(Context& context, Span<const NodeId> nodes, Span<NodeI
                           const RandomKey& key, Span<NodeId> present) {
   const OpCall call(context, "SampledBlock::sample");
   const CsrView& whole = data_of(whole_).forward.view().csr;
-  const CsrView& slots = data_of(plan_).forward.view().csr;
+  const SlotArrays slots = slots_of(plan_);
   call.on_device("the plan", whole.device);
-  call.on_device("the block", slots.device);
+  call.on_device("the block", slots.columns.device);
   call.span("nodes", nodes, shape_.rows);
-  call.span("neighbors", neighbors, shape_.outermost ? 0 : slots.entries);
+  call.span("neighbors", neighbors, shape_.outermost ? 0 : slots.columns.size);
   call.apart("nodes", as_matrix(nodes, 1, nodes.size), "neighbors",
              as_matrix(neighbors, 1, neighbors.size));
   call.step(key.step);
-  const Span<float> weights = writable(slots, slots.weights);
   call.backend().sample_neighbors(
       {.csr = whole,
        .reduction = data_of(whole_).reduction(),
        .nodes = nodes,
        .fanout = shape_.fanout,
        .neighbors = shape_.outermost ? nullptr : neighbors.data,
-       .columns = writable(slots, slots.indices).data,
-       .weights = weights.data,
+       .columns = slots.columns.data,
+       .weights = slots.weights.data,
        .present = call.optional_span("present", present, shape_.rows),
        .key = kernels::philox_key(key.seed, kernels::Purpose::SampleNeighbors, key.stream),
        .step = key.step});
-  // The transpose has one entry for each slot, in the same order.
-  if (const auto& transpose = data_of(plan_).transpose) {
-    copy(context, weights, writable(slots, transpose->view().csr.weights));
-  }
+  if (!shape_.outermost) copy(context, slots.weights, slots.transposed_weights);
 }
 
 }  // namespace hopvec

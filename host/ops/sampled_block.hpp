@@ -17,6 +17,16 @@ struct BlockShape {
   bool outermost = false;
 };
 
+/// The arrays of a block's plan that differ from one sample to the next.
+struct SlotArrays {
+  Span<NodeId> columns;
+  Span<float> weights;
+  Span<float> transposed_weights;  ///< The same values. Empty for the outermost block.
+};
+
+/// Only the owner of a plan may write it.
+SlotArrays slots_of(const AggregationPlan& plan);
+
 /// One hop of a mini-batch: a rectangular plan in which each row has `fanout` slots. Its structure
 /// never changes, so it is scheduled and transposed once, and a step that samples can be replayed.
 class SampledBlock {

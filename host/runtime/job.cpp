@@ -47,7 +47,7 @@ void Job::finish() {
 }
 
 void Job::count(const RankFigures& more) {
-  if (ranks() == 1) return;  // A lone process may train on several threads at once.
+  if (ranks() == 1 || rehearsing_) return;  // A lone process may train on several threads at once.
   figures_.peak_table_bytes = std::max(figures_.peak_table_bytes, more.peak_table_bytes);
   figures_.pairs_trained += more.pairs_trained;
   figures_.bytes_exchanged += more.bytes_exchanged;
@@ -76,7 +76,7 @@ kernels::Link& Job::link_for(Context& context, MatrixView<const float> sent) {
 }
 
 void Job::sum(Context& context, MatrixView<float> values) {
-  link_for(context, values).sum(values.data, values.rows * values.cols);
+  if (!rehearsing_) link_for(context, values).sum(values.data, values.rows * values.cols);
 }
 
 void Job::pass_on(Context& context, MatrixView<const float> sent, MatrixView<float> received) {

@@ -32,6 +32,23 @@ struct Share {
 
 class Job {
  public:
+  /// While it lives, this process takes the others to do as it does, and neither waits for them nor
+  /// counts its work. So it can try a step of an encoder that the others do not.
+  class Rehearsal {
+   public:
+    explicit Rehearsal(Job& job) : job_(job) { set(true); }
+    Rehearsal(const Rehearsal&) = delete;
+    Rehearsal& operator=(const Rehearsal&) = delete;
+    ~Rehearsal() { set(false); }
+
+   private:
+    void set(bool value) {
+      if (job_.ranks() > 1) job_.rehearsing_ = value;  // A lone process may have many threads here.
+    }
+
+    Job& job_;
+  };
+
   /// Loads MPI, if a launcher started more than one process.
   void join();
   /// Call it only on success: a process that exits without it ends the others.
@@ -52,7 +69,7 @@ class Job {
   [[nodiscard]] std::vector<T> gather(const T& own) {
     static_assert(std::is_trivially_copyable_v<T>);
     std::vector<T> all(ranks(), own);
-    if (host_) host_->share(&own, all.data(), sizeof own);
+    if (host_ && !rehearsing_) host_->share(&own, all.data(), sizeof own);
     return all;
   }
   [[nodiscard]] double total(double own);
@@ -74,6 +91,7 @@ class Job {
 
   kernels::Place place_;
   RankFigures figures_;
+  bool rehearsing_ = false;
   std::unique_ptr<kernels::HostLink> host_;
   std::unique_ptr<kernels::Link> gpus_;
 };

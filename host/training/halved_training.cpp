@@ -11,8 +11,7 @@ namespace {
 
 class HalvedTraining final : public Training {
  public:
-  HalvedTraining(const TrainingSetup& setup,
-                 std::unique_ptr<Training> (*make_half)(const TrainingSetup&))
+  HalvedTraining(const TrainingSetup& setup, MakeTraining make_half)
       : encoder_(std::get<LookupEncoder>(setup.method.encoder)) {
     require(encoder_.dimensions >= 2, "two halves need at least 2 dimensions");
     require(encoder_.context_table, "the second of two halves needs the context table");
@@ -70,8 +69,7 @@ class HalvedTraining final : public Training {
 
 }  // namespace
 
-std::unique_ptr<Training> make_halved_training(
-    const TrainingSetup& setup, std::unique_ptr<Training> (*make_half)(const TrainingSetup&)) {
+std::unique_ptr<Training> make_halved_training(const TrainingSetup& setup, MakeTraining make_half) {
   return std::make_unique<HalvedTraining>(setup, make_half);
 }
 

@@ -8,6 +8,7 @@
 #include "hopvec/ops/aggregate.hpp"
 #include "host/graph/csr.hpp"
 #include "host/ops/dense.hpp"
+#include "host/runtime/counting_context.hpp"
 #include "host/solver/streamed_svd.hpp"
 #include "host/solver/subspace.hpp"
 #include "host/training/solved_training.hpp"
@@ -103,6 +104,7 @@ class KatzMatrix {
 /// The largest singular value of the adjacency matrix, or 1 if that is 0.
 double adjacency_norm(Context& context, const Graph& graph, std::uint64_t seed) {
   const double bound = norm_bound(graph);
+  if (only_counts(context)) return bound;
   KatzMatrix adjacency(context, graph, {.steps = 1}, bound,
                        SubspaceIteration::block_width(graph.nodes(), 1));
   SubspaceIteration solver(context, adjacency.squared(), 1, seed);

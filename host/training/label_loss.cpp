@@ -4,7 +4,6 @@
 
 #include "hopvec/ops/cross_entropy.hpp"
 #include "host/graph/csr.hpp"
-#include "host/ops/dense.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec {
@@ -49,14 +48,9 @@ LabelLoss::LabelLoss(Context& context, const Csr& labels, bool multi_label) {
   classes_ = Buffer<std::int32_t>(context, classes);
 }
 
-void LabelLoss::gather(Context& context, const LabelLoss& all, Span<const NodeId> rows) {
-  if (targets_.rows() > 0) return gather_rows(context, all.targets_.view(), rows, targets_.view());
-  // A gather only moves words, so it moves classes as well.
-  const Device device = context.device();
-  gather_rows(
-      context,
-      {reinterpret_cast<const float*>(all.classes_.data()), all.classes_.size(), 1, 1, device},
-      rows, {reinterpret_cast<float*>(classes_.data()), classes_.size(), 1, 1, device});
+MatrixView<float> LabelLoss::words() {
+  if (targets_.rows() > 0) return targets_.view();
+  return {reinterpret_cast<float*>(classes_.data()), classes_.size(), 1, 1, classes_.view().device};
 }
 
 void LabelLoss::operator()(Context& context, MatrixView<const float> logits,

@@ -17,8 +17,8 @@ class LabelLoss {
  public:
   LabelLoss(Context& context, const Csr& labels, bool multi_label);
 
-  /// Takes the labels of `rows` from `all`. Those of a row out of range mean nothing.
-  void gather(Context& context, const LabelLoss& all, Span<const NodeId> rows);
+  /// A row for each node, only to be copied or gathered: a class is the bits of a float.
+  [[nodiscard]] MatrixView<float> words();
 
   /// As softmax_cross_entropy or sigmoid_cross_entropy.
   void operator()(Context& context, MatrixView<const float> logits, Span<const NodeId> rows,

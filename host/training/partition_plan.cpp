@@ -3,11 +3,11 @@
 #include <omp.h>
 
 #include <algorithm>
-#include <limits>
 
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/free_memory.hpp"
 #include "host/runtime/job.hpp"
+#include "host/runtime/refusal.hpp"
 #include "host/runtime/require.hpp"
 #include "host/training/skipgram.hpp"
 #include "kernels/common/skipgram.hpp"
@@ -76,11 +76,6 @@ double host_bytes(const TrainingSetup& setup, const PartitionPlan& plan) {
          (sizes.on_cpu ? device_bytes(setup, plan) : 0);
 }
 
-[[noreturn]] void refuse(const std::string& message, double bytes) {
-  constexpr auto kMost = static_cast<double>(std::numeric_limits<std::int64_t>::max());
-  throw OutOfMemory("out of memory: " + message, static_cast<std::size_t>(std::min(bytes, kMost)));
-}
-
 int fewest_parts(const TrainingSetup& setup, double room) {
   const int most = std::clamp(setup.data.graph.nodes() / job().ranks(), 1, kMostParts);
   for (int parts = 1; parts <= most; ++parts) {
@@ -88,11 +83,12 @@ int fewest_parts(const TrainingSetup& setup, double room) {
   }
   const PartitionPlan finest = plan_with(setup, most);
   const double least = device_bytes(setup, finest);
-  refuse(fmt::format("this job needs {} on {} with whole tables, or at least {} in {} partitions, "
-                     "but the memory limit leaves {}",
-                     shown_bytes(whole_table_bytes(setup)), to_string(setup.context.device()),
-                     shown_bytes(least), finest.count(), shown_bytes(room)),
-         least);
+  throw Refusal(
+      fmt::format("this job needs {} on {} with whole tables, or at least {} in {} partitions, "
+                  "but the memory limit leaves {}",
+                  shown_bytes(whole_table_bytes(setup)), to_string(setup.context.device()),
+                  shown_bytes(least), finest.count(), shown_bytes(room)),
+      least);
 }
 
 }  // namespace
@@ -152,21 +148,12 @@ std::int64_t pool_walks(const TrainingSetup& setup) {
 }
 
 std::optional<PartitionPlan> plan_partitions(const TrainingSetup& setup) {
-  const kernels::Backend& backend = backend_of(setup.context);
-  const std::size_t limit = backend.options().memory_limit;
-  const double room = limit == 0 ? std::numeric_limits<double>::infinity()
-                                 : static_cast<double>(limit - backend.memory().bytes);
+  const double room = room_in(setup.context);
   if (job().ranks() == 1 && whole_table_bytes(setup) <= room) return std::nullopt;
 
   const PartitionPlan plan =
       plan_with(setup, std::ranges::max(job().gather(fewest_parts(setup, room))));
-  const double needed = host_bytes(setup, plan);
-  const auto available = static_cast<double>(free_memory({}));
-  if (needed > available) {
-    refuse(fmt::format("in {} partitions, this job needs {} of host memory, but {} is free",
-                       plan.count(), shown_bytes(needed), shown_bytes(available)),
-           needed);
-  }
+  require_host_memory(fmt::format("in {} partitions", plan.count()), host_bytes(setup, plan));
   return plan;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "host/model/sampled_network.hpp"
+#include "host/ops/dense.hpp"
 #include "host/runtime/job.hpp"
 #include "host/training/best_epoch.hpp"
 #include "host/training/learner.hpp"
@@ -30,34 +31,36 @@ class SampledLabelTraining final : public Training {
         batch_size_(ceil_div(std::ssize(split_.train), batches_)),
         own_size_(ceil_div(batch_size_, job().ranks())),
         learner_(setup, architecture),
-        network_({context_, learner_.architecture(), learner_.parameters(), setup.data.graph,
-                  setup.data.features},
-                 setup.method.sampling.fanout, own_size_),
-        loss_(context_, setup.data.labels, architecture.multi_label),
+        network_(make_sampled_network({context_, learner_.architecture(), learner_.parameters(),
+                                       setup.data.graph, setup.data.features},
+                                      {setup.method.sampling.fanout, own_size_, setup.streamed})),
+        home_(network_->home()),
+        loss_(home_, setup.data.labels, architecture.multi_label),
         batch_loss_(context_, unlabelled(own_size_, architecture.classes),
                     architecture.multi_label),
-        order_(context_, batches_ * own_size_),
-        validation_(context_, split_.validation),
+        batch_labels_(network_->inlet(batch_loss_.words())),
+        order_(home_, batches_ * own_size_),
+        validation_(home_, split_.validation),
+        scores_(home_, kTotalCount),
         totals_(context_, kTotalCount),
         losses_(context_, batches_),
         best_(context_, learner_.parameters().values()),
-        train_(learner_.recorded(network_.sampled(), [this] { train(); })) {
+        train_(learner_.recorded(network_->sampled(), [this] { train(); })) {
     zero(context_, losses_.view());
   }
 
   [[nodiscard]] std::int64_t steps_per_epoch() const override { return batches_; }
 
   void step(std::int64_t number) override {
-    if (dealt_epoch_ != number / batches_) deal(number / batches_);
     const std::int64_t batch = number % batches_;
-    copy(context_, order_.view().subspan(batch * own_size_, own_size_), network_.batch());
     job().count({.pairs_trained = own_share(batch).count});
-    train_();
+    network_->step(number, learner_.pass().seed, std::bind_front(&SampledLabelTraining::fill, this),
+                   train_);
     copy(context_, totals_.view().subspan(kTotalLoss, 1), losses_.view().subspan(batch, 1));
   }
 
   double end_epoch(int epoch) override {
-    if (validation_.size() > 0) network_.exact().forward({});
+    if (validation_.size() > 0) logits_ = network_->exact_outputs();
     best_.offer(epoch, score(validation_));
     double loss = 0;
     for (const double of_batch : to_host(context_, losses_.view())) loss += of_batch;
@@ -66,7 +69,7 @@ class SampledLabelTraining final : public Training {
 
   void complete(TrainingReport& report) override {
     report.best_epoch = best_.epoch();
-    best_.with([&] { return network_.exact().forward({}); });
+    logits_ = best_.with([&] { return network_->exact_outputs(); });
     report.train_accuracy = accuracy(split_.train);
     report.validation_accuracy = accuracy(split_.validation);
     report.test_accuracy = accuracy(split_.test);
@@ -80,7 +83,7 @@ class SampledLabelTraining final : public Training {
   }
 
   HostMatrix<> embeddings() override {
-    return best_.with([&] { return network_.exact().embed(); });
+    return best_.with([&] { return network_->embed(); });
   }
   Model::Data model() override {
     return best_.with([&] { return learner_.model(); });
@@ -103,29 +106,35 @@ class SampledLabelTraining final : public Training {
       const Share own = own_share(batch);
       std::copy_n(all.begin() + own.first, own.count, order.begin() + batch * own_size_);
     }
-    copy(context_, {order.data(), order_.size()}, order_.view());
+    copy(home_, {order.data(), order_.size()}, order_.view());
     dealt_epoch_ = epoch;
   }
 
+  void fill(std::int64_t number) {
+    if (dealt_epoch_ != number / batches_) deal(number / batches_);
+    const Span<NodeId> nodes = network_->batch();
+    copy(home_, order_.view().subspan(number % batches_ * own_size_, own_size_), nodes);
+    gather_rows(home_, loss_.words(), nodes, batch_labels_);
+  }
+
   void train() {
-    const MatrixView<const float> logits = network_.forward(learner_.pass());
-    batch_loss_.gather(context_, loss_, network_.batch());
-    batch_loss_(context_, logits, network_.present(), network_.sampled().output_gradient(),
+    const MatrixView<const float> logits = network_->forward(learner_.pass());
+    batch_loss_(context_, logits, network_->present(), network_->sampled().output_gradient(),
                 totals_.view());
-    learner_.descend(network_.sampled(),
+    learner_.descend(network_->sampled(),
                      static_cast<float>(own_size_) / static_cast<float>(batch_size_));
   }
 
   /// The totals of the latest exact pass, or none without nodes.
   std::vector<double> score(const Buffer<NodeId>& nodes) {
     if (nodes.size() == 0) return {};
-    loss_(context_, network_.exact().outputs(), nodes.view(), {}, totals_.view());
-    return to_host(context_, totals_.view());
+    loss_(home_, logits_, nodes.view(), {}, scores_.view());
+    return to_host(home_, scores_.view());
   }
 
   std::optional<double> accuracy(const std::vector<NodeId>& nodes) {
     if (nodes.empty()) return std::nullopt;
-    return accuracy_of(score({context_, nodes}));
+    return accuracy_of(score({home_, nodes}));
   }
 
   Context context_;
@@ -134,12 +143,16 @@ class SampledLabelTraining final : public Training {
   std::int64_t batch_size_;  ///< Evened out, so that the last batch is nearly full.
   std::int64_t own_size_;    ///< Room for this process's share of a batch.
   Learner learner_;
-  SampledNetwork network_;
+  std::unique_ptr<SampledNetwork> network_;
+  Context home_;  ///< The network's. It holds all that grows with the graph.
   LabelLoss loss_;
   LabelLoss batch_loss_;
+  MatrixView<float> batch_labels_;
   Buffer<NodeId> order_;
   std::int64_t dealt_epoch_ = -1;
   Buffer<NodeId> validation_;
+  MatrixView<const float> logits_;
+  Buffer<double> scores_;
   Buffer<double> totals_;
   Buffer<double> losses_;  ///< Of each batch of the epoch.
   BestEpoch best_;

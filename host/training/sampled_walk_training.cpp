@@ -58,27 +58,27 @@ class SampledWalkTraining final : public Training {
         objective_{setup.method.decoder, setup.method.loss},
         batch_(WalkBatch::of(setup)),
         learner_(setup, architecture_for(setup.method.encoder, setup.data)),
-        network_({context_, learner_.architecture(), learner_.parameters(), setup.data.graph,
-                  setup.data.features},
-                 setup.method.sampling.fanout, batch_.walk_nodes() + batch_.pool()),
-        plan_(context_, setup.data.graph.outgoing(),
+        network_(make_sampled_network(
+            {context_, learner_.architecture(), learner_.parameters(), setup.data.graph,
+             setup.data.features},
+            {setup.method.sampling.fanout, batch_.walk_nodes() + batch_.pool(), setup.streamed})),
+        plan_(network_->home(), setup.data.graph.outgoing(),
               std::get<WalkSimilarity>(setup.method.similarity).bias),
-        noise_(context_, noise_weights(setup.data.graph)),
+        noise_(network_->home(), noise_weights(setup.data.graph)),
         sources_(context_, batch_.pair_slots()),
         targets_(context_, batch_.pair_slots()),
         negatives_(context_, batch_.negative_places()),
         loss_(context_, 1),
-        train_(learner_.recorded(network_.sampled(), [this] { train(); })) {
+        train_(learner_.recorded(network_->sampled(), [this] { train(); })) {
     zero(context_, loss_.view());
   }
 
   [[nodiscard]] std::int64_t steps_per_epoch() const override { return batch_.per_epoch; }
 
   void step(std::int64_t number) override {
-    random_walks(context_, plan_, as_matrix(network_.batch(), batch_.walks, batch_.length),
-                 {learner_.pass().seed, (number * job().ranks() + job().rank()) * batch_.walks});
     job().count({.pairs_trained = batch_.pairs()});
-    train_();
+    network_->step(number, learner_.pass().seed, std::bind_front(&SampledWalkTraining::fill, this),
+                   train_);
   }
 
   double end_epoch(int /*epoch*/) override {
@@ -93,32 +93,39 @@ class SampledWalkTraining final : public Training {
     return state;
   }
 
-  HostMatrix<> embeddings() override { return network_.exact().embed(); }
+  HostMatrix<> embeddings() override { return network_->embed(); }
   Model::Data model() override { return learner_.model(); }
 
  private:
+  void fill(std::int64_t number) {
+    const std::uint64_t seed = learner_.pass().seed;
+    const Span<NodeId> nodes = network_->batch();
+    random_walks(network_->home(), plan_, as_matrix(nodes, batch_.walks, batch_.length),
+                 {seed, (number * job().ranks() + job().rank()) * batch_.walks});
+    draw_nodes(
+        network_->home(), noise_, nodes.subspan(batch_.walk_nodes(), batch_.pool()),
+        {seed, static_cast<std::uint32_t>(job().rank()), {static_cast<std::uint64_t>(number)}});
+  }
+
   void train() {
-    const Pass pass = learner_.pass();
-    draw_nodes(context_, noise_, network_.batch().subspan(batch_.walk_nodes(), batch_.pool()),
-               {pass.seed, static_cast<std::uint32_t>(job().rank()), pass.step});
-    const MatrixView<const float> outputs = network_.forward(pass);
-    window_pairs(context_, as_matrix(network_.present(), batch_.walks, batch_.length),
+    const MatrixView<const float> outputs = network_->forward(learner_.pass());
+    window_pairs(context_, as_matrix(network_->present(), batch_.walks, batch_.length),
                  batch_.window, sources_.view(), targets_.view());
     const Pairs pairs{
         .sources = sources_.view(),
         .targets = targets_.view(),
         .negatives = as_matrix(negatives_.view(), batch_.pair_slots(), batch_.negatives)};
-    const MatrixView<float> gradient = network_.sampled().output_gradient();
+    const MatrixView<float> gradient = network_->sampled().output_gradient();
     zero(context_, gradient);
     pair_loss(context_, pairs, {outputs, outputs}, {gradient, gradient}, loss_.view(), objective_);
-    learner_.descend(network_.sampled());
+    learner_.descend(network_->sampled());
   }
 
   Context context_;
   PairLossOptions objective_;
   WalkBatch batch_;
   Learner learner_;
-  SampledNetwork network_;
+  std::unique_ptr<SampledNetwork> network_;
   WalkPlan plan_;
   NodeDistribution noise_;
   Buffer<NodeId> sources_;

@@ -52,6 +52,7 @@ class SupervisedTraining final : public Training {
   }
 
   [[nodiscard]] std::int64_t steps_per_epoch() const override { return std::ssize(train_); }
+  [[nodiscard]] std::int64_t distinct_steps() const override { return steps_per_epoch(); }
   void step(std::int64_t number) override { steps_[number % steps_per_epoch()](); }
 
   double end_epoch(int epoch) override {

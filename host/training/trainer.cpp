@@ -7,6 +7,7 @@
 #include "host/runtime/require.hpp"
 #include "host/training/checkpoint.hpp"
 #include "host/training/job_checks.hpp"
+#include "host/training/memory_limit.hpp"
 #include "host/training/skipgram.hpp"
 #include "host/training/tables.hpp"
 #include "host/training/training.hpp"
@@ -27,10 +28,7 @@ void check_walks(const WalkSimilarity& walks) {
 
 void check_sampling(const Method& method) {
   if (method.sampling.fanout.empty()) return;
-  require(std::holds_alternative<AggregationEncoder>(method.encoder) &&
-              (std::holds_alternative<LabelSimilarity>(method.similarity) ||
-               std::holds_alternative<WalkSimilarity>(method.similarity)) &&
-              method.loss != Loss::Spectral,
+  require(can_sample(method),
           "sampled batches train only an aggregation encoder, on the labels of nodes or on walks");
   require(method.sampling.batch_size >= 1, "the batch size must be at least 1, not {}",
           method.sampling.batch_size);
@@ -61,9 +59,6 @@ void check_method(const Method& method) {
 }
 
 std::unique_ptr<Training> make_training(const TrainingSetup& setup) {
-  check_method(setup.method);
-  require(setup.data.graph.nodes() > 0, "the graph has no nodes");
-  check_job(setup);
   const Similarity& similarity = setup.method.similarity;
   if (std::holds_alternative<RoleSimilarity>(similarity)) return make_role_training(setup);
   if (std::holds_alternative<KatzSimilarity>(similarity)) return make_katz_training(setup);
@@ -80,6 +75,13 @@ std::unique_ptr<Training> make_training(const TrainingSetup& setup) {
   return is_skipgram(setup.method) ? make_skipgram_training(setup) : make_pair_training(setup);
 }
 
+std::unique_ptr<Training> checked_training(const TrainingSetup& setup) {
+  check_method(setup.method);
+  require(setup.data.graph.nodes() > 0, "the graph has no nodes");
+  check_job(setup);
+  return make_within_limit(setup, make_training);
+}
+
 void warm_start(const TrainingSetup& setup, Training& training) {
   const WarmStart& start = setup.options.start;
   if (const auto* lookup = std::get_if<LookupEncoder>(&setup.method.encoder)) {
@@ -91,6 +93,13 @@ void warm_start(const TrainingSetup& setup, Training& training) {
 }
 
 }  // namespace
+
+bool can_sample(const Method& method) {
+  return std::holds_alternative<AggregationEncoder>(method.encoder) &&
+         (std::holds_alternative<LabelSimilarity>(method.similarity) ||
+          std::holds_alternative<WalkSimilarity>(method.similarity)) &&
+         method.loss != Loss::Spectral;
+}
 
 void refuse_checkpoints() {
   throw Error("this kind of training has no checkpoints; run it without one");
@@ -143,7 +152,7 @@ struct Trainer::State {
 Trainer::Trainer(Context& context, const Method& method, const Dataset& data,
                  const TrainerOptions& options)
     : state_(std::make_unique<State>(
-          State{context, make_training({context, method, data, options})})) {
+          State{context, checked_training({context, method, data, options})})) {
   state_->progress.steps = state_->training->steps_per_epoch() * method.epochs;
   const auto* lookup = std::get_if<LookupEncoder>(&method.encoder);
   state_->unit_rows = lookup != nullptr && lookup->normalize;

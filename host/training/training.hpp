@@ -16,6 +16,7 @@ struct TrainingSetup {
   const Method& method;
   const Dataset& data;
   TrainerOptions options;
+  bool streamed = false;  ///< Sampled batches leave the graph and the features in host memory.
 };
 
 [[noreturn]] void refuse_checkpoints();
@@ -29,6 +30,8 @@ class Training {
   virtual ~Training() = default;
 
   [[nodiscard]] virtual std::int64_t steps_per_epoch() const = 0;
+  /// No step after this many allocates.
+  [[nodiscard]] virtual std::int64_t distinct_steps() const { return 1; }
   /// Queues a step. They are numbered from 0, through all the epochs.
   virtual void step(std::int64_t number) = 0;
   /// Waits for the device, and returns the mean loss of the epoch, which counts from 1.
@@ -52,6 +55,11 @@ class Training {
   [[nodiscard]] virtual Model::Data model() = 0;
 };
 
+using MakeTraining = std::unique_ptr<Training> (*)(const TrainingSetup&);
+
+/// Whether it is an aggregation encoder on the labels of nodes or on walks.
+bool can_sample(const Method& method);
+
 /// A lookup encoder on walks, by the fused skip-gram update.
 std::unique_ptr<Training> make_skipgram_training(const TrainingSetup& setup);
 /// Any encoder on any batches of pairs, by the pair loss and an optimiser.
@@ -68,8 +76,7 @@ std::unique_ptr<Training> make_sampled_label_training(const TrainingSetup& setup
 /// An aggregation encoder on sampled batches of walks.
 std::unique_ptr<Training> make_sampled_walk_training(const TrainingSetup& setup);
 /// A lookup encoder whose two halves `make_half` trains, each by its own setup.
-std::unique_ptr<Training> make_halved_training(
-    const TrainingSetup& setup, std::unique_ptr<Training> (*make_half)(const TrainingSetup&));
+std::unique_ptr<Training> make_halved_training(const TrainingSetup& setup, MakeTraining make_half);
 /// A lookup encoder under Loss::Spectral, from the eigenvectors of the graph's Laplacian.
 std::unique_ptr<Training> make_eigenmap_training(const TrainingSetup& setup);
 /// A lookup encoder on KatzSimilarity, by a truncated singular value decomposition.

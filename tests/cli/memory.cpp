@@ -24,7 +24,8 @@ TEST_F(MemoryLimit, RefusesWhatCannotFitAndWhatIsNoSize) {
   generate();
   const std::string embed = "hopvec embed --input edges.tsv --output z --memory-limit ";
   EXPECT_TRUE(fails(embed + "1.5kib", 1, "but the memory limit leaves 1.50 KiB"));
-  EXPECT_TRUE(fails(embed + "2K --method sage --features x.npy", 1, "a limit of 2048"));
+  EXPECT_TRUE(fails(embed + "2K --method sage --features x.npy", 1,
+                    "leaves 2.00 KiB; sampled batches (--fanout)"));
   for (const char* size : {"0", "-1G", "G", "1GK", "lots", "1e30", "nan"}) {
     EXPECT_TRUE(fails(embed + size, 2, "--memory-limit")) << size;
   }

@@ -6,6 +6,7 @@
 #include "tests/support/datasets.hpp"
 #include "tests/support/matrices.hpp"
 #include "tests/support/partitions.hpp"
+#include "tests/support/streaming.hpp"
 
 namespace hopvec::test {
 namespace {
@@ -30,6 +31,17 @@ TEST_F(Overlap, PartitionsOfContextsMoveWhileBucketsTrain) {
     EXPECT_EQ(simt::counts().bytes_moved_beside_work,
               sizeof(float) * kDimensions * (120 / parts) * (2 * parts * parts - 1));
   }
+}
+
+TEST_F(Overlap, TheNextBatchOfFeaturesArrivesWhileOneTrainsOnADeviceThatCannotHoldThem) {
+  const Dataset data = wide_communities();
+  simt::machine().memory_bytes = quarter_of_features(data);
+  Trainer trainer(tested, streamable(sage()), data);
+  simt::counts().bytes_moved_beside_work = 0;
+  trainer.fit([](const Progress& progress) { return progress.steps_done < 3; });
+  // Two matrices of the first layer's rows, then each node's place, label and two slots.
+  constexpr int kWords = 8 * (2 * 3 * 24 + 2 + 2 * 3);
+  EXPECT_EQ(simt::counts().bytes_moved_beside_work, sizeof(float) * 3 * kWords);
 }
 
 }  // namespace

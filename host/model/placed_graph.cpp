@@ -1,0 +1,107 @@
+#include "host/model/placed_graph.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "host/model/features.hpp"
+#include "host/ops/aggregation_plan.hpp"
+#include "host/runtime/access.hpp"
+#include "host/runtime/context_access.hpp"
+#include "host/runtime/refusal.hpp"
+
+namespace hopvec {
+namespace {
+
+const AggregationEncoder& encoder_of(const Architecture& architecture) {
+  return std::get<AggregationEncoder>(architecture.encoder);
+}
+
+/// Null unless the features can be read as they are.
+const HostMatrix<>* ready_features(const NetworkSetup& setup) {
+  return encoder_of(setup.architecture).scale_features ? nullptr
+                                                       : std::get_if<HostMatrix<>>(&setup.features);
+}
+
+PlacedGraph place(Context context, const NetworkSetup& setup) {
+  const AggregationEncoder& encoder = encoder_of(setup.architecture);
+  Matrix<> features(context, setup.graph.nodes(), setup.architecture.inputs);
+  AggregationPlan plan(context, setup.graph.incoming(), {reduce_of(encoder.aggregator), false});
+  if (const HostMatrix<>* ready = ready_features(setup)) {
+    copy(context, ready->view(), features.view());
+  } else {
+    copy(context, dense_features(setup.features, encoder.scale_features).view(), features.view());
+  }
+  return {context, std::move(plan), std::move(features)};
+}
+
+AggregationPlan plan_of_rows(PlacedGraph& graph, std::int64_t first, std::int64_t count) {
+  const CsrView& whole = data_of(graph.plan).forward.view().csr;
+  const std::int64_t start = whole.offsets[first];
+  std::vector<std::int64_t> offsets(whole.offsets + first, whole.offsets + first + count + 1);
+  for (std::int64_t& offset : offsets) offset -= start;
+  // The weights of Reduce::Gcn are normalised already.
+  const Reduce reduce = graph.plan.reduce() == Reduce::Gcn ? Reduce::Sum : graph.plan.reduce();
+  return {graph.context,
+          {count, whole.cols, offsets.back(), offsets.data(), whole.indices + start,
+           whole.weights == nullptr ? nullptr : whole.weights + start},
+          {reduce, false}};
+}
+
+}  // namespace
+
+PlacedGraph place_on_device(const NetworkSetup& setup) {
+  return place(setup.context, setup);
+}
+
+PlacedGraph place_on_host(const NetworkSetup& setup) {
+  const Architecture& architecture = setup.architecture;
+  const std::int64_t widest = std::ranges::max(encoder_of(architecture).widths);
+  // The features, a layer's input and result, the logits, and the graph's offsets.
+  const std::int64_t row_floats = (ready_features(setup) != nullptr ? 1 : 2) * architecture.inputs +
+                                  2 * widest + architecture.classes + 2;
+  require_host_memory("with its features on the host",
+                      4 * static_cast<double>(row_floats) * setup.graph.nodes() +
+                          8 * static_cast<double>(setup.graph.incoming().entries));
+  return place(Context({.threads = backend_of(setup.context).options().threads}), setup);
+}
+
+AggregationPlan identity_plan(Context& context, std::int64_t rows) {
+  Csr identity{rows, rows, std::vector<std::int64_t>(rows + 1), std::vector<NodeId>(rows)};
+  std::iota(identity.offsets.begin(), identity.offsets.end(), 0);
+  std::iota(identity.indices.begin(), identity.indices.end(), 0);
+  return {context, identity.view(), {.backward = false}};
+}
+
+HostMatrix<> infer_in_blocks(Context& context, const Architecture& architecture,
+                             Parameters& parameters, PlacedGraph& graph, std::size_t layers,
+                             std::int64_t block_rows) {
+  const std::int64_t nodes = graph.plan.rows();
+  const std::int64_t rows = std::min(block_rows, nodes);
+  const bool reads_self = encoder_of(architecture).combine != Combine::None;
+  const AggregationPlan identity = identity_plan(context, rows);
+  HostMatrix<> latest;
+  for (std::size_t layer = 0; layer < layers; ++layer) {
+    const MatrixView<const float> input = layer == 0 ? graph.features.view() : latest.view();
+    Matrix<> aggregated(graph.context, rows, input.cols);
+    Matrix<> neighbors(context, rows, input.cols);
+    Matrix<> own(context, reads_self ? rows : 0, input.cols);
+    const auto network =
+        make_resident_stack(context, architecture, parameters,
+                            {{identity}, neighbors.view(), own.view(), layer}, false);
+    auto result = HostMatrix<>::zeros(nodes, network->outputs().cols);
+    for (std::int64_t done = 0; done < nodes; done += rows) {
+      // The last block overlaps the one before it, so that all have one shape.
+      const std::int64_t first = std::min(done, nodes - rows);
+      aggregate(graph.context, plan_of_rows(graph, first, rows), input, aggregated.view());
+      copy(context, aggregated.view(), neighbors.view());
+      copy(context, input.row_block(first, own.rows()), own.view());
+      copy(context, network->forward({}), result.view().row_block(first, rows));
+    }
+    latest = std::move(result);
+  }
+  return latest;
+}
+
+}  // namespace hopvec

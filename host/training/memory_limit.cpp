@@ -1,0 +1,125 @@
+// No training has a formula for its memory, skip-gram aside. One that comes near the limit is
+// rehearsed and made afresh, so that whatever it would allocate later fails at once. One that fails
+// is rehearsed again in a context that only counts, to say how much it needs.
+#include "host/training/memory_limit.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "host/runtime/counting_context.hpp"
+#include "host/runtime/free_memory.hpp"
+#include "host/runtime/job.hpp"
+#include "host/runtime/refusal.hpp"
+#include "host/training/skipgram.hpp"
+
+namespace hopvec {
+namespace {
+
+/// A rehearsal doubles the time to start. What comes after the constructor is tapes, work space and
+/// results, so a job with room to grow this much is spared it.
+constexpr double kSafeGrowth = 4;
+constexpr double kSafeBytes = 1 << 30;
+
+using Action = std::function<void()>;
+
+/// Once each, all that Trainer asks of a training.
+std::vector<Action> rehearsal_of(const TrainingSetup& setup, Training& training) {
+  std::vector<Action> actions;
+  // A caller's source of pairs may count its calls.
+  if (!std::holds_alternative<CustomSimilarity>(setup.method.similarity)) {
+    actions.emplace_back([&] {
+      for (std::int64_t step = 0; step < training.distinct_steps(); ++step) training.step(step);
+    });
+  }
+  actions.emplace_back([&] { training.end_epoch(1); });
+  actions.emplace_back([&] {
+    TrainingReport report;
+    training.complete(report);
+  });
+  // Some make a few copies of the result, which a job that is being refused may have no room for.
+  const double copies =
+      16.0 * setup.data.graph.nodes() * static_cast<double>(embedding_width(setup.method.encoder));
+  if (copies < static_cast<double>(free_memory({}))) {
+    actions.emplace_back([&] { static_cast<void>(training.embeddings()); });
+  }
+  return actions;
+}
+
+std::unique_ptr<Training> make_rehearsed(const TrainingSetup& setup, MakeTraining make) {
+  const std::size_t before = setup.context.memory().bytes;
+  std::unique_ptr<Training> training = make(setup);
+  const auto held = static_cast<double>(setup.context.memory().bytes - before);
+  if (room_in(setup.context) >= kSafeGrowth * held + kSafeBytes) return training;
+  const Job::Rehearsal alone(job());
+  for (const Action& action : rehearsal_of(setup, *training)) action();
+  training.reset();
+  return make(setup);
+}
+
+/// A solver that reads only zeros gives up, by when it has made its buffers.
+void ignoring_errors(const Action& action) {
+  try {
+    action();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+  }
+}
+
+double counted_bytes(const TrainingSetup& real, MakeTraining make) {
+  Context context = counting_context(real.context);
+  const TrainingSetup setup{context, real.method, real.data, real.options, real.streamed};
+  const Job::Rehearsal alone(job());
+  const std::unique_ptr<Training> training = make(setup);
+  for (const Action& action : rehearsal_of(setup, *training)) ignoring_errors(action);
+  return static_cast<double>(context.memory().peak_bytes);
+}
+
+std::string advice_for(const Method& method) {
+  if (!method.sampling.fanout.empty()) return "; a smaller --batch-size or --fanout needs less";
+  if (std::holds_alternative<LookupEncoder>(method.encoder)) {
+    return "; only deepwalk and node2vec can train in partitions";
+  }
+  const auto* stack = std::get_if<AggregationEncoder>(&method.encoder);
+  if (stack == nullptr || stack->aggregator == Aggregator::MaxPool || !can_sample(method))
+    return "";
+  return "; sampled batches (--fanout) can leave the graph and the features in host memory";
+}
+
+}  // namespace
+
+std::unique_ptr<Training> make_within_limit(const TrainingSetup& setup, MakeTraining make) {
+  if (is_skipgram(setup.method)) return make(setup);
+  const double room = room_in(setup.context);
+  std::vector<TrainingSetup> ways{setup};
+  if (!setup.method.sampling.fanout.empty()) ways.emplace_back(setup).streamed = true;
+  std::optional<OutOfMemory> failure;
+  for (const TrainingSetup& way : ways) {
+    try {
+      return make_rehearsed(way, make);
+    } catch (const Refusal&) {
+      throw;
+    } catch (const OutOfMemory& error) {
+      failure = error;
+    }
+  }
+  if (std::isinf(room)) throw OutOfMemory(failure.value());
+
+  double needed = std::numeric_limits<double>::infinity();
+  for (const TrainingSetup& way : ways) needed = std::min(needed, counted_bytes(way, make));
+  // The count leaves out work space, which is either still held or was what did not fit.
+  needed += room - room_in(setup.context);
+  if (needed <= room) needed += static_cast<double>(failure.value().bytes_needed());
+  if (needed <= room) throw OutOfMemory(failure.value());  // The device has less than the limit.
+  throw Refusal(fmt::format("this job needs at least {} on {}, but the memory limit leaves {}{}",
+                            shown_bytes(needed), to_string(setup.context.device()),
+                            shown_bytes(room), advice_for(setup.method)),
+                needed);
+}
+
+}  // namespace hopvec
