@@ -66,13 +66,17 @@ double BucketTrainer::end_pool() {
 void BucketTrainer::train(const Bucket& bucket, int partition, TableShard& embeddings,
                           TableShard& contexts) {
   const Noise& noise = noise_[partition];
-  if (noise.weight == 0) return;  // No edge leads there, so it has no target and no negative.
-  copy(context_, {noise.slots.data(), resident_noise_.size()}, resident_noise_.view());
+  // A partition that no edge leads to has no noise, but the walks that start there make targets.
+  const std::int64_t slots = std::ssize(noise.slots);
+  copy(context_, {noise.slots.data(), slots}, resident_noise_.view().subspan(0, slots));
   const float most_load = kMostStep / rate_;
   const float negative_weight = static_cast<float>(bucket.sharing) * noise.weight;
   const float repelled_load = static_cast<float>(negatives_) * negative_weight;
-  const auto most = static_cast<std::int64_t>(
-      std::clamp(most_load / (repelled_load * noise.heaviest), 1.0F, static_cast<float>(batch_)));
+  const auto most =
+      slots == 0
+          ? batch_
+          : static_cast<std::int64_t>(std::clamp(most_load / (repelled_load * noise.heaviest), 1.0F,
+                                                 static_cast<float>(batch_)));
   for (std::int64_t first = 0, end = 0; first < bucket.slots(); first = end) {
     end = cutter_.end_of_batch(bucket, first, std::min(first + most, bucket.slots()), repelled_load,
                                most_load);
@@ -92,7 +96,7 @@ void BucketTrainer::descend(const Bucket& bucket, std::int64_t first, std::int64
     return rows_.view().subspan(start, std::ssize(staged_) - start);
   };
   const Span<NodeId> sources = stage(bucket.sources, bucket.sharing);
-  const Span<NodeId> repelled = stage(bucket.repelled, 1);
+  const Span<NodeId> repelled = stage(bucket.repelled, negative_weight > 0 ? 1 : 0);
   const Span<NodeId> targets = stage(bucket.targets, bucket.sharing);
   const std::int64_t staged = std::ssize(staged_);
   copy(context_, {staged_.data(), staged}, rows_.view().subspan(0, staged));

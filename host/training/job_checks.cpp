@@ -1,9 +1,11 @@
 #include "host/training/job_checks.hpp"
 
-#include <array>
+#include <string>
+#include <vector>
 
 #include "host/runtime/job.hpp"
 #include "host/runtime/require.hpp"
+#include "host/training/run_identity.hpp"
 #include "host/training/skipgram.hpp"
 
 namespace hopvec {
@@ -15,6 +17,13 @@ bool shares_its_work(const Method& method) {
           std::holds_alternative<WalkSimilarity>(method.similarity));
 }
 
+void require_same(const std::string& what, const std::string& own) {
+  const std::vector<std::uint32_t> all = job().gather(extend_crc32(0, own));
+  for (int rank = 1; rank < job().ranks(); ++rank) {
+    require(all[rank] == all[0], "ranks 0 and {} differ in {}", rank, what);
+  }
+}
+
 }  // namespace
 
 void check_job(const TrainingSetup& setup) {
@@ -22,17 +31,12 @@ void check_job(const TrainingSetup& setup) {
   require(shares_its_work(setup.method),
           "this method runs in one process only; several can share deepwalk, node2vec, sage and "
           "the classifiers");
-  const auto require_same = [](const char* what, auto own) {
-    const auto all = job().gather(own);
-    for (int rank = 1; rank < job().ranks(); ++rank) {
-      require(all[rank] == all[0], "ranks 0 and {} differ in {}", rank, what);
-    }
-  };
-  const Graph& graph = setup.data.graph;
-  require_same("their graphs", std::array<std::int64_t, 2>{graph.nodes(), graph.edges()});
-  require_same("their seeds", setup.options.seed);
-  require_same("their epochs", setup.method.epochs);
-  require_same("their kind of device", setup.context.device().kind);
+  require_same("their kind of device", to_string(Device{setup.context.device().kind}));
+  const Metadata identity = run_identity(setup);
+  std::string names;
+  for (const auto& entry : identity) names += entry.first + ' ';
+  require_same("their method, or the kinds of input that they have", names);
+  for (const auto& [name, value] : identity) require_same("their " + name, value);
 }
 
 }  // namespace hopvec

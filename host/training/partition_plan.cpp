@@ -83,12 +83,13 @@ int fewest_parts(const TrainingSetup& setup, double room) {
   }
   const PartitionPlan finest = plan_with(setup, most);
   const double least = device_bytes(setup, finest);
+  const double whole = whole_table_bytes(setup);
   throw Refusal(
       fmt::format("this job needs {} on {} with whole tables, or at least {} in {} partitions, "
                   "but the memory limit leaves {}",
-                  shown_bytes(whole_table_bytes(setup)), to_string(setup.context.device()),
-                  shown_bytes(least), finest.count(), shown_bytes(room)),
-      least);
+                  shown_bytes(whole), to_string(setup.context.device()), shown_bytes(least),
+                  finest.count(), shown_bytes(room)),
+      job().ranks() == 1 ? std::min(whole, least) : least);
 }
 
 }  // namespace

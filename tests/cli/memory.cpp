@@ -20,6 +20,18 @@ TEST_F(MemoryLimit, AQuarterOfTheTableScoresAsWell) {
   EXPECT_NEAR(succeed(score)["micro_f1"], whole, 0.01);
 }
 
+TEST_F(MemoryLimit, SampledBatchesTrainAndPredictWhereFullBatchesAreRefused) {
+  succeed("hopvec generate --nodes 8000 --output e --labels labels.tsv --features x.npy");
+  const std::string train =
+      "hopvec train --method sage --input e --features x.npy --labels labels.tsv --dimensions 8 "
+      "--epochs 1 --predictions -";
+  const std::string sampled = train + " --fanout 3,3 --batch-size 32";
+  const std::string limit =
+      " --memory-limit " + std::to_string(std::filesystem::file_size(folder / "x.npy") / 4);
+  EXPECT_TRUE(fails(train + limit, 1, "--fanout"));
+  EXPECT_EQ(succeed(sampled + limit).out, succeed(sampled).out);
+}
+
 TEST_F(MemoryLimit, RefusesWhatCannotFitAndWhatIsNoSize) {
   generate();
   const std::string embed = "hopvec embed --input edges.tsv --output z --memory-limit ";

@@ -8,6 +8,7 @@
 #include "tests/support/errors.hpp"
 #include "tests/support/matrices.hpp"
 #include "tests/support/scratch_folder.hpp"
+#include "tests/support/streaming.hpp"
 
 namespace hopvec::test {
 namespace {
@@ -143,16 +144,35 @@ TEST_F(CheckpointFile, ItIsSavedAtTheIntervalAndAtTheEnd) {
 TEST_F(CheckpointFile, PartitionsResumeOnlyAsTheSamePartitions) {
   data = communities({.nodes = 1000});
   walks.encoder = LookupEncoder{32};
-  context = Context({.threads = 1, .deterministic = true, .memory_limit = 200'000});
+  // A context keeps its work space, which would leave the next trainer less of the limit.
+  const auto renewed = [&]() -> Context& {
+    return context = Context({.threads = 1, .deterministic = true, .memory_limit = 200'000});
+  };
   const auto result = [](Trainer trainer) {
     const double loss = trainer.fit().loss;
     return std::pair(loss, trainer.embeddings().values);
   };
-  const auto expected = result({context, walks, data});
+  const auto expected = result({renewed(), walks, data});
+  renewed();
   resumed(walks).fit([](const Progress& now) { return now.steps_done < now.steps - 2; });
+  renewed();
   EXPECT_EQ(result(resumed(walks)), expected);
   context = Context({.threads = 1, .deterministic = true});
   EXPECT_TRUE(refused("partitions: was", walks));
+}
+
+TEST_F(CheckpointFile, StreamedBatchesResumeInsideAnEpoch) {
+  data = wide_communities();
+  const Method method = streamable(gcn());
+  context =
+      Context({.threads = 1, .deterministic = true, .memory_limit = quarter_of_features(data)});
+  const auto result = [](Trainer trainer) {
+    const double loss = trainer.fit().loss;
+    return std::pair(loss, trainer.embeddings().values);
+  };
+  const auto expected = result({context, method, data});
+  resumed(method).fit([](const Progress& now) { return now.steps_done < now.steps - 2; });
+  EXPECT_EQ(result(resumed(method)), expected);
 }
 
 TEST_F(CheckpointFile, LargeTablesResumeInsideAnEpoch) {

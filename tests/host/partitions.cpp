@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <span>
 
 #include "host/training/pair_buckets.hpp"
 #include "host/training/partition_plan.hpp"
@@ -67,6 +68,25 @@ TEST(PartitionedTraining, IsStableOnAHubALoopAndNodesWithoutEdges) {
         train_in_parts(small_deepwalk(8, {20, 1, 5}), {Graph(edges)}, parts);
     EXPECT_TRUE(std::ranges::all_of(embeddings.values, [](float x) { return std::abs(x) < 10; }));
   }
+}
+
+TEST(PartitionedTraining, TrainsThePairsOfAPartitionThatNoEdgeLeadsTo) {
+  // Every edge goes from an even node to an odd one, as from users to items.
+  EdgeList edges{.nodes = 40, .directed = true};
+  for (NodeId user = 0; user < edges.nodes; user += 2) {
+    edges.sources.push_back(user);
+    edges.targets.push_back(user + 1);
+  }
+  Context context;
+  const Method method = small_deepwalk(8, {2, 16, 1});
+  const Dataset data{Graph(edges)};
+  const TrainingSetup setup{context, method, data};
+  const auto training = make_partitioned_training(setup, plan_with(setup, 2));
+  training->step(0);
+  const Span<char> bytes = training->state().at("context_parts").bytes;
+  const std::span of_users(bytes.data, bytes.size / 2);
+  EXPECT_TRUE(std::ranges::any_of(of_users, [](char byte) { return byte != 0; }));
+  EXPECT_TRUE(std::isfinite(training->end_epoch(1)));
 }
 
 }  // namespace

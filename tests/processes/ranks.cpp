@@ -12,6 +12,7 @@
 #include "tests/support/errors.hpp"
 #include "tests/support/matrices.hpp"
 #include "tests/support/partitions.hpp"
+#include "tests/support/streaming.hpp"
 
 namespace hopvec::test {
 namespace {
@@ -113,11 +114,38 @@ TEST(Ranks, RefuseWhatTheyCannotShare) {
   Context context = rank_context(kOptions);
   const auto rank = static_cast<std::uint64_t>(job().rank());
   EXPECT_TRUE(fails_with("one process only", [&] { Trainer(context, line(), communities()); }));
-  EXPECT_TRUE(fails_with("ranks 0 and 1 differ in their seeds",
+  EXPECT_TRUE(fails_with("ranks 0 and 1 differ in their seed",
                          [&] { Trainer(context, sage(), communities(), {rank}); }));
-  EXPECT_TRUE(fails_with("differ in their graphs", [&] {
+  EXPECT_TRUE(fails_with("differ in their graph", [&] {
     Trainer(context, deepwalk(), communities({.nodes = 30 + job().rank()}));
   }));
+  EXPECT_TRUE(fails_with("differ in their graph", [&] {
+    Trainer(context, deepwalk(), {Graph({4, {0}, {1 + job().rank()}})});
+  }));
+  EXPECT_TRUE(fails_with("differ in their dimensions", [&] {
+    Trainer(context, small_deepwalk(8 + job().rank(), {}), communities());
+  }));
+  EXPECT_TRUE(fails_with("differ in their method", [&] {
+    Trainer(context, rank == 0 ? sage() : deepwalk(), communities());
+  }));
+}
+
+TEST(Ranks, OneMayRehearseAndStreamWhileTheOthersDoNot) {
+  const Dataset data = wide_communities();
+  Method method = streamable(gcn());
+  method.optimizer = {.rule = UpdateRule::Sgd, .learning_rate = 0.1F};
+  const auto train = [&](std::size_t limit) {
+    ContextOptions options = kOptions;
+    options.memory_limit = limit;
+    Context context = rank_context(options);
+    const std::int64_t before = job().figures().pairs_trained;
+    const double loss = Trainer(context, method, data).fit().loss;
+    return std::pair(loss, job().figures().pairs_trained - before);
+  };
+  const auto [expected_loss, expected_pairs] = train(0);
+  const auto [loss, pairs] = train(job().rank() == 1 ? quarter_of_features(data) : 0);
+  EXPECT_NEAR(loss, expected_loss, 1e-4);
+  EXPECT_EQ(pairs, expected_pairs);
 }
 
 }  // namespace

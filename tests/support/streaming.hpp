@@ -5,12 +5,13 @@
 
 #include "hopvec/method.hpp"
 #include "host/graph/generate.hpp"
+#include "host/training/training.hpp"
 #include "tests/support/datasets.hpp"
 
 namespace hopvec::test {
 
 inline Dataset wide_communities() {
-  Dataset data = communities({.nodes = 1501});
+  Dataset data = communities({.nodes = 1301});
   data.features = community_features(data.labels.indices, 24, 1, 0);
   data.split.train.resize(30);
   return data;
@@ -26,6 +27,11 @@ inline Method streamable(Method method) {
   method.sampling = {{2, 3}, 8};
   method.epochs = 2;
   return method;
+}
+
+inline std::unique_ptr<Training> make_sampled_training(const TrainingSetup& setup) {
+  return setup.method.decoder == Decoder::Classifier ? make_supervised_training(setup)
+                                                     : make_sampled_walk_training(setup);
 }
 
 }  // namespace hopvec::test
