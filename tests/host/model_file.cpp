@@ -61,6 +61,36 @@ TEST_F(ModelFile, Version1Opens) {
   EXPECT_EQ(lookup.names().nodes, (std::vector<std::string>{"a", "b c", "", "\xff"}));
 }
 
+TEST_F(ModelFile, Version1OpensWithEveryOtherEncoder) {
+  const auto opened = [](const std::string& name) {
+    return Model::load(kFixtures / ("model-v1-" + name + ".safetensors"));
+  };
+  const auto embeds = [&](const std::string& name, std::vector<float> values, double error = 1e-5) {
+    return near(opened(name).embed(context, graph, features), {4, 3, std::move(values)}, error);
+  };
+  EXPECT_TRUE(embeds("gnn", {0.174723F, 1.221278F, 0.847636F, 0.411018F, 2.499486F, 1.287091F,
+                             0.292895F, 0.169273F, -0.247842F, 0.391960F, -0.820484F, -0.899457F}));
+  EXPECT_EQ(opened("gnn").predict(context, graph, features).indices,
+            (std::vector<NodeId>{0, 0, 1, 1}));
+  EXPECT_TRUE(embeds("gin", {11.857483F, 19.347681F, 0, 11.857483F, 19.347681F, 0, 13.327624F,
+                             20.548542F, 0, 6.181619F, 4.730370F, 0}));
+  const Csr subgraphs{3, 4, {0, 2, 4, 7}, {0, 1, 2, 3, 0, 2, 3}};
+  EXPECT_EQ(opened("gin").predict(context, graph, features, subgraphs).indices,
+            (std::vector<NodeId>{0, 1, 1}));
+  EXPECT_TRUE(embeds("maxpool",
+                     {0, 0.292985F, 0.131132F, 0, 0.529496F, 0.431848F, 0, 0, 0, 1.644734F, 0, 0}));
+
+  features = {};
+  EXPECT_TRUE(
+      embeds("sdne", {0.021966F, 1.040430F, -0.538056F, -0.316494F, 0.655112F, -0.616323F,
+                      -0.266152F, 0.667377F, -0.245005F, -0.129645F, 1.051799F, -0.616460F}));
+  // NumPy solved for the surfer exactly, where the model stops its pushes early.
+  EXPECT_TRUE(embeds("dngr",
+                     {0.263884F, 0.581375F, 0.167468F, -0.454251F, 0.301610F, -0.406728F,
+                      -0.172191F, 1.584365F, -0.071619F, 0.087619F, 1.585780F, -0.055153F},
+                     1e-3));
+}
+
 TEST_F(ModelFile, ASavedModelEmbedsAsTheTrainedOneDid) {
   for (const bool sparse : {false, true}) {
     const Dataset data = communities({.sparse_features = sparse});
