@@ -82,8 +82,8 @@ std::vector<NodePair> draw_negatives(const std::vector<NodePair>& joined, NodeId
 LinkSplit split_links(const Graph& graph, const LinkSplitOptions& options) {
   Draws draws(options.seed);
   const std::vector<NodePair> joined = joined_pairs(graph);
-  LinkSplit split{{.nodes = graph.nodes(), .directed = graph.directed()},
-                  hold_out(joined, graph.nodes(), options.test_share, draws)};
+  LinkSplit split{{.nodes = graph.nodes(), .directed = graph.directed()}};
+  split.test = hold_out(joined, graph.nodes(), options.test_share, draws);
   split.negatives =
       draw_negatives(joined, graph.nodes(),
                      options.negatives > 0 ? options.negatives : std::ssize(split.test), draws);

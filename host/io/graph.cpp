@@ -17,10 +17,10 @@ NamedEdges matrix_edges(Entries matrix, const std::string& file, const GraphOpti
   require(!options.weighted || !matrix.pattern,
           "{}: a pattern matrix has no weights for --weighted", file);
   if (options.directed) matrix.mirror();
-  NamedEdges edges{file,
-                   {static_cast<NodeId>(matrix.rows), std::move(matrix.row), std::move(matrix.col)},
-                   positional_names(matrix.rows),
-                   true};
+  NamedEdges edges{
+      file, {static_cast<NodeId>(matrix.rows), std::move(matrix.row), std::move(matrix.col)}};
+  edges.names = positional_names(matrix.rows);
+  edges.positional = true;
   if (options.weighted) {
     edges.list.weights = std::move(matrix.values);
   } else if (std::ranges::any_of(matrix.values, [](float value) { return value != 1; })) {

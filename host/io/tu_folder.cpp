@@ -74,7 +74,8 @@ void for_each_row(const fs::path& path, std::size_t width, const Visit& visit) {
   }
 }
 
-NodeId number_in(std::string_view field, std::int64_t least, std::int64_t most, const Lines& lines) {
+NodeId number_in(std::string_view field, std::int64_t least, std::int64_t most,
+                 const Lines& lines) {
   const auto number = parse_integer(field);
   if (!number || *number < least || *number > most) {
     lines.fail("expected a whole number from {} to {}, but found {}", least, most, shown(field));
@@ -166,9 +167,13 @@ GraphCollection read_tu_folder(const fs::path& path, bool directed) {
   const fs::path indicator = folder.get("graph_indicator");
   const std::vector<NodeId> graph_of_node = read_numbers(indicator, 1, kLargestNumber);
   const auto nodes = static_cast<NodeId>(graph_of_node.size());
-  GraphCollection collection{
-      {path.string(), {.nodes = nodes, .directed = directed}, numbered_from_1(nodes)},
-      graphs_of(graph_of_node, indicator)};
+  // One by one: GCC 12 destroys nested braces twice if a later initializer throws.
+  GraphCollection collection;
+  collection.graphs = graphs_of(graph_of_node, indicator);
+  collection.edges.file = path.string();
+  collection.edges.list.nodes = nodes;
+  collection.edges.list.directed = directed;
+  collection.edges.names = numbered_from_1(nodes);
   for_each_row(adjacency, 2, [&](const Fields& fields, const Lines& lines) {
     const NodeId source = number_in(fields[0], 1, nodes, lines) - 1;
     const NodeId target = number_in(fields[1], 1, nodes, lines) - 1;

@@ -66,6 +66,10 @@ TEST_F(Graphs, AFolderThatDoesNotAddUpIsRefused) {
   EXPECT_TRUE(fails(train, 1, "line 2: the edge joins graphs 1 and 2"));
   folder.write("set/X_A.txt", "0, 1\n");
   EXPECT_TRUE(fails(train, 1, "from 1 to 144"));
+  folder.write("set/X_graph_indicator.txt", "");
+  EXPECT_TRUE(fails(train, 1, "it holds no nodes"));
+  folder.write("set/X_graph_indicator.txt", "1\n7\n");
+  EXPECT_TRUE(fails(train, 1, "it names graph 7, but has only 2 nodes"));
 }
 
 TEST_F(Graphs, SubgraphsGetTheMeanOfTheirNodesWhicheverColumnIsFirst) {
