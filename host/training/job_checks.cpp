@@ -36,6 +36,7 @@ void check_job(const TrainingSetup& setup) {
   std::string names;
   for (const auto& entry : identity) names += entry.first + ' ';
   require_same("their method, or the kinds of input that they have", names);
+  require_same("their graph", identity.at("graph"));  // First, as the other inputs follow from it.
   for (const auto& [name, value] : identity) require_same("their " + name, value);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <vector>
 
 #include "hopvec/method.hpp"
 #include "host/graph/generate.hpp"
@@ -11,9 +12,10 @@
 namespace hopvec::test {
 
 inline Dataset wide_communities() {
-  Dataset data = communities({.nodes = 1301});
+  Dataset data = communities({.nodes = 1501});
   data.features = community_features(data.labels.indices, 24, 1, 0);
-  data.split.train.resize(30);
+  // A few of each community.
+  std::erase_if(data.split.train, [](NodeId node) { return node % 16 != 0; });
   return data;
 }
 

@@ -36,8 +36,9 @@ TEST_F(Overlap, PartitionsOfContextsMoveWhileBucketsTrain) {
 TEST_F(Overlap, TheNextBatchOfFeaturesArrivesWhileOneTrains) {
   const auto training =
       make_sampled_training({tested, streamable(sage()), wide_communities(), {}, true});
+  training->step(0);  // It sends its own batch as well.
   simt::counts().bytes_moved_beside_work = 0;
-  for (std::int64_t step = 0; step < 3; ++step) training->step(step);
+  for (std::int64_t step = 1; step <= 3; ++step) training->step(step);
   // Two matrices of the first layer's rows, then each node's place, label and two slots.
   constexpr int kWords = 8 * (2 * 3 * 24 + 2 + 2 * 3);
   EXPECT_EQ(simt::counts().bytes_moved_beside_work, sizeof(float) * 3 * kWords);
