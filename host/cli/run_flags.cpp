@@ -1,6 +1,7 @@
 #include "host/cli/run_flags.hpp"
 
 #include <fmt/core.h>
+#include <omp.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -75,6 +76,7 @@ FlagGroup RunFlags::group(MethodFlags* methods) {
 }
 
 Context RunFlags::context(Report& report) const {
+  if (workers > 0) omp_set_num_threads(workers);  // For building the graph, which has no context.
   const DeviceChoice choice = choose_own_device(device);
   ContextOptions options{.device = choice.device,
                          .threads = workers,

@@ -2,9 +2,14 @@
 // dealt into blocks of rows, and each block is then radix-sorted in the cache.
 #include "host/graph/sorted_rows.hpp"
 
+#include <omp.h>
+
 #include <algorithm>
 #include <bit>
 #include <numeric>
+#include <utility>
+
+#include "host/runtime/huge_pages.hpp"
 
 namespace hopvec {
 namespace {
@@ -17,9 +22,18 @@ struct Arc {
   RowInBlock row;
 };
 
+int threads_for(const EdgeList& edges) {
+  constexpr std::int64_t kEdgesPerThread = 1 << 20;
+  return static_cast<int>(std::clamp<std::int64_t>(std::ssize(edges.sources) / kEdgesPerThread, 1,
+                                                   omp_get_max_threads()));
+}
+
+/// Visits the arcs of one of `shares` equal runs of the edges.
 template <typename Visit>
-void for_each_arc(const EdgeList& edges, const Visit& visit) {
-  for (std::size_t edge = 0; edge < edges.sources.size(); ++edge) {
+void for_each_arc(const EdgeList& edges, std::size_t share, std::size_t shares,
+                  const Visit& visit) {
+  const std::size_t last = edges.sources.size() * (share + 1) / shares;
+  for (std::size_t edge = edges.sources.size() * share / shares; edge < last; ++edge) {
     const NodeId source = edges.sources[edge];
     const NodeId target = edges.targets[edge];
     visit(source, target, edge);
@@ -27,103 +41,161 @@ void for_each_arc(const EdgeList& edges, const Visit& visit) {
   }
 }
 
+/// One thread's work space.
+struct alignas(64) ArcSorter {
+  static constexpr int kWidestDigit = 13;
+
+  void sort(int node_bits, int row_bits) {
+    const int passes = node_bits / kWidestDigit + 1;
+    const int bits = (node_bits + passes - 1) / passes;
+    for (int shift = 0; shift < node_bits; shift += bits) {
+      sort_by(bits, [=](const Arc& arc) { return (arc.target >> shift) & ((1 << bits) - 1); });
+    }
+    sort_by(row_bits, [](const Arc& arc) { return arc.row; });
+  }
+
+  /// Stable. It leaves the end of each digit's run in digit_ends.
+  template <typename Digit>
+  void sort_by(int bits, const Digit& digit) {
+    digit_ends.assign((std::size_t{1} << bits) + 1, 0);
+    for (const Arc& arc : arcs) ++digit_ends[digit(arc) + 1];
+    std::partial_sum(digit_ends.begin(), digit_ends.end(), digit_ends.begin());
+    spare.resize(arcs.size());
+    for (const Arc& arc : arcs) spare[digit_ends[digit(arc)]++] = arc;
+    arcs.swap(spare);
+  }
+
+  std::vector<Arc> arcs;
+  std::vector<Arc> spare;
+  std::vector<std::int64_t> digit_ends;
+};
+
 class RowSorter {
  public:
   explicit RowSorter(const EdgeList& edges)
-      : node_bits_(std::bit_width(static_cast<std::uint32_t>(edges.nodes))),
+      : threads_(threads_for(edges)),
+        node_bits_(std::bit_width(static_cast<std::uint32_t>(edges.nodes))),
         row_bits_(std::clamp(node_bits_ - kBlockBits, 8, 16)),
+        blocks_((edges.nodes >> row_bits_) + 1),
         weighted_(!edges.weights.empty()),
         csr_{edges.nodes, edges.nodes} {
     deal(edges);
   }
 
   Csr finish() && {
-    csr_.offsets.reserve(csr_.rows + 1);
-    for (std::size_t block = 0; block + 1 < block_starts_.size(); ++block) {
-      sort_block(block_starts_[block], block_starts_[block + 1]);
-      append_rows(std::min(csr_.rows + 1 - std::ssize(csr_.offsets), std::int64_t{1} << row_bits_));
-    }
-    csr_.indices.resize(csr_.offsets.back());
-    csr_.weights.resize(weighted_ ? csr_.offsets.back() : 0);
-    if (csr_.indices.size() < rows_.size() - rows_.size() / 8) {
-      csr_.indices.shrink_to_fit();
-      csr_.weights.shrink_to_fit();
-    }
+    csr_.offsets.resize(csr_.rows + 1);
+    sort_blocks();
+    std::partial_sum(csr_.offsets.begin(), csr_.offsets.end(), csr_.offsets.begin());
+    close_gaps(csr_.indices);
+    if (weighted_) close_gaps(csr_.weights);
     return std::move(csr_);
   }
 
  private:
   static constexpr int kBlockBits = 11;
-  static constexpr int kWidestDigit = 12;
+
+  [[nodiscard]] std::int64_t first_row(std::int64_t block) const {
+    return std::min(block << row_bits_, csr_.rows);
+  }
 
   void deal(const EdgeList& edges) {
     const int shift = row_bits_;
-    block_starts_.resize((edges.nodes >> shift) + 2);
-    for_each_arc(edges,
-                 [&](NodeId row, NodeId, std::size_t) { ++block_starts_[(row >> shift) + 1]; });
-    std::partial_sum(block_starts_.begin(), block_starts_.end(), block_starts_.begin());
-    rows_.resize(block_starts_.back());
-    csr_.indices.resize(rows_.size());
-    csr_.weights.resize(weighted_ ? rows_.size() : 0);
-    std::vector<std::int64_t> next = block_starts_;
-    for_each_arc(edges, [&](NodeId row, NodeId target, std::size_t edge) {
-      const std::int64_t place = next[row >> shift]++;
-      rows_[place] = static_cast<RowInBlock>(row & ((1 << shift) - 1));
-      csr_.indices[place] = target;
-      if (weighted_) csr_.weights[place] = edges.weights[edge];
-    });
-  }
-
-  void sort_block(std::int64_t first, std::int64_t last) {
-    arcs_.resize(last - first);
-    for (std::int64_t at = first; at < last; ++at) {
-      arcs_[at - first] = {csr_.indices[at], weighted_ ? csr_.weights[at] : 1, rows_[at]};
+    std::vector places(threads_, std::vector<std::int64_t>(blocks_));
+#pragma omp parallel for num_threads(threads_)
+    for (int share = 0; share < threads_; ++share) {
+      std::int64_t* const counts = places[share].data();
+      for_each_arc(edges, share, threads_,
+                   [=](NodeId row, NodeId, std::size_t) { ++counts[row >> shift]; });
     }
-    const int passes = node_bits_ / (kWidestDigit + 1) + 1;
-    const int bits = (node_bits_ + passes - 1) / passes;
-    for (int shift = 0; shift < node_bits_; shift += bits) {
-      sort_by(bits, [=](const Arc& arc) { return (arc.target >> shift) & ((1 << bits) - 1); });
+    std::int64_t arcs = 0;
+    for (std::int64_t block = 0; block < blocks_; ++block) {
+      for (auto& counts : places) arcs += std::exchange(counts[block], arcs);
+      block_starts_.push_back(arcs);
     }
-    sort_by(row_bits_, [](const Arc& arc) { return arc.row; });
+    const auto allocate = [&](auto& values) {
+      reserve_huge(values, arcs);
+      values.resize(arcs);
+    };
+    allocate(rows_);
+    allocate(csr_.indices);
+    if (weighted_) allocate(csr_.weights);
+#pragma omp parallel for num_threads(threads_)
+    for (int share = 0; share < threads_; ++share) {
+      std::int64_t* const next = places[share].data();
+      for_each_arc(edges, share, threads_, [&](NodeId row, NodeId target, std::size_t edge) {
+        const std::int64_t place = next[row >> shift]++;
+        rows_[place] = static_cast<RowInBlock>(row & ((1 << shift) - 1));
+        csr_.indices[place] = target;
+        if (weighted_) csr_.weights[place] = edges.weights[edge];
+      });
+    }
   }
 
-  /// Stable. It leaves the end of each digit's run in digit_ends_.
-  template <typename Digit>
-  void sort_by(int bits, const Digit& digit) {
-    digit_ends_.assign((std::size_t{1} << bits) + 1, 0);
-    for (const Arc& arc : arcs_) ++digit_ends_[digit(arc) + 1];
-    std::partial_sum(digit_ends_.begin(), digit_ends_.end(), digit_ends_.begin());
-    spare_.resize(arcs_.size());
-    for (const Arc& arc : arcs_) spare_[digit_ends_[digit(arc)]++] = arc;
-    arcs_.swap(spare_);
+  void sort_blocks() {
+    // An exception must not leave a thread, so all their room is reserved here.
+    std::int64_t largest = 0;
+    for (std::int64_t block = 0; block < blocks_; ++block) {
+      largest = std::max(largest, block_starts_[block + 1] - block_starts_[block]);
+    }
+    std::vector<ArcSorter> sorters(threads_);
+    for (ArcSorter& sorter : sorters) {
+      sorter.arcs.reserve(largest);
+      sorter.spare.reserve(largest);
+      sorter.digit_ends.reserve((std::size_t{1} << std::max(row_bits_, ArcSorter::kWidestDigit)) +
+                                1);
+    }
+#pragma omp parallel for schedule(dynamic) num_threads(threads_)
+    for (std::int64_t block = 0; block < blocks_; ++block) {
+      ArcSorter& sorter = sorters[omp_get_thread_num()];
+      sorter.arcs.resize(block_starts_[block + 1] - block_starts_[block]);
+      std::int64_t at = block_starts_[block];
+      for (Arc& arc : sorter.arcs) {
+        arc = {csr_.indices[at], weighted_ ? csr_.weights[at] : 1, rows_[at]};
+        ++at;
+      }
+      sorter.sort(node_bits_, row_bits_);
+      merge_repeats(block, sorter);
+    }
   }
 
-  /// It overwrites only entries that have been sorted.
-  void append_rows(std::int64_t count) {
-    std::int64_t kept = csr_.offsets.back();
+  /// Writes the block's rows back from its start, and their lengths in place of the offsets.
+  void merge_repeats(std::int64_t block, const ArcSorter& sorted) {
+    std::int64_t kept = block_starts_[block];
     std::int64_t at = 0;
-    for (std::int64_t row = 0; row < count; ++row) {
-      while (at < digit_ends_[row]) {
-        Arc merged = arcs_[at];
-        while (++at < digit_ends_[row] && arcs_[at].target == merged.target) {
-          merged.weight = std::max(merged.weight, arcs_[at].weight);
+    for (std::int64_t row = first_row(block); row < first_row(block + 1); ++row) {
+      const std::int64_t start = kept;
+      for (const std::int64_t end = sorted.digit_ends[row - first_row(block)]; at < end;) {
+        Arc merged = sorted.arcs[at];
+        while (++at < end && sorted.arcs[at].target == merged.target) {
+          merged.weight = std::max(merged.weight, sorted.arcs[at].weight);
         }
         if (weighted_) csr_.weights[kept] = merged.weight;
         csr_.indices[kept++] = merged.target;
       }
-      csr_.offsets.push_back(kept);
+      csr_.offsets[row + 1] = kept - start;
     }
   }
 
+  template <typename T>
+  void close_gaps(std::vector<T>& values) const {
+    for (std::int64_t block = 0; block < blocks_; ++block) {
+      const std::int64_t to = csr_.offsets[first_row(block)];
+      if (to == block_starts_[block]) continue;
+      const auto from = values.begin() + block_starts_[block];
+      std::copy(from, from + (csr_.offsets[first_row(block + 1)] - to), values.begin() + to);
+    }
+    values.resize(csr_.offsets.back());
+    if (values.size() < rows_.size() - rows_.size() / 8) values.shrink_to_fit();
+  }
+
+  int threads_;
   int node_bits_;
   int row_bits_;
+  std::int64_t blocks_;
   bool weighted_;
   Csr csr_;
   std::vector<RowInBlock> rows_;
-  std::vector<std::int64_t> block_starts_;
-  std::vector<Arc> arcs_;
-  std::vector<Arc> spare_;
-  std::vector<std::int64_t> digit_ends_;
+  std::vector<std::int64_t> block_starts_ = {0};
 };
 
 }  // namespace

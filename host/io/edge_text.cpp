@@ -5,6 +5,7 @@
 
 #include "host/io/table.hpp"
 #include "host/io/text.hpp"
+#include "host/runtime/huge_pages.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::io {
@@ -186,11 +187,24 @@ NamedEdges read_edge_list(Input& input, const GraphOptions& options) {
   if (!table.next()) return edges;
   const Columns columns = choose_columns(table, options, edges);
   const bool any_width = !options.source_column.empty() && !options.target_column.empty();
+  const bool only_ends = std::max(columns.source, columns.target) == 1 && !columns.weight;
   NameCollector names;
+  const auto add = [&](NodeId source, NodeId target) {
+    for (std::vector<NodeId>* ends : {&edges.list.sources, &edges.list.targets}) {
+      if (ends->size() == ends->capacity()) reserve_huge(*ends, 2 * ends->size());
+    }
+    edges.list.sources.push_back(source);
+    edges.list.targets.push_back(target);
+  };
   do {
     if (!any_width) check_width(table);
-    edges.list.sources.push_back(names.key(table.name(columns.source, "source")));
-    edges.list.targets.push_back(names.key(table.name(columns.target, "target")));
+    const NodeId source = names.key(table.name(columns.source, "source"));
+    add(source, names.key(table.name(columns.target, "target")));
+    if (only_ends) {
+      for (const auto& pair : table.take_number_pairs()) {
+        add(names.key(pair[columns.source]), names.key(pair[columns.target]));
+      }
+    }
     if (!columns.weight) continue;
     const float weight = table.number(*columns.weight, "weight");
     if (weight < 0 && !options.negative_weights) {

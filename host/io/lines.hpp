@@ -23,6 +23,16 @@ class Lines {
   [[nodiscard]] std::int64_t number() const { return number_; }
   [[nodiscard]] const std::string& name() const { return input_.name(); }
 
+  /// The text ahead that has been read already.
+  [[nodiscard]] std::string_view ahead() const {
+    return std::string_view(buffer_).substr(position_);
+  }
+  /// Passes over `count` whole lines of it, which end before `end`.
+  void skip_to(const char* end, std::int64_t count) {
+    position_ = end - buffer_.data();
+    number_ += count;
+  }
+
   /// Between these two calls, the start of the text can be read over and over.
   void keep_start() { keeping_start_ = true; }
   void release_start() { keeping_start_ = false; }

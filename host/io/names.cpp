@@ -49,12 +49,10 @@ NodeId NameCollector::key(std::string_view name) {
   return key(number);
 }
 
-NodeId NameCollector::key(std::int64_t number) {
+NodeId NameCollector::key_past_end(std::int64_t number) {
   if (number < 0 || number >= kSmallNumbers) return hashed_key(std::to_string(number));
-  const auto word = static_cast<std::size_t>(number) / 64;
-  if (word >= numbers_.size()) numbers_.resize(word + 1);
-  numbers_[word] |= std::uint64_t{1} << (number & 63);
-  return static_cast<NodeId>(number);
+  numbers_.resize(number / 64 + 1);
+  return key(number);
 }
 
 NodeId NameCollector::hashed_key(std::string_view name) {

@@ -29,7 +29,12 @@ Names positional_names(std::int64_t count);
 class NameCollector {
  public:
   NodeId key(std::string_view name);
-  NodeId key(std::int64_t number);
+  NodeId key(std::int64_t number) {
+    const auto word = static_cast<std::uint64_t>(number) / 64;
+    if (word >= numbers_.size()) return key_past_end(number);
+    numbers_[word] |= std::uint64_t{1} << (number & 63);
+    return static_cast<NodeId>(number);
+  }
 
   /// Ends the collecting.
   Names finish();
@@ -42,6 +47,7 @@ class NameCollector {
     NodeId index = kNoNode;
   };
 
+  NodeId key_past_end(std::int64_t number);
   NodeId hashed_key(std::string_view name);
   void grow();
 

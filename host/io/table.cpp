@@ -1,7 +1,9 @@
 #include "host/io/table.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <cstring>
 #include <map>
 
 #include "host/io/text.hpp"
@@ -36,6 +38,24 @@ std::size_t usual_width(const Sample& sample, bool count_marked) {
     if (count > counts[usual]) usual = row.fields.size();
   }
   return usual;
+}
+
+/// Reads what is_whole_number() accepts, of up to 8 digits, and moves `at` past it. It takes 8
+/// bytes at once, because a loop would mispredict the length.
+bool take_whole_number(const char*& at, NodeId& number) {
+  constexpr std::uint64_t kEachByte = 0x0101010101010101;
+  std::uint64_t digits = 0;
+  std::memcpy(&digits, at, sizeof digits);
+  digits ^= '0' * kEachByte;
+  const std::uint64_t others = (digits | (digits + (0x80 - 10) * kEachByte)) & (0x80 * kEachByte);
+  const int length = std::countr_zero(others) / 8;
+  if (length == 0 || (*at == '0' && length > 1)) return false;
+  digits <<= 64 - 8 * length;
+  digits = (10 * digits + (digits >> 8)) & 0x00FF00FF00FF00FF;
+  digits = (100 * digits + (digits >> 16)) & 0x0000FFFF0000FFFF;
+  number = static_cast<NodeId>(10000 * digits + (digits >> 32));
+  at += length;
+  return true;
 }
 
 }  // namespace
@@ -118,8 +138,9 @@ bool Table::next() {
                      "are part of the names, pass --no-quotes");
     }
     if (delimiter_ == kBlanks) drop_remark(fields_);
-    // Files that were joined repeat their header.
-    if (fields_.empty() || start == header_line_ || std::ranges::equal(fields_, header_)) continue;
+    if (fields_.empty() || start == header_line_) continue;
+    // Files that were joined repeat their header, but one of numbers is a row like any other.
+    if (std::ranges::equal(fields_, header_) && !std::ranges::all_of(fields_, is_number)) continue;
     if (!header_.empty() && !ragged_ && fields_.size() > width_) {
       lines_.fail("the row has {} fields, but the header on line {} has {}", fields_.size(),
                   header_line_, width_);
@@ -128,6 +149,28 @@ bool Table::next() {
     return true;
   }
   return false;
+}
+
+std::span<const std::array<NodeId, 2>> Table::take_number_pairs() {
+  number_pairs_.clear();
+  if (!started_ || width_ != 2 ||
+      std::string_view(" \t,;|").find(delimiter_) == std::string_view::npos)
+    return {};
+  const char delimiter = delimiter_;
+  const char other = delimiter == kBlanks ? '\t' : delimiter;
+  constexpr std::ptrdiff_t kLongestRow = 8 + 1 + 8 + 2;
+  const std::string_view text = lines_.ahead();
+  const char* taken = text.data();
+  for (const char* at = taken; text.data() + text.size() - at >= kLongestRow; taken = ++at) {
+    std::array<NodeId, 2> pair{};
+    if (!take_whole_number(at, pair[0]) || (*at != delimiter && *at != other)) break;
+    if (!take_whole_number(++at, pair[1])) break;
+    if (*at == '\r') ++at;
+    if (*at != '\n') break;
+    number_pairs_.push_back(pair);
+  }
+  lines_.skip_to(taken, std::ssize(number_pairs_));
+  return number_pairs_;
 }
 
 void Table::fail_missing(std::size_t column, const char* what) const {

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "hopvec/view.hpp"
 #include "host/io/header.hpp"
 #include "host/io/records.hpp"
 
@@ -28,6 +31,9 @@ class Table {
 
   /// Moves to the next row. Throws Error if it has more fields than the header.
   bool next();
+  /// A short cut past next(), for the rows that most large files consist of: two short whole
+  /// numbers and nothing else. Takes any number of those that come next, and returns their values.
+  std::span<const std::array<NodeId, 2>> take_number_pairs();
   [[nodiscard]] std::size_t size() const { return fields_.size(); }
   /// Empty past the row's end.
   [[nodiscard]] std::string_view cell(std::size_t column) const {
@@ -65,6 +71,7 @@ class Table {
   char delimiter_ = kBlanks;
   RecordSplitter splitter_{kBlanks, false};
   Fields fields_;
+  std::vector<std::array<NodeId, 2>> number_pairs_;
   std::vector<std::string> header_;
   std::int64_t header_line_ = 0;  ///< Or the title's, if there is only that.
   std::size_t width_ = 0;

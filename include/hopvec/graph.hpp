@@ -43,7 +43,8 @@ struct EdgeList {
 class Graph {
  public:
   Graph() : Graph(EdgeList{}) {}
-  /// Throws Error on a node out of range or a weight that is not finite.
+  /// Throws Error on a node out of range or a weight that is not finite. Millions of edges are
+  /// sorted on OpenMP's default threads.
   HOPVEC_API explicit Graph(const EdgeList& edges);
 
   [[nodiscard]] HOPVEC_API NodeId nodes() const;

@@ -1,13 +1,16 @@
 #include "hopvec/graph.hpp"
 
 #include <gtest/gtest.h>
+#include <omp.h>
 
 #include <limits>
 #include <map>
 #include <random>
+#include <tuple>
 #include <utility>
 
 #include "host/graph/csr.hpp"
+#include "host/graph/sorted_rows.hpp"
 #include "tests/support/errors.hpp"
 
 namespace hopvec::test {
@@ -62,6 +65,24 @@ TEST(Graph, HoldsTheArcsOfRandomListsInBothOrientations) {
     EXPECT_EQ(arcs_of(graph.outgoing()), expected);
     EXPECT_EQ(arcs_of(graph.incoming(), true), expected);
   }
+}
+
+TEST(Graph, IsTheSameWhenSeveralThreadsSortIt) {
+  std::mt19937 random(1);
+  EdgeList edges{.nodes = 20'000};
+  for (int edge = 0; edge < (3 << 20) + 1; ++edge) {
+    edges.sources.push_back(static_cast<NodeId>(random() % edges.nodes));
+    edges.targets.push_back(static_cast<NodeId>(random() % 1000));
+    edges.weights.push_back(static_cast<float>(random() % 100));
+  }
+  const auto built_by = [&](int threads) {
+    const int usual = omp_get_max_threads();
+    omp_set_num_threads(threads);
+    const Csr rows = sorted_rows(edges);
+    omp_set_num_threads(usual);
+    return std::tuple(rows.offsets, rows.indices, rows.weights);
+  };
+  EXPECT_TRUE(built_by(3) == built_by(1));
 }
 
 TEST(Graph, RefusesBadEdges) {

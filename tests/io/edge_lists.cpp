@@ -1,4 +1,5 @@
 #include <cstring>
+#include <random>
 
 #include "host/io/lines.hpp"
 #include "tests/io/reading.hpp"
@@ -12,6 +13,32 @@ const io::GraphOptions kWeighted{.weighted = true};
 
 bool says(std::string_view bytes, std::string_view words) {
   return graph_from(bytes).summary.find(words) != std::string::npos;
+}
+
+TEST(EdgeList, RowsOfBareNumbersReadAsQuotedOnesDo) {
+  std::mt19937 random(1);
+  const auto name = [&] {
+    std::string digits(1 + random() % 10, '0');
+    for (char& digit : digits) digit = static_cast<char>('0' + random() % 10);
+    return random() % 50 == 0 ? digits + ":/\xFF"[random() % 3] : digits;
+  };
+  for (const char* format : {"{} {}\n", "{}\t{}\r\n", "{},{}\r", "{};{}\n"}) {
+    std::string bare;
+    std::string quoted;
+    for (int row = 0; row < 9000; ++row) {
+      const std::string source = row < 2 ? "1" : name();
+      const std::string target = row < 2 ? "2" : name();
+      bare += fmt::format(fmt::runtime(format), source, target);
+      quoted += fmt::format("\"{}\",\"{}\"\n", target, source);
+    }
+    EXPECT_TRUE(edges_of(bare, {.directed = true, .source_column = "2", .target_column = "1"}) ==
+                edges_of(quoted, {.directed = true}));
+    EXPECT_TRUE(refused(bare + "7\n" + bare, "line 9001"));
+  }
+}
+
+TEST(EdgeList, AnEdgeThatLooksLikeAHeaderOfNumbersIsKept) {
+  EXPECT_EQ(edges_of("0,1\n0,1\n1,2\n", {.text = {.header = true}}), "0-1 1-2");
 }
 
 TEST(EdgeList, ExportsOfNumberedNodesGiveOneGraph) {

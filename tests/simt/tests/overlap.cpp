@@ -34,8 +34,10 @@ TEST_F(Overlap, PartitionsOfContextsMoveWhileBucketsTrain) {
 }
 
 TEST_F(Overlap, TheNextBatchOfFeaturesArrivesWhileOneTrains) {
-  const auto training =
-      make_sampled_training({tested, streamable(sage()), wide_communities(), {}, true});
+  Dataset data = wide_communities();
+  data.split.train.resize(3 * 8);
+  const Method method = streamable(sage());
+  const auto training = make_sampled_training({tested, method, data, {}, true});
   training->step(0);  // It sends its own batch as well.
   simt::counts().bytes_moved_beside_work = 0;
   for (std::int64_t step = 1; step <= 3; ++step) training->step(step);

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <sys/mman.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace hopvec {
+
+/// As values.reserve(), on huge pages. Filling gigabytes otherwise takes a fault for every 4 KiB.
+template <typename T>
+void reserve_huge(std::vector<T>& values, std::size_t count) {
+  constexpr std::size_t kHugePage = std::size_t{2} << 20;
+  if (count <= values.capacity()) return;
+  std::vector<T> larger;
+  larger.reserve(count);
+  const std::size_t lead = -reinterpret_cast<std::uintptr_t>(larger.data()) % kHugePage;
+  if (const std::size_t bytes = count * sizeof(T); bytes >= lead + kHugePage) {
+    madvise(reinterpret_cast<char*>(larger.data()) + lead, (bytes - lead) / kHugePage * kHugePage,
+            MADV_HUGEPAGE);
+  }
+  larger.assign(values.begin(), values.end());
+  values.swap(larger);
+}
+
+}  // namespace hopvec
