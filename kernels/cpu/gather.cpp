@@ -32,11 +32,11 @@ struct Block {
   }
 
   template <typename T>
-  HWY_INLINE void prefetch(const T* row) const {
+  HWY_INLINE void prefetch(const T* row, bool ragged) const {
     constexpr int kLine = kCacheLine / sizeof(T);
 #pragma GCC unroll 16
     for (int col = 0; col < kCount * kLanes; col += kLine) prefetch_line(row + col);
-    prefetch_line(row + last_vector + kLanes - 1);  // Rows need not start on a line.
+    if (ragged) prefetch_line(row + last_vector + kLanes - 1);
   }
 };
 
@@ -141,7 +141,8 @@ HWY_INLINE void store(B block, V (&value)[B::kVectors], float* out, bool accumul
 }
 
 template <template <class> class Reducer, class B, typename T>
-HWY_NOINLINE void reduce_block(const Gather& shared, MatrixView<const T> x, B block) {
+HWY_NOINLINE void reduce_blocks(const Gather& shared, MatrixView<const T> x, B leading,
+                                std::int64_t last_column) {
   constexpr int kAhead = std::min(kLinesAhead / B::kVectors, kIndexPadding);
   static constexpr float kOne = 1;
   const Gather gather = shared;  // No store can change a copy, so its fields stay in registers.
@@ -151,40 +152,45 @@ HWY_NOINLINE void reduce_block(const Gather& shared, MatrixView<const T> x, B bl
   const std::int64_t weight_mask = csr.weights == nullptr ? 0 : -1;
   const bool prefetch = worth_prefetching(x);
   const bool stream = gather.stream && !gather.accumulate && has_whole_lines(gather.out);
-  x.data += block.first;
+  const std::int64_t width = leading.last_vector + B::kLanes;
+  const bool ragged = !has_whole_lines(x) || (leading.first | width) * sizeof(T) % kCacheLine != 0;
 
-  std::int64_t entry = csr.offsets[0];
   for (std::int64_t row = 0; row < gather.out.rows; ++row) {
-    const std::int64_t first = entry;
-    Reducer<B> reducer;
-    for (const std::int64_t end = csr.offsets[row + 1]; entry < end; ++entry) {
-      if (prefetch) {
-        const NodeId soon = csr.indices[entry + kAhead];
-        block.prefetch(x.row(soon));
-        if constexpr (std::is_same_v<Reducer<B>, SumOfWinners<B>>) {
-          block.prefetch(gather.winners.row(soon) + block.first);
+    const std::int64_t first = csr.offsets[row];
+    const std::int64_t end = csr.offsets[row + 1];
+    // A row is finished before the next starts, so that memory is read and written in order.
+    for (B block = leading; block.first < last_column; block.first += width) {
+      const T* const columns = x.data + block.first;
+      Reducer<B> reducer;
+      for (std::int64_t entry = first; entry < end; ++entry) {
+        if (prefetch) {
+          const NodeId soon = csr.indices[entry + kAhead];
+          block.prefetch(columns + soon * x.stride, ragged);
+          if constexpr (std::is_same_v<Reducer<B>, SumOfWinners<B>>) {
+            block.prefetch(gather.winners.row(soon) + block.first, true);
+          }
         }
+        reducer.take(gather, block, columns + csr.indices[entry] * x.stride,
+                     hn::Set(typename B::Tag(), weights[entry & weight_mask]), entry,
+                     static_cast<std::int32_t>(entry - first));
       }
-      reducer.take(gather, block, x.row(csr.indices[entry]),
-                   hn::Set(typename B::Tag(), weights[entry & weight_mask]), entry,
-                   static_cast<std::int32_t>(entry - first));
+      reducer.finish(gather, block, row, end - first);
+      store(block, reducer.value, gather.out.row(row) + block.first, gather.accumulate, stream);
     }
-    reducer.finish(gather, block, row, entry - first);
-    store(block, reducer.value, gather.out.row(row) + block.first, gather.accumulate, stream);
   }
 }
 
-// Picks the block of the fewest vectors that covers the columns.
+// Reduces `count` blocks of `width` columns, with the fewest vectors that cover one.
 template <template <class> class Reducer, class D, int kVectors, typename T>
 void reduce_columns(const Gather& gather, MatrixView<const T> x, std::int64_t first,
-                    std::int64_t width) {
+                    std::int64_t width, std::int64_t count) {
   using B = Block<D, kVectors>;
   if constexpr (kVectors > 1) {
     if (width <= (kVectors - 1) * B::kLanes) {
-      return reduce_columns<Reducer, D, kVectors - 1>(gather, x, first, width);
+      return reduce_columns<Reducer, D, kVectors - 1>(gather, x, first, width, count);
     }
   }
-  reduce_block<Reducer>(gather, x, B{first, width - B::kLanes});
+  reduce_blocks<Reducer>(gather, x, B{first, width - B::kLanes}, first + count * width);
 }
 
 template <template <class> class Reducer, int kLanes, typename T>
@@ -192,7 +198,8 @@ void reduce_narrow(const Gather& gather, MatrixView<const T> x) {
   if constexpr (kLanes > 1) {
     if (x.cols < kLanes) return reduce_narrow<Reducer, kLanes / 2>(gather, x);
   }
-  reduce_columns<Reducer, hn::CappedTag<float, kLanes>, std::min(kLanes, 2)>(gather, x, 0, x.cols);
+  reduce_columns<Reducer, hn::CappedTag<float, kLanes>, std::min(kLanes, 2)>(gather, x, 0, x.cols,
+                                                                             1);
 }
 
 template <template <class> class Reducer, typename T>
@@ -202,12 +209,17 @@ void reduce(const Gather& gather, MatrixView<const T> x) {
     if (x.cols < kFloatLanes) return reduce_narrow<Reducer, kFloatLanes / 2>(gather, x);
   }
   // Blocks of nearly equal size, so that the last vector overlaps only its own block.
-  for (std::int64_t first = 0; first < x.cols;) {
+  const auto width_from = [&](std::int64_t first) {
     const std::int64_t vectors = ceil_div(x.cols - first, kFloatLanes);
     const std::int64_t taken = ceil_div(vectors, ceil_div(vectors, kMostVectors));
-    const std::int64_t width = std::min(taken * kFloatLanes, x.cols - first);
-    reduce_columns<Reducer, Floats, kMostVectors>(gather, x, first, width);
-    first += width;
+    return std::min(taken * kFloatLanes, x.cols - first);
+  };
+  for (std::int64_t first = 0; first < x.cols;) {
+    const std::int64_t width = width_from(first);
+    std::int64_t count = 1;
+    while (first + count * width < x.cols && width_from(first + count * width) == width) ++count;
+    reduce_columns<Reducer, Floats, kMostVectors>(gather, x, first, width, count);
+    first += count * width;
   }
 }
 

@@ -39,8 +39,9 @@ HWY_INLINE hn::Vec<D> load_floats(D d, const Bf16* from) {
 }
 
 /// Only such a matrix may be written with `stream`.
-HWY_INLINE bool has_whole_lines(MatrixView<const float> matrix) {
-  const auto row_bits = static_cast<std::uintptr_t>(matrix.cols | matrix.stride) * sizeof(float);
+template <typename T>
+HWY_INLINE bool has_whole_lines(MatrixView<T> matrix) {
+  const auto row_bits = static_cast<std::uintptr_t>(matrix.cols | matrix.stride) * sizeof(T);
   return (reinterpret_cast<std::uintptr_t>(matrix.data) | row_bits) % kCacheLine == 0;
 }
 

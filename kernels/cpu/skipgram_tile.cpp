@@ -163,32 +163,20 @@ HWY_INLINE void measure(D d, const SkipGramArgs& args, const RateCap& cap, TileW
   }
 }
 
-/// Adds to vectors `first` to `first` + kCount of the listed targets.
-template <int kCount, class D>
-HWY_INLINE void step_targets(D d, const SkipGramArgs& args, const TileWork& work, const int* listed,
-                             int count, std::int64_t first) {
-  const Columns<D> columns(args.contexts.cols);
-  float* const* rows = work.target_rows;
-  const float* pulls = work.pulls;
-  hn::Vec<D> u[kTilePositions][kCount];
-  for (int i = 0; i < kTilePositions; ++i) {
-    for (int b = 0; b < kCount; ++b) u[i][b] = hn::Load(d, work.centres + packed<D>(first + b, i));
-  }
-  for (int index = 0; index < count; ++index) {
-    const std::int64_t t = listed[index];
-    float* row = rows[t];
+/// It writes a row in one go, because each line may have to be taken from another core.
+template <class D>
+HWY_INLINE void step_target(D d, const Columns<D>& columns, const float* centres,
+                            const float* pulls, float* row) {
+  hn::Vec<D> factors[kTilePositions];
+  for (int i = 0; i < kTilePositions; ++i) factors[i] = hn::Set(d, pulls[i]);
+  for (std::int64_t k = 0; k < columns.vectors; ++k) {
     // Two short chains of products keep more of them in flight than one long one.
-    hn::Vec<D> sums[2][kCount];
+    hn::Vec<D> sums[2];
     for (int i = 0; i < kTilePositions; ++i) {
-      const auto factor = hn::Set(d, pulls[t * kTilePositions + i]);
-      for (int b = 0; b < kCount; ++b) {
-        auto& sum = sums[i % 2][b];
-        sum = i < 2 ? hn::Mul(factor, u[i][b]) : hn::MulAdd(factor, u[i][b], sum);
-      }
+      const auto u = hn::Load(d, centres + packed<D>(k, i));
+      sums[i % 2] = i < 2 ? hn::Mul(factors[i], u) : hn::MulAdd(factors[i], u, sums[i % 2]);
     }
-    for (int b = 0; b < kCount; ++b) {
-      add_to(d, row + columns.start(first + b), hn::Add(sums[0][b], sums[1][b]));
-    }
+    add_to(d, row + columns.start(k), hn::Add(sums[0], sums[1]));
   }
 }
 
@@ -200,12 +188,9 @@ HWY_INLINE void step(D d, const SkipGramArgs& args, const TileWork& work, RowSha
     int listed[kListed];
     const int end = std::min(begin + kListed, work.tile.targets);
     const int count = share.list(work.target_nodes, begin, end, listed);
-    for (std::int64_t k = 0; k < columns.vectors; k += kBlock<D>) {
-      if (k + kBlock<D> <= columns.vectors) {
-        step_targets<kBlock<D>>(d, args, work, listed, count, k);
-      } else {
-        step_targets<1>(d, args, work, listed, count, k);
-      }
+    for (int index = 0; index < count; ++index) {
+      const std::int64_t t = listed[index];
+      step_target(d, columns, work.centres, work.pulls + t * kTilePositions, work.target_rows[t]);
     }
   }
   const float* steps = work.steps;
