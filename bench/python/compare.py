@@ -19,6 +19,7 @@ PEER_SCRIPTS = {
     "PyG": ("peer_pyg.py", "torch_geometric"),
     "gensim": ("peer_gensim.py", "gensim"),
     "PecanPy": ("peer_pecanpy.py", "pecanpy"),
+    "SciPy": ("peer_scipy.py", "scipy"),
 }
 
 

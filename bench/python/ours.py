@@ -105,3 +105,9 @@ def deepwalk(programs: Path, task: Task) -> Outcome:
     start = time.perf_counter()
     hopvec(programs, task, "embed", "--method", "deepwalk", *options)
     return Outcome(time.perf_counter() - start)
+
+
+def eigenmaps(programs: Path, task: Task) -> Outcome:
+    options = ("--dimensions", task.variant, "--output", Path(task.work, "hopvec.txt"))
+    report = hopvec(programs, task, "embed", "--method", "eigenmaps", *options)
+    return Outcome(json.loads(report)["train_seconds"])

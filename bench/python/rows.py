@@ -72,7 +72,7 @@ ROWS = [
         ours.sampled_sage,
         "GraphSAGE on sampled batches, an epoch",
         "PyG",
-        cpu=Plan(["products@0.1"], [""], 3),
+        cpu=Plan(["products"], [""], 3),
         cuda=Plan(["products"], [""], 3),
     ),
     Row(
@@ -98,6 +98,13 @@ ROWS = [
         "DeepWalk, file to embedding",
         "gensim",
         cpu=Plan(["ppi", "blogcatalog"], ["128"], 10),
+        whole_job=True,
+    ),
+    Row(
+        ours.eigenmaps,
+        "Laplacian eigenmaps",
+        "SciPy",
+        cpu=Plan(["blogcatalog"], ["128"], 5),
         whole_job=True,
     ),
 ]

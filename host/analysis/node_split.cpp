@@ -23,14 +23,17 @@ Split random_split(const Csr& labels, double train_share, double validation_shar
   return {{nodes.begin(), validation}, {validation, test}, {test, nodes.end()}};
 }
 
-std::vector<std::vector<NodeId>> stratified_folds(const Csr& labels, int count, std::uint64_t seed) {
+std::vector<std::vector<NodeId>> stratified_folds(const Csr& labels, int count,
+                                                  std::uint64_t seed) {
   require(count <= labels.rows, "{} folds are more than the {} graphs", count, labels.rows);
   std::vector<NodeId> rows(labels.rows);
   std::iota(rows.begin(), rows.end(), 0);
   Draws(seed).shuffle(rows);
-  std::ranges::stable_sort(rows, {}, [&](NodeId row) { return labels.indices[labels.offsets[row]]; });
+  std::ranges::stable_sort(rows, {},
+                           [&](NodeId row) { return labels.indices[labels.offsets[row]]; });
   std::vector<std::vector<NodeId>> folds(count);
-  for (std::size_t dealt = 0; dealt < rows.size(); ++dealt) folds[dealt % count].push_back(rows[dealt]);
+  for (std::size_t dealt = 0; dealt < rows.size(); ++dealt)
+    folds[dealt % count].push_back(rows[dealt]);
   return folds;
 }
 

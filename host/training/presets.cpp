@@ -86,7 +86,7 @@ Method gnn() {
 }
 
 Method gin() {
-  return {.encoder = AggregationEncoder{.widths = {32, 32, 32},
+  return {.encoder = AggregationEncoder{.widths = {32, 32, 32, 32},
                                         .aggregator = Aggregator::Sum,
                                         .combine = Combine::Sum,
                                         .dense_layers = 1},
@@ -94,7 +94,7 @@ Method gin() {
           .decoder = Decoder::Classifier,
           .loss = Loss::Softmax,
           .negatives = 0,
-          .optimizer = {.learning_rate = 0.003F},
+          .optimizer = {.learning_rate = 0.01F},
           .epochs = 100};
 }
 

@@ -48,8 +48,8 @@ TEST_F(Samples, EachTwoOfFourNeighboursAreEquallyLikely) {
 }
 
 TEST_F(Samples, AreDistinctNeighboursAndTheSameOnEveryBackEnd) {
-  std::vector<std::vector<NodeId>> rows;
-  for (NodeId degree = 0; degree < 300; ++degree) rows.push_back(first_nodes(degree));
+  std::vector<std::vector<NodeId>> rows(300);
+  for (NodeId degree = 0; degree < 300; ++degree) rows[degree] = first_nodes(degree);
   const Csr csr = csr_of(300, rows);
   const std::vector<NodeId> nodes = first_nodes(300);
   for (const int fanout : {1, 7, 70}) {

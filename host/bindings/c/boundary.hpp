@@ -43,7 +43,7 @@ template <typename Handle, typename Make>
 hopvec_status create(Handle** handle, const Make& make) noexcept {
   return guarded([&] {
     present(handle, "the pointer to the new handle") = nullptr;
-    *handle = new Handle{make()};
+    *handle = new Handle{make()};  // NOLINT(bugprone-unhandled-exception-at-new): it is guarded.
   });
 }
 

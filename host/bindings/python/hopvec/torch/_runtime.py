@@ -16,8 +16,9 @@ class _Pool:
 
     def allocate(self, size: int) -> int:
         block = torch.empty(size, dtype=torch.uint8, device=self._device)
-        self._blocks[block.data_ptr()] = block
-        return block.data_ptr()
+        address: int = block.data_ptr()
+        self._blocks[address] = block
+        return address
 
     def release(self, address: int) -> None:
         del self._blocks[address]
