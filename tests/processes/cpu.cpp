@@ -2,6 +2,7 @@
 
 namespace hopvec::test {
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): other back ends change the options.
 Context rank_context(ContextOptions options) {
   return Context(options);
 }

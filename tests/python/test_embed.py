@@ -1,4 +1,5 @@
 import _thread
+import signal
 import subprocess
 import sys
 import threading
@@ -139,6 +140,7 @@ def test_another_thread_runs_during_training_and_ctrl_c_stops_it():
             threading.Event().wait(0.01)
         _thread.interrupt_main()
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     threading.Thread(target=interrupt, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
         hopvec.embed(EDGES, progress=calls.__setitem__, **ENDLESS)

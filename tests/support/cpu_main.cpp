@@ -7,6 +7,7 @@
 
 namespace hopvec::test {
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): other back ends change the options.
 Context tested_context(ContextOptions options) {
   return Context(options);
 }
