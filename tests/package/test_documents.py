@@ -54,5 +54,5 @@ def test_the_pyg_example_learns_with_either_import():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_to_files(page):
-    for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+    for link in re.findall(r"\]\((?!https?:)([^)# ]+)[)#]", page.read_text()):
         assert (page.parent / link).exists(), link
