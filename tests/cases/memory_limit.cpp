@@ -10,6 +10,7 @@
 #include "tests/support/datasets.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/matrices.hpp"
+#include "tests/support/methods.hpp"
 #include "tests/support/streaming.hpp"
 
 namespace hopvec::test {
@@ -23,15 +24,7 @@ Context limited_to(std::size_t bytes) {
 }
 
 Method small(Method method) {
-  std::visit(
-      [](auto& encoder) {
-        if constexpr (requires { encoder.widths; }) {
-          encoder.widths.assign(encoder.widths.size(), 8);
-        } else {
-          encoder.dimensions = 16;
-        }
-      },
-      method.encoder);
+  narrow(method.encoder);
   method.epochs = std::min(method.epochs, 2);
   if (auto* subgraphs = std::get_if<SubgraphLabelSimilarity>(&method.similarity)) {
     subgraphs->batch_size = 2;

@@ -3,6 +3,7 @@
 #include "tests/support/backend_test.hpp"
 #include "tests/support/datasets.hpp"
 #include "tests/support/matrices.hpp"
+#include "tests/support/methods.hpp"
 
 namespace hopvec::test {
 namespace {
@@ -12,15 +13,7 @@ using Trains = BackendTest;
 Method shrunk(Method method, int epochs) {
   method.epochs = epochs;
   method.optimizer.learning_rate = 0.05F;
-  std::visit(
-      [](auto& encoder) {
-        if constexpr (requires { encoder.widths; }) {
-          encoder.widths.assign(encoder.widths.size(), 8);
-        } else {
-          encoder.dimensions = 16;
-        }
-      },
-      method.encoder);
+  narrow(method.encoder);
   return method;
 }
 
