@@ -1,4 +1,3 @@
-#include <span>
 #include <string>
 #include <utility>
 
@@ -70,11 +69,20 @@ std::unique_ptr<Stage> make_first_stage(const NetworkSetup& setup, const LayerSe
                           dense_input(context, dense_features(setup.features, scale), dropout));
 }
 
-/// A round for each plan, from round `first`.
+/// `x` has a row for each of the plan's, which shrinks to each sample if it is a sampled block's.
+std::unique_ptr<DenseInput> rows_of(const AggregationPlan& plan, Context& context,
+                                    MatrixView<const float> x, InputDropout dropout) {
+  auto input = dense_input(context, x, dropout);
+  input->follow(plan);
+  return input;
+}
+
+/// A round for each of the plans. `first_stage` reads the features.
 template <typename FirstStage>
 void add_rounds(Context& context, const Architecture& architecture, Parameters& parameters,
-                Network& network, std::span<const AggregationPlan> plans, std::size_t first,
-                const FirstStage& first_stage) {
+                Network& network, const ResidentInput& input, const FirstStage& first_stage) {
+  const std::vector<AggregationPlan>& plans = input.plans;
+  const std::size_t first = input.first_layer;
   const auto& encoder = std::get<AggregationEncoder>(architecture.encoder);
   const std::vector<Round> rounds = rounds_of(architecture);
   for (std::size_t number = first; number < first + plans.size(); ++number) {
@@ -86,15 +94,15 @@ void add_rounds(Context& context, const Architecture& architecture, Parameters& 
       layer.pool = parameters.layer(round.name + ".pool");
     // A readout adds up many nodes, so there dropout comes after it instead.
     const InputDropout dropout{network.trained() && !architecture.readout ? encoder.dropout : 0,
-                               network.size()};
-    network.add(
-        number == first
-            ? first_stage(layer, dropout)
-            : make_layer_stage(context, layer, dense_input(context, network.outputs(), dropout)));
+                               network.size(), input.nodes};
+    network.add(number == first ? first_stage(layer, dropout)
+                                : make_layer_stage(context, layer,
+                                                   rows_of(plans[number - first - 1], context,
+                                                           network.outputs(), dropout)));
     for (int dense = 0; dense < round.dense_layers; ++dense) {
       network.add(make_linear_stage(context, parameters.layer(round.dense_name(dense)),
                                     round.epilogue(dense),
-                                    dense_input(context, network.outputs(), {})));
+                                    rows_of(layer.plan, context, network.outputs(), {})));
     }
     if (number + 1 == encoder.widths.size()) network.mark_embeddings();
   }
@@ -143,7 +151,7 @@ void add_aggregation_stages(const NetworkSetup& setup, Network& network) {
   const AggregationPlan plan(setup.context, setup.graph.incoming(),
                              {reduce_of(encoder.aggregator), network.trained()});
   add_rounds(setup.context, setup.architecture, setup.parameters, network,
-             std::vector(aggregating_layers(setup.architecture), plan), 0,
+             {std::vector(aggregating_layers(setup.architecture), plan)},
              [&](const LayerSetup& layer, InputDropout dropout) {
                return make_first_stage(setup, layer, dropout);
              });
@@ -153,11 +161,11 @@ std::unique_ptr<Network> make_resident_stack(Context& context, const Architectur
                                              Parameters& parameters, const ResidentInput& input,
                                              bool trained) {
   auto network = std::make_unique<Network>(context, trained);
-  add_rounds(context, architecture, parameters, *network, input.plans, input.first_layer,
+  add_rounds(context, architecture, parameters, *network, input,
              [&](LayerSetup layer, InputDropout dropout) {
                layer.neighbors = input.features;
                return make_layer_stage(context, layer,
-                                       dense_input(context, input.own_features, dropout));
+                                       rows_of(layer.plan, context, input.own_features, dropout));
              });
   return network;
 }

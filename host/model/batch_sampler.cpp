@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "host/ops/dense.hpp"
+#include "host/runtime/counting_context.hpp"
 
 namespace hopvec {
 
@@ -19,21 +20,33 @@ BatchSampler::BatchSampler(PlacedGraph graph, std::span<const int> fanout, std::
 }
 
 ResidentInput BatchSampler::input() const {
-  ResidentInput input{.features = graph_.features.view(), .own_features = own_features_.view()};
+  ResidentInput input{.features = graph_.features.view(),
+                      .own_features = own_features_.view(),
+                      .nodes = nodes_.view()};
   for (const SampledBlock& hop : hops_) input.plans.insert(input.plans.begin(), hop.plan());
   return input;
 }
 
+void BatchSampler::merge_repeats() {
+  places_ = Buffer<NodeId>(graph_.context, std::vector(graph_.plan.rows(), kNoNode));
+}
+
 void BatchSampler::sample(std::uint64_t seed, const Step& step) {
+  const bool merges = places_.size() > 0 && !only_counts(graph_.context);
+  std::int64_t rows = present_.size();
   for (std::uint32_t hop = 0; hop < hops_.size(); ++hop) {
-    const std::int64_t rows = hops_[hop].plan().rows();
-    const std::int64_t slots = hop + 1 < hops_.size() ? hops_[hop].plan().cols() - rows : 0;
+    if (merges) hops_[hop].resize(rows);
+    const bool inner = hop + 1 < hops_.size();
+    const std::int64_t slots = inner ? hops_[hop].plan().cols() - rows : 0;
     hops_[hop].sample(graph_.context, nodes_.view().subspan(0, rows),
                       nodes_.view().subspan(rows, slots), {seed, hop, step},
                       hop == 0 ? present_.view() : Span<NodeId>{});
+    if (inner && merges) hops_[hop].merge_repeats(nodes_.view(), places_.view());
+    if (inner) rows = hops_[hop].plan().cols();
   }
   if (own_features_.rows() > 0) {
-    gather_rows(graph_.context, graph_.features.view(), nodes_.view(), own_features_.view());
+    gather_rows(graph_.context, graph_.features.view(), nodes_.view().subspan(0, rows),
+                own_features_.view().row_block(0, rows));
   }
 }
 

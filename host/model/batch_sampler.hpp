@@ -11,8 +11,8 @@ namespace hopvec {
 
 /// Draws the neighbourhoods of a batch, in the context that holds the graph.
 ///
-/// Each hop lists the nodes of the one before it and then their slots, with repeats kept. So every
-/// size is known in advance, and no gradient needs a scatter.
+/// Each hop lists the nodes of the one before it and then their slots. While repeats are kept,
+/// every size is known in advance, and no gradient needs a scatter.
 class BatchSampler {
  public:
   /// `fanout` runs outwards from the batch. Without `reads_self`, layers read only neighbours.
@@ -27,6 +27,9 @@ class BatchSampler {
   /// Views what sample() writes.
   [[nodiscard]] ResidentInput input() const;
 
+  /// For a graph on the host. From now on a neighbour is listed once, and the plans shrink to fit.
+  void merge_repeats();
+
   void sample(std::uint64_t seed, const Step& step);
 
  private:
@@ -35,6 +38,7 @@ class BatchSampler {
   Buffer<NodeId> nodes_;  ///< The rows of the outermost hop, which start with every other hop's.
   Buffer<NodeId> present_;
   Matrix<> own_features_;  ///< Of nodes_.
+  Buffer<NodeId> places_;  ///< Empty while repeats are kept.
 };
 
 }  // namespace hopvec

@@ -40,6 +40,8 @@ struct ResidentInput {
   MatrixView<const float> features = {};      ///< Of the first plan's columns; never dropped out.
   MatrixView<const float> own_features = {};  ///< Of its rows.
   std::size_t first_layer = 0;                ///< Past 0, the features are that layer's input.
+  Span<const NodeId> nodes =
+      {};  ///< Of a batch: the first plan's rows, which start with the others'.
 };
 
 /// The input's matrices must outlive it. Not for Aggregator::MaxPool, and it has no readout.

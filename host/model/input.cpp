@@ -1,5 +1,6 @@
 #include "host/model/input.hpp"
 
+#include <algorithm>
 #include <limits>
 #include <optional>
 #include <vector>
@@ -94,11 +95,16 @@ DenseInput::DenseInput(Context& context, const HostMatrix<>& x, InputDropout dro
   x_ = owned_.view();
 }
 
+std::int64_t DenseInput::rows() const {
+  return followed_ ? std::min(followed_->rows(), x_.rows) : x_.rows;
+}
+
 void DenseInput::begin(Context& context, const Pass& pass) {
-  current_ = x_;
+  current_ = x_.row_block(0, rows());
   if (dropout_.rate(pass) == 0) return;
-  dropout(context, x_, dropped_.view(), dropout_.rate(pass), dropout_.key(pass));
-  current_ = dropped_.view();
+  const MatrixView<float> dropped = dropped_.view().row_block(0, rows());
+  drop(context, pass, current_, dropped);
+  current_ = dropped;
 }
 
 void DenseInput::multiply(Context& context, MatrixView<const float> weights,
@@ -113,8 +119,13 @@ void DenseInput::multiply_backward(Context& context, MatrixView<const float> out
 
 void DenseInput::dropout_backward(Context& context, const Pass& pass,
                                   MatrixView<float> gradient) const {
-  if (dropout_.rate(pass) == 0) return;
-  dropout(context, gradient, gradient, dropout_.rate(pass), dropout_.key(pass));
+  if (dropout_.rate(pass) > 0) drop(context, pass, gradient, gradient);
+}
+
+void DenseInput::drop(Context& context, const Pass& pass, MatrixView<const float> x,
+                      MatrixView<float> out) const {
+  dropout(context, x, out, dropout_.rate(pass), dropout_.key(pass),
+          dropout_.nodes.subspan(0, std::min(dropout_.nodes.size, x.rows)));
 }
 
 std::unique_ptr<StageInput> sparse_input(Context& context, const Csr& x, InputDropout dropout,

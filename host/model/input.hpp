@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "host/model/encoders.hpp"
 #include "host/model/stage.hpp"
@@ -32,9 +33,12 @@ class DenseInput final : public StageInput {
   DenseInput(Context& context, MatrixView<const float> x, InputDropout dropout);
   DenseInput(Context& context, const HostMatrix<>& x, InputDropout dropout);
 
+  /// From now on it has no more rows than `plan` has at each pass.
+  void follow(const AggregationPlan& plan) { followed_ = plan; }
+
   /// As the latest pass reads it.
   [[nodiscard]] MatrixView<const float> view() const { return current_; }
-  [[nodiscard]] std::int64_t rows() const override { return x_.rows; }
+  [[nodiscard]] std::int64_t rows() const override;
   void begin(Context& context, const Pass& pass) override;
   void multiply(Context& context, MatrixView<const float> weights,
                 MatrixView<float> out) const override;
@@ -44,8 +48,12 @@ class DenseInput final : public StageInput {
                         MatrixView<float> gradient) const override;
 
  private:
+  void drop(Context& context, const Pass& pass, MatrixView<const float> x,
+            MatrixView<float> out) const;
+
   Matrix<> owned_;
   MatrixView<const float> x_;
+  std::optional<AggregationPlan> followed_;
   InputDropout dropout_;
   Matrix<> dropped_;
   MatrixView<const float> current_;

@@ -26,12 +26,12 @@ class LayerStage final : public Stage {
       input_->multiply(context, setup_.pool.weights.value, pooled_.view());
       activate(context, kPoolEpilogue, pooled_.view(), as_span(setup_.pool.bias.value));
     }
-    layer_.forward(context, layer_inputs(), output_.view());
+    layer_.forward(context, layer_inputs(), output_.view().row_block(0, setup_.plan.rows()));
   }
 
   void backward(Context& context, const Pass& pass, MatrixView<float> gradient,
                 MatrixView<float> input_gradient) override {
-    layer_.backward(context, layer_inputs(), output_.view(), gradient,
+    layer_.backward(context, layer_inputs(), output(), gradient,
                     {.neighbors = pools() ? pooled_gradient_.view() : input_gradient,
                      .self = own_rows(input_gradient),
                      .weights = setup_.parameters.weights.gradient,
@@ -40,7 +40,9 @@ class LayerStage final : public Stage {
     input_->dropout_backward(context, pass, input_gradient);
   }
 
-  [[nodiscard]] MatrixView<const float> output() const override { return output_.view(); }
+  [[nodiscard]] MatrixView<const float> output() const override {
+    return output_.view().row_block(0, setup_.plan.rows());
+  }
 
  private:
   [[nodiscard]] bool pools() const { return !setup_.pool.weights.value.empty(); }
@@ -48,7 +50,8 @@ class LayerStage final : public Stage {
 
   template <typename T>
   [[nodiscard]] MatrixView<T> own_rows(MatrixView<T> input) const {
-    return reads_self() && input.cols > 0 ? input.row_block(0, output_.rows()) : MatrixView<T>{};
+    return reads_self() && input.cols > 0 ? input.row_block(0, setup_.plan.rows())
+                                          : MatrixView<T>{};
   }
 
   [[nodiscard]] MatrixView<const float> neighbors() const {

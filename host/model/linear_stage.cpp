@@ -17,13 +17,14 @@ class LinearStage final : public Stage {
 
   void forward(Context& context, const Pass& pass) override {
     input_->begin(context, pass);
-    input_->multiply(context, parameters_.weights.value, output_.view());
-    activate(context, epilogue_, output_.view(), as_span(parameters_.bias.value), norms_.view());
+    const MatrixView<float> z = output_.view().row_block(0, input_->rows());
+    input_->multiply(context, parameters_.weights.value, z);
+    activate(context, epilogue_, z, as_span(parameters_.bias.value), norms());
   }
 
   void backward(Context& context, const Pass& pass, MatrixView<float> gradient,
                 MatrixView<float> input_gradient) override {
-    activate_backward(context, epilogue_, output_.view(), norms_.view(), gradient, gradient,
+    activate_backward(context, epilogue_, output(), norms(), gradient, gradient,
                       as_span(parameters_.bias.gradient));
     input_->multiply_backward(context, gradient, parameters_.weights.gradient);
     if (input_gradient.empty()) return;
@@ -31,9 +32,13 @@ class LinearStage final : public Stage {
     input_->dropout_backward(context, pass, input_gradient);
   }
 
-  [[nodiscard]] MatrixView<const float> output() const override { return output_.view(); }
+  [[nodiscard]] MatrixView<const float> output() const override {
+    return output_.view().row_block(0, input_->rows());
+  }
 
  private:
+  Span<float> norms() { return norms_.view().subspan(0, epilogue_.normalize ? input_->rows() : 0); }
+
   LayerParameters parameters_;
   Epilogue epilogue_;
   std::unique_ptr<StageInput> input_;

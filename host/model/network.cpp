@@ -20,9 +20,12 @@ MatrixView<const float> Network::forward(const Pass& pass) {
 }
 
 void Network::backward(const Pass& pass) {
+  const auto gradient = [&](std::size_t stage) {
+    return gradients_[stage].view().row_block(0, stages_[stage]->output().rows);
+  };
   for (std::size_t stage = stages_.size(); stage-- > 0;) {
-    stages_[stage]->backward(context_, pass, gradients_[stage].view(),
-                             stage == 0 ? MatrixView<float>{} : gradients_[stage - 1].view());
+    stages_[stage]->backward(context_, pass, gradient(stage),
+                             stage == 0 ? MatrixView<float>{} : gradient(stage - 1));
   }
 }
 

@@ -41,6 +41,8 @@ class ResidentNetwork final : public SampledNetwork {
     exact_ = stack({std::vector(shape.fanout.size(), graph.plan), graph.features.view(),
                     graph.features.view()},
                    false);
+    // A GPU would have to wait for the host to learn each hop's size.
+    if (home().device().kind == DeviceKind::Cpu) sampler.merge_repeats();
   }
 
   MatrixView<float> inlet(MatrixView<float> target) override { return target; }
@@ -78,12 +80,15 @@ class StreamedNetwork final : public SampledNetwork {
         parameters_(setup.parameters),
         at_home_(sampler.input()),
         present_(context_, shape.batch_size),
+        nodes_(context_, at_home_.nodes.size),
         shipment_(context_) {
     const std::int64_t rows = at_home_.plans.front().rows();
     aggregated_ = Matrix<>(home(), rows, at_home_.features.cols);
     shipment_.add(sampler.present(), present_.view());
+    shipment_.add(at_home_.nodes, nodes_.view());
     ResidentInput input{
         {identity_plan(context_, rows)}, mirror(aggregated_.view()), mirror(at_home_.own_features)};
+    input.nodes = nodes_.view();
     for (const AggregationPlan& hop : std::span(at_home_.plans).subspan(1)) {
       input.plans.push_back(mirror(hop));
     }
@@ -156,6 +161,7 @@ class StreamedNetwork final : public SampledNetwork {
   ResidentInput at_home_;
   Matrix<> aggregated_;
   Buffer<NodeId> present_;
+  Buffer<NodeId> nodes_;
   std::vector<Matrix<>> matrices_;  ///< The other ends of mirrors and inlets.
   Shipment shipment_;
   std::int64_t sent_ = -1;

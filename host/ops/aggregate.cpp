@@ -37,8 +37,10 @@ void aggregate_rows(const OpCall& call, const AggregationPlan& plan,
   check_argmax(call, plan, options.argmax, out);
   call.apart("x", x, "argmax", options.argmax);
   if (out.empty()) return;
-  call.backend().aggregate(
-      {rows, data_of(plan).reduction(), x, out, options.accumulate, options.argmax});
+  const AggregationPlan::Data& data = data_of(plan);
+  const bool own_weights = rows.csr.weights == data.forward.view().csr.weights;
+  call.backend().aggregate({rows, data.reduction(), x, out, options.accumulate, options.argmax,
+                            own_weights ? data.forward_bands.view() : nullptr});
 }
 
 }  // namespace
@@ -84,8 +86,13 @@ void aggregate_backward(Context& context, const AggregationPlan& plan,
     call.backend().max_backward({data.transpose->view(), data.positions.data(), out_gradient,
                                  options.argmax, x_gradient, options.accumulate});
   } else {
-    call.backend().aggregate({data.transpose->view(), kernels::Reduction::Sum, out_gradient,
-                              x_gradient, options.accumulate});
+    call.backend().aggregate({data.transpose->view(),
+                              kernels::Reduction::Sum,
+                              out_gradient,
+                              x_gradient,
+                              options.accumulate,
+                              {},
+                              data.transpose_bands.view()});
   }
 }
 

@@ -27,14 +27,11 @@ void check_conversion(const OpCall& call, MatrixView<From> x, MatrixView<To> out
   call.apart("x", x, "out", out);
 }
 
-}  // namespace
-
-void matmul(Context& context, MatrixView<const float> a, MatrixView<const float> b,
-            MatrixView<float> out, const MatmulOptions& options) {
+void multiply(Context& context, const kernels::MatmulArgs& args) {
+  const auto& [a, b, out, options, b_has_zeros] = args;
   const OpCall call(context, "matmul");
   call.matrix("a", a);
   call.matrix("b", b);
-  const kernels::MatmulArgs args{a, b, out, options};
   const std::int64_t b_depth = options.transpose_b ? b.cols : b.rows;
   call.require(args.depth() == b_depth, "the inner dimensions of a and b differ: {} and {}",
                args.depth(), b_depth);
@@ -51,6 +48,23 @@ void matmul(Context& context, MatrixView<const float> a, MatrixView<const float>
   } else if (!options.accumulate) {
     zero(context, out);
   }
+}
+
+}  // namespace
+
+void matmul(Context& context, MatrixView<const float> a, MatrixView<const float> b,
+            MatrixView<float> out, const MatmulOptions& options) {
+  multiply(context, {a, b, out, options});
+}
+
+void weight_gradient(Context& context, MatrixView<const float> x,
+                     MatrixView<const float> z_gradient, Activation activation,
+                     MatrixView<float> out, bool accumulate) {
+  multiply(context, {x,
+                     z_gradient,
+                     out,
+                     {.transpose_a = true, .accumulate = accumulate},
+                     activation == Activation::Relu});
 }
 
 void activate(Context& context, Epilogue epilogue, MatrixView<float> z, Span<const float> bias,
@@ -86,6 +100,11 @@ void activate_backward(Context& context, Epilogue epilogue, MatrixView<const flo
 
 void dropout(Context& context, MatrixView<const float> x, MatrixView<float> out, float rate,
              const RandomKey& key) {
+  dropout(context, x, out, rate, key, {});
+}
+
+void dropout(Context& context, MatrixView<const float> x, MatrixView<float> out, float rate,
+             const RandomKey& key, Span<const NodeId> row_keys) {
   const OpCall call(context, "dropout");
   call.require(rate >= 0 && rate < 1, "the rate must be at least 0 and below 1, not {}", rate);
   call.matrix("x", x);
@@ -93,10 +112,11 @@ void dropout(Context& context, MatrixView<const float> x, MatrixView<float> out,
   call.apart_or_same("x", x, "out", out);
   call.step(key.step);
   if (x.empty()) return;
-  flatten_if_packed(x, out);
+  const NodeId* keys = call.optional_span("row_keys", row_keys, x.rows);
+  if (keys == nullptr) flatten_if_packed(x, out);
   call.backend().dropout(
       {x, out, static_cast<std::uint32_t>(rate * kernels::kDropoutLevels), 1 / (1 - rate),
-       kernels::philox_key(key.seed, kernels::Purpose::Dropout, key.stream), key.step});
+       kernels::philox_key(key.seed, kernels::Purpose::Dropout, key.stream), key.step, keys});
 }
 
 void fill_uniform(Context& context, MatrixView<float> out, float bound, const RandomKey& key) {

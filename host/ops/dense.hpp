@@ -5,6 +5,15 @@
 
 namespace hopvec {
 
+/// out = transpose(x) * z_gradient, the gradient of the weights of a layer with this activation.
+void weight_gradient(Context& context, MatrixView<const float> x,
+                     MatrixView<const float> z_gradient, Activation activation,
+                     MatrixView<float> out, bool accumulate = false);
+
+/// As the public one, but given `row_keys`, a row's mask depends on its key and not on where it is.
+void dropout(Context& context, MatrixView<const float> x, MatrixView<float> out, float rate,
+             const RandomKey& key, Span<const NodeId> row_keys);
+
 /// out = a * x + b * y, all of one shape. `out` may be x or y. Deterministic.
 void scaled_sum(Context& context, float a, MatrixView<const float> x, float b,
                 MatrixView<const float> y, MatrixView<float> out);

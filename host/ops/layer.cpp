@@ -3,6 +3,7 @@
 #include <type_traits>
 
 #include "host/ops/aggregation_plan.hpp"
+#include "host/ops/dense.hpp"
 #include "host/ops/layer_checks.hpp"
 #include "host/ops/layer_strategy.hpp"
 #include "host/runtime/access.hpp"
@@ -15,11 +16,17 @@ using kernels::FusedLayerShape;
 using kernels::Fusion;
 using kernels::WeightBlock;
 
+/// The plan of a sampled block shrinks to each sample.
+struct Extent {
+  std::int64_t now;
+  std::int64_t most;
+};
+
 // For work space that only some uses of a layer need: the first such call allocates it.
 template <typename T>
-MatrixView<T> lazily(Context& context, Matrix<T>& memory, std::int64_t rows, std::int64_t cols) {
-  if (memory.view().empty()) memory = Matrix<T>(context, rows, cols);
-  return memory.view();
+MatrixView<T> lazily(Context& context, Matrix<T>& memory, Extent rows, std::int64_t cols) {
+  if (memory.view().empty()) memory = Matrix<T>(context, rows.most, cols);
+  return memory.view().row_block(0, rows.now);
 }
 
 // GEMM reads fp32, so bf16 is widened into `staging`.
@@ -28,7 +35,7 @@ MatrixView<const float> as_fp32(Context& context, MatrixView<const T> x, Matrix<
   if constexpr (std::is_same_v<T, float>) {
     return x;
   } else {
-    convert(context, x, lazily(context, staging, x.rows, x.cols));
+    convert(context, x, lazily(context, staging, {x.rows, x.rows}, x.cols));
     return staging.view();
   }
 }
@@ -41,6 +48,8 @@ class Layer::State {
       : plan_(plan),
         options_(options),
         shape_(checked_layer_shape(call, plan, options)),
+        most_rows_(plan.rows()),
+        most_cols_(plan.cols()),
         strategy_(choose_strategy(call, plan, shape_, options)) {}
 
   [[nodiscard]] LayerStrategy strategy() const { return strategy_; }
@@ -49,6 +58,7 @@ class Layer::State {
   void forward(Context& context, const LayerInputs<T>& in, MatrixView<float> y,
                const std::optional<LayerTape>& tape) {
     const OpCall call(context, "Layer::forward");
+    follow_plan();
     check_layer_inputs(call, plan_, shape_, in);
     check_layer_result(call, shape_, in, "y", y);
     choose_tape(context, call, tape);
@@ -68,6 +78,7 @@ class Layer::State {
                 MatrixView<float> y_gradient, const LayerGradients& gradients,
                 const std::optional<LayerTape>& tape) {
     const OpCall call(context, "Layer::backward");
+    follow_plan();
     call.require(options_.backward, "the layer was made with backward = false");
     call.require(has_run_ || tape, "there has been no forward pass");
     check_layer_inputs(call, plan_, shape_, in);
@@ -89,11 +100,16 @@ class Layer::State {
   }
 
  private:
+  void follow_plan() {
+    shape_.rows = plan_.rows();
+    shape_.entries = data_of(plan_).forward.view().csr.entries;
+  }
+
   void choose_tape(Context& context, const OpCall& call, const std::optional<LayerTape>& callers) {
     const auto part = [&]<typename T>(const char* name, bool needed, MatrixView<T> given,
                                       Matrix<T>& own, std::int64_t cols) -> MatrixView<T> {
       if (!needed) return {};
-      if (!callers) return lazily(context, own, shape_.rows, cols);
+      if (!callers) return lazily(context, own, {shape_.rows, most_rows_}, cols);
       call.matrix(name, given, shape_.rows, cols);
       return given;
     };
@@ -111,7 +127,7 @@ class Layer::State {
   }
 
   MatrixView<float> transformed(Context& context) {
-    return lazily(context, transformed_, plan_.cols(), shape_.out_width);
+    return lazily(context, transformed_, {plan_.cols(), most_cols_}, shape_.out_width);
   }
 
   template <typename T>
@@ -185,7 +201,7 @@ class Layer::State {
                                   .combine = with_self ? shape_.combine : Combine::None};
     const auto& transpose = data_of(plan_).transpose;
     // It multiplies a row for each column, and a sampled block has many times more of those.
-    const bool wide = plan_.cols() > 2 * shape_.rows;
+    const bool wide = most_cols_ > 2 * most_rows_;
     if (wide || owed.neighbors.empty() || !transpose || plan_.reduce() == Reduce::Max ||
         backend.fusion(reverse) != Fusion::Worthwhile ||
         transform_first_moves_less(reverse, shape_.rows, true)) {
@@ -224,12 +240,12 @@ class Layer::State {
                                   MatrixView<const float> z_gradient,
                                   const LayerGradients& gradients) {
     if (!gradients.weights.empty()) {
-      matmul(context, tape_.aggregate, z_gradient, neighbor_part(gradients.weights),
-             {.transpose_a = true});
+      weight_gradient(context, tape_.aggregate, z_gradient, options_.epilogue.activation,
+                      neighbor_part(gradients.weights));
     }
     if (gradients.neighbors.empty()) return;
     const MatrixView<float> gradient =
-        lazily(context, aggregate_gradient_, shape_.rows, shape_.neighbor_width);
+        lazily(context, aggregate_gradient_, {shape_.rows, most_rows_}, shape_.neighbor_width);
     matmul(context, z_gradient, neighbor_part(in.weights), gradient, {.transpose_b = true});
     aggregate_backward(context, plan_, gradient, gradients.neighbors, {.argmax = tape_.argmax});
   }
@@ -240,9 +256,9 @@ class Layer::State {
                         MatrixView<const float> z_gradient, const LayerGradients& gradients,
                         bool shared) {
     if (!gradients.weights.empty() && multiplies_self_apart()) {
-      matmul(context, as_fp32(context, in.self, self_fp32_), z_gradient,
-             self_part(gradients.weights),
-             {.transpose_a = true, .accumulate = shape_.combine == Combine::Sum});
+      weight_gradient(context, as_fp32(context, in.self, self_fp32_), z_gradient,
+                      options_.epilogue.activation, self_part(gradients.weights),
+                      shape_.combine == Combine::Sum);
     }
     if (!gradients.self.empty()) {
       matmul(context, z_gradient, self_part(in.weights), gradients.self,
@@ -253,6 +269,8 @@ class Layer::State {
   AggregationPlan plan_;
   LayerOptions options_;
   FusedLayerShape shape_;
+  std::int64_t most_rows_;
+  std::int64_t most_cols_;
   LayerStrategy strategy_;
   bool has_run_ = false;
   LayerTape tape_;  // Of the pass that is running.

@@ -39,7 +39,11 @@ LayerStrategy choose_strategy(const OpCall& call, const AggregationPlan& plan,
                  "backward = true");
   }
   if (options.strategy != LayerStrategy::Auto) return options.strategy;
-  const bool fused = fusion == Fusion::Worthwhile;
+  // Fusion hides the gather of short rows behind the product. For long ones, bands are faster.
+  constexpr std::int64_t kLongRow = 25;
+  const bool banded = shape.entries > kLongRow * shape.rows &&
+                      data_of(plan).forward_bands.serve(shape.neighbor_width);
+  const bool fused = fusion == Fusion::Worthwhile && !banded;
   if (linear && differentiable && transform_first_moves_less(shape, plan.cols(), fused)) {
     return LayerStrategy::TransformFirst;
   }

@@ -27,8 +27,9 @@ struct SlotArrays {
 /// Only the owner of a plan may write it.
 SlotArrays slots_of(const AggregationPlan& plan);
 
-/// One hop of a mini-batch: a rectangular plan in which each row has `fanout` slots. Its structure
-/// never changes, so it is scheduled and transposed once, and a step that samples can be replayed.
+/// One hop of a mini-batch: a rectangular plan in which each row has `fanout` slots. Sampling
+/// leaves its structure alone, so it is scheduled and transposed once, and a GPU can replay the
+/// step.
 class SampledBlock {
  public:
   SampledBlock(Context& context, AggregationPlan whole, const BlockShape& shape);
@@ -36,12 +37,20 @@ class SampledBlock {
   /// Reduces the latest sample. For a sum or a mean, its expectation is what `whole` gives.
   [[nodiscard]] const AggregationPlan& plan() const { return plan_; }
 
+  /// On the host: the next sample is of this many nodes, up to the shape's rows.
+  void resize(std::int64_t rows);
+
   /// Draws each node's neighbours uniformly, without replacement; a node out of range has none.
   /// `neighbors` (rows * fanout, empty if outermost) receives them, with kNoNode in spare slots.
   /// `present` (rows) is optional and receives i where nodes[i] is in range, and otherwise kNoNode.
   /// The result is identical on every back end.
   void sample(Context& context, Span<const NodeId> nodes, Span<NodeId> neighbors,
               const RandomKey& key, Span<NodeId> present = {});
+
+  /// On the host, after resize() and sample(), unless it is outermost. `reached` holds the nodes
+  /// and then the neighbours. Drops the spare slots and the neighbours that it lists earlier, from
+  /// the plan's columns too. `places` has kNoNode for each node of the graph, before and after.
+  void merge_repeats(Span<NodeId> reached, Span<NodeId> places);
 
  private:
   AggregationPlan whole_;

@@ -55,13 +55,16 @@ HOPVEC_HOST_DEVICE bool beats(Real value, Real best) {
   return !(value <= best) && !std::isnan(best);
 }
 
+struct BandedRows;
+
 struct AggregateArgs {
   PlannedRows rows;
   Reduction reduction = Reduction::Sum;
   Features x;
   MatrixView<float> out;
   bool accumulate = false;
-  MatrixView<std::int32_t> argmax;  ///< Optional, and empty unless the reduction is Max.
+  MatrixView<std::int32_t> argmax;     ///< Optional, and empty unless the reduction is Max.
+  const BandedRows* banded = nullptr;  ///< Optional: the same matrix, on the host.
 };
 
 /// x_gradient[u][c] = the sum of w * out_gradient[v][c] over the entries (v, w) of row u of the

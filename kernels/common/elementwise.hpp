@@ -20,6 +20,22 @@ struct DropoutArgs {
   float scale = 1;
   std::uint64_t key = 0;
   Step step;
+  /// Optional. A row's mask then depends on its key, and not on where the row is.
+  const NodeId* row_keys = nullptr;
+
+  /// The places of a row. Each keyed row starts a draw of its own.
+  [[nodiscard]] HOPVEC_HOST_DEVICE std::int64_t pitch() const {
+    return row_keys == nullptr ? x.cols : round_up(x.cols, kDropoutsPerDraw);
+  }
+  [[nodiscard]] HOPVEC_HOST_DEVICE std::int64_t draws() const {
+    return ceil_div(x.rows * pitch(), kDropoutsPerDraw);
+  }
+  /// The counter of the draw that holds an element.
+  [[nodiscard]] HOPVEC_HOST_DEVICE std::uint64_t counter(std::int64_t row, std::int64_t col) const {
+    const std::uint64_t keyed =
+        row_keys == nullptr ? row : static_cast<std::uint32_t>(row_keys[row]);
+    return (keyed * pitch() + col) / kDropoutsPerDraw;
+  }
 };
 
 HOPVEC_HOST_DEVICE std::uint32_t dropout_level(const RandomWords& random, int place) {

@@ -12,6 +12,7 @@ struct MatmulArgs {
   MatrixView<const float> b;
   MatrixView<float> out;
   MatmulOptions options;
+  bool b_has_zeros = false;  ///< About half or more, whose terms may be left out.
 
   [[nodiscard]] std::int64_t depth() const { return options.transpose_a ? a.rows : a.cols; }
 };

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "kernels/cpu/backend.hpp"
+#include "kernels/cpu/bands.hpp"
 
 namespace hopvec::kernels {
 namespace cpu {
@@ -109,6 +110,14 @@ void gather_all(Backend& backend, int most_threads, const PlannedRows& rows, Gat
 }  // namespace cpu
 
 void CpuBackend::aggregate(const AggregateArgs& args) {
+  const auto bands_suit = [&](auto x) { return args.banded->suit(x.cols, sizeof *x.data); };
+  if (args.banded != nullptr && std::visit(bands_suit, args.x)) {
+    cpu::aggregate_bands(*this, threads_, args);
+    const PlannedRows& rest = args.banded->rest;
+    if (rest.csr.entries == 0) return;
+    return cpu::gather_all(*this, threads_, rest,
+                           {.csr = rest.csr, .x = args.x, .out = args.out, .accumulate = true});
+  }
   cpu::gather_all(*this, threads_, args.rows,
                   {args.rows.csr, args.reduction, args.x, args.out, args.argmax, args.accumulate});
 }

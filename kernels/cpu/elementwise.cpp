@@ -25,11 +25,22 @@ using cpu::HWY_NAMESPACE::LaneRandom;
 
 constexpr int kLevelsAtOnce = kLanes * kDropoutsPerDraw;
 
-/// `random` holds the step.
-HWY_INLINE void draw_levels(LaneRandom& random, std::uint64_t key, std::int64_t first_draw,
-                            std::uint16_t* levels) {
+/// Calls body(row, col, offset, count) on the runs of elements whose places are from `first` to
+/// `end`. `offset` counts places from `first`.
+template <typename Body>
+HWY_INLINE void for_each_piece(const DropoutArgs& args, std::int64_t first, std::int64_t end,
+                               const Body& body) {
+  const std::int64_t pitch = args.pitch();
+  std::int64_t row = first / pitch;
+  for (std::int64_t place = first; place < end; place = ++row * pitch) {
+    const std::int64_t col = place - row * pitch;
+    body(row, col, place - first, std::min(end - place, args.x.cols - col));
+  }
+}
+
+/// `random` holds the counters and the step.
+HWY_INLINE void draw_levels(LaneRandom& random, std::uint64_t key, std::uint16_t* levels) {
   static_assert(std::endian::native == std::endian::little);
-  for (int lane = 0; lane < kLanes; ++lane) random.low[lane] = first_draw + lane;
   random.generate(key, kLanes);
   std::uint64_t pairs[2 * kLanes];
   for (int lane = 0; lane < kLanes; ++lane) {
@@ -39,27 +50,38 @@ HWY_INLINE void draw_levels(LaneRandom& random, std::uint64_t key, std::int64_t 
   std::memcpy(levels, pairs, sizeof pairs);
 }
 
-void drop_elements(DropoutArgs args, Block draws) {
-  const std::int64_t cols = args.x.cols;
-  const std::int64_t end = std::min(draws.last * kDropoutsPerDraw, args.x.rows * cols);
+HWY_FLATTEN void drop_elements(DropoutArgs args, Block draws) {
+  constexpr int kLineFloats = 16;
+  const std::int64_t end = std::min(draws.last * kDropoutsPerDraw, args.x.rows * args.pitch());
   std::uint16_t levels[kLevelsAtOnce];
   LaneRandom random;
+  random.low.fill(0);
   random.high.fill(step_number(args.step));
   for (std::int64_t start = draws.first * kDropoutsPerDraw; start < end; start += kLevelsAtOnce) {
-    draw_levels(random, args.key, start / kDropoutsPerDraw, levels);
     const std::int64_t stop = std::min(end, start + kLevelsAtOnce);
-    for (std::int64_t place = start; place < stop;) {
-      const std::int64_t count = std::min(stop - place, cols - place % cols);
-      const float* x = args.x.row(place / cols) + place % cols;
-      float* out = args.out.row(place / cols) + place % cols;
-      const std::uint16_t* level = levels + (place - start);
+    for_each_piece(args, start, stop, [&](auto row, auto col, auto offset, auto count) {
+      const std::int64_t first_lane = offset / kDropoutsPerDraw;
+      const std::uint64_t lane_zero = args.counter(row, col) - first_lane;
+      for (auto lane = first_lane; lane * kDropoutsPerDraw < offset + count; ++lane) {
+        random.low[lane] = lane_zero + lane;
+      }
+      // The elements arrive while their levels are drawn.
+      for (std::int64_t i = 0; i < count; i += kLineFloats) {
+        __builtin_prefetch(args.x.row(row) + col + i);
+        __builtin_prefetch(args.out.row(row) + col + i);
+      }
+    });
+    draw_levels(random, args.key, levels);
+    for_each_piece(args, start, stop, [&](auto row, auto col, auto offset, auto count) {
+      const float* x = args.x.row(row) + col;
+      float* out = args.out.row(row) + col;
+      const std::uint16_t* level = levels + offset;
 #pragma omp simd
       for (std::int64_t i = 0; i < count; ++i) {
         const auto kept = std::bit_cast<std::uint32_t>(x[i] * args.scale);
         out[i] = std::bit_cast<float>(kept & -std::uint32_t{level[i] >= args.dropped_levels});
       }
-      place += count;
-    }
+    });
   }
 }
 
@@ -87,11 +109,10 @@ HWY_EXPORT(sum_elements);
 HWY_EXPORT(convert_rows);
 
 void CpuBackend::dropout(const DropoutArgs& args) {
-  Blocks(ceil_div(args.x.rows * args.x.cols, kDropoutsPerDraw), 2 * kDropoutsPerDraw)
-      .for_each(threads_, [&](Block draws) {
-        HWY_DYNAMIC_DISPATCH(drop_elements)
-        (args, draws);
-      });
+  Blocks(args.draws(), 2 * kDropoutsPerDraw).for_each(threads_, [&](Block draws) {
+    HWY_DYNAMIC_DISPATCH(drop_elements)
+    (args, draws);
+  });
 }
 
 void CpuBackend::fill_uniform(const FillUniformArgs& args) {

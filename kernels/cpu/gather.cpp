@@ -152,12 +152,14 @@ HWY_NOINLINE void reduce_blocks(const Gather& shared, MatrixView<const T> x, B l
   const std::int64_t weight_mask = csr.weights == nullptr ? 0 : -1;
   const bool prefetch = worth_prefetching(x);
   const bool stream = gather.stream && !gather.accumulate && has_whole_lines(gather.out);
+  const bool adds_nothing = gather.accumulate && gather.argmax.empty();  // For an empty row.
   const std::int64_t width = leading.last_vector + B::kLanes;
   const bool ragged = !has_whole_lines(x) || (leading.first | width) * sizeof(T) % kCacheLine != 0;
 
   for (std::int64_t row = 0; row < gather.out.rows; ++row) {
     const std::int64_t first = csr.offsets[row];
     const std::int64_t end = csr.offsets[row + 1];
+    if (first == end && adds_nothing) continue;
     // A row is finished before the next starts, so that memory is read and written in order.
     for (B block = leading; block.first < last_column; block.first += width) {
       const T* const columns = x.data + block.first;

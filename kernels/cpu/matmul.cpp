@@ -6,8 +6,10 @@
 #include <cblas.h>
 #include <omp.h>
 
+#include "kernels/common/scratch.hpp"
 #include "kernels/cpu/backend.hpp"
 #include "kernels/cpu/blocks.hpp"
+#include "kernels/cpu/sparse_gradient.hpp"
 #include "kernels/cpu/thin_product.hpp"
 
 namespace hopvec::kernels {
@@ -34,7 +36,7 @@ Block nth_block(std::int64_t index, std::int64_t size, std::int64_t total) {
 }
 
 void multiply_tile(const MatmulArgs& args, Block rows, Block cols, Block depth,
-                   MatrixView<float> out, bool accumulate) {
+                   MatrixView<float> out, bool accumulate, float* work) {
   const MatmulOptions& how = args.options;
   const auto a = part_of(args.a, how.transpose_a, rows, depth);
   const auto b = part_of(args.b, how.transpose_b, depth, cols);
@@ -43,6 +45,7 @@ void multiply_tile(const MatmulArgs& args, Block rows, Block cols, Block depth,
                         out.row_block(rows.first, rows.last - rows.first)
                             .col_block(cols.first, cols.last - cols.first),
                         {how.transpose_a, how.transpose_b, accumulate}};
+  if (cpu::can_skip_zeros(args)) return cpu::multiply_skipping_zeros(tile, work);
   if (cpu::is_thin(tile)) return cpu::multiply_thin(tile);
   cblas_sgemm(CblasRowMajor, how.transpose_a ? CblasTrans : CblasNoTrans,
               how.transpose_b ? CblasTrans : CblasNoTrans, tile.out.rows, tile.out.cols,
@@ -62,13 +65,18 @@ void CpuBackend::matmul(const MatmulArgs& args) {
                                           kMostPartialElements / elements}));
   const std::int64_t slice_depth = ceil_div(args.depth(), slices_wanted);
   const std::int64_t slices = ceil_div(args.depth(), slice_depth);
-  auto* partials = reinterpret_cast<float*>(scratch((slices - 1) * elements * sizeof(float)));
+  const int callers = std::min(threads_, kMostCallers);
+  const std::int64_t work_floats = cpu::can_skip_zeros(args) ? cpu::kSkippingFloats : 0;
+  ScratchLayout layout;
+  const auto partials = layout.add<float>((slices - 1) * elements);
+  const auto works = layout.add<float>(callers * work_floats);
+  std::byte* const memory = scratch(layout.bytes());
   const auto partial = [&](std::int64_t slice) {
-    return MatrixView<float>{partials + (slice - 1) * elements, out.rows, out.cols, out.cols};
+    return MatrixView<float>{partials.in(memory) + (slice - 1) * elements, out.rows, out.cols,
+                             out.cols};
   };
 
   const std::int64_t tasks = tiles * slices;
-  const int callers = std::min(threads_, kMostCallers);
   // Spare threads idle, because a smaller team would end them and the next would start them again.
 #pragma omp parallel num_threads(threads_) if (tasks > 1)
   {
@@ -81,7 +89,8 @@ void CpuBackend::matmul(const MatmulArgs& args) {
         multiply_tile(args, nth_block(task % tiles / col_tiles, kTileRows, out.rows),
                       nth_block(task % col_tiles, kTileCols, out.cols),
                       nth_block(slice, slice_depth, args.depth()),
-                      slice == 0 ? out : partial(slice), slice == 0 && args.options.accumulate);
+                      slice == 0 ? out : partial(slice), slice == 0 && args.options.accumulate,
+                      works.in(memory) + caller * work_floats);
       }
     }
   }

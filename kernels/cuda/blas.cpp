@@ -44,7 +44,7 @@ Blas::~Blas() {
 }
 
 void Blas::multiply(const MatmulArgs& args, Precision precision, cudaStream_t stream) {
-  const auto& [a, b, out, how] = args;
+  const auto& [a, b, out, how, b_has_zeros] = args;
   // In this order, because setting the stream resets the work space.
   check_blas(cublasSetStream(handle_, stream), "select the stream");
   check_blas(cublasSetWorkspace(handle_, workspace_.get(), workspace_bytes_), "take its memory");

@@ -13,17 +13,18 @@ __device__ __forceinline__ float after_dropout(const DropoutArgs& args, const Ra
   return dropout_level(random, place) < args.dropped_levels ? 0 : value * args.scale;
 }
 
-/// `in_vectors` promises one row that starts at a multiple of 16 bytes.
+/// `in_vectors` promises that every draw starts at a multiple of 16 bytes.
 __global__ void drop_elements(const DropoutArgs args, bool in_vectors) {
-  const std::int64_t first = grid_thread() * kDropoutsPerDraw;
-  const std::int64_t left = args.x.rows * args.x.cols - first;
-  if (left <= 0) return;
-  const RandomWords random = philox(args.key, grid_thread(), step_number(args.step));
-  if (in_vectors && left >= kDropoutsPerDraw) {
+  if (grid_thread() >= args.draws()) return;
+  const std::int64_t pitch = args.pitch();
+  std::int64_t row = grid_thread() * kDropoutsPerDraw / pitch;
+  std::int64_t col = grid_thread() * kDropoutsPerDraw - row * pitch;
+  const RandomWords random = philox(args.key, args.counter(row, col), step_number(args.step));
+  if (in_vectors && col + kDropoutsPerDraw <= args.x.cols) {
 #pragma unroll
     for (int i = 0; i < kDropoutsPerDraw; i += 4) {
-      const float4 x = *reinterpret_cast<const float4*>(args.x.data + first + i);
-      *reinterpret_cast<float4*>(args.out.data + first + i) = {
+      const float4 x = *reinterpret_cast<const float4*>(args.x.row(row) + col + i);
+      *reinterpret_cast<float4*>(args.out.row(row) + col + i) = {
           after_dropout(args, random, i, x.x), after_dropout(args, random, i + 1, x.y),
           after_dropout(args, random, i + 2, x.z), after_dropout(args, random, i + 3, x.w)};
     }
@@ -31,10 +32,13 @@ __global__ void drop_elements(const DropoutArgs args, bool in_vectors) {
   }
 #pragma unroll
   for (int i = 0; i < kDropoutsPerDraw; ++i) {
-    if (i >= left) return;
-    const std::int64_t row = (first + i) / args.x.cols;
-    const std::int64_t col = (first + i) % args.x.cols;
-    args.out.row(row)[col] = after_dropout(args, random, i, args.x.row(row)[col]);
+    if (row < args.x.rows && col < args.x.cols) {
+      args.out.row(row)[col] = after_dropout(args, random, i, args.x.row(row)[col]);
+    }
+    if (++col == pitch) {
+      col = 0;
+      ++row;
+    }
   }
 }
 
@@ -58,8 +62,9 @@ __global__ void convert_elements(const ConvertArgs args) {
   if (row < args.wide.rows) convert_element(args, row, grid_thread() % args.wide.cols);
 }
 
-bool is_vector_aligned(const float* data) {
-  return reinterpret_cast<std::uintptr_t>(data) % sizeof(float4) == 0;
+bool has_aligned_rows(MatrixView<const float> matrix) {
+  return reinterpret_cast<std::uintptr_t>(matrix.data) % sizeof(float4) == 0 &&
+         (matrix.rows == 1 || matrix.stride % 4 == 0);
 }
 
 }  // namespace
@@ -67,11 +72,10 @@ bool is_vector_aligned(const float* data) {
 
 void CudaBackend::dropout(const DropoutArgs& args) {
   const cuda::DeviceScope scope(device_);
-  const std::int64_t draws = ceil_div(args.x.rows * args.x.cols, kDropoutsPerDraw);
-  const bool in_vectors = args.x.rows == 1 && cuda::is_vector_aligned(args.x.data) &&
-                          cuda::is_vector_aligned(args.out.data);
-  cuda::launch(cuda::drop_elements, cuda::thread_for_each(draws, tuning_.dense_threads), stream_,
-               args, in_vectors);
+  const bool in_vectors = (args.x.rows == 1 || args.pitch() % 4 == 0) &&
+                          cuda::has_aligned_rows(args.x) && cuda::has_aligned_rows(args.out);
+  cuda::launch(cuda::drop_elements, cuda::thread_for_each(args.draws(), tuning_.dense_threads),
+               stream_, args, in_vectors);
 }
 
 void CudaBackend::fill_uniform(const FillUniformArgs& args) {

@@ -5,7 +5,7 @@
 namespace hopvec::kernels {
 
 void ReferenceBackend::matmul(const MatmulArgs& args) {
-  const auto& [a, b, out, how] = args;
+  const auto& [a, b, out, how, b_has_zeros] = args;
   for (std::int64_t i = 0; i < out.rows; ++i) {
     for (std::int64_t j = 0; j < out.cols; ++j) {
       double sum = how.accumulate ? out.row(i)[j] : 0;

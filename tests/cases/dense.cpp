@@ -54,6 +54,38 @@ TEST_F(Dense, MatmulMatchesTheReferenceAcrossTilesAndSlices) {
   }
 }
 
+TEST_F(Dense, AWeightGradientBehindReluMatchesTheReference) {
+  int turn = 0;
+  for (const auto& [inputs, outputs, rows] :
+       {std::tuple{48, 16, 512}, {100, 19, 1301}, {131, 17, 577}, {49, 259, 520}, {515, 16, 513}}) {
+    const Layout layout = kLayouts[++turn % 3];
+    HostMatrix<> gradient = random_matrix(rows, outputs, 2);
+    for (float& value : gradient.values) value = std::abs(value) < 0.25F * turn - 0.25F ? 0 : value;
+    gradient(rows - 1, outputs - 1) = 3;
+    const auto run = [&, m = inputs](Context& context) {
+      GuardedMatrix x(context, random_matrix(gradient.rows, m, 1), layout);
+      GuardedMatrix z_gradient(context, gradient, layout);
+      GuardedMatrix out(context, random_matrix(m, gradient.cols, 3), layout);
+      weight_gradient(context, x.view(), z_gradient.view(), Activation::Relu, out.view(),
+                      turn % 2 == 0);
+      return out.read();
+    };
+    EXPECT_TRUE(near(run(tested), run(reference), 1e-4)) << inputs;
+  }
+}
+
+TEST_F(Dense, ANaNInAGradientBehindReluShows) {
+  auto gradient = HostMatrix<>::zeros(600, 16);
+  gradient(70, 3) = std::numeric_limits<float>::quiet_NaN();
+  const Matrix<> x(tested, random_matrix(600, 48, 1).view());
+  Matrix<> out(tested, 48, 16);
+  weight_gradient(tested, x.view(), Matrix<>(tested, gradient.view()).view(), Activation::Relu,
+                  out.view());
+  const HostMatrix<> result = to_host(tested, out.view());
+  EXPECT_TRUE(std::isnan(result(47, 3)));
+  EXPECT_EQ(std::ranges::count(result.values, 0.0F), 48 * 15);
+}
+
 struct Activated {
   HostMatrix<> y;
   HostMatrix<> z_gradient;
@@ -155,6 +187,28 @@ TEST_F(Dense, DropoutHasOneMaskForAKeyAtAnyLayout) {
   Buffer<std::uint64_t> counter(tested, std::vector<std::uint64_t>{0});
   advance(tested, counter.view());
   EXPECT_EQ(dropped(tested, x, {7, 1, {1, counter.view()}}).values, expected.values);
+}
+
+TEST_F(Dense, AKeyedRowHasItsMaskWhereverItIs) {
+  std::vector<NodeId> keys(301);
+  for (NodeId row = 0; row < 301; ++row) keys[row] = row % 100 - 1;
+  for (const int width : {1, 36, 37, 64, 600}) {
+    const HostMatrix<> ones{301, width, std::vector<float>(std::size_t{301} * width, 1)};
+    const auto masks = [&](Context& context, Layout layout) {
+      GuardedMatrix values(context, ones, layout);
+      dropout(context, values.view(), values.view(), 0.5F, {7},
+              Buffer<NodeId>(context, keys).view());
+      return values.read().values;
+    };
+    const std::vector<float> expected = masks(reference, Layout::Packed);
+    for (const Layout layout : kLayouts) EXPECT_EQ(masks(tested, layout), expected) << width;
+    const auto repeats_after = [&](std::ptrdiff_t rows) {
+      return std::equal(expected.begin() + rows * width, expected.end(), expected.begin());
+    };
+    EXPECT_TRUE(repeats_after(100));
+    EXPECT_FALSE(repeats_after(1));
+    EXPECT_NEAR(std::ranges::count(expected, 0.0F) / (301.0 * width), 0.5, 0.2 / std::sqrt(width));
+  }
 }
 
 TEST_F(Dense, DropoutDropsItsShareAndRescalesTheRest) {

@@ -106,6 +106,32 @@ TEST_F(Samples, EstimateASumAndAMeanWithoutBias) {
   }
 }
 
+TEST_F(Samples, MergeRepeatedNodesOnTheHost) {
+  if (tested.device().kind != DeviceKind::Cpu) GTEST_SKIP() << "a GPU keeps repeats";
+  const Csr csr = csr_of(6, {{3, 1}, {5, 3, 0}, {}, {4}, {}, {}});
+  SampledBlock block(tested, {tested, csr.view()}, {4, 3});
+  std::vector<NodeId> places(6, kNoNode);
+  const auto merged = [&](std::vector<NodeId> nodes) {
+    const auto rows = std::ssize(nodes);
+    nodes.resize(4 * rows);
+    const Span<NodeId> reached{nodes.data(), 4 * rows};
+    block.resize(rows);
+    block.sample(tested, reached.subspan(0, rows), reached.subspan(rows, 3 * rows), {});
+    block.merge_repeats(reached, {places.data(), 6});
+    nodes.resize(block.plan().cols());
+    return nodes;
+  };
+  EXPECT_EQ(merged({3}), (std::vector<NodeId>{3, 4}));
+  EXPECT_EQ(merged({1, kNoNode, 0, 2}), (std::vector<NodeId>{1, kNoNode, 0, 2, 5, 3}));
+  EXPECT_EQ(places, std::vector<NodeId>(6, kNoNode));
+
+  HostMatrix<> x{6, 1, {1, 2, 4, 8, 16, 32}};
+  const HostMatrix<> sums = aggregated(tested, block.plan(), x.view());
+  EXPECT_EQ(sums.values, (std::vector<float>{52, 0, 33, 0}));
+  aggregate_backward(tested, block.plan(), sums.view(), x.view());
+  EXPECT_EQ(x.values, (std::vector<float>{33, 0, 52, 0, 52, 85}));
+}
+
 TEST_F(Samples, RefuseBadShapes) {
   const AggregationPlan whole(tested, csr_of(2, {{1}, {0}}).view());
   EXPECT_TRUE(fails_with("fan-out must be", [&] { SampledBlock(tested, whole, {2, 0}); }));

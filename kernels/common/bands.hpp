@@ -1,0 +1,40 @@
+// A sparse matrix rearranged for a CPU's shared cache. Its most-read columns are dealt into bands,
+// so that a slice of the rows of x that one band reads stays in the cache while it is gathered.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "kernels/common/aggregate.hpp"
+
+namespace hopvec::kernels {
+
+/// These make 6 MiB of floats, which leaves most shared caches room for what streams past.
+inline constexpr std::int64_t kBandColumns = 49152;
+inline constexpr std::int64_t kSliceWidth = 32;
+
+/// This many valid segments follow a band's last, so that a kernel may look ahead unchecked.
+inline constexpr int kSegmentPadding = 12;
+
+struct Band {
+  Span<const NodeId> columns;  ///< Rising.
+  /// One for each row that has entries here, or in the first band for every row. Neighbouring
+  /// segments have similar lengths.
+  Span<const Segment> segments;
+  const std::uint16_t* places = nullptr;  ///< Of each entry's column in `columns`. It is padded.
+  const float* weights = nullptr;         ///< Optional.
+};
+
+/// The bands and the rest add up to the matrix.
+struct BandedRows {
+  std::span<const Band> bands;  ///< At least one, and none has more columns than the first.
+  PlannedRows rest;             ///< Always a sum: its weights include a mean's divisor.
+
+  /// A smaller x mostly stays in the cache as it is, and a narrower one leaves slices half empty.
+  [[nodiscard]] bool suit(std::int64_t width, std::int64_t element_bytes) const {
+    constexpr std::int64_t kLeastBytes = 2 * kBandColumns * kSliceWidth * sizeof(float);
+    return width >= kSliceWidth && rest.csr.cols * width * element_bytes > kLeastBytes;
+  }
+};
+
+}  // namespace hopvec::kernels

@@ -1,0 +1,132 @@
+// Aggregation by bands of columns, which only a CPU does, and only past 12 MiB of features.
+#include <vector>
+
+#include "hopvec/ops/layer.hpp"
+#include "host/ops/aggregate.hpp"
+#include "host/ops/aggregation_plan.hpp"
+#include "host/runtime/access.hpp"
+#include "tests/support/backend_test.hpp"
+#include "tests/support/features.hpp"
+#include "tests/support/graphs.hpp"
+#include "tests/support/matrices.hpp"
+
+namespace hopvec::test {
+namespace {
+
+class Bands : public BackendTest {
+ protected:
+  void SetUp() override {
+    BackendTest::SetUp();
+    if (tested.device().kind != DeviceKind::Cpu) GTEST_SKIP() << "a GPU has no bands";
+  }
+};
+
+constexpr int kCols = 2 * kernels::kBandColumns + 5001;
+
+/// Two bands, and a rest in which one row is a hub. Some rows are empty.
+Csr banded_matrix(bool weighted) {
+  return random_csr({.rows = 9001,
+                     .cols = kCols,
+                     .most_entries = 70,
+                     .hub_rows = {200000},
+                     .weighted = weighted});
+}
+
+const kernels::BandedRows* bands_of(const AggregationPlan& plan) {
+  return data_of(plan).forward_bands.view();
+}
+
+TEST_F(Bands, MatchTheReference) {
+  struct Variant {
+    Reduce reduce;
+    bool weighted;
+    int width;
+    Layout layout;
+    bool accumulate;
+    bool bf16;
+  };
+  for (const Variant& variant : {Variant{Reduce::Sum, false, 32, Layout::Packed, false, false},
+                                 {Reduce::Mean, false, 37, Layout::Unaligned, true, false},
+                                 {Reduce::Mean, true, 61, Layout::Padded, false, true}}) {
+    const Csr csr = banded_matrix(variant.weighted);
+    const HostMatrix<> x = random_matrix(kCols, variant.width, 1);
+    const auto run = [&](Context& context) {
+      const AggregationPlan plan(context, csr.view(), {variant.reduce, false});
+      const kernels::BandedRows* banded = bands_of(plan);
+      EXPECT_TRUE(banded && banded->bands.size() == 2 && banded->rest.hub_count > 0 &&
+                  banded->suit(variant.width, variant.bf16 ? 2 : 4));
+      GuardedMatrix out(context, random_matrix(csr.rows, x.cols, 2), variant.layout);
+      if (variant.bf16) {
+        aggregate(context, plan, Bf16Matrix(context, x, variant.layout).view(), out.view(),
+                  {variant.accumulate});
+      } else {
+        aggregate(context, plan, GuardedMatrix(context, x, variant.layout).view(), out.view(),
+                  {variant.accumulate});
+      }
+      return out.read();
+    };
+    const HostMatrix<> actual = run(tested);
+    EXPECT_TRUE(near(actual, run(reference), 1e-4)) << variant.width;
+    Context three = tested_context({.threads = 3});
+    EXPECT_EQ(run(three).values, actual.values);
+  }
+}
+
+TEST_F(Bands, ServeBothPassesOfALargeResult) {
+  constexpr int kNodes = 30000;
+  constexpr int kWidth = 144;
+  const Csr csr = random_csr({.rows = kNodes, .cols = kNodes, .most_entries = 12});
+  const HostMatrix<> x = random_matrix(kNodes, kWidth, 1);
+  for (const Reduce reduce : {Reduce::Mean, Reduce::Gcn}) {
+    const auto run = [&](Context& context) {
+      const AggregationPlan plan(context, csr.view(), {reduce});
+      EXPECT_TRUE(data_of(plan).forward_bands.serve(kWidth) &&
+                  data_of(plan).transpose_bands.serve(kWidth));
+      Matrix<> out(context, x.view());
+      Matrix<> gradient(context, x.view());
+      aggregate(context, plan, x.view(), out.view());
+      aggregate_backward(context, plan, out.view(), gradient.view());
+      return to_host(context, gradient.view());
+    };
+    EXPECT_TRUE(near(run(tested), run(reference), 1e-4));
+  }
+}
+
+TEST_F(Bands, ReplaceFusionOnlyForLongRows) {
+  const auto strategy = [&](int most_entries) {
+    const Csr csr = random_csr({.rows = 30000, .cols = 30000, .most_entries = most_entries});
+    return Layer(tested, {tested, csr.view(), {.backward = false}},
+                 {.neighbor_width = 128, .out_width = 256, .backward = false})
+        .strategy();
+  };
+  EXPECT_EQ(strategy(12), LayerStrategy::Fused);
+  EXPECT_EQ(strategy(60), LayerStrategy::AggregateFirst);
+}
+
+TEST_F(Bands, DoNotHideNewWeights) {
+  const Csr csr = banded_matrix(true);
+  const std::vector<float> zeros(csr.indices.size());
+  HostMatrix<> out = random_matrix(csr.rows, 32, 2);
+  aggregate_reweighted(tested, {tested, csr.view(), {.backward = false}},
+                       {zeros.data(), std::ssize(zeros)}, random_matrix(kCols, 32, 1).view(),
+                       out.view());
+  EXPECT_EQ(out.values, std::vector<float>(out.values.size()));
+}
+
+TEST_F(Bands, AreNotMadeWhereTheyWouldNotPay) {
+  Csr local = random_csr({.rows = 30000, .cols = 30000, .most_entries = 12});
+  EXPECT_NE(bands_of({tested, local.view()}), nullptr);
+  EXPECT_EQ(bands_of({tested, local.view(), {Reduce::Max}}), nullptr);
+  for (NodeId row = 0; row < local.rows; ++row) {
+    for (std::int64_t e = local.offsets[row]; e < local.offsets[row + 1]; ++e) {
+      local.indices[e] = (row + local.indices[e] % 100) % 30000;
+    }
+  }
+  EXPECT_EQ(bands_of({tested, local.view()}), nullptr);
+  EXPECT_EQ(
+      bands_of({tested, random_csr({.rows = 30000, .cols = 30000, .most_entries = 4}).view()}),
+      nullptr);
+}
+
+}  // namespace
+}  // namespace hopvec::test
