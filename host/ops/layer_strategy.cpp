@@ -39,7 +39,7 @@ LayerStrategy choose_strategy(const OpCall& call, const AggregationPlan& plan,
                  "backward = true");
   }
   if (options.strategy != LayerStrategy::Auto) return options.strategy;
-  // Fusion hides the gather of short rows behind the product. For long ones, bands are faster.
+  // Bands save more on the gather of long rows than fusion saves on the passes after it.
   constexpr std::int64_t kLongRow = 25;
   const bool banded = shape.entries > kLongRow * shape.rows &&
                       data_of(plan).forward_bands.serve(shape.neighbor_width);

@@ -1,7 +1,6 @@
 // y[v] = epilogue(COMBINE(self[v], AGGREGATE(neighbors)[v]) * weights + bias).
 //
-// A thread takes a tile of rows through every step while the tile is in its own cache. While it
-// multiplies one tile, it prefetches the neighbours of the next, which hides most of the gather.
+// A thread takes a tile of rows through every step while the tile is in its own cache.
 // No row's result depends on the tiles or the threads, so it is deterministic.
 #include "kernels/common/layer.hpp"
 
@@ -60,15 +59,6 @@ void combine(const FusedLayerArgs& args, const cpu::RowAggregator& aggregator, s
   }
 }
 
-template <typename T>
-cpu::Upcoming neighbors_of_tile(const CsrView& csr, MatrixView<const T> x, std::int64_t first) {
-  constexpr auto kSize = static_cast<std::int64_t>(sizeof(T));
-  if (!cpu::worth_prefetching(x)) return {};
-  const std::int64_t start = csr.offsets[first];
-  return {reinterpret_cast<const std::byte*>(x.data), x.stride * kSize, x.cols * kSize,
-          csr.indices + start, csr.offsets[std::min(first + kTileRows, csr.rows)] - start};
-}
-
 }  // namespace
 
 Fusion CpuBackend::fusion(const FusedLayerShape& shape) const {
@@ -99,10 +89,7 @@ void CpuBackend::fused_layer(const FusedLayerArgs& args) {
     for (std::int64_t first = 0; first < shape.rows; first += kTileRows) {
       const std::int64_t count = std::min(kTileRows, shape.rows - first);
       combine(args, aggregator, first, tile.combined.row_block(0, count));
-      const cpu::Upcoming upcoming =
-          std::visit([&](auto x) { return neighbors_of_tile(args.rows.csr, x, first + count); },
-                     args.neighbors);
-      cpu::multiply_tile(tile.combined, packed.in(memory), tile.product, upcoming);
+      cpu::multiply_tile(tile.combined, packed.in(memory), tile.product);
       const MatrixView<float> z = tile.product.row_block(0, count).col_block(0, shape.out_width);
       activate({args.epilogue, z, args.bias, args.norms == nullptr ? nullptr : args.norms + first});
       cpu::copy_rows(MatrixView<const float>(z), 0, args.y.row_block(first, count),

@@ -18,51 +18,24 @@ namespace {
 // With kProductRows, as many sums as leave registers for the operands.
 constexpr int kPanelVectors = HWY_TARGET <= HWY_AVX3 ? 4 : 2;
 constexpr std::int64_t kPanelCols = kPanelVectors * kFloatLanes;
-constexpr std::int64_t kStepsBetweenPrefetches = 8;
-
-// Hands out the prefetches of upcoming rows in equal shares.
-class Prefetcher {
- public:
-  Prefetcher(const Upcoming& upcoming, std::int64_t shares) : upcoming_(upcoming) {
-    // More than this would stall the arithmetic, and the gather prefetches for itself too.
-    constexpr std::int64_t kMostBytesEachShare = 24 * kCacheLine;
-    owed_each_share_ =
-        std::min(ceil_div(upcoming.count * upcoming.row_bytes, shares), kMostBytesEachShare);
-  }
-
-  HWY_INLINE void next_share() {
-    for (owed_ += owed_each_share_; owed_ > 0 && upcoming_.count > 0; --upcoming_.count) {
-      const std::byte* row = upcoming_.matrix + *upcoming_.rows++ * upcoming_.stride_bytes;
-      for (std::int64_t at = 0; at < upcoming_.row_bytes; at += kCacheLine) prefetch_line(row + at);
-      owed_ -= upcoming_.row_bytes;
-    }
-  }
-
- private:
-  Upcoming upcoming_;
-  std::int64_t owed_each_share_;
-  std::int64_t owed_ = 0;
-};
 
 template <int kVectors>
 HWY_INLINE void multiply_rows(MatrixView<const float> rows, const float* panel,
-                              MatrixView<float> product, Prefetcher& prefetcher) {
+                              MatrixView<float> product) {
   constexpr Floats d;
   hn::Vec<Floats> sums[kProductRows * kVectors];
 #pragma GCC unroll 24
   for (auto& sum : sums) sum = hn::Zero(d);
-  for (std::int64_t k = 0; k < rows.cols;) {
-    prefetcher.next_share();
-    for (const auto end = std::min(k + kStepsBetweenPrefetches, rows.cols); k < end; ++k) {
-      hn::Vec<Floats> weights[kVectors];
 #pragma GCC unroll 4
-      for (int v = 0; v < kVectors; ++v) {
-        weights[v] = hn::Load(d, panel + (k * kVectors + v) * kFloatLanes);
-      }
+  for (std::int64_t k = 0; k < rows.cols; ++k) {
+    hn::Vec<Floats> weights[kVectors];
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectors; ++v) {
+      weights[v] = hn::Load(d, panel + (k * kVectors + v) * kFloatLanes);
+    }
 #pragma GCC unroll 24
-      for (int i = 0; i < kProductRows * kVectors; ++i) {
-        sums[i] = hn::MulAdd(hn::Set(d, rows.row(i / kVectors)[k]), weights[i % kVectors], sums[i]);
-      }
+    for (int i = 0; i < kProductRows * kVectors; ++i) {
+      sums[i] = hn::MulAdd(hn::Set(d, rows.row(i / kVectors)[k]), weights[i % kVectors], sums[i]);
     }
   }
 #pragma GCC unroll 24
@@ -73,15 +46,15 @@ HWY_INLINE void multiply_rows(MatrixView<const float> rows, const float* panel,
 
 template <int kVectors>
 HWY_NOINLINE void multiply_panel(MatrixView<const float> tile, const float* panel,
-                                 MatrixView<float> product, Prefetcher& prefetcher) {
+                                 MatrixView<float> product) {
   if constexpr (kVectors > 1) {
     if (product.cols < kVectors * kFloatLanes) {
-      return multiply_panel<kVectors - 1>(tile, panel, product, prefetcher);
+      return multiply_panel<kVectors - 1>(tile, panel, product);
     }
   }
   for (std::int64_t row = 0; row < tile.rows; row += kProductRows) {
     multiply_rows<kVectors>(tile.row_block(row, kProductRows), panel,
-                            product.row_block(row, kProductRows), prefetcher);
+                            product.row_block(row, kProductRows));
   }
 }
 
@@ -112,13 +85,10 @@ void pack(const FusedLayerArgs& layer, float* packed) {
   }
 }
 
-void multiply(MatrixView<const float> tile, const float* packed, MatrixView<float> product,
-              const Upcoming& upcoming) {
-  Prefetcher prefetcher(upcoming, ceil_div(product.cols, kPanelCols) * (tile.rows / kProductRows) *
-                                      ceil_div(tile.cols, kStepsBetweenPrefetches));
+void multiply(MatrixView<const float> tile, const float* packed, MatrixView<float> product) {
   for (std::int64_t first = 0; first < product.cols; first += kPanelCols) {
     const auto columns = product.col_block(first, std::min(kPanelCols, product.cols - first));
-    multiply_panel<kPanelVectors>(tile, packed + first * tile.cols, columns, prefetcher);
+    multiply_panel<kPanelVectors>(tile, packed + first * tile.cols, columns);
   }
 }
 
@@ -142,9 +112,8 @@ void pack_weights(const FusedLayerArgs& layer, float* packed) {
   HWY_DYNAMIC_DISPATCH(pack)(layer, packed);
 }
 
-void multiply_tile(MatrixView<const float> tile, const float* packed, MatrixView<float> product,
-                   const Upcoming& upcoming) {
-  HWY_DYNAMIC_DISPATCH(multiply)(tile, packed, product, upcoming);
+void multiply_tile(MatrixView<const float> tile, const float* packed, MatrixView<float> product) {
+  HWY_DYNAMIC_DISPATCH(multiply)(tile, packed, product);
 }
 
 void copy_rows(const Features& from, std::int64_t first, MatrixView<float> to, bool stream) {

@@ -1,7 +1,6 @@
 // The dense steps of the fused layer on the CPU, each on one tile of rows and by one thread.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 
 #include "kernels/common/layer.hpp"
@@ -16,19 +15,8 @@ inline constexpr std::int64_t kProductCols = 16;
 /// Rearranges weights into the panels of columns that multiply_tile reads in order.
 void pack_weights(const FusedLayerArgs& layer, float* packed);
 
-/// Rows of a matrix that will be gathered soon.
-struct Upcoming {
-  const std::byte* matrix = nullptr;
-  std::int64_t stride_bytes = 0;
-  std::int64_t row_bytes = 0;
-  const NodeId* rows = nullptr;
-  std::int64_t count = 0;
-};
-
-/// product = tile * weights, both padded as above. Prefetches of `upcoming` are spread over the
-/// arithmetic, so that memory works while the core does.
-void multiply_tile(MatrixView<const float> tile, const float* packed, MatrixView<float> product,
-                   const Upcoming& upcoming);
+/// product = tile * weights, both padded as above.
+void multiply_tile(MatrixView<const float> tile, const float* packed, MatrixView<float> product);
 
 /// Copies `to.rows` rows of `from`, starting at `first`, and past the caches if asked.
 void copy_rows(const Features& from, std::int64_t first, MatrixView<float> to, bool stream = false);
