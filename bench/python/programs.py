@@ -39,6 +39,9 @@ def served(python: str, script: str, tasks: list[Task]) -> list[Outcome]:
         "NUMBA_NUM_THREADS": threads,
         "OPENBLAS_NUM_THREADS": "1",  # gensim calls it from each of its own threads.
         "THP_MEM_ALLOC_ENABLE": "1",  # Huge pages for PyTorch's tensors, as hopvec has.
+        # Freed memory is kept, so that a new result takes no page faults, as hopvec's take none.
+        "MALLOC_MMAP_MAX_": "0",
+        "MALLOC_TRIM_THRESHOLD_": str(1 << 40),
         "PYTHONWARNINGS": "ignore",
     }
     done = subprocess.run(

@@ -60,7 +60,7 @@ void train_lock_free(const SkipGramArgs& args, const RateCap& cap, std::span<Til
     while (tile.positions > 0) {
       tile = source.next();
       if (tile.positions > 0) cpu::plan_tile(args, tile, *next);
-      cpu::measure_tile(args, cap, *work, tile.positions > 0 ? *next : *work);
+      cpu::measure_tile(args, cap, *work, tile.positions > 0 ? *next : *work, true);
       cpu::step_tile(args, *work, {});
       std::swap(work, next);
     }
@@ -77,10 +77,10 @@ void measure_round(const SkipGramArgs& args, const RateCap& cap, std::span<TileW
     work.tile = tile_at(args, walk++, work.tile.length, start);
     if (work.tile.positions == 0) continue;
     cpu::plan_tile(args, work.tile, work);
-    if (planned != nullptr) cpu::measure_tile(args, cap, *planned, work);
+    if (planned != nullptr) cpu::measure_tile(args, cap, *planned, work, false);
     planned = &work;
   }
-  if (planned != nullptr) cpu::measure_tile(args, cap, *planned, *planned);
+  if (planned != nullptr) cpu::measure_tile(args, cap, *planned, *planned, false);
 }
 
 void train_in_rounds(const SkipGramArgs& args, const RateCap& cap, std::span<TileWork> works,

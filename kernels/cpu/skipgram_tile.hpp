@@ -49,8 +49,9 @@ class TileLayout {
 void plan_tile(const SkipGramArgs& args, const Tile& tile, TileWork& work);
 
 /// Reads the tables, and meanwhile prefetches the rows of `next`, which is planned too.
+/// `steps_next` says that this thread will also write them.
 void measure_tile(const SkipGramArgs& args, const RateCap& cap, TileWork& work,
-                  const TileWork& next);
+                  const TileWork& next, bool steps_next);
 
 /// Adds a measured tile's steps to the rows in `share`, in a fixed order.
 void step_tile(const SkipGramArgs& args, const TileWork& work, RowShare share);
