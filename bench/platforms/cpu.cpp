@@ -2,12 +2,12 @@
 #include <omp.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "bench/harness/stopwatch.hpp"
 #include "bench/platforms/plain_walk.hpp"
 #include "bench/platforms/platform.hpp"
 #include "host/graph/csr.hpp"
+#include "kernels/cpu/layer_tile.hpp"
 
 namespace hopvec::bench {
 namespace {
@@ -62,11 +62,13 @@ class CpuPlatform final : public Platform {
   }
 
   void copy(Span<const float> from, Span<float> to) override {
+    // With the kernels' streaming stores. memcpy leaves them out below a size that varies.
+    constexpr std::int64_t kRun = 1 << 16;
 #pragma omp parallel for num_threads(threads_)
-    for (int part = 0; part < threads_; ++part) {
-      const std::int64_t first = from.size * part / threads_;
-      const std::int64_t last = from.size * (part + 1) / threads_;
-      std::memcpy(to.data + first, from.data + first, (last - first) * sizeof(float));
+    for (std::int64_t first = 0; first < from.size; first += kRun) {
+      const std::int64_t count = std::min(kRun, from.size - first);
+      kernels::cpu::copy_rows(as_matrix(from.subspan(first, count), 1, count), 0,
+                              as_matrix(to.subspan(first, count), 1, count), true);
     }
   }
 

@@ -210,7 +210,8 @@ ColumnBands::ColumnBands(Context& context, CsrView csr, kernels::Reduction reduc
                       arrays.places.data(), arrays.weights.data()});
     band = {};
   }
-  view_ = {bands_, rest_->view()};
+  constexpr std::int64_t kLongRow = 25;
+  view_ = {bands_, rest_->view(), csr.entries > kLongRow * csr.rows};
 }
 
 }  // namespace hopvec

@@ -20,10 +20,6 @@ class ColumnBands {
 
   /// Null if it is empty.
   [[nodiscard]] const kernels::BandedRows* view() const { return rest_ ? &view_ : nullptr; }
-  /// Whether an fp32 aggregation of this width goes by them.
-  [[nodiscard]] bool serve(std::int64_t width) const {
-    return rest_ && view_.suit(width, sizeof(float));
-  }
 
  private:
   struct Arrays {

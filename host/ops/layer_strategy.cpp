@@ -40,9 +40,9 @@ LayerStrategy choose_strategy(const OpCall& call, const AggregationPlan& plan,
   }
   if (options.strategy != LayerStrategy::Auto) return options.strategy;
   // Bands save more on the gather of long rows than fusion saves on the passes after it.
-  constexpr std::int64_t kLongRow = 25;
-  const bool banded = shape.entries > kLongRow * shape.rows &&
-                      data_of(plan).forward_bands.serve(shape.neighbor_width);
+  const kernels::BandedRows* bands = data_of(plan).forward_bands.view();
+  const bool banded =
+      bands != nullptr && bands->has_long_rows && bands->suit(shape.neighbor_width, sizeof(float));
   const bool fused = fusion == Fusion::Worthwhile && !banded;
   if (linear && differentiable && transform_first_moves_less(shape, plan.cols(), fused)) {
     return LayerStrategy::TransformFirst;

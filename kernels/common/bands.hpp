@@ -29,11 +29,14 @@ struct Band {
 struct BandedRows {
   std::span<const Band> bands;  ///< At least one, and none has more columns than the first.
   PlannedRows rest;             ///< Always a sum: its weights include a mean's divisor.
+  /// Then the gather is nearly all the work, and the bands' own passes over the result are cheap.
+  bool has_long_rows = false;
 
-  /// A smaller x mostly stays in the cache as it is, and a narrower one leaves slices half empty.
+  /// Whether they are faster for an x of this width. A small x mostly stays in the cache as it is.
   [[nodiscard]] bool suit(std::int64_t width, std::int64_t element_bytes) const {
-    constexpr std::int64_t kLeastBytes = 2 * kBandColumns * kSliceWidth * sizeof(float);
-    return width >= kSliceWidth && rest.csr.cols * width * element_bytes > kLeastBytes;
+    // Where the two ways were measured to break even. A band holds bf16 widened.
+    const std::int64_t least_mib = has_long_rows ? 12 : element_bytes == sizeof(float) ? 36 : 96;
+    return width >= kSliceWidth && rest.csr.cols * width * element_bytes > least_mib << 20;
   }
 };
 

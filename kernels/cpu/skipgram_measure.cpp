@@ -26,7 +26,8 @@ constexpr int kHalf = kTilePositions / 2;
 /// misses over the products.
 class Lookahead {
  public:
-  HWY_INLINE Lookahead(const SkipGramArgs& args, const Tile& tile, const TileWork& next, bool to_write)
+  HWY_INLINE Lookahead(const SkipGramArgs& args, const Tile& tile, const TileWork& next,
+                       bool to_write)
       : embeddings_(args.embeddings), next_(next), to_write_(to_write) {
     const int shared = tile.first_context + tile.contexts - next.tile.first_context;
     target_ = next.tile.walk == tile.walk ? shared : 0;
@@ -98,7 +99,8 @@ HWY_INLINE void store_four_sums(D d, const hn::Vec<D> (&v)[4], float* out) {
 
 /// Scores the targets from `first` against one half of the positions.
 template <class D>
-HWY_INLINE void score_half(D d, const Columns<D> columns, const TileWork& work, int first, int half) {
+HWY_INLINE void score_half(D d, const Columns<D> columns, const TileWork& work, int first,
+                           int half) {
   const float* rows[kPatch<D>];
   hn::Vec<D> sums[kPatch<D>][kHalf];
   for (int b = 0; b < kPatch<D>; ++b) {
@@ -179,7 +181,8 @@ HWY_INLINE void gather_steps(D d, const Columns<D> columns, const TileWork& work
 #pragma GCC unroll 4
     for (int b = 0; b < kCount; ++b) {
       const auto step = hn::Mul(sums[i][b], hn::Set(d, rates[position]));
-      hn::Store(b + 1 < kCount ? step : columns.once(step, first + b), d, steps + packed<D>(first + b, position));
+      hn::Store(b + 1 < kCount ? step : columns.once(step, first + b), d,
+                steps + packed<D>(first + b, position));
     }
   }
 }
@@ -215,8 +218,8 @@ HWY_INLINE void measure(D d, const SkipGramArgs& args, const RateCap& cap, TileW
   }
 }
 
-void measure_any(const SkipGramArgs& args, const RateCap& cap, TileWork& work,
-                 const TileWork& next, bool steps_next) {
+void measure_any(const SkipGramArgs& args, const RateCap& cap, TileWork& work, const TileWork& next,
+                 bool steps_next) {
   if (args.contexts.cols < kFloatLanes) return measure(Single(), args, cap, work, next, steps_next);
   measure(Floats(), args, cap, work, next, steps_next);
 }

@@ -18,8 +18,8 @@ namespace {
 
 /// Adds kCount vectors, from `first`, of the steps of the listed targets.
 template <int kTargets, int kCount, class D>
-HWY_INLINE void step_patch(D d, const Columns<D> columns, const float* centres, const float* const* pulls,
-                           float* const* rows, std::int64_t first) {
+HWY_INLINE void step_patch(D d, const Columns<D> columns, const float* centres,
+                           const float* const* pulls, float* const* rows, std::int64_t first) {
   hn::Vec<D> sums[kTargets][kCount];
 #pragma GCC unroll 8
   for (int i = 0; i < kTilePositions; ++i) {
@@ -43,7 +43,8 @@ HWY_INLINE void step_patch(D d, const Columns<D> columns, const float* centres, 
 }
 
 template <int kTargets, class D>
-HWY_INLINE void step_targets(D d, const Columns<D> columns, const TileWork& work, const int* listed) {
+HWY_INLINE void step_targets(D d, const Columns<D> columns, const TileWork& work,
+                             const int* listed) {
   const float* centres = work.centres;
   const float* pulls[kTargets];
   float* rows[kTargets];
@@ -52,7 +53,8 @@ HWY_INLINE void step_targets(D d, const Columns<D> columns, const TileWork& work
     rows[t] = work.target_rows[listed[t]];
   }
   std::int64_t k = 0;
-  for (; k + 4 <= columns.vectors; k += 4) step_patch<kTargets, 4>(d, columns, centres, pulls, rows, k);
+  for (; k + 4 <= columns.vectors; k += 4)
+    step_patch<kTargets, 4>(d, columns, centres, pulls, rows, k);
   for (; k < columns.vectors; ++k) step_patch<kTargets, 1>(d, columns, centres, pulls, rows, k);
 }
 

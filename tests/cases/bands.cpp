@@ -75,13 +75,14 @@ TEST_F(Bands, MatchTheReference) {
 TEST_F(Bands, ServeBothPassesOfALargeResult) {
   constexpr int kNodes = 30000;
   constexpr int kWidth = 144;
-  const Csr csr = random_csr({.rows = kNodes, .cols = kNodes, .most_entries = 12});
+  const Csr csr = random_csr({.rows = kNodes, .cols = kNodes, .most_entries = 54});
   const HostMatrix<> x = random_matrix(kNodes, kWidth, 1);
   for (const Reduce reduce : {Reduce::Mean, Reduce::Gcn}) {
     const auto run = [&](Context& context) {
       const AggregationPlan plan(context, csr.view(), {reduce});
-      EXPECT_TRUE(data_of(plan).forward_bands.serve(kWidth) &&
-                  data_of(plan).transpose_bands.serve(kWidth));
+      for (const auto* banded : {bands_of(plan), data_of(plan).transpose_bands.view()}) {
+        EXPECT_TRUE(banded && banded->suit(kWidth, sizeof(float)));
+      }
       Matrix<> out(context, x.view());
       Matrix<> gradient(context, x.view());
       aggregate(context, plan, x.view(), out.view());
