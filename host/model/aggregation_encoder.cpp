@@ -60,7 +60,7 @@ std::unique_ptr<Stage> make_first_stage(const NetworkSetup& setup, const LayerSe
                                         InputDropout dropout) {
   Context& context = setup.context;
   const bool scale = std::get<AggregationEncoder>(setup.architecture.encoder).scale_features;
-  if (has_sparse_features(setup) && layer.plan.reduce() != Reduce::Max) {
+  if (check_features(setup).sparse && layer.plan.reduce() != Reduce::Max) {
     return make_transform_first_stage(context, layer,
                                       sparse_input(context, sparse_features(setup.features, scale),
                                                    dropout, setup.parameters.trained()));
@@ -109,6 +109,11 @@ void add_rounds(Context& context, const Architecture& architecture, Parameters& 
 }
 
 }  // namespace
+
+bool aggregates_apart(const Encoder& encoder) {
+  const auto* stack = std::get_if<AggregationEncoder>(&encoder);
+  return stack != nullptr && stack->aggregator != Aggregator::MaxPool;
+}
 
 Reduce reduce_of(Aggregator aggregator) {
   switch (aggregator) {

@@ -30,6 +30,9 @@ std::unique_ptr<Network> make_network(const NetworkSetup& setup);
 std::vector<TensorSpec> aggregation_tensors(const Architecture& architecture);
 void add_aggregation_stages(const NetworkSetup& setup, Network& network);
 
+/// Whether it is a stack whose layers aggregate their inputs as they are, which lets a sample or a
+/// block of rows be aggregated apart from the rest of the layer.
+bool aggregates_apart(const Encoder& encoder);
 Reduce reduce_of(Aggregator aggregator);
 /// Of an aggregation encoder, with the one that gives logits.
 std::size_t aggregating_layers(const Architecture& architecture);
@@ -44,7 +47,7 @@ struct ResidentInput {
       {};  ///< Of a batch: the first plan's rows, which start with the others'.
 };
 
-/// The input's matrices must outlive it. Not for Aggregator::MaxPool, and it has no readout.
+/// The input's matrices must outlive it. Only where aggregates_apart(), and it has no readout.
 std::unique_ptr<Network> make_resident_stack(Context& context, const Architecture& architecture,
                                              Parameters& parameters, const ResidentInput& input,
                                              bool trained);

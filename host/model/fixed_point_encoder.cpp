@@ -113,7 +113,7 @@ void add_fixed_point_stage(const NetworkSetup& setup, Network& network) {
   const auto& encoder = std::get<FixedPointEncoder>(setup.architecture.encoder);
   const InputDropout dropout{setup.architecture.readout ? 0 : encoder.dropout};
   std::unique_ptr<StageInput> input;
-  if (has_sparse_features(setup)) {
+  if (check_features(setup).sparse) {
     input = sparse_input(setup.context, sparse_features(setup.features, encoder.scale_features),
                          dropout, setup.parameters.trained());
   } else {

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "host/graph/csr.hpp"
-#include "host/model/features.hpp"
 #include "host/ops/aggregate.hpp"
 #include "host/ops/dense.hpp"
 #include "host/runtime/require.hpp"
@@ -133,12 +132,12 @@ std::unique_ptr<StageInput> sparse_input(Context& context, const Csr& x, InputDr
   return std::make_unique<SparseInput>(context, x, dropout, trained);
 }
 
-bool has_sparse_features(const NetworkSetup& setup) {
+FeatureSummary check_features(const NetworkSetup& setup) {
   const FeatureSummary summary = summarize(setup.features, setup.graph.nodes());
   require(summary.width == setup.architecture.inputs,
           "the features have {} columns, but the model was trained on {}", summary.width,
           setup.architecture.inputs);
-  return summary.sparse;
+  return summary;
 }
 
 }  // namespace hopvec

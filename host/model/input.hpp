@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "host/model/encoders.hpp"
+#include "host/model/features.hpp"
 #include "host/model/stage.hpp"
 
 namespace hopvec {
@@ -68,7 +69,7 @@ std::unique_ptr<DenseInput> dense_input(Context& context, const Source& x, Input
 std::unique_ptr<StageInput> sparse_input(Context& context, const Csr& x, InputDropout dropout,
                                          bool trained);
 
-/// Whether the features are best as a sparse input. Throws Error unless they fit the setup.
-bool has_sparse_features(const NetworkSetup& setup);
+/// Throws Error unless the features fit the graph and the model.
+FeatureSummary check_features(const NetworkSetup& setup);
 
 }  // namespace hopvec

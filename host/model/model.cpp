@@ -18,7 +18,7 @@ enum class Result { Embeddings, Logits };
 
 HostMatrix<> infer_in_blocks_that_fit(const NetworkSetup& setup, std::size_t layers) {
   constexpr std::int64_t kMostRows = 4096;
-  has_sparse_features(setup);  // For its checks.
+  check_features(setup);
   PlacedGraph graph = place_on_host(setup);
   for (std::int64_t rows = kMostRows;; rows /= 2) {
     try {
@@ -35,16 +35,16 @@ HostMatrix<> infer(Context& context, const Model::Data& data, Result result, con
                    const Features& features, const Csr* subgraphs = nullptr) {
   Parameters parameters(context, tensor_specs(data.architecture), *data.tensors);
   const NetworkSetup setup{context, data.architecture, parameters, graph, features, subgraphs};
-  const auto* stack = std::get_if<AggregationEncoder>(&data.architecture.encoder);
+  const Encoder& encoder = data.architecture.encoder;
   try {
     const auto network = make_network(setup);
     return result == Result::Logits ? to_host(context, network->forward({})) : network->embed();
   } catch (const OutOfMemory&) {
-    if (stack == nullptr || stack->aggregator == Aggregator::MaxPool || subgraphs != nullptr) throw;
+    if (!aggregates_apart(encoder) || subgraphs != nullptr) throw;
   }
   return infer_in_blocks_that_fit(setup, result == Result::Logits
                                              ? aggregating_layers(data.architecture)
-                                             : stack->widths.size());
+                                             : std::get<AggregationEncoder>(encoder).widths.size());
 }
 
 HostMatrix<> subgraph_logits(Context& context, const Model::Data& data, const Graph& graph,

@@ -22,7 +22,7 @@ AggregationPlan identity_plan(Context& context, std::int64_t rows);
 
 /// The exact result of the stack's first `layers` aggregating layers, for a graph on the host. Each
 /// layer goes over every node in turn: the host aggregates a block of rows, and the device, which
-/// holds no more than that block, does the rest. Not for Aggregator::MaxPool.
+/// holds no more than that block, does the rest. Only where aggregates_apart().
 HostMatrix<> infer_in_blocks(Context& context, const Architecture& architecture,
                              Parameters& parameters, PlacedGraph& graph, std::size_t layers,
                              std::int64_t block_rows);

@@ -12,7 +12,7 @@ namespace hopvec {
 namespace {
 
 void check_shape(const Architecture& architecture, const SampledShape& shape) {
-  require(std::get<AggregationEncoder>(architecture.encoder).aggregator != Aggregator::MaxPool,
+  require(aggregates_apart(architecture.encoder),
           "the maxpool aggregator cannot be trained on sampled batches; mean, sum and max can");
   const std::size_t layers = aggregating_layers(architecture);
   require(shape.fanout.size() == layers,

@@ -13,6 +13,7 @@
 #include <string>
 #include <vector>
 
+#include "host/model/encoders.hpp"
 #include "host/runtime/counting_context.hpp"
 #include "host/runtime/free_memory.hpp"
 #include "host/runtime/job.hpp"
@@ -85,9 +86,7 @@ std::string advice_for(const Method& method) {
   if (std::holds_alternative<LookupEncoder>(method.encoder)) {
     return "; only deepwalk and node2vec can train in partitions";
   }
-  const auto* stack = std::get_if<AggregationEncoder>(&method.encoder);
-  if (stack == nullptr || stack->aggregator == Aggregator::MaxPool || !can_sample(method))
-    return "";
+  if (!aggregates_apart(method.encoder) || !can_sample(method)) return "";
   return "; sampled batches (--fanout) can leave the graph and the features in host memory";
 }
 
