@@ -5,10 +5,14 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <iterator>
 
 #include "host/cli/checkpoint_flags.hpp"
 #include "host/cli/scale.hpp"
+#include "host/io/embedding_file.hpp"
+#include "host/io/tu_folder.hpp"
 #include "host/runtime/free_memory.hpp"
+#include "host/runtime/job.hpp"
 
 namespace hopvec::cli {
 namespace {
@@ -19,6 +23,15 @@ bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b
   if (a.empty() || b.empty() || a == "-" || b == "-" || fs::is_other(a, ignored)) return false;
   const fs::path first = fs::weakly_canonical(fs::absolute(a), ignored);
   return !first.empty() && first == fs::weakly_canonical(fs::absolute(b), ignored);
+}
+
+/// An input, and all that may be read with it.
+std::vector<std::filesystem::path> files_of(const std::string& input) {
+  std::error_code ignored;
+  if (input.empty() || input == "-") return {};
+  if (std::filesystem::is_directory(input, ignored)) return io::tu_files(input);
+  return {input, io::names_file(input, io::EmbeddingFormat::Npy),
+          io::names_file(input, io::EmbeddingFormat::Projector)};
 }
 
 TrainingReport fit_until_signalled(Trainer& trainer, const std::string& title) {
@@ -113,18 +126,23 @@ TrainingReport fit(Trainer& trainer, const MethodEntry& entry, const Method& met
 void check_paths(const std::vector<std::string>& inputs, std::vector<std::string> outputs,
                  const Report& report) {
   if (std::ranges::count(inputs, "-") > 1) throw UsageError("only one file can be standard input");
+  if (job().ranks() > 1 && std::ranges::count(inputs, "-") > 0) {
+    throw UsageError("only one of several processes gets standard input; give a file");
+  }
   if (report.json()) outputs.emplace_back("-");
   if (std::ranges::count(outputs, "-") + std::ranges::count(outputs, "/dev/stdout") > 1) {
     throw UsageError("standard output can take only one thing: one file, or the result of --json");
   }
-  std::vector<std::string> taken = inputs;
+  std::vector<std::filesystem::path> taken;
+  for (const std::string& input : inputs)
+    std::ranges::copy(files_of(input), std::back_inserter(taken));
   for (const std::string& output : outputs) {
-    for (const std::string& other : taken) {
+    for (const std::filesystem::path& other : taken) {
       if (!is_same_file(output, other)) continue;
       throw UsageError(
           fmt::format("writing {} would overwrite another of this command's files", output));
     }
-    taken.push_back(output);
+    taken.emplace_back(output);
   }
 }
 

@@ -77,9 +77,13 @@ EmbeddingFormat embedding_format_of(const std::filesystem::path& path) {
 
 std::filesystem::path names_file(const std::filesystem::path& path, EmbeddingFormat format) {
   if (format != EmbeddingFormat::Npy && format != EmbeddingFormat::Projector) return {};
+  const bool npy = format == EmbeddingFormat::Npy;
   std::filesystem::path base = path;
-  if (lower_case(base.extension().string()) == ".gz") base.replace_extension();
-  return base.replace_extension(format == EmbeddingFormat::Npy ? ".names.txt" : ".metadata.tsv");
+  // Any other ending may be all that tells two files apart.
+  for (const char* ending : {".gz", npy ? ".npy" : ".tsv"}) {
+    if (lower_case(base.extension().string()) == ending) base.replace_extension();
+  }
+  return base += npy ? ".names.txt" : ".metadata.tsv";
 }
 
 EmbeddingFile::EmbeddingFile(const std::filesystem::path& path, EmbeddingFormat format)

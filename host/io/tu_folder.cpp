@@ -193,4 +193,13 @@ GraphCollection read_tu_folder(const fs::path& path, bool directed) {
   return collection;
 }
 
+std::vector<fs::path> tu_files(const fs::path& folder) {
+  std::vector<fs::path> files;
+  for (const char* part :
+       {"A", "graph_indicator", "graph_labels", "node_labels", "node_attributes"}) {
+    if (const auto file = Folder(folder).find(part)) files.push_back(*file);
+  }
+  return files;
+}
+
 }  // namespace hopvec::io

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <vector>
 
 #include "host/io/graph.hpp"
 #include "host/io/labels.hpp"
@@ -20,5 +21,8 @@ struct GraphCollection {
 };
 
 GraphCollection read_tu_folder(const std::filesystem::path& folder, bool directed);
+
+/// The files that reading the folder may open.
+std::vector<std::filesystem::path> tu_files(const std::filesystem::path& folder);
 
 }  // namespace hopvec::io

@@ -24,10 +24,14 @@ const HostMatrix<>* ready_features(const NetworkSetup& setup) {
                                                        : std::get_if<HostMatrix<>>(&setup.features);
 }
 
-PlacedGraph place(Context context, const NetworkSetup& setup) {
+/// A graph that is `sliced` is never aggregated whole.
+PlacedGraph place(Context context, const NetworkSetup& setup, bool sliced) {
   const AggregationEncoder& encoder = encoder_of(setup.architecture);
   Matrix<> features(context, setup.graph.nodes(), setup.architecture.inputs);
-  AggregationPlan plan(context, setup.graph.incoming(), {reduce_of(encoder.aggregator), false});
+  const CsrView rows = setup.graph.incoming();
+  const AggregationPlanOptions options{reduce_of(encoder.aggregator), false};
+  AggregationPlan plan =
+      sliced ? plan_without_bands(context, rows, options) : AggregationPlan(context, rows, options);
   if (const HostMatrix<>* ready = ready_features(setup)) {
     copy(context, ready->view(), features.view());
   } else {
@@ -43,16 +47,17 @@ AggregationPlan plan_of_rows(PlacedGraph& graph, std::int64_t first, std::int64_
   for (std::int64_t& offset : offsets) offset -= start;
   // The weights of Reduce::Gcn are normalised already.
   const Reduce reduce = graph.plan.reduce() == Reduce::Gcn ? Reduce::Sum : graph.plan.reduce();
-  return {graph.context,
-          {count, whole.cols, offsets.back(), offsets.data(), whole.indices + start,
-           whole.weights == nullptr ? nullptr : whole.weights + start},
-          {reduce, false}};
+  return plan_without_bands(
+      graph.context,
+      {count, whole.cols, offsets.back(), offsets.data(), whole.indices + start,
+       whole.weights == nullptr ? nullptr : whole.weights + start},
+      {reduce, false});
 }
 
 }  // namespace
 
 PlacedGraph place_on_device(const NetworkSetup& setup) {
-  return place(setup.context, setup);
+  return place(setup.context, setup, false);
 }
 
 PlacedGraph place_on_host(const NetworkSetup& setup) {
@@ -64,7 +69,7 @@ PlacedGraph place_on_host(const NetworkSetup& setup) {
   require_host_memory("with its features on the host",
                       4 * static_cast<double>(row_floats) * setup.graph.nodes() +
                           8 * static_cast<double>(setup.graph.incoming().entries));
-  return place(Context({.threads = backend_of(setup.context).options().threads}), setup);
+  return place(Context({.threads = backend_of(setup.context).options().threads}), setup, true);
 }
 
 AggregationPlan identity_plan(Context& context, std::int64_t rows) {

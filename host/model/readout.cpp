@@ -6,6 +6,7 @@
 
 #include "hopvec/model.hpp"
 #include "host/graph/csr.hpp"
+#include "host/runtime/context_access.hpp"
 #include "host/runtime/overloaded.hpp"
 #include "host/runtime/require.hpp"
 
@@ -123,10 +124,11 @@ Dataset batch_of(const Graph& graph, const Features& features, const Csr& subgra
 HostMatrix<> pool(Context& context, const HostMatrix<>& embeddings, const Csr& subgraphs,
                   Reduce readout) {
   check_subgraphs(subgraphs, embeddings.rows);
-  const Matrix<> input(context, embeddings.view());
-  const auto stage = make_readout_stage(context, input.view(), subgraphs, readout);
-  stage->forward(context, {});
-  return to_host(context, stage->output());
+  // Where the embeddings lie: they may not fit the device, and a copy costs as much as pooling.
+  Context host({.threads = backend_of(context).options().threads});
+  const auto stage = make_readout_stage(host, embeddings.view(), subgraphs, readout);
+  stage->forward(host, {});
+  return to_host(host, stage->output());
 }
 
 }  // namespace hopvec

@@ -42,9 +42,12 @@ class ResidentNetwork final : public SampledNetwork {
                     graph.features.view()},
                    false);
     // A GPU would have to wait for the host to learn each hop's size.
-    if (home().device().kind == DeviceKind::Cpu) sampler.merge_repeats();
+    if (home().device().kind != DeviceKind::Cpu) return;
+    reserve_work_space();
+    sampler.merge_repeats();
   }
 
+  [[nodiscard]] bool streamed() const override { return false; }
   MatrixView<float> inlet(MatrixView<float> target) override { return target; }
 
   void step(std::int64_t number, std::uint64_t /*seed*/, const Fill& fill,
@@ -64,6 +67,15 @@ class ResidentNetwork final : public SampledNetwork {
   HostMatrix<> embed() override { return exact_->embed(); }
 
  private:
+  /// By a pass at full size, after which no merged batch needs more.
+  void reserve_work_space() {
+    const Pass pass{.training = true};
+    zero(home(), batch());
+    forward(pass);
+    zero(home(), sampled_->output_gradient());
+    sampled_->backward(pass);
+  }
+
   std::unique_ptr<Network> sampled_;
   std::unique_ptr<Network> exact_;
 };
@@ -94,6 +106,8 @@ class StreamedNetwork final : public SampledNetwork {
     }
     sampled_ = make_resident_stack(context_, architecture_, parameters_, input, true);
   }
+
+  [[nodiscard]] bool streamed() const override { return true; }
 
   MatrixView<float> inlet(MatrixView<float> target) override {
     const MatrixView<float> source =
@@ -133,7 +147,8 @@ class StreamedNetwork final : public SampledNetwork {
 
   /// `hop` has not sampled yet, so each slot still reads its own column.
   AggregationPlan mirror(const AggregationPlan& hop) {
-    AggregationPlan plan(context_, data_of(hop).forward.view().csr, {hop.reduce()});
+    AggregationPlan plan =
+        plan_without_bands(context_, data_of(hop).forward.view().csr, {hop.reduce()});
     const SlotArrays from = slots_of(hop);
     const SlotArrays to = slots_of(plan);
     shipment_.add(from.columns, to.columns);

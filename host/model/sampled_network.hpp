@@ -30,6 +30,7 @@ class SampledNetwork {
   virtual ~SampledNetwork() = default;
 
   [[nodiscard]] Context& home() { return sampler.graph().context; }
+  [[nodiscard]] virtual bool streamed() const = 0;
   /// At home. kNoNode pads it.
   [[nodiscard]] Span<NodeId> batch() { return sampler.batch(); }
   /// Where a Fill writes what its step is to find in `target`, which is packed and on the device.
@@ -42,6 +43,8 @@ class SampledNetwork {
   virtual MatrixView<const float> forward(const Pass& pass) = 0;
   /// After forward(), on the device: i where the batch's element i is a node, or else kNoNode.
   [[nodiscard]] virtual Span<const NodeId> present() const = 0;
+  /// The rows of the latest sample that the first layer computes.
+  [[nodiscard]] std::int64_t reached() const { return sampler.input().plans.front().rows(); }
   /// What forward() runs, for the backward pass.
   [[nodiscard]] virtual Network& sampled() = 0;
 

@@ -6,6 +6,7 @@
 
 #include "host/graph/csr.hpp"
 #include "host/ops/op_call.hpp"
+#include "host/runtime/access.hpp"
 
 namespace hopvec {
 namespace {
@@ -54,7 +55,7 @@ Csr gcn_normalized(const OpCall& call, CsrView csr) {
   return result;
 }
 
-void add_transpose(Context& context, CsrView csr, AggregationPlan::Data& plan) {
+void add_transpose(Context& context, CsrView csr, bool bands, AggregationPlan::Data& plan) {
   std::vector<std::int32_t> positions;
   Csr transposed = transpose(csr, plan.reduce == Reduce::Max ? &positions : nullptr);
   if (plan.reduce == Reduce::Mean) {
@@ -64,25 +65,34 @@ void add_transpose(Context& context, CsrView csr, AggregationPlan::Data& plan) {
     }
   }
   plan.transpose.emplace(context, transposed.view());
-  if (plan.reduce != Reduce::Max) {
+  if (bands && plan.reduce != Reduce::Max) {
     plan.transpose_bands = ColumnBands(context, transposed.view(), kernels::Reduction::Sum);
   }
   plan.positions = Buffer<std::int32_t>(context, positions);
 }
 
-}  // namespace
-
-AggregationPlan::AggregationPlan(Context& context, CsrView rows,
-                                 const AggregationPlanOptions& options) {
+AggregationPlan::Data planned(Context& context, CsrView rows, const AggregationPlanOptions& options,
+                              bool bands) {
   const OpCall call(context, "AggregationPlan");
   const CheckedCsr checked(context, rows, "AggregationPlan");
   const bool gcn = options.reduce == Reduce::Gcn;
   const Csr normalized = gcn ? gcn_normalized(call, checked.view()) : Csr{};
   const CsrView csr = gcn ? normalized.view() : checked.view();
-  Data data{options.reduce, ScheduledRows(context, csr)};
-  data.forward_bands = ColumnBands(context, csr, data.reduction());
-  if (options.backward) add_transpose(context, csr, data);
-  data_ = std::make_shared<Data>(std::move(data));
+  AggregationPlan::Data data{options.reduce, ScheduledRows(context, csr)};
+  if (bands) data.forward_bands = ColumnBands(context, csr, data.reduction());
+  if (options.backward) add_transpose(context, csr, bands, data);
+  return data;
+}
+
+}  // namespace
+
+AggregationPlan::AggregationPlan(Context& context, CsrView rows,
+                                 const AggregationPlanOptions& options)
+    : data_(std::make_shared<Data>(planned(context, rows, options, true))) {}
+
+AggregationPlan plan_without_bands(Context& context, CsrView rows,
+                                   const AggregationPlanOptions& options) {
+  return Access::wrap<AggregationPlan>(planned(context, rows, options, false));
 }
 
 std::int64_t AggregationPlan::rows() const {

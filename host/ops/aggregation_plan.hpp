@@ -25,4 +25,8 @@ struct AggregationPlan::Data {
   }
 };
 
+/// For a plan whose entries will be rewritten, or that is used too little to repay its bands.
+AggregationPlan plan_without_bands(Context& context, CsrView rows,
+                                   const AggregationPlanOptions& options);
+
 }  // namespace hopvec

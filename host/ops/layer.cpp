@@ -29,7 +29,7 @@ MatrixView<T> lazily(Context& context, Matrix<T>& memory, Extent rows, std::int6
   return memory.view().row_block(0, rows.now);
 }
 
-// GEMM reads fp32, so bf16 is widened into `staging`.
+// GEMM reads fp32, so bf16 is widened into `staging`. No sampled block is given bf16.
 template <typename T>
 MatrixView<const float> as_fp32(Context& context, MatrixView<const T> x, Matrix<>& staging) {
   if constexpr (std::is_same_v<T, float>) {
@@ -48,7 +48,7 @@ class Layer::State {
       : plan_(plan),
         options_(options),
         shape_(checked_layer_shape(call, plan, options)),
-        most_rows_(plan.rows()),
+        full_(shape_),
         most_cols_(plan.cols()),
         strategy_(choose_strategy(call, plan, shape_, options)) {}
 
@@ -109,7 +109,7 @@ class Layer::State {
     const auto part = [&]<typename T>(const char* name, bool needed, MatrixView<T> given,
                                       Matrix<T>& own, std::int64_t cols) -> MatrixView<T> {
       if (!needed) return {};
-      if (!callers) return lazily(context, own, {shape_.rows, most_rows_}, cols);
+      if (!callers) return lazily(context, own, {shape_.rows, full_.rows}, cols);
       call.matrix(name, given, shape_.rows, cols);
       return given;
     };
@@ -193,20 +193,22 @@ class Layer::State {
                      MatrixView<const float> z_gradient, LayerGradients& owed) const {
     const bool with_self = share_memory(owed) && owed.self.rows == owed.neighbors.rows &&
                            owed.self.cols == owed.neighbors.cols;
-    const FusedLayerShape reverse{.rows = plan_.cols(),
-                                  .entries = shape_.entries,
-                                  .neighbor_width = shape_.out_width,
-                                  .self_width = with_self ? shape_.out_width : 0,
-                                  .out_width = shape_.neighbor_width,
-                                  .combine = with_self ? shape_.combine : Combine::None};
+    FusedLayerShape reverse{.rows = most_cols_,
+                            .entries = full_.entries,
+                            .neighbor_width = shape_.out_width,
+                            .self_width = with_self ? shape_.out_width : 0,
+                            .out_width = shape_.neighbor_width,
+                            .combine = with_self ? shape_.combine : Combine::None};
     const auto& transpose = data_of(plan_).transpose;
     // It multiplies a row for each column, and a sampled block has many times more of those.
-    const bool wide = most_cols_ > 2 * most_rows_;
+    const bool wide = most_cols_ > 2 * full_.rows;
     if (wide || owed.neighbors.empty() || !transpose || plan_.reduce() == Reduce::Max ||
         backend.fusion(reverse) != Fusion::Worthwhile ||
-        transform_first_moves_less(reverse, shape_.rows, true)) {
+        transform_first_moves_less(reverse, full_.rows, true)) {
       return;
     }
+    reverse.rows = plan_.cols();
+    reverse.entries = shape_.entries;
     backend.fused_layer({.shape = reverse,
                          .rows = transpose->view(),
                          .neighbors = z_gradient,
@@ -245,7 +247,7 @@ class Layer::State {
     }
     if (gradients.neighbors.empty()) return;
     const MatrixView<float> gradient =
-        lazily(context, aggregate_gradient_, {shape_.rows, most_rows_}, shape_.neighbor_width);
+        lazily(context, aggregate_gradient_, {shape_.rows, full_.rows}, shape_.neighbor_width);
     matmul(context, z_gradient, neighbor_part(in.weights), gradient, {.transpose_b = true});
     aggregate_backward(context, plan_, gradient, gradients.neighbors, {.argmax = tape_.argmax});
   }
@@ -269,7 +271,7 @@ class Layer::State {
   AggregationPlan plan_;
   LayerOptions options_;
   FusedLayerShape shape_;
-  std::int64_t most_rows_;
+  FusedLayerShape full_;  // Of the plan before it shrinks. Every choice goes by it.
   std::int64_t most_cols_;
   LayerStrategy strategy_;
   bool has_run_ = false;

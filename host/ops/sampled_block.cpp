@@ -16,6 +16,8 @@
 namespace hopvec {
 namespace {
 
+static_assert(kMostFanout <= kCpuChunkLength, "a block that is resized must have no hubs");
+
 AggregationPlan plan_of_slots(Context& context, const AggregationPlan& whole,
                               const BlockShape& shape) {
   const OpCall call(context, "SampledBlock");
@@ -25,7 +27,6 @@ AggregationPlan plan_of_slots(Context& context, const AggregationPlan& whole,
       shape.rows >= 1 && shape.rows <= std::numeric_limits<NodeId>::max() / (shape.fanout + 1),
       "{} rows of {} slots are not from 1 to 2^31 - 1 nodes", shape.rows, shape.fanout);
   const std::int64_t count = shape.rows * shape.fanout;
-  // No column is read again from afar, so the plan has no bands, which a sample would outdate.
   Csr slots{shape.rows, shape.outermost ? whole.cols() : shape.rows + count};
   for (std::int64_t row = 1; row <= shape.rows; ++row) slots.offsets.push_back(row * shape.fanout);
   slots.indices.resize(count);
@@ -33,9 +34,9 @@ AggregationPlan plan_of_slots(Context& context, const AggregationPlan& whole,
   if (!shape.outermost) {
     std::iota(slots.indices.begin(), slots.indices.end(), static_cast<NodeId>(shape.rows));
   }
-  return {context,
-          slots.view(),
-          {whole.reduce() == Reduce::Max ? Reduce::Max : Reduce::Sum, !shape.outermost}};
+  return plan_without_bands(
+      context, slots.view(),
+      {whole.reduce() == Reduce::Max ? Reduce::Max : Reduce::Sum, !shape.outermost});
 }
 
 template <typename T>

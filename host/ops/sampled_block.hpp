@@ -27,9 +27,8 @@ struct SlotArrays {
 /// Only the owner of a plan may write it.
 SlotArrays slots_of(const AggregationPlan& plan);
 
-/// One hop of a mini-batch: a rectangular plan in which each row has `fanout` slots. Sampling
-/// leaves its structure alone, so it is scheduled and transposed once, and a GPU can replay the
-/// step.
+/// One hop of a mini-batch: a rectangular plan in which each row has `fanout` slots. A GPU keeps
+/// that structure, so that it can replay the step. The host may shrink it to each sample.
 class SampledBlock {
  public:
   SampledBlock(Context& context, AggregationPlan whole, const BlockShape& shape);

@@ -16,9 +16,8 @@ using kernels::Segment;
 // It fixes the order of summation, so it depends on nothing but the matrix and the kind of device.
 // A GPU walks a chunk at memory latency, which must stay short next to the whole kernel.
 std::int32_t chunk_length_for(DeviceKind device, std::int64_t entries) {
-  constexpr std::int32_t kOnCpu = 1024;
   constexpr std::uint64_t kChunksToFillGpu = 32768;
-  if (device == DeviceKind::Cpu) return kOnCpu;
+  if (device == DeviceKind::Cpu) return kCpuChunkLength;
   return static_cast<std::int32_t>(
       std::clamp<std::uint64_t>(std::bit_floor(entries / kChunksToFillGpu), 64, 256));
 }

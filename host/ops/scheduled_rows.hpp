@@ -5,6 +5,8 @@
 
 namespace hopvec {
 
+inline constexpr std::int32_t kCpuChunkLength = 1024;
+
 /// Owns a copy of a sparse matrix, and its schedule, on a context's device.
 class ScheduledRows {
  public:

@@ -13,7 +13,7 @@ struct Access {
   }
   template <typename Owner>
   static Owner wrap(typename Owner::Data data) {
-    return Owner(std::make_shared<const typename Owner::Data>(std::move(data)));
+    return Owner(std::make_shared<typename Owner::Data>(std::move(data)));
   }
 };
 

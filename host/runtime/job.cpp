@@ -38,7 +38,9 @@ void Job::join() {
       "support for several processes, which is built where MPI is found,", "libhopvec_mpi.so",
       "hopvec_make_mpi_link", RTLD_GLOBAL)());
   place_ = host_->place();
-  require(ranks() > 1, "the launcher is of another MPI than the one that hopvec was built with");
+  require(ranks() > 1,
+          "the launcher is of another MPI than the one that hopvec was built with; to run one "
+          "process on its own, unset PMI_SIZE and OMPI_COMM_WORLD_SIZE");
 }
 
 void Job::finish() {

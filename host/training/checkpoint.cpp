@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/runtime/context_access.hpp"
 #include "host/runtime/job.hpp"
 #include "host/runtime/output_file.hpp"
 #include "host/runtime/require.hpp"
@@ -61,6 +62,9 @@ std::string differences(const Metadata& saved, const Metadata& current) {
     const std::string was = value_in(saved, entry.first);
     const std::string is = value_in(current, entry.first);
     if (was != is) lines += fmt::format("\n  {}: was {}; is now {}", entry.first, was, is);
+    if (was != is && (entry.first == "partitions" || entry.first == "streamed")) {
+      lines += ", which follows from the memory limit";
+    }
   }
   return lines;
 }
@@ -79,6 +83,9 @@ Checkpoint::Checkpoint(const TrainingSetup& setup, const Training& training)
   // A CPU and a GPU may cut an epoch differently, and a step's number would then mean another walk.
   identity_["steps_per_epoch"] = std::to_string(training.steps_per_epoch());
   if (training.partitions() > 1) identity_["partitions"] = std::to_string(training.partitions());
+  if (training.streamed() && backend_of(context_).options().deterministic) {
+    identity_["streamed"] = "true";
+  }
   saved_at_ = Clock::now();
 }
 

@@ -50,6 +50,7 @@ class SampledLabelTraining final : public Training {
   }
 
   [[nodiscard]] std::int64_t steps_per_epoch() const override { return batches_; }
+  [[nodiscard]] bool streamed() const override { return network_->streamed(); }
 
   void step(std::int64_t number) override {
     const std::int64_t batch = number % batches_;

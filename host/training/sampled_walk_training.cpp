@@ -74,6 +74,7 @@ class SampledWalkTraining final : public Training {
   }
 
   [[nodiscard]] std::int64_t steps_per_epoch() const override { return batch_.per_epoch; }
+  [[nodiscard]] bool streamed() const override { return network_->streamed(); }
 
   void step(std::int64_t number) override {
     job().count({.pairs_trained = batch_.pairs()});

@@ -28,6 +28,7 @@ inline bool is_skipgram(const Method& method) {
 
 /// The walks in a step on whole tables: enough to fill the device, and few enough for progress to
 /// show. Each step also clears a count for every node.
+/// Checkpoints count steps of this size, so it is part of their format.
 inline std::int64_t whole_table_batch(Device device, std::int64_t nodes,
                                       const WalkSimilarity& walks) {
   const std::int64_t tokens =

@@ -44,6 +44,8 @@ class Training {
   [[nodiscard]] virtual TrainingState state() { refuse_checkpoints(); }
   /// Of the tables in state(), whose order of rows depends on it.
   [[nodiscard]] virtual int partitions() const { return 1; }
+  /// Whether its batches come from host memory, which rounds differently.
+  [[nodiscard]] virtual bool streamed() const { return false; }
   /// Overwrites the first embeddings with rows of their width.
   virtual void start_from(const StartingRows& /*rows*/) {
     throw Error("only a lookup table that is trained by gradient steps can start from embeddings");

@@ -61,7 +61,8 @@ class Model {
   std::shared_ptr<const Data> data_;
 };
 
-/// One vector for each row of `subgraphs`: the Sum, Mean or Max of its nodes' embeddings.
+/// One vector for each row of `subgraphs`: the Sum, Mean or Max of its nodes' embeddings. It is
+/// computed on the host, with the context's threads and outside its memory limit.
 HOPVEC_API HostMatrix<> pool(Context& context, const HostMatrix<>& embeddings, const Csr& subgraphs,
                              Reduce readout);
 

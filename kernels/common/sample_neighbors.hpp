@@ -54,7 +54,8 @@ HOPVEC_HOST_DEVICE float sample_scale(Reduction reduction, std::int32_t degree, 
   return static_cast<float>(reduction == Reduction::Sum ? degree : 1) / static_cast<float>(count);
 }
 
-/// A spare slot reads what the row's first does. It adds 0 to a sum, and never beats a maximum.
+/// A spare slot reads what the row's first does. It adds 0 to a finite sum, and never beats a
+/// maximum.
 HOPVEC_HOST_DEVICE void fill_spare_slots(const SampleNeighborsArgs& args, std::int64_t first_slot,
                                          int count) {
   const NodeId column = count > 0 ? args.columns[first_slot] : 0;

@@ -143,7 +143,7 @@ void CpuBackend::activate_backward(const ActivateBackwardArgs& args) {
   constexpr std::int64_t kWidestVector = 64;
   const Blocks blocks(args.y.rows, args.y.cols);
   const std::int64_t stride = round_up(args.y.cols, kWidestVector);
-  auto* sums = reinterpret_cast<float*>(scratch(blocks.count() * stride * sizeof(float)));
+  auto* sums = reinterpret_cast<float*>(scratch(blocks.bound() * stride * sizeof(float)));
   blocks.for_each(threads_, [&](Block rows) {
     std::fill_n(sums + rows.index * stride, stride, 0.0F);
     HWY_DYNAMIC_DISPATCH(backward_rows)(args, rows, sums + rows.index * stride);

@@ -23,7 +23,6 @@ namespace hopvec::kernels::cpu::HWY_NAMESPACE {
 namespace {
 
 constexpr Floats d;
-constexpr int kLineFloats = kCacheLine / sizeof(float);
 
 /// One band, and one slice of the columns.
 struct Pass {

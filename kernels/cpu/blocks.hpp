@@ -20,10 +20,14 @@ class Blocks {
   Blocks(std::int64_t items, std::int64_t cost) : items_(items) {
     constexpr std::int64_t kLeastWork = 16384;
     constexpr std::int64_t kMostBlocks = 512;
-    size_ = std::max(ceil_div(kLeastWork, cost), ceil_div(items, kMostBlocks));
+    const std::int64_t least_size = ceil_div(kLeastWork, cost);
+    size_ = std::max(least_size, ceil_div(items, kMostBlocks));
+    bound_ = std::min(ceil_div(items, least_size), kMostBlocks);
   }
 
   [[nodiscard]] std::int64_t count() const { return ceil_div(items_, size_); }
+  /// At least count(), and never less for more items.
+  [[nodiscard]] std::int64_t bound() const { return bound_; }
 
   template <typename Body>
   void for_each(int threads, const Body& body) const {
@@ -39,6 +43,7 @@ class Blocks {
  private:
   std::int64_t items_;
   std::int64_t size_;
+  std::int64_t bound_;
 };
 
 /// Calls body(row, first, last) on runs of columns that cover a matrix, even one of a single row.

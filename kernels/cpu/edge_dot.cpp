@@ -34,8 +34,6 @@ HWY_INLINE float dot(D d, const float* a, const float* b, std::int64_t width) {
 
 template <int kLanes>
 void dot_entries(const EdgeDotArgs& args, std::int64_t first, std::int64_t end) {
-  constexpr std::int64_t kLine = kCacheLine / sizeof(float);
-
   const std::int64_t width = args.a.cols;
   if constexpr (kLanes > 1) {
     if (width < kLanes) return dot_entries<kLanes / 2>(args, first, end);
@@ -43,12 +41,12 @@ void dot_entries(const EdgeDotArgs& args, std::int64_t first, std::int64_t end) 
   const CsrView& csr = args.rows.csr;
   const std::int64_t prefetched = worth_prefetching(args.b) ? width : 0;
   const std::int64_t ahead =
-      std::clamp<std::int64_t>(kLinesAhead * kLine / width, 2, kIndexPadding);
+      std::clamp<std::int64_t>(kLinesAhead * kLineFloats / width, 2, kIndexPadding);
   std::int64_t row = std::upper_bound(csr.offsets, csr.offsets + csr.rows, first) - csr.offsets - 1;
   for (std::int64_t entry = first; entry < end; ++row) {
     for (const std::int64_t stop = std::min(csr.offsets[row + 1], end); entry < stop; ++entry) {
       const float* soon = args.b.row(csr.indices[entry + ahead]);
-      for (std::int64_t col = 0; col < prefetched; col += kLine) prefetch_line(soon + col);
+      for (std::int64_t col = 0; col < prefetched; col += kLineFloats) prefetch_line(soon + col);
       args.out[entry] = dot(hn::CappedTag<float, kLanes>(), args.a.row(row),
                             args.b.row(csr.indices[entry]), width);
     }

@@ -14,6 +14,7 @@
 // Highway's own headers must follow foreach_target.h.
 #include <hwy/highway.h>
 
+#include "kernels/cpu/rows-inl.hpp"
 #include "kernels/cpu/walk_lanes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -21,6 +22,7 @@ namespace hopvec::kernels::HWY_NAMESPACE {
 namespace {
 
 using cpu::HWY_NAMESPACE::kLanes;
+using cpu::HWY_NAMESPACE::kLineFloats;
 using cpu::HWY_NAMESPACE::LaneRandom;
 
 constexpr int kLevelsAtOnce = kLanes * kDropoutsPerDraw;
@@ -51,7 +53,6 @@ HWY_INLINE void draw_levels(LaneRandom& random, std::uint64_t key, std::uint16_t
 }
 
 HWY_FLATTEN void drop_elements(DropoutArgs args, Block draws) {
-  constexpr int kLineFloats = 16;
   const std::int64_t end = std::min(draws.last * kDropoutsPerDraw, args.x.rows * args.pitch());
   std::uint16_t levels[kLevelsAtOnce];
   LaneRandom random;

@@ -1,4 +1,4 @@
-// out = a * b as single-threaded OpenBLAS calls on tiles that depend on the shapes alone, which
+// out = a * b as single-threaded products of tiles that depend on the shapes alone, which
 // makes the result the same at any thread count. A small result with a long inner dimension, such
 // as a weight gradient, is also cut along that dimension, and its parts are added in order.
 #include "kernels/common/matmul.hpp"
@@ -65,18 +65,23 @@ void CpuBackend::matmul(const MatmulArgs& args) {
                                           kMostPartialElements / elements}));
   const std::int64_t slice_depth = ceil_div(args.depth(), slices_wanted);
   const std::int64_t slices = ceil_div(args.depth(), slice_depth);
+  const std::int64_t tasks = tiles * slices;
   const int callers = std::min(threads_, kMostCallers);
   const std::int64_t work_floats = cpu::can_skip_zeros(args) ? cpu::kSkippingFloats : 0;
   ScratchLayout layout;
-  const auto partials = layout.add<float>((slices - 1) * elements);
-  const auto works = layout.add<float>(callers * work_floats);
+  // Bounds that never fall as a shape grows, so that a smaller batch needs no more scratch.
+  const std::int64_t most_slices =
+      std::clamp<std::int64_t>(args.depth() / kLeastSliceDepth, 1, kTasksWanted);
+  const auto partials =
+      layout.add<float>(std::min((most_slices - 1) * elements, kMostPartialElements));
+  const auto works =
+      layout.add<float>(std::min<std::int64_t>(callers, tiles * most_slices) * work_floats);
   std::byte* const memory = scratch(layout.bytes());
   const auto partial = [&](std::int64_t slice) {
     return MatrixView<float>{partials.in(memory) + (slice - 1) * elements, out.rows, out.cols,
                              out.cols};
   };
 
-  const std::int64_t tasks = tiles * slices;
   // Spare threads idle, because a smaller team would end them and the next would start them again.
 #pragma omp parallel num_threads(threads_) if (tasks > 1)
   {
@@ -84,13 +89,15 @@ void CpuBackend::matmul(const MatmulArgs& args) {
 #pragma omp for schedule(static) nowait
     for (int caller = 0; caller < callers; ++caller) {
       const std::int64_t last = (caller + 1) * tasks / callers;
-      for (std::int64_t task = caller * tasks / callers; task < last; ++task) {
+      const std::int64_t first = caller * tasks / callers;
+      float* const work = works.in(memory) + std::min<std::int64_t>(caller, first) * work_floats;
+      for (std::int64_t task = first; task < last; ++task) {
         const std::int64_t slice = task / tiles;
         multiply_tile(args, nth_block(task % tiles / col_tiles, kTileRows, out.rows),
                       nth_block(task % col_tiles, kTileCols, out.cols),
                       nth_block(slice, slice_depth, args.depth()),
                       slice == 0 ? out : partial(slice), slice == 0 && args.options.accumulate,
-                      works.in(memory) + caller * work_floats);
+                      work);
       }
     }
   }

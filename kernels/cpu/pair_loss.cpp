@@ -67,6 +67,19 @@ HWY_INLINE void list_terms(const PairLossArgs& args, std::int64_t first, Block& 
   }
 }
 
+/// Lane i of the result is the sum of the lanes of vectors[i], once kCount is the number of lanes.
+template <int kCount, class D>
+HWY_INLINE hn::Vec<D> fold(D d, const hn::Vec<D>* vectors) {
+  if constexpr (kCount == 1) {
+    return vectors[0];
+  } else {
+    const auto low = fold<kCount / 2>(d, vectors);
+    const auto high = fold<kCount / 2>(d, vectors + kCount / 2);
+    // Unqualified, because the one-lane target does not declare them.
+    return hn::Add(ConcatEven(d, high, low), ConcatOdd(d, high, low));
+  }
+}
+
 template <bool kDot, class D>
 HWY_INLINE void score(D d, const PairLossArgs& args, Block& block) {
   const auto [sources, targets] = args.tables;
@@ -90,7 +103,7 @@ HWY_INLINE void score(D d, const PairLossArgs& args, Block& block) {
       }
       sums[i] = sum;
     }
-    store_sums(d, sums, block.slopes + first);
+    hn::StoreU(fold<kLanes<D>>(d, sums), d, block.slopes + first);
   }
 }
 

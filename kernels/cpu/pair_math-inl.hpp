@@ -50,27 +50,6 @@ struct Columns {
   }
 };
 
-/// Lane i of the result is the sum of the lanes of vectors[i], once kCount is the number of lanes.
-template <int kCount, class D>
-HWY_INLINE hn::Vec<D> fold(D d, const hn::Vec<D>* vectors) {
-  if constexpr (kCount == 1) {
-    return vectors[0];
-  } else {
-    const auto low = fold<kCount / 2>(d, vectors);
-    const auto high = fold<kCount / 2>(d, vectors + kCount / 2);
-    // Unqualified, because the one-lane target does not declare them.
-    return hn::Add(ConcatEven(d, high, low), ConcatOdd(d, high, low));
-  }
-}
-
-/// sums[i] = the sum of the lanes of vectors[i], for about three instructions each.
-template <class D, int kCount>
-HWY_INLINE void store_sums(D d, const hn::Vec<D> (&vectors)[kCount], float* sums) {
-  for (int i = 0; i < kCount; i += kLanes<D>) {
-    hn::StoreU(fold<kLanes<D>>(d, vectors + i), d, sums + i);
-  }
-}
-
 /// softplus(-margin) and minus its derivative, to about 3e-7 relative, from one exponential.
 class LogisticLoss {
  public:

@@ -20,6 +20,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Floats = hn::CappedTag<float, 16>;
 inline constexpr int kFloatLanes = static_cast<int>(hn::MaxLanes(Floats()));
 inline constexpr int kCacheLine = 64;
+inline constexpr int kLineFloats = kCacheLine / sizeof(float);
 /// How far gathers prefetch: about what one core can read during one trip to memory.
 inline constexpr int kLinesAhead = 144;
 

@@ -47,7 +47,6 @@ class Lookahead {
 
  private:
   HWY_INLINE void fetch(const float* row) const {
-    constexpr int kLineFloats = kCacheLine / sizeof(float);
     for (std::int64_t col = 0; col < embeddings_.cols; col += kLineFloats) {
       // Taking a line from another core for good saves a second trip when it is stepped.
       to_write_ ? __builtin_prefetch(row + col, 1) : prefetch_line(row + col);

@@ -63,7 +63,9 @@ HWY_INLINE void weigh_terms(int window, const Tile& tile, TileWork& work) {
     for (int t = tile.contexts; t < tile.targets; ++t, weights += kTilePositions) {
       hn::Store(hn::Mul(pairs, hn::Set(d, -1.0F / kDrawsPerNegative)), d, weights);
     }
+    // The widest vectors reach one target past the last, which may not be scored.
     hn::Store(hn::Zero(d), d, weights);
+    hn::Store(hn::Zero(d), d, work.pulls + (weights - work.weights));
     work.pairs += hn::GetLane(hn::SumOfLanes(d, pairs));
   }
 }

@@ -77,10 +77,9 @@ struct Strip {
 
 /// Prefetches the rows of the next tile in equal shares.
 HWY_INLINE void prefetch_share(MatrixView<const float> next, int share, std::int64_t shares) {
-  constexpr int kLine = kCacheLine / sizeof(float);
   const auto end = std::min<std::int64_t>((share + 1) * kTileRows / shares, next.rows);
   for (std::int64_t k = share * kTileRows / shares; k < end; ++k) {
-    for (std::int64_t c = 0; c < next.cols; c += kLine) prefetch_line(next.row(k) + c);
+    for (std::int64_t c = 0; c < next.cols; c += kLineFloats) prefetch_line(next.row(k) + c);
   }
 }
 

@@ -104,6 +104,17 @@ TEST_F(Bands, ReplaceFusionOnlyForLongRows) {
   EXPECT_EQ(strategy(60), LayerStrategy::AggregateFirst);
 }
 
+TEST_F(Bands, SuitShortRowsOnlyAtLargerSizes) {
+  const AggregationPlan plan(tested,
+                             random_csr({.rows = 32768, .cols = 32768, .most_entries = 12}).view());
+  const kernels::BandedRows* banded = bands_of(plan);
+  ASSERT_NE(banded, nullptr);
+  EXPECT_FALSE(banded->suit(256, sizeof(float)));
+  EXPECT_TRUE(banded->suit(512, sizeof(float)));
+  EXPECT_FALSE(banded->suit(1024, sizeof(Bf16)));
+  EXPECT_TRUE(banded->suit(2048, sizeof(Bf16)));
+}
+
 TEST_F(Bands, DoNotHideNewWeights) {
   const Csr csr = banded_matrix(true);
   const std::vector<float> zeros(csr.indices.size());
@@ -118,6 +129,7 @@ TEST_F(Bands, AreNotMadeWhereTheyWouldNotPay) {
   Csr local = random_csr({.rows = 30000, .cols = 30000, .most_entries = 12});
   EXPECT_NE(bands_of({tested, local.view()}), nullptr);
   EXPECT_EQ(bands_of({tested, local.view(), {Reduce::Max}}), nullptr);
+  EXPECT_EQ(bands_of(plan_without_bands(tested, local.view(), {})), nullptr);
   for (NodeId row = 0; row < local.rows; ++row) {
     for (std::int64_t e = local.offsets[row]; e < local.offsets[row + 1]; ++e) {
       local.indices[e] = (row + local.indices[e] % 100) % 30000;

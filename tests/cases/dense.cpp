@@ -6,6 +6,7 @@
 #include <limits>
 #include <tuple>
 
+#include "kernels/cpu/sparse_gradient.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/matrices.hpp"
@@ -57,7 +58,7 @@ TEST_F(Dense, MatmulMatchesTheReferenceAcrossTilesAndSlices) {
 TEST_F(Dense, AWeightGradientBehindReluMatchesTheReference) {
   int turn = 0;
   for (const auto& [inputs, outputs, rows] :
-       {std::tuple{48, 16, 512}, {100, 19, 1301}, {131, 17, 577}, {49, 259, 520}, {515, 16, 513}}) {
+       {std::tuple{48, 16, 512}, {100, 19, 2001}, {131, 17, 577}, {49, 259, 520}, {515, 16, 513}}) {
     const Layout layout = kLayouts[++turn % 3];
     HostMatrix<> gradient = random_matrix(rows, outputs, 2);
     for (float& value : gradient.values) value = std::abs(value) < 0.25F * turn - 0.25F ? 0 : value;
@@ -70,7 +71,13 @@ TEST_F(Dense, AWeightGradientBehindReluMatchesTheReference) {
                       turn % 2 == 0);
       return out.read();
     };
-    EXPECT_TRUE(near(run(tested), run(reference), 1e-4)) << inputs;
+    const HostMatrix<> actual = run(tested);
+    EXPECT_TRUE(near(actual, run(reference), 1e-4)) << inputs;
+    if (tested.device().kind != DeviceKind::Cpu) continue;
+    EXPECT_TRUE(kernels::cpu::can_skip_zeros(
+        {{nullptr, rows, inputs}, {}, {nullptr, inputs, outputs}, {.transpose_a = true}, true}));
+    Context five = tested_context({.threads = 5});
+    EXPECT_EQ(run(five).values, actual.values);
   }
 }
 

@@ -1,5 +1,6 @@
 // Whole trainings on sampled batches, small enough to run under emulation.
 #include "hopvec/trainer.hpp"
+#include "host/model/sampled_network.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/datasets.hpp"
 #include "tests/support/errors.hpp"
@@ -109,6 +110,40 @@ TEST_F(TrainsOnBatches, ASeedGivesTheSameBitsAndASteadyStepAllocatesNothing) {
     EXPECT_EQ(embed(3, 7), first);
     EXPECT_NE(embed(1, 8), first);
   }
+}
+
+TEST_F(TrainsOnBatches, MergedBatchesOfAnySizeNeedNoMoreMemoryThanTheFirst) {
+  if (tested.device().kind != DeviceKind::Cpu) GTEST_SKIP() << "a GPU keeps repeats";
+  Dataset data = communities({.nodes = 3000});
+  data.features = random_matrix(3000, 64, 1);
+  data.split.validation.clear();
+  // Some of these reach about as many nodes as a product needs to take another path.
+  for (int batch_size = 40; batch_size < 340; batch_size += 5) {
+    Method method = sampled(sage(), {{10, 5}, batch_size}, 2);
+    stack(method).widths = {64};
+    Context context = tested_context();
+    Trainer trainer(context, method, data);
+    std::vector<std::size_t> bytes;
+    trainer.fit([&](const Progress&) {
+      bytes.push_back(context.memory().bytes);
+      return true;
+    });
+    EXPECT_EQ(bytes.back(), bytes.front()) << batch_size;
+  }
+}
+
+TEST_F(TrainsOnBatches, OnlyTheCpuComputesARepeatedNodeOnce) {
+  const Dataset data = sparse_graph();
+  const Method method = sampled(sage(), {{3, 3}, 6}, 1);
+  Architecture architecture = architecture_for(method.encoder, data);
+  architecture.classes = 3;
+  Parameters parameters(tested, tensor_specs(architecture), 0);
+  const auto network = make_sampled_network(
+      {tested, architecture, parameters, data.graph, data.features}, {method.sampling.fanout, 6});
+  zero(tested, network->batch());
+  network->forward({});
+  // Node 0 has no neighbour.
+  EXPECT_EQ(network->reached(), tested.device().kind == DeviceKind::Cpu ? 6 : 24);
 }
 
 TEST_F(TrainsOnBatches, RefuseWhatCannotBeSampled) {

@@ -32,6 +32,14 @@ TEST_F(MemoryLimit, SampledBatchesTrainAndPredictWhereFullBatchesAreRefused) {
   EXPECT_EQ(succeed(sampled + limit).out, succeed(sampled).out);
 }
 
+TEST_F(MemoryLimit, SubgraphsArePooledFromATableThatDoesNotFit) {
+  succeed("hopvec generate --nodes 2000 --output e && printf 'a 1\\na 2\\nb 3\\n' >s");
+  const Outcome pooled = succeed(
+      "hopvec embed --input e --subgraphs s --output - --dimensions 64 --num-walks 1 "
+      "--walk-length 5 --memory-limit 125K");
+  EXPECT_TRUE(pooled.out.starts_with("2 64\n")) << pooled.out;
+}
+
 TEST_F(MemoryLimit, RefusesWhatCannotFitAndWhatIsNoSize) {
   generate();
   const std::string embed = "hopvec embed --input edges.tsv --output z --memory-limit ";

@@ -83,6 +83,23 @@ TEST_F(Usage, OutputThatCannotBeWrittenFailsBeforeTraining) {
   EXPECT_TRUE(fails(endless + "--input cities.csv --output z", kFailure, ".csv or .npz"));
 }
 
+TEST_F(Usage, WhatIsReadWithAnInputIsNotOverwritten) {
+  generate();
+  const std::string embed = "hopvec embed --input edges.tsv --dimensions 4 --num-walks 1 ";
+  succeed(embed + "--output z.npy");
+  for (const char* flags : {"--output z.npy.gz", "--output z --output-format npy",
+                            "--output other --checkpoint z.names.txt"}) {
+    EXPECT_TRUE(fails(embed + "--init z.npy " + flags, kBadUsage, "overwrite")) << flags;
+  }
+  succeed(embed + "--init z.npy --output z.monday --output-format npy");
+  EXPECT_TRUE(std::filesystem::exists(folder / "z.monday.names.txt"));
+
+  succeed(
+      "mkdir set && printf '1, 2\\n' >set/S_A.txt && printf '1\\n1\\n' >set/S_graph_indicator.txt");
+  EXPECT_TRUE(fails("hopvec embed --input set --output set/S_A.txt", kBadUsage, "overwrite"));
+  succeed("hopvec embed --input set --output set/S_vectors.txt");
+}
+
 TEST_F(Usage, BadInputLeavesAnEarlierOutputAlone) {
   folder.write("z", "earlier");
   folder.write("bad", "1 2 1\n2 3 -1\n");

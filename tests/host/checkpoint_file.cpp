@@ -173,6 +173,9 @@ TEST_F(CheckpointFile, StreamedBatchesResumeInsideAnEpoch) {
   const auto expected = result({context, method, data});
   resumed(method).fit([](const Progress& now) { return now.steps_done < now.steps - 2; });
   EXPECT_EQ(result(resumed(method)), expected);
+  context = Context({.threads = 1, .deterministic = true});
+  EXPECT_TRUE(
+      refused("streamed: was true; is now none, which follows from the memory limit", method));
 }
 
 TEST_F(CheckpointFile, LargeTablesResumeInsideAnEpoch) {

@@ -72,6 +72,11 @@ exec "$@" pipe
   EXPECT_FALSE(std::filesystem::exists(folder / "z"));
 }
 
+TEST_F(Mpirun, StandardInputIsRefused) {
+  generate();
+  EXPECT_TRUE(fails(on(2, "hopvec embed --input - --output z <edges.tsv"), 2, "give a file"));
+}
+
 TEST_F(Mpirun, AnErrorOnOneRankEndsTheJob) {
   generate();
   EXPECT_TRUE(fails(on(2, "hopvec embed --input edges.tsv --output no/z"), 1, "rank 0: error"));

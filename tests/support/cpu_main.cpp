@@ -1,14 +1,24 @@
 // Runs the cases on the CPU back end. --vectors=avx2 or =scalar keeps it from wider vectors.
 #include <hwy/targets.h>
 
+#include <cstring>
+#include <new>
 #include <string_view>
 
 #include "tests/support/backend_test.hpp"
 
 namespace hopvec::test {
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): other back ends change the options.
 Context tested_context(ContextOptions options) {
+  // Fresh memory is all NaN, so that a kernel which reads what it has not written shows.
+  constexpr std::align_val_t kLine{64};
+  if (!options.allocator.allocate && !options.allocator.release) {
+    options.allocator = {[](std::size_t bytes) {
+                           void* memory = operator new(bytes, kLine, std::nothrow);
+                           return memory == nullptr ? nullptr : std::memset(memory, 0xFF, bytes);
+                         },
+                         [](void* memory, std::size_t) { operator delete(memory, kLine); }};
+  }
   return Context(options);
 }
 

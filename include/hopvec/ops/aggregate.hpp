@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 #include "hopvec/context.hpp"
 #include "hopvec/view.hpp"
@@ -39,6 +40,8 @@ class AggregationPlan {
 
  private:
   friend struct Access;
+  explicit AggregationPlan(std::shared_ptr<const Data> data) : data_(std::move(data)) {}
+
   std::shared_ptr<const Data> data_;
 };
 

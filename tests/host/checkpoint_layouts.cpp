@@ -1,0 +1,119 @@
+// A stored checkpoint of each layout must give the vectors that it gave when it was saved. A change
+// that only reorders parameters would keep every shape and checksum valid.
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "hopvec/trainer.hpp"
+#include "host/training/skipgram.hpp"
+#include "tests/support/scratch_folder.hpp"
+
+namespace hopvec::test {
+namespace {
+
+/// A ring with chords, whose runs of four nodes are its subgraphs if `by_subgraph`.
+Dataset ring(NodeId nodes, bool by_subgraph = false) {
+  EdgeList edges{nodes};
+  auto features = HostMatrix<>::zeros(nodes, 2);
+  for (NodeId node = 0; node < nodes; ++node) {
+    edges.sources.insert(edges.sources.end(), {node, node});
+    edges.targets.insert(edges.targets.end(), {(node + 1) % nodes, node / 3 * 3});
+    features(node, node % 2) = static_cast<float>(1 + node % 5);
+  }
+  const NodeId items = by_subgraph ? nodes / 4 : nodes;
+  Dataset data{.graph = Graph(edges), .features = features, .labels = {items, 2}};
+  for (NodeId item = 0; item < items; ++item) {
+    data.labels.indices.push_back(item % 2);
+    data.labels.offsets.push_back(item + 1);
+    data.split.train.push_back(item);
+  }
+  if (!by_subgraph) return data;
+  data.subgraphs = {items, nodes};
+  for (NodeId node = 0; node < nodes; ++node) {
+    data.subgraphs.indices.push_back(node);
+    if (node % 4 == 3) data.subgraphs.offsets.push_back(node + 1);
+  }
+  return data;
+}
+
+/// Depends on the place of each value.
+double digest(const HostMatrix<>& vectors) {
+  double sum = 0;
+  double place = 0;
+  for (const float value : vectors.values) sum += value * std::cos(++place);
+  return sum;
+}
+
+struct Layout {
+  std::string name;
+  Method method;
+  double digest;  ///< Of the embeddings after the one step that the file has taken.
+  NodeId nodes = 12;
+  std::size_t memory_limit = 0;
+};
+
+// No preset is used, because a release may change its defaults.
+std::vector<Layout> layouts() {
+  const auto on_labels = [](const Encoder& encoder, const std::vector<int>& fanout = {}) {
+    return Method{.encoder = encoder,
+                  .similarity = LabelSimilarity{},
+                  .decoder = Decoder::Classifier,
+                  .loss = Loss::Softmax,
+                  .epochs = 2,
+                  .sampling = {fanout, 4}};
+  };
+  const WalkSimilarity walks{5, 2, 2};
+  const Method skipgram{.encoder = LookupEncoder{8},
+                        .similarity = walks,
+                        .optimizer = {UpdateRule::Sgd, 0.025F},
+                        .epochs = 2};
+  const Method sampled_walks{.encoder = AggregationEncoder{{3, 3}},
+                             .similarity = walks,
+                             .epochs = 2,
+                             .sampling = {{2, 2}, 20}};
+  Method subgraphs = on_labels(AggregationEncoder{.widths = {3, 3},
+                                                  .aggregator = Aggregator::Sum,
+                                                  .combine = Combine::Sum,
+                                                  .activation = Activation::Tanh,
+                                                  .dense_layers = 1});
+  subgraphs.similarity = SubgraphLabelSimilarity{Reduce::Sum, 2};
+  const Method autoencoder{.encoder = NeighborhoodEncoder{{4, 3}},
+                           .similarity = RowSimilarity{0.1F},
+                           .decoder = Decoder::Unary,
+                           .epochs = 2};
+  return {{"partitions", skipgram, 0.231628, 100, 24000},
+          {"sampled-labels", on_labels(AggregationEncoder{{3}}, {2, 2}), -6.701513},
+          {"sampled-walks", sampled_walks, -1.914351},
+          {"maxpool", on_labels(AggregationEncoder{{3}, Aggregator::MaxPool}), -7.962731},
+          {"fixed-point", on_labels(FixedPointEncoder{3}), 1.068239},
+          {"subgraphs", subgraphs, -0.667093},
+          {"autoencoder", autoencoder, 0.665121}};
+}
+
+TEST(CheckpointLayouts, Version1GivesItsVectorsAndTrainsOn) {
+  for (const Layout& layout : layouts()) {
+    SCOPED_TRACE(layout.name);
+    const ScratchFolder folder;
+    const std::string stored =
+        std::string(HOPVEC_FIXTURES) + "/checkpoint-v1-" + layout.name + ".safetensors";
+    Context context({.threads = 1, .deterministic = true, .memory_limit = layout.memory_limit});
+    std::filesystem::copy(stored, folder / "c");
+    Trainer trainer(context, layout.method, ring(layout.nodes, layout.name == "subgraphs"),
+                    {.checkpoint = {.path = folder / "c", .resume = true}});
+    EXPECT_EQ(trainer.progress().steps_done, 1);
+    EXPECT_NEAR(digest(trainer.embeddings()), layout.digest, 1e-4);
+    EXPECT_EQ(trainer.fit().epochs, 2);
+  }
+}
+
+TEST(CheckpointLayouts, AStepOfSkipGramKeepsItsSize) {
+  const WalkSimilarity walks{80, 10, 10};
+  EXPECT_EQ(whole_table_batch({}, 10'000, walks), 6554);
+  EXPECT_EQ(whole_table_batch({}, 5'000'000, walks), 62'500);
+  EXPECT_EQ(whole_table_batch({DeviceKind::Cuda}, 5'000'000, walks), 209'716);
+}
+
+}  // namespace
+}  // namespace hopvec::test
