@@ -41,8 +41,9 @@ TEST_F(Overlap, TheNextBatchOfFeaturesArrivesWhileOneTrains) {
   training->step(0);  // It sends its own batch as well.
   simt::counts().bytes_moved_beside_work = 0;
   for (std::int64_t step = 1; step <= 3; ++step) training->step(step);
-  // Two matrices of the first layer's rows, then each node's place, label and two slots.
-  constexpr int kWords = 8 * (2 * 3 * 24 + 2 + 2 * 3);
+  // The first layer's rows of two matrices and their nodes, then each node's place, label and two
+  // slots.
+  constexpr int kWords = 8 * (3 * (2 * 24 + 1) + 2 + 2 * 3);
   EXPECT_EQ(simt::counts().bytes_moved_beside_work, sizeof(float) * 3 * kWords);
 }
 
