@@ -100,6 +100,13 @@ def score_embeddings(task: Task, outcome: Outcome, file_name: str) -> None:
         outcome.score = score(embeddings, [str(Path(task.input, "labels.tsv"))])
 
 
+def median_outcome(outcomes: list[Outcome]) -> Outcome:
+    """Or the first that failed."""
+    failed = [outcome for outcome in outcomes if outcome.error]
+    by_time = sorted(outcomes, key=lambda outcome: outcome.seconds or 0)
+    return failed[0] if failed else by_time[len(by_time) // 2]
+
+
 def compare(row: Row, plan: Plan, options: argparse.Namespace, scratch: str) -> RowResult:
     result = RowResult(row.title, peer_label(row), plan.target, plan.floor, [])
     tasks = []
@@ -110,9 +117,13 @@ def compare(row: Row, plan: Plan, options: argparse.Namespace, scratch: str) -> 
             tasks.append(
                 Task(row.name, graph, variant, options.device, options.threads, source, work)
             )
-    hopvec = [our_outcome(row, task, options) for task in tasks]
-    peers = served(peer_python(row), PEER_SCRIPTS[row.peer][0], tasks)
-    for task, ours, peer in zip(tasks, hopvec, peers, strict=True):
+    hopvec, peers = [], []
+    for _ in range(row.rounds if options.device == "cpu" else 1):
+        hopvec.append([our_outcome(row, task, options) for task in tasks])
+        peers.append(served(peer_python(row), PEER_SCRIPTS[row.peer][0], tasks))
+    for number, task in enumerate(tasks):
+        ours = median_outcome([outcomes[number] for outcomes in hopvec])
+        peer = median_outcome([outcomes[number] for outcomes in peers])
         score_embeddings(task, ours, "hopvec.txt")
         score_embeddings(task, peer, "peer.txt")
         result.cases.append(Case(f"{task.graph} {task.variant}".strip(), ours, peer))

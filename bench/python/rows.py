@@ -24,6 +24,7 @@ class Row:
     cpu: Plan | None = None
     cuda: Plan | None = None
     whole_job: bool = False  # It reads a data set's own files, and is scored.
+    rounds: int = 1  # For runs so short that one disturbance of the machine would decide them.
 
     @property
     def name(self) -> str:
@@ -40,6 +41,7 @@ ROWS = [
         "PyTorch",
         cpu=Plan(["arxiv", "products@0.1", "road", "star"], ["64", "128", "256"], 2.5, 1),
         cuda=Plan(["arxiv", "products"], ["128"]),
+        rounds=3,
     ),
     Row(
         ours.sage_layer,
@@ -67,6 +69,7 @@ ROWS = [
         cpu=Plan(["cora", "citeseer"], [""], 8),
         cuda=Plan(["cora", "citeseer"], [""]),
         whole_job=True,
+        rounds=3,
     ),
     Row(
         ours.sampled_sage,

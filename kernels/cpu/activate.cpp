@@ -35,12 +35,20 @@ class Part {
   void store(Vector value, float* to) const {
     whole_ ? hn::StoreU(value, d, to) : hn::BlendedStore(value, mask_, d, to);
   }
-  [[nodiscard]] Vector keep(Vector value) const { return hn::IfThenElseZero(mask_, value); }
 
  private:
   bool whole_;
   hn::Mask<decltype(d)> mask_;
 };
+
+/// Calls body(first, part) on each vector of a row. The whole ones are compiled without masks.
+template <typename Body>
+HWY_INLINE void for_each_part(std::int64_t cols, const Body& body) {
+  const auto lanes = static_cast<std::int64_t>(hn::Lanes(d));
+  std::int64_t c = 0;
+  for (; c + lanes <= cols; c += lanes) body(c, Part(lanes));
+  if (c < cols) body(c, Part(cols - c));
+}
 
 HWY_INLINE Vector activated(Activation activation, Vector z) {
   if (activation == Activation::Identity) return z;
@@ -67,40 +75,33 @@ HWY_INLINE Vector through_activation(Activation activation, Vector result, Vecto
 
 float row_dot(const float* a, const float* b, std::int64_t cols) {
   Vector sum = hn::Zero(d);
-  for (std::int64_t c = 0; c < cols; c += hn::Lanes(d)) {
-    const Part part(cols - c);
-    sum = hn::MulAdd(part.load(a + c), part.load(b + c), sum);
-  }
+  for_each_part(cols, [&](std::int64_t c, const Part& part)
+                          HWY_ATTR { sum = hn::MulAdd(part.load(a + c), part.load(b + c), sum); });
   return hn::GetLane(hn::SumOfLanes(d, sum));
 }
 
-void activate_rows(ActivateArgs args, Block rows) {
+HWY_FLATTEN void activate_rows(ActivateArgs args, Block rows) {
   const std::int64_t cols = args.z.cols;
   for (std::int64_t r = rows.first; r < rows.last; ++r) {
     float* z = args.z.row(r);
-    Vector squares = hn::Zero(d);
-    for (std::int64_t c = 0; c < cols; c += hn::Lanes(d)) {
-      const Part part(cols - c);
+    for_each_part(cols, [&](std::int64_t c, const Part& part) HWY_ATTR {
       Vector value = part.load(z + c);
       if (args.bias != nullptr) value = hn::Add(value, part.load(args.bias + c));
-      value = part.keep(activated(args.epilogue.activation, value));
-      squares = hn::MulAdd(value, value, squares);
-      part.store(value, z + c);
-    }
+      part.store(activated(args.epilogue.activation, value), z + c);
+    });
     float norm = 1;
     if (args.epilogue.normalize) {
-      norm = std::max(std::sqrt(hn::GetLane(hn::SumOfLanes(d, squares))), kLeastNorm);
-      for (std::int64_t c = 0; c < cols; c += hn::Lanes(d)) {
-        const Part part(cols - c);
+      norm = std::max(std::sqrt(row_dot(z, z, cols)), kLeastNorm);
+      for_each_part(cols, [&](std::int64_t c, const Part& part) HWY_ATTR {
         part.store(hn::Mul(part.load(z + c), hn::Set(d, 1 / norm)), z + c);
-      }
+      });
     }
     if (args.norms != nullptr) args.norms[r] = norm;
   }
 }
 
 /// `column_sums` is padded to whole vectors.
-void backward_rows(ActivateBackwardArgs args, Block rows, float* column_sums) {
+HWY_FLATTEN void backward_rows(ActivateBackwardArgs args, Block rows, float* column_sums) {
   const std::int64_t cols = args.y.cols;
   for (std::int64_t r = rows.first; r < rows.last; ++r) {
     const float* y = args.y.row(r);
@@ -108,8 +109,7 @@ void backward_rows(ActivateBackwardArgs args, Block rows, float* column_sums) {
     const float norm = args.epilogue.normalize ? args.norms[r] : 1;
     const bool on_sphere = args.epilogue.normalize && norm > kLeastNorm;
     const Vector along_y = hn::Set(d, on_sphere ? row_dot(y, y_gradient, cols) : 0);
-    for (std::int64_t c = 0; c < cols; c += hn::Lanes(d)) {
-      const Part part(cols - c);
+    for_each_part(cols, [&](std::int64_t c, const Part& part) HWY_ATTR {
       Vector result = part.load(y + c);
       Vector slope = part.load(y_gradient + c);
       if (args.epilogue.normalize) {
@@ -119,7 +119,7 @@ void backward_rows(ActivateBackwardArgs args, Block rows, float* column_sums) {
       slope = through_activation(args.epilogue.activation, result, slope);
       part.store(slope, args.z_gradient.row(r) + c);
       hn::StoreU(hn::Add(hn::LoadU(d, column_sums + c), slope), d, column_sums + c);
-    }
+    });
   }
 }
 

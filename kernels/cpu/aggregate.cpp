@@ -1,7 +1,8 @@
 // out[v] = the sum, mean or maximum of w * x[u] over the entries (u, w) of row v.
 //
-// Threads take runs of rows from a queue. Hubs are first reduced chunk by chunk, by all threads,
-// and a hub's chunks are merged in their own order, so the result is deterministic.
+// Threads take runs of rows, from a queue unless the result is small. Hubs are first reduced chunk
+// by chunk, by all threads, and a hub's chunks are merged in their own order, so the result is
+// deterministic.
 #include "kernels/cpu/aggregate.hpp"
 
 #include <algorithm>
@@ -93,6 +94,17 @@ void RowAggregator::merge_maxima(const Hub& hub, const Gather& row) const {
 
 namespace {
 
+/// The first row of one of `parts` runs of about equal work.
+std::int64_t first_row_of(const CsrView& csr, int part, int parts) {
+  constexpr std::int64_t kCostOfRow = 4;
+  const std::int64_t before = (csr.entries + kCostOfRow * csr.rows) * part / parts;
+  return std::partition_point(csr.offsets, csr.offsets + csr.rows,
+                              [&](const std::int64_t& offset) {
+                                return offset + kCostOfRow * (&offset - csr.offsets) < before;
+                              }) -
+         csr.offsets;
+}
+
 void gather_all(Backend& backend, int most_threads, const PlannedRows& rows, Gather gather) {
   constexpr std::int64_t kLongestRun = 512;
   const int threads = threads_for(rows.csr, gather.out.cols, most_threads);
@@ -100,6 +112,18 @@ void gather_all(Backend& backend, int most_threads, const PlannedRows& rows, Gat
   RowAggregator aggregator(rows, gather.reduction, gather.out.cols, layout);
   aggregator.reduce_chunks(gather, backend.scratch(layout.bytes()), threads);
 
+  // A small result stays in the cache of the core that wrote it, whose next operation reads about
+  // the same rows. A queue would scatter them.
+  constexpr std::int64_t kCoreCacheFloats = 256 << 10;
+  if (threads > 1 && gather.out.rows * gather.out.cols <= threads * kCoreCacheFloats) {
+#pragma omp parallel for num_threads(threads) schedule(static)
+    for (int part = 0; part < threads; ++part) {
+      const std::int64_t first = first_row_of(rows.csr, part, threads);
+      aggregator.reduce_rows(gather.rows(first, first_row_of(rows.csr, part + 1, threads) - first),
+                             first);
+    }
+    return;
+  }
   gather.stream = worth_streaming(gather.out);
   for_each_run(gather.out.rows, kLongestRun, threads, [&](std::int64_t first, std::int64_t count) {
     aggregator.reduce_rows(gather.rows(first, count), first);

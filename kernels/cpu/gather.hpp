@@ -37,7 +37,7 @@ void run(const Gather& gather);
 /// Whether rows read at random from a matrix this large are likely to miss a core's own caches.
 template <typename T>
 bool worth_prefetching(MatrixView<T> matrix) {
-  constexpr std::int64_t kCoreCacheBytes = 1 << 20;
+  constexpr std::int64_t kCoreCacheBytes = 256 << 10;
   return matrix.rows * matrix.cols * static_cast<std::int64_t>(sizeof(T)) > kCoreCacheBytes;
 }
 

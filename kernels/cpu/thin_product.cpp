@@ -42,7 +42,9 @@ HWY_INLINE void multiply_patch(const MatmulArgs& args, std::int64_t row, std::in
     if (row + i >= args.out.rows) return;
     float* out = args.out.row(row + i) + col;
     if (args.options.accumulate) sums[i] = hn::Add(sums[i], hn::MaskedLoad(inside, d, out));
-    hn::BlendedStore(sums[i], inside, d, out);
+    // A masked store is many times slower on some processors.
+    col + kFloatLanes <= args.out.cols ? hn::StoreU(sums[i], d, out)
+                                       : hn::BlendedStore(sums[i], inside, d, out);
   }
 }
 
