@@ -78,7 +78,7 @@ HWY_INLINE void store_block_sum(D d, hn::Vec<D> blocks, float* out) {
   if constexpr (kLanes<D> == 4) {
     hn::StoreU(blocks, d, out);
   } else {
-    constexpr hn::Half<D> half;
+    const hn::Half<D> half;
     store_block_sum(half, hn::Add(LowerHalf(half, blocks), UpperHalf(half, blocks)), out);
   }
 }
