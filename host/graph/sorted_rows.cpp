@@ -112,10 +112,7 @@ class RowSorter {
       for (auto& counts : places) arcs += std::exchange(counts[block], arcs);
       block_starts_.push_back(arcs);
     }
-    const auto allocate = [&](auto& values) {
-      reserve_huge(values, arcs);
-      values.resize(arcs);
-    };
+    const auto allocate = [&](auto& values) { resize_huge(values, arcs); };
     allocate(rows_);
     allocate(csr_.indices);
     if (weighted_) allocate(csr_.weights);

@@ -35,12 +35,6 @@ struct ColumnUse {
   std::uint32_t latest_entry = 0;
 };
 
-template <typename T>
-void resize_huge(std::vector<T>& values, std::size_t count) {
-  reserve_huge(values, count);
-  values.resize(count);
-}
-
 /// A band costs a read and a write of each row of the result, and a copy of its own rows of x.
 bool pays(std::int64_t far_reads, std::int64_t rows, std::int64_t columns) {
   return far_reads >= 2 * rows + columns;

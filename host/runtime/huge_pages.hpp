@@ -24,4 +24,10 @@ void reserve_huge(std::vector<T>& values, std::size_t count) {
   values.swap(larger);
 }
 
+template <typename T>
+void resize_huge(std::vector<T>& values, std::size_t count) {
+  reserve_huge(values, count);
+  values.resize(count);
+}
+
 }  // namespace hopvec

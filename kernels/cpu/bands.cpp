@@ -30,6 +30,7 @@ struct Pass {
   float* packed;
   MatrixView<float> out;
   const std::int64_t* mean_offsets;  ///< Of the whole matrix, for a mean.
+  std::int64_t chunk_length;         ///< One chain of sums over a hub would lose precision.
   bool accumulate;
   bool stream;
 };
@@ -98,15 +99,14 @@ HWY_INLINE void add_entries(const Pass& pass, std::int64_t first, std::int64_t e
 
 template <int kWidth, bool kWeighted>
 void sum_segments(const Pass pass, std::int64_t first, std::int64_t end) {
-  constexpr std::int64_t kChunk = 1024;  // One chain of sums over a hub would lose precision.
   for (const Segment* at = pass.band.segments.data + first; first < end; ++first, ++at) {
     const Segment segment = *at;
     if (!pass.stream) prefetch_near(pass.out.row(at[kSegmentPadding].row), pass.out.cols);
     hn::Vec<Floats> sums[kWidth / kFloatLanes];
     for (auto& sum : sums) sum = hn::Zero(d);
     const std::int64_t last = segment.first + segment.length;
-    for (std::int64_t entry = segment.first; entry < last; entry += kChunk) {
-      add_entries<kWeighted>(pass, entry, std::min(entry + kChunk, last), sums);
+    for (std::int64_t entry = segment.first; entry < last; entry += pass.chunk_length) {
+      add_entries<kWeighted>(pass, entry, std::min(entry + pass.chunk_length, last), sums);
     }
     if (pass.mean_offsets != nullptr && segment.length > 0) {
       const auto length = pass.mean_offsets[segment.row + 1] - pass.mean_offsets[segment.row];
@@ -146,6 +146,7 @@ void sweep(const AggregateArgs& args, MatrixView<const T> x, float* packed) {
                       packed,
                       args.out.col_block(col, width),
                       args.reduction == Reduction::Mean ? args.rows.csr.offsets : nullptr,
+                      args.rows.chunk_length,
                       accumulate,
                       may_stream && !accumulate};
       if (width <= kLineFloats) {

@@ -90,6 +90,7 @@ void CpuBackend::matmul(const MatmulArgs& args) {
     for (int caller = 0; caller < callers; ++caller) {
       const std::int64_t last = (caller + 1) * tasks / callers;
       const std::int64_t first = caller * tasks / callers;
+      // With fewer tasks than callers, only those that have one have work space.
       float* const work = works.in(memory) + std::min<std::int64_t>(caller, first) * work_floats;
       for (std::int64_t task = first; task < last; ++task) {
         const std::int64_t slice = task / tiles;
