@@ -7,6 +7,7 @@ const std::vector<MethodEntry>& method_table() {
   const std::string training = " --dimensions --epochs --learning-rate --checkpoint ";
   const std::string table_training = training + " --init ";
   const std::string walks = " --walk-length --num-walks --window-size --negatives ";
+  const std::string skipgram = table_training + walks + " --strict-fp32 ";
   const std::string bias = " --p --q ";
   const std::string layers = " --features --layers --dropout --weight-decay --strict-fp32 ";
   const std::string aggregator = " --aggregator ";
@@ -18,8 +19,8 @@ const std::vector<MethodEntry>& method_table() {
 
   static const std::vector<MethodEntry> table = {
       {"embed", "node2vec", "Skip-gram on biased random walks", [] { return node2vec(); },
-       table_training + walks + bias},
-      {"embed", "deepwalk", "Skip-gram on uniform random walks", deepwalk, table_training + walks},
+       skipgram + bias},
+      {"embed", "deepwalk", "Skip-gram on uniform random walks", deepwalk, skipgram},
       {"embed", "sage", "GraphSAGE on features, trained on walks",
        [] { return unsupervised_sage(); }, training + walks + bias + layers + aggregator + sampled},
       {"embed", "eigenmaps", "Laplacian eigenmaps", eigenmaps, solver},

@@ -64,6 +64,14 @@ double tile_bytes(const Sizes& sizes, int negatives) {
   return tiles * (2 * kernels::kTilePositions * sizes.row_bytes + 80 * rows + 2048);
 }
 
+/// What the tensor-core kernel needs in their place: a second count for each node, a length for
+/// each walk, and a row of zeros and some totals for each block.
+double piece_bytes(const Sizes& sizes, double batch) {
+  constexpr int kMostBlocks = 512;
+  if (sizes.on_cpu) return 0;
+  return 4 * (sizes.nodes + batch) + std::min<double>(sizes.nodes / 100 + 1, kMostBlocks) * 1104;
+}
+
 /// Beyond the graph, which is loaded already.
 double host_bytes(const TrainingSetup& setup, const PartitionPlan& plan) {
   const Sizes sizes(setup);
@@ -102,7 +110,8 @@ double whole_table_bytes(const TrainingSetup& setup) {
       static_cast<double>(whole_table_batch(sizes.options.device, graph.nodes(), sizes.walks));
   return sizes.nodes * (2 * sizes.row_bytes + kNoiseAndCensusBytes) +
          walk_plan_bytes(graph, sizes.walks.bias) + 4 * batch * sizes.walks.walk_length +
-         tile_bytes(sizes, setup.method.negatives) + kSlackBytes;
+         std::max(tile_bytes(sizes, setup.method.negatives), piece_bytes(sizes, batch)) +
+         kSlackBytes;
 }
 
 PartitionPlan plan_with(const TrainingSetup& setup, int parts) {

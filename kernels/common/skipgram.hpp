@@ -138,13 +138,20 @@ struct RateCap {
   }
 };
 
+/// The most that one position's pairs weigh.
+HOPVEC_HOST_DEVICE float position_pairs(const SkipGramArgs& args) {
+  const std::int64_t others = args.walks.cols - 1;
+  return static_cast<float>(args.options.window < others ? args.options.window + 1 : others);
+}
+
+/// The same with their negatives, each of which meets many positions however few there are.
+HOPVEC_HOST_DEVICE float position_weight(const SkipGramArgs& args) {
+  return position_pairs(args) * static_cast<float>(std::max(6, 1 + args.options.negatives));
+}
+
 HOPVEC_HOST_DEVICE RateCap rate_cap(const SkipGramArgs& args, int side_by_side,
                                     const std::uint32_t* visits, std::uint64_t all_visits) {
-  const std::int64_t others = args.walks.cols - 1;
-  const std::int64_t pairs = args.options.window < others ? args.options.window + 1 : others;
-  // A negative meets all of a tile's positions, however few negatives there are.
-  const int terms_per_pair = std::max(6, 1 + args.options.negatives);
-  const auto weight = static_cast<float>(pairs * terms_per_pair);
+  const float weight = position_weight(args);
   const auto in_flight = static_cast<float>(side_by_side * kTilePositions - 1);
   return {visits, weight, weight * in_flight / static_cast<float>(all_visits > 0 ? all_visits : 1)};
 }

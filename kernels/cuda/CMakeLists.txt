@@ -1,4 +1,6 @@
 file(GLOB cuda_sources CONFIGURE_DEPENDS *.cu *.cpp)
+# Its terms are rounded to bf16, so exact division and denormals would only cost instructions.
+set_source_files_properties(skipgram_pieces.cu PROPERTIES COMPILE_OPTIONS --use_fast_math)
 add_library(hopvec_cuda MODULE ${cuda_sources})
 target_link_libraries(hopvec_cuda PRIVATE hopvec_internal hopvec_backend CUDA::cudart_static
                                           CUDA::cublas)

@@ -42,6 +42,41 @@ __device__ __forceinline__ void mma_tf32(float (&c)[4], const std::uint32_t (&a)
       : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
 }
 
+/// Rounds both to bf16, to nearest with ties to even. `low` takes the low half.
+__device__ __forceinline__ std::uint32_t pack_bf16(float low, float high) {
+  std::uint32_t bits;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(high), "f"(low));
+  return bits;
+}
+
+/// c (16 x 8) += a (16 x 16) * b (16 x 8), by a whole warp. With g = lane / 4 and t = lane % 4, a
+/// word holds k and k + 1 for the k that is named: a = {A[g][2t], A[g+8][2t], A[g][2t+8],
+/// A[g+8][2t+8]}, b0 = B[2t][g] and b1 = B[2t+8][g]. c is as in mma_tf32.
+__device__ __forceinline__ void mma_bf16(float (&c)[4], const std::uint32_t (&a)[4],
+                                         std::uint32_t b0, std::uint32_t b1) {
+  asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 "
+      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+}
+
+/// Reads four 8 x 8 matrices of 16-bit values from shared memory, by a whole warp. Lane 8i + r
+/// gives the 16 aligned bytes of row r of matrix i. With g and t as above, words[i] gets M[g][2t]
+/// and M[g][2t+1] of matrix i, or with kTransposed M[2t][g] and M[2t+1][g].
+template <bool kTransposed>
+__device__ __forceinline__ void load_matrices(std::uint32_t (&words)[4], const void* row) {
+  const auto address = static_cast<std::uint32_t>(__cvta_generic_to_shared(row));
+  if constexpr (kTransposed) {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                 : "r"(address));
+  } else {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                 : "r"(address));
+  }
+}
+
 /// Starts copying 16 aligned bytes from global to shared memory.
 __device__ __forceinline__ void copy_async_16(void* shared, const void* global) {
   const auto address = static_cast<std::uint32_t>(__cvta_generic_to_shared(shared));
@@ -57,6 +92,12 @@ __device__ __forceinline__ void commit_copies() {
 template <int kPending>
 __device__ __forceinline__ void wait_for_copies() {
   asm volatile("cp.async.wait_group %0;" ::"n"(kPending) : "memory");
+}
+
+/// Tells the compiler where a pointer that was read from memory points, so that it need not test.
+__device__ __forceinline__ float* in_global_memory(float* address) {
+  __builtin_assume(__isGlobal(address));
+  return address;
 }
 
 /// Atomically adds four floats to 16 aligned bytes of global memory: one instruction on sm_90.

@@ -1,6 +1,6 @@
-// Shares the tiles of skip-gram among warps; skipgram_tile.cuh trains one. The node count bounds
-// how many warps there are, and a census of the walks caps the rate of the hubs that many hold at
-// once.
+// Skip-gram in fp32, for what skipgram_pieces.cu does not serve. It shares the tiles among warps;
+// skipgram_tile.cuh trains one. The node count bounds how many warps there are, and a census of the
+// walks caps the rate of the hubs that many hold at once.
 //
 // In the fast mode a warp claims a walk, trains its tiles in turn, and adds their steps to the
 // tables with atomics, so that none is lost. The deterministic mode goes in rounds of one tile from
@@ -10,6 +10,7 @@
 #include "kernels/cuda/backend.hpp"
 #include "kernels/cuda/columns.cuh"
 #include "kernels/cuda/ordered_add.cuh"
+#include "kernels/cuda/skipgram_pieces.hpp"
 #include "kernels/cuda/skipgram_tile.cuh"
 
 namespace hopvec::kernels {
@@ -64,17 +65,6 @@ struct Crew {
     if (lane < 2) atomicAdd(total, double{lane == 0 ? sums[0] : sums[1]});
   }
 };
-
-/// walk_length, by a whole warp.
-__device__ __forceinline__ int warp_walk_length(const SkipGramArgs& args, std::int64_t walk) {
-  for (int first = 0;; first += kWarpSize) {
-    const int position = first + threadIdx.x % kWarpSize;
-    const bool ended = position >= args.walks.cols ||
-                       !in_range(args.walks.row(walk)[position], args.embeddings.rows);
-    const unsigned ends = __ballot_sync(kAllLanes, ended);
-    if (ends != 0) return first + __ffs(ends) - 1;
-  }
-}
 
 /// A warp counts every `stride`-th walk.
 __global__ void skipgram_census(SkipGramArgs args, Crew crew, std::int64_t stride) {
@@ -259,8 +249,13 @@ class Launcher {
 void CudaBackend::skipgram(const SkipGramArgs& args) {
   const cuda::DeviceScope scope(device_);
   const int warps = tuning_.skipgram_warps_per_block;
-  if ((options().deterministic || cuda::has_vector_atomics(device_)) &&
-      cuda::has_whole_vectors(args.embeddings) && cuda::has_whole_vectors(args.contexts)) {
+  const bool aligned = (options().deterministic || cuda::has_vector_atomics(device_)) &&
+                       cuda::has_whole_vectors(args.embeddings) &&
+                       cuda::has_whole_vectors(args.contexts);
+  if (!options().deterministic && options().precision != Precision::StrictFp32 &&
+      cuda::pieces_fit(args, limits_)) {
+    cuda::train_pieces(args, aligned, *this, limits_, stream_);
+  } else if (aligned) {
     cuda::Launcher<true>(args, *this, warps, stream_).run(limits_.multiprocessors);
   } else {
     cuda::Launcher<false>(args, *this, warps, stream_).run(limits_.multiprocessors);

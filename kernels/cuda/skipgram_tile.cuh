@@ -15,17 +15,12 @@
 #include "kernels/common/skipgram.hpp"
 #include "kernels/cuda/lane_sums.cuh"
 #include "kernels/cuda/row_quads.cuh"
+#include "kernels/cuda/skipgram_terms.cuh"
 
 namespace hopvec::kernels::cuda {
 
 /// Targets that are scored at once.
 inline constexpr int kTargetGroup = kWarpSize / kTilePositions;
-
-/// The sum of pair_weight over the offsets 1 to `room`.
-__device__ __forceinline__ float side_weight(int window, int room) {
-  const auto reach = static_cast<float>(std::min(room, window));
-  return reach - reach * (reach - 1) * (0.5F / static_cast<float>(window));
-}
 
 /// The total weight of the pairs of the tile's position `index`.
 __device__ __forceinline__ float pairs_of(int window, const Tile& tile, int index) {
@@ -152,12 +147,8 @@ class WarpTile {
   }
 
   __device__ __forceinline__ float pull(int target, float score, float& loss) const {
-    const bool is_context = target < tile_.contexts;
     const float weight = term_weight(args_.options.window, tile_, position(), target);
-    const float margin = is_context ? score : -score;
-    const float tail = __expf(-fabsf(margin));
-    loss += weight * (0.5F * (fabsf(margin) - margin) + __logf(1 + tail));
-    return (is_context ? weight : -weight) * __fdividef(margin > 0 ? tail : 1, 1 + tail);
+    return term_pull(target < tile_.contexts, weight, score, loss);
   }
 
   __device__ __forceinline__ void read_pulls(int target, float (&pulls)[kTilePositions]) const {

@@ -7,7 +7,7 @@
 namespace hopvec::kernels {
 
 /// The oracle for tests and benchmarks: serial, plain, and accumulating in double.
-class ReferenceBackend final : public HostBackend {
+class ReferenceBackend : public HostBackend {
  public:
   using HostBackend::HostBackend;
 

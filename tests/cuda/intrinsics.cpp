@@ -1,6 +1,8 @@
 // On a GPU these test the wrappers; under emulation, that the emulator gives the same answers.
 #include <cmath>
 #include <numeric>
+#include <random>
+#include <tuple>
 
 #include "tests/cuda/probes.hpp"
 #include "tests/cuda/stream_test.hpp"
@@ -25,6 +27,48 @@ TEST_F(Intrinsics, MmaHasTheDocumentedFragmentLayout) {
     for (int k = 0; k < 8; ++k) expected[i] += a[i / 8 * 8 + k] * b[k * 8 + i % 8];
   }
   multiply_tile(upload(a).data(), upload(b).data(), out.data(), stream);
+  EXPECT_EQ(to_host(tested, out.view()), expected);
+}
+
+TEST_F(Intrinsics, LdmatrixHasTheDocumentedLayout) {
+  std::vector<std::uint16_t> values(4 * 8 * 8);
+  std::iota(values.begin(), values.end(), 0);
+  for (const bool transposed : {false, true}) {
+    Buffer<std::uint32_t> out(tested, 32 * 4);
+    load_four_matrices(upload(values).data(), out.data(), transposed, stream);
+    std::vector<std::uint32_t> expected;
+    for (std::uint32_t lane = 0; lane < 32; ++lane) {
+      const std::uint32_t first = transposed ? lane % 4 * 16 + lane / 4 : 2 * lane;
+      for (std::uint32_t low = first; low < 256; low += 64) {
+        expected.push_back(low | (low + (transposed ? 8 : 1)) << 16);
+      }
+    }
+    EXPECT_EQ(to_host(tested, out.view()), expected);
+  }
+}
+
+TEST_F(Intrinsics, Bf16FragmentsChainIntoSkipGramsThreeProducts) {
+  // Small whole numbers keep every product exact in bf16.
+  std::minstd_rand random(1);
+  std::vector<float> a(256);
+  std::vector<float> b(256);
+  for (std::vector<float>* values : {&a, &b}) {
+    for (float& value : *values) value = static_cast<float>(random() % 7) - 3;
+  }
+  std::vector<float> expected(3 * 256);
+  for (int product = 0; product < 3; ++product) {
+    for (int i = 0; i < 256 * 16; ++i) {
+      const auto [row, column, k] = std::tuple(i / 256, i / 16 % 16, i % 16);
+      const float terms[] = {a[row * 16 + k] * b[column * 16 + k],
+                             expected[row * 16 + k] * b[k * 16 + column],
+                             a[k * 16 + row] * b[k * 16 + column]};
+      expected[256 * product + i / 16] += terms[product];
+    }
+  }
+  // These round to the whole number: a tie goes to the even neighbour.
+  for (float& value : a) value = value == 2 ? 2 + 0x1p-7F : value == 1 ? 1 - 0x1p-9F : value;
+  Buffer<float> out(tested, 3 * 256);
+  multiply_in_bf16(upload(a).data(), upload(b).data(), out.data(), stream);
   EXPECT_EQ(to_host(tested, out.view()), expected);
 }
 

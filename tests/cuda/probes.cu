@@ -22,6 +22,55 @@ __global__ void multiply_tile_kernel(const float* a, const float* b, float* out)
   bottom[1] = sums[3];
 }
 
+template <bool kTransposed>
+__global__ void load_matrices_kernel(const std::uint16_t* in, std::uint32_t* out) {
+  std::uint16_t* row = shared_memory<std::uint16_t>() + 8 * (kWarpSize - 1 - threadIdx.x);
+  for (int i = 0; i < 8; ++i) row[i] = in[8 * threadIdx.x + i];
+  __syncwarp();
+  std::uint32_t words[4];
+  load_matrices<kTransposed>(words, row);
+  for (int i = 0; i < 4; ++i) out[4 * threadIdx.x + i] = words[i];
+}
+
+// These lanes' addresses and this order of operands have given right products on an H100.
+__global__ void multiply_in_bf16_kernel(const float* a, const float* b, float* out) {
+  const auto lane = static_cast<int>(threadIdx.x);
+  auto* words = shared_memory<std::uint32_t>();
+  for (int i = lane; i < 128; i += kWarpSize) {
+    words[i] = pack_bf16(a[2 * i], a[2 * i + 1]);
+    words[128 + i] = pack_bf16(b[2 * i], b[2 * i + 1]);
+  }
+  __syncwarp();
+  const std::uint16_t* a_rows = shared_memory<std::uint16_t>();
+  const std::uint16_t* b_rows = a_rows + 256;
+  const int at = lane % 16 * 16 + lane / 16 * 8;
+  std::uint32_t left[4];
+  std::uint32_t right[4];
+  float sums[3][2][4] = {};
+  load_matrices<false>(left, a_rows + at);
+  load_matrices<false>(right, b_rows + at);
+  mma_bf16(sums[0][0], left, right[0], right[2]);
+  mma_bf16(sums[0][1], left, right[1], right[3]);
+
+  for (int i = 0; i < 4; ++i) {
+    left[i] = pack_bf16(sums[0][i / 2][i % 2 * 2], sums[0][i / 2][i % 2 * 2 + 1]);
+  }
+  load_matrices<true>(right, b_rows + at);
+  mma_bf16(sums[1][0], left, right[0], right[1]);
+  mma_bf16(sums[1][1], left, right[2], right[3]);
+
+  load_matrices<true>(left, a_rows + (lane % 8 + lane / 16 * 8) * 16 + lane / 8 % 2 * 8);
+  mma_bf16(sums[2][0], left, right[0], right[1]);
+  mma_bf16(sums[2][1], left, right[2], right[3]);
+
+  for (int product = 0; product < 3; ++product) {
+    for (int i = 0; i < 8; ++i) {
+      out[256 * product + (lane / 4 + i / 2 % 2 * 8) * 16 + i / 4 * 8 + lane % 4 * 2 + i % 2] =
+          sums[product][i / 4][i % 4];
+    }
+  }
+}
+
 __global__ void round_kernel(float* values) {
   values[threadIdx.x] = __uint_as_float(to_tf32(values[threadIdx.x]));
 }
@@ -44,7 +93,7 @@ __global__ void reverse_kernel(const float4* in, float4* out, int count, int unu
 }
 
 __global__ void add_and_load_kernel(float* sums, const float* in, float* out) {
-  atomic_add_4(sums, make_float4(1, 2, 3, 4));
+  atomic_add_4(in_global_memory(sums), make_float4(1, 2, 3, 4));
   if (grid_thread() != 0) return;
   *reinterpret_cast<float4*>(out) = load_racy(reinterpret_cast<const float4*>(in));
   out[4] = load_racy(in + 4);
@@ -76,6 +125,16 @@ __global__ void fill_late_kernel(float* out, int count, float value, int delay) 
 
 void multiply_tile(const float* a, const float* b, float* out, cudaStream_t stream) {
   launch(multiply_tile_kernel, {1, kWarpSize}, stream, a, b, out);
+}
+
+void load_four_matrices(const std::uint16_t* in, std::uint32_t* out, bool transposed,
+                        cudaStream_t stream) {
+  launch(transposed ? load_matrices_kernel<true> : load_matrices_kernel<false>,
+         {1, kWarpSize, 16 * kWarpSize}, stream, in, out);
+}
+
+void multiply_in_bf16(const float* a, const float* b, float* out, cudaStream_t stream) {
+  launch(multiply_in_bf16_kernel, {1, kWarpSize, 1024}, stream, a, b, out);
 }
 
 void round_to_tf32(float* values, int count, cudaStream_t stream) {

@@ -11,6 +11,15 @@ namespace hopvec::test {
 /// out (16 x 8) += a (16 x 8) * b (8 x 8).
 void multiply_tile(const float* a, const float* b, float* out, cudaStream_t stream);
 
+/// Each of 32 lanes writes the four words that it gets of the 8 x 8 matrices in `in`, whose rows
+/// lie in shared memory in reverse order.
+void load_four_matrices(const std::uint16_t* in, std::uint32_t* out, bool transposed,
+                        cudaStream_t stream);
+
+/// For 16 x 16 matrices, `out` gets A B^T, then (A B^T) B, then A^T B, by the chains of ldmatrix
+/// and mma that skip-gram uses. Every operand is rounded to bf16.
+void multiply_in_bf16(const float* a, const float* b, float* out, cudaStream_t stream);
+
 void round_to_tf32(float* values, int count, cudaStream_t stream);
 
 /// Reverses `count` groups of four floats in one block, through asynchronous copies to the end of

@@ -19,7 +19,7 @@ function(hopvec_add_emulator_objects target)
 endfunction()
 
 hopvec_add_emulator_objects(hopvec_simt cublas.cpp fibre.cpp memory.cpp report.cpp runtime.cpp
-  scheduler.cpp sort.cpp streams.cpp transfers.cpp warp.cpp ${backend_sources})
+  scheduler.cpp sort.cpp streams.cpp tensor_cores.cpp transfers.cpp warp.cpp ${backend_sources})
 
 file(GLOB test_sources CONFIGURE_DEPENDS tests/*.cpp)
 add_library(hopvec_simt_tests OBJECT main.cpp ${test_sources})

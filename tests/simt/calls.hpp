@@ -39,6 +39,8 @@ unsigned match_any(unsigned mask, std::uint64_t value);
 enum class Reduction { Add, Min, Max, And, Or, Xor };
 std::int64_t reduce(Reduction kind, unsigned mask, std::int64_t value);
 void mma_tf32(float* c, const std::uint32_t* a, const std::uint32_t* b);
+void mma_bf16(float* c, const std::uint32_t* a, std::uint32_t b0, std::uint32_t b1);
+void load_matrices(std::uint32_t* words, const void* row, bool transposed);
 
 /// For instructions that cannot address shared or local memory.
 void require_global(const void* address);

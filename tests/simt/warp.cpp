@@ -5,7 +5,6 @@
 #include "tests/simt/checker.hpp"
 #include "tests/simt/report.hpp"
 #include "tests/simt/scheduler.hpp"
-#include "tests/simt/tf32.hpp"
 
 namespace hopvec::simt {
 namespace {
@@ -14,12 +13,6 @@ struct Exchange {
   std::uint64_t value = 0;
   int operand = 0;
   std::uint64_t result = 0;
-};
-
-struct Fragments {
-  float* c;
-  const std::uint32_t* a;
-  const std::uint32_t* b;
 };
 
 Exchange& exchange_of(const Slots& slots, int lane) {
@@ -53,27 +46,6 @@ std::int64_t apply(Reduction kind, std::int64_t a, std::int64_t b) {
   if (kind == Reduction::Max) return std::max(a, b);
   if (kind == Reduction::And) return a & b;
   return kind == Reduction::Or ? a | b : a ^ b;
-}
-
-void multiply_fragments(const Slots& slots, unsigned lanes) {
-  if (lanes != ~0U) fail("mma needs all 32 lanes, but some have exited");
-  float a[16][8];
-  float b[8][8];
-  for (int lane = 0; lane < warpSize; ++lane) {
-    const auto& held = *static_cast<Fragments*>(slots[lane]);
-    const int g = lane / 4;
-    const int t = lane % 4;
-    for (int i = 0; i < 4; ++i) a[g + i % 2 * 8][t + i / 2 * 4] = truncate_to_tf32(held.a[i]);
-    for (int i = 0; i < 2; ++i) b[t + i * 4][g] = truncate_to_tf32(held.b[i]);
-  }
-  for (int lane = 0; lane < warpSize; ++lane) {
-    float* c = static_cast<Fragments*>(slots[lane])->c;
-    for (int i = 0; i < 4; ++i) {
-      float sum = c[i];
-      for (int k = 0; k < 8; ++k) sum += a[lane / 4 + i / 2 * 8][k] * b[k][lane % 4 * 2 + i % 2];
-      c[i] = sum;
-    }
-  }
 }
 
 }  // namespace
@@ -129,12 +101,6 @@ std::int64_t reduce(Reduction kind, unsigned mask, std::int64_t value) {
     });
     give_all(slots, lanes, total);
   });
-}
-
-void mma_tf32(float* c, const std::uint32_t* a, const std::uint32_t* b) {
-  const EmulatorCall call;
-  Fragments fragments{c, a, b};
-  meet_lanes(~0U, multiply_fragments, &fragments);
 }
 
 }  // namespace hopvec::simt

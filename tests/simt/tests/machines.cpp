@@ -6,6 +6,7 @@
 #include "tests/support/backend_test.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/matrices.hpp"
+#include "tests/support/skipgram.hpp"
 
 namespace hopvec::test {
 namespace {
@@ -20,6 +21,16 @@ TEST(Machines, ThatCannotBeUsedSayWhy) {
   EXPECT_TRUE(fails_with("there is no device cuda:1; the last is cuda:0", open));
   simt::machine() = {.compute_capability = 75};
   EXPECT_TRUE(fails_with("compute capability 7.5) is too old", open));
+}
+
+TEST(Machines, WithLittleSharedMemoryTrainWideRowsInFp32) {
+  simt::machine().shared_bytes_per_block = 99 << 10;
+  for (const int width : {128, 129}) {
+    const auto problem = skipgram::random_problem({.walks = 1, .width = width});
+    const bool exact = near(run(tested_context(), problem).contexts,
+                            run(reference_context(), problem).contexts, 2e-5);
+    EXPECT_EQ(exact, width > 128);
+  }
 }
 
 TEST(Machines, ThatAreFullLeaveTheContextUsable) {

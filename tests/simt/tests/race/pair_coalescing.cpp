@@ -1,3 +1,4 @@
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -40,7 +41,7 @@ TEST_F(PairCoalescing, AtomicsAreAsWideAsTheDeviceHasAndFillTheirSectors) {
   const std::vector<NodeId> walk{0, 2, 1, 3};
   for (const auto& [capability, lane_bytes] : {std::pair{80, 4}, std::pair{90, 16}}) {
     simt::machine().compute_capability = capability;
-    Context context = tested_context({.deterministic = false});
+    Context context = tested_context({.precision = Precision::StrictFp32});
     const Buffer<NodeId> nodes(context, walk);
     const NodeDistribution noise(context, std::vector<float>(walk.size(), 1));
     Matrix<> table(context, random_matrix(nodes.size(), kWidth, 1).view());
@@ -61,6 +62,33 @@ TEST_F(PairCoalescing, AtomicsAreAsWideAsTheDeviceHasAndFillTheirSectors) {
       skipgram_update(context, as_matrix(nodes.view(), 1, nodes.size()), noise, table.view(),
                       sums.view(), {});
     });
+  }
+}
+
+TEST_F(PairCoalescing, APieceReadsAndAddsToEachRowOnceInWholeSectors) {
+  constexpr int kWidth = 128;
+  constexpr int kRowBytes = kWidth * sizeof(float);
+  constexpr int kNodes = 2000;  // So that no instruction meets a negative twice.
+  std::vector<NodeId> walk(80);
+  std::iota(walk.begin(), walk.end(), 0);
+  for (const auto& [capability, lane_bytes] : {std::pair{80, 4}, std::pair{90, 16}}) {
+    simt::machine().compute_capability = capability;
+    Context context = tested_context();
+    const Buffer<NodeId> nodes(context, walk);
+    const NodeDistribution noise(context, std::vector<float>(kNodes, 1));
+    Matrix<> tables(context, random_matrix(2 * kNodes, kWidth, 1).view());
+    context.synchronize();
+    const simt::SectorCounter counter(tables.view().data, 2 * kNodes * kRowBytes);
+    skipgram_update(context, as_matrix(nodes.view(), 1, 80), noise,
+                    tables.view().row_block(0, kNodes), tables.view().row_block(kNodes, kNodes),
+                    {});
+    context.synchronize();
+    // An atomic also counts as a load.
+    EXPECT_EQ(counter.stores.bytes, (80 + 80 + 48) * kRowBytes);
+    EXPECT_EQ(counter.loads.bytes, 2 * counter.stores.bytes);
+    EXPECT_EQ(counter.stores.bytes, counter.stores.requests * 32 * lane_bytes);
+    EXPECT_LE(counter.stores.overfetch(), 1);
+    EXPECT_LE(counter.loads.overfetch(), 1);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "kernels/common/scalar.hpp"
 #include "tests/simt/builtins.hpp"
 #include "tests/simt/tf32.hpp"
 
@@ -36,6 +37,20 @@ inline void mma_tf32(float (&c)[4], const std::uint32_t (&a)[4], const std::uint
   simt::mma_tf32(c, a, b);
 }
 
+inline std::uint32_t pack_bf16(float low, float high) {
+  return std::uint32_t{to_bf16(high).bits} << 16 | to_bf16(low).bits;
+}
+
+inline void mma_bf16(float (&c)[4], const std::uint32_t (&a)[4], std::uint32_t b0,
+                     std::uint32_t b1) {
+  simt::mma_bf16(c, a, b0, b1);
+}
+
+template <bool kTransposed>
+void load_matrices(std::uint32_t (&words)[4], const void* row) {
+  simt::load_matrices(words, row, kTransposed);
+}
+
 using simt::commit_copies;
 using simt::copy_async_16;
 
@@ -50,6 +65,11 @@ T load_racy(const T* global) {
   T value;
   simt::load_atomic(global, &value, sizeof value);
   return value;
+}
+
+inline float* in_global_memory(float* address) {
+  simt::require_global(address);
+  return address;
 }
 
 inline void atomic_add_4(float* global, float4 value) {

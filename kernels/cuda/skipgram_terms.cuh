@@ -1,0 +1,37 @@
+// What the two skip-gram kernels share: a walk's length, and the weight and pull of a term.
+#pragma once
+
+#include <algorithm>
+
+#include "kernels/common/skipgram.hpp"
+#include "kernels/cuda/launch.cuh"
+
+namespace hopvec::kernels::cuda {
+
+/// walk_length, by a whole warp.
+__device__ __forceinline__ int warp_walk_length(const SkipGramArgs& args, std::int64_t walk) {
+  for (int first = 0;; first += kWarpSize) {
+    const int position = first + threadIdx.x % kWarpSize;
+    const bool ended = position >= args.walks.cols ||
+                       !in_range(args.walks.row(walk)[position], args.embeddings.rows);
+    const unsigned ends = __ballot_sync(kAllLanes, ended);
+    if (ends != 0) return first + __ffs(ends) - 1;
+  }
+}
+
+/// The sum of pair_weight over the offsets 1 to `room`.
+__device__ __forceinline__ float side_weight(int window, int room) {
+  const auto reach = static_cast<float>(std::min(room, window));
+  return reach - reach * (reach - 1) * (0.5F / static_cast<float>(window));
+}
+
+/// weight * (label - sigmoid(score)). The term's loss is added to `loss`.
+__device__ __forceinline__ float term_pull(bool is_context, float weight, float score,
+                                           float& loss) {
+  const float margin = is_context ? score : -score;
+  const float tail = __expf(-fabsf(margin));
+  loss += weight * (0.5F * (fabsf(margin) - margin) + __logf(1 + tail));
+  return (is_context ? weight : -weight) * __fdividef(margin > 0 ? tail : 1, 1 + tail);
+}
+
+}  // namespace hopvec::kernels::cuda
