@@ -17,15 +17,21 @@ from pathlib import Path
 class Rule:
     fault: str
     instruction: str
-    wanted: bool
+    allowed: range  # How often the instruction may stand in a kernel.
     kernels: tuple[str, ...]  # Patterns for the start of a name without its namespaces.
+    architecture: str = ""  # The only one that the rule is for.
 
+
+NEVER = range(1)
+AT_LEAST_ONCE = range(1, sys.maxsize)
+# Its limits are the counts of the trial kernel, of fixed sizes, that was timed on an H100.
+DEFAULT_SKIPGRAM = ("skipgram_pieces<128, true>",)
 
 RULES = (
     Rule(
         "spills to local memory",
         r"\b(STL|LDL)\b",
-        wanted=False,
+        allowed=NEVER,
         kernels=(
             "aggregate_kernel",
             "edge_dot_kernel",
@@ -39,21 +45,25 @@ RULES = (
     Rule(
         "has no 16-byte load from global memory",
         r"\b(LDG|LDGSTS)\.\S*\b128\b",
-        wanted=True,
+        allowed=AT_LEAST_ONCE,
         kernels=(
             r"aggregate_kernel<Columns<\w+, true>",
             r"edge_dot_kernel<Columns<\w+, true>",
             r"fused_layer_kernel<\w+, true",
             "pair_loss_lock_free<true",
             "skipgram_lock_free<true",
+            r"skipgram_pieces<\d+, true",
         ),
     ),
     Rule(
         "has no tensor-core instruction",
         r"\bHG?MMA\b",
-        wanted=True,
-        kernels=("fused_layer_kernel",),
+        allowed=AT_LEAST_ONCE,
+        kernels=("fused_layer_kernel", "skipgram_pieces"),
     ),
+    Rule("has too many loads", r"\b(LDG|LDGSTS|LD)\b", range(16 + 1), DEFAULT_SKIPGRAM, "sm_90"),
+    Rule("has too many atomics", r"\b(RED|ATOM)G?\b", range(14 + 1), DEFAULT_SKIPGRAM, "sm_90"),
+    Rule("has too many spills", r"\b(STL|LDL)\b", range(40 + 1), DEFAULT_SKIPGRAM, "sm_90"),
 )
 
 
@@ -85,11 +95,15 @@ def disassemble(binary: str) -> Iterator[Kernel]:
 
 def faults(kernels: list[Kernel], rule: Rule) -> Iterator[str]:
     for pattern in rule.kernels:
-        matched = [kernel for kernel in kernels if re.match(pattern, kernel.name)]
+        matched = [
+            kernel
+            for kernel in kernels
+            if re.match(pattern, kernel.name) and kernel.architecture.startswith(rule.architecture)
+        ]
         if not matched:
             yield f"no kernel matches {pattern}"
         for kernel in matched:
-            if bool(re.search(rule.instruction, kernel.code)) != rule.wanted:
+            if len(re.findall(rule.instruction, kernel.code)) not in rule.allowed:
                 yield f"{kernel.name} {rule.fault} on {kernel.architecture}"
 
 

@@ -10,6 +10,7 @@
 #include "hopvec/ops/skipgram.hpp"
 #include "host/graph/csr.hpp"
 #include "host/ops/dense.hpp"
+#include "host/runtime/context_access.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::bench {
@@ -193,17 +194,18 @@ class SkipGramCase final : public Case {
   static constexpr float kBound = 0.1F;
 
   /// Both tables, one above the other, after a walk through distinct nodes, less their first
-  /// values.
+  /// values. All negatives are one node, since the tensor-core kernel draws others.
   HostMatrix<> one_walk_change(Context& context) const {
     constexpr std::int64_t kNodes = 256;
     Matrix<> tables(context, 2 * kNodes, embeddings_.cols());
     fill_uniform(context, tables.view(), kBound, {});
     const HostMatrix<> before = to_host(context, tables.view());
     const Buffer<NodeId> walk(context, spread(kNodes, kWalkLength));
+    std::vector<float> noise(kNodes);
+    noise[1] = 1;
     skipgram_update(context, as_matrix(walk.view(), 1, kWalkLength),
-                    NodeDistribution(context, std::vector<float>(kNodes, 1)),
-                    tables.view().row_block(0, kNodes), tables.view().row_block(kNodes, kNodes), {},
-                    {.learning_rate = 1e-4F});
+                    NodeDistribution(context, noise), tables.view().row_block(0, kNodes),
+                    tables.view().row_block(kNodes, kNodes), {}, {.learning_rate = 1e-5F});
     HostMatrix<> change = to_host(context, tables.view());
     std::ranges::transform(change.values, before.values, change.values.begin(), std::minus{});
     return change;
@@ -217,6 +219,15 @@ class SkipGramCase final : public Case {
   SkipGramOptions options_;
 };
 
+std::unique_ptr<Case> skipgram_in_fp32(Setting setting, int width) {
+  ContextOptions options = backend_of(setting.context).options();
+  options.precision = Precision::StrictFp32;
+  const auto choices = backend_of(setting.context).tuning_choices();
+  setting.context = setting.platform.context(options);
+  for (const auto& choice : choices) backend_of(setting.context).tune(choice.name, choice.value);
+  return std::make_unique<SkipGramCase>(setting, width);
+}
+
 }  // namespace
 
 void add_walk_cases(const Options& options, std::vector<Recipe>& recipes) {
@@ -226,6 +237,8 @@ void add_walk_cases(const Options& options, std::vector<Recipe>& recipes) {
   }
   for (const int width : options.widths) {
     recipes.push_back(recipe<SkipGramCase>("skipgram", std::to_string(width), width));
+    recipes.push_back({"skipgram_fp32", std::to_string(width),
+                       [=](const Setting& setting) { return skipgram_in_fp32(setting, width); }});
   }
 }
 

@@ -16,6 +16,7 @@ using kernels::TuningChoice;
 /// Whether a family of cases shows the effect of a choice, whose name starts with its operation's.
 bool shows(std::string_view family, std::string_view choice) {
   if (choice.starts_with("walk")) return family == "walk" || family == "node2vec";
+  if (choice.starts_with("skipgram")) return family == "skipgram_fp32";
   if (choice.starts_with("dense")) return family == "layer_training";
   return choice.starts_with(family);
 }
