@@ -115,9 +115,26 @@ inline int walks_side_by_side(const SkipGramArgs& args, int most) {
 /// The most walks in a deterministic round on the host, whose steps then stay in cache.
 inline constexpr int kHostRoundWalks = 64;
 
-/// Visits are counted in every this-many-th walk, which is enough to find the hubs.
-inline std::int64_t census_stride(const SkipGramArgs& args, int side_by_side) {
-  return std::max<std::int64_t>(1, args.walks.rows / (256 + 4 * std::int64_t{side_by_side}));
+HOPVEC_HOST_DEVICE bool has_pair(const SkipGramArgs& args, std::int64_t walk) {
+  const NodeId* nodes = args.walks.row(walk);
+  return in_range(nodes[0], args.embeddings.rows) && in_range(nodes[1], args.embeddings.rows);
+}
+
+inline std::int64_t count_paired_walks(const SkipGramArgs& args) {
+  std::int64_t count = 0;
+  for (std::int64_t walk = 0; walk < args.walks.rows; ++walk) count += has_pair(args, walk) ? 1 : 0;
+  return count;
+}
+
+/// A census takes every this-many-th walk, to meet about `wanted` of those that have a pair. The
+/// others take no time, so a few walks among many of them all run at once.
+HOPVEC_HOST_DEVICE std::int64_t census_stride(std::int64_t paired_walks, int wanted) {
+  return std::max<std::int64_t>(1, paired_walks / wanted);
+}
+
+/// Enough to find the hubs.
+HOPVEC_HOST_DEVICE int tile_census_walks(int side_by_side) {
+  return 256 + 4 * side_by_side;
 }
 
 /// Steps that are taken at once add up on a node that many of them hold, and would overshoot. This
@@ -160,7 +177,8 @@ HOPVEC_HOST_DEVICE RateCap rate_cap(const SkipGramArgs& args, int side_by_side,
 inline RateCap take_census(const SkipGramArgs& args, int side_by_side, std::uint32_t* visits) {
   std::fill_n(visits, args.embeddings.rows, 0);
   std::uint64_t all_visits = 0;
-  const std::int64_t stride = census_stride(args, side_by_side);
+  const std::int64_t stride =
+      census_stride(count_paired_walks(args), tile_census_walks(side_by_side));
   for (std::int64_t walk = 0; walk < args.walks.rows; walk += stride) {
     const int length = walk_length(args, walk);
     if (length < 2) continue;

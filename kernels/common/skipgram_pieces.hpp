@@ -4,6 +4,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 
 #include "kernels/common/skipgram.hpp"
@@ -77,9 +78,9 @@ HOPVEC_HOST_DEVICE NodeId census_draw(const SkipGramArgs& args, std::int64_t wal
   return piece_negative(args, walk, position, -1);
 }
 
-/// The census takes every this-many-th walk.
-inline std::int64_t piece_census_stride(const SkipGramArgs& args, int side_by_side) {
-  return std::max<std::int64_t>(1, args.walks.rows / (256 + 16 * std::int64_t{side_by_side}));
+/// More than for tiles, since the cap binds on rarer nodes.
+inline int piece_census_walks(int side_by_side) {
+  return 256 + 16 * side_by_side;
 }
 
 /// RateCap for pieces: a row's rate times the weight of the terms on it at once has a limit.
@@ -102,7 +103,7 @@ class PieceCap {
                                                     float share) const {
     const float weight = pairs_ * static_cast<float>(copies) +
                          negative_ * static_cast<float>(draws) + elsewhere_ * share;
-    return capped(rate, weight > negative_ ? weight : negative_);
+    return capped(rate, std::fmax(weight, std::fmax(negative_, position_)));
   }
 
  private:

@@ -26,8 +26,6 @@ constexpr int kRoundWalks = 2048;
 /// Fewer walks go side by side if their work space would pass this.
 constexpr std::int64_t kMostSpaceBytes = std::int64_t{256} << 20;
 
-using Counter = unsigned long long;
-
 __device__ __forceinline__ int grid_warp() {
   return static_cast<int>(grid_thread() / kWarpSize);
 }
@@ -40,6 +38,7 @@ struct Crew {
   std::uint32_t* visits = nullptr;
   Counter* all_visits = nullptr;
   Counter* claimed_walks = nullptr;
+  Counter* paired_walks = nullptr;
   double* totals = nullptr;  ///< Each warp's loss, and then each warp's pairs.
   int* lengths = nullptr;
 
@@ -66,16 +65,25 @@ struct Crew {
   }
 };
 
-/// A warp counts every `stride`-th walk.
-__global__ void skipgram_census(SkipGramArgs args, Crew crew, std::int64_t stride) {
-  const std::int64_t walk = grid_warp() * stride;
-  if (walk >= args.walks.rows) return;
-  const int length = warp_walk_length(args, walk);
-  if (length < 2) return;
+__global__ void skipgram_count_paired(SkipGramArgs args, Counter* count) {
+  const std::int64_t walk = grid_thread();
+  const int paired = __syncthreads_count(walk < args.walks.rows && has_pair(args, walk));
+  if (threadIdx.x == 0) atomicAdd(count, static_cast<Counter>(paired));
+}
+
+/// A warp counts one of the census's walks at a time.
+__global__ void skipgram_census(SkipGramArgs args, Crew crew) {
+  const std::int64_t stride = census_stride(*crew.paired_walks, tile_census_walks(crew.warps));
+  const std::int64_t warps = gridDim.x * (kMostThreads / kWarpSize);
   const int lane = threadIdx.x % kWarpSize;
-  for (int i = lane; i < length; i += kWarpSize)
-    atomicAdd(crew.visits + args.walks.row(walk)[i], 1U);
-  if (lane == 0) atomicAdd(crew.all_visits, static_cast<Counter>(length));
+  for (std::int64_t walk = grid_warp() * stride; walk < args.walks.rows; walk += warps * stride) {
+    const int length = warp_walk_length(args, walk);
+    if (length < 2) continue;
+    for (int i = lane; i < length; i += kWarpSize) {
+      atomicAdd(crew.visits + args.walks.row(walk)[i], 1U);
+    }
+    if (lane == 0) atomicAdd(crew.all_visits, static_cast<Counter>(length));
+  }
 }
 
 struct AtomicSteps {
@@ -199,7 +207,7 @@ class Launcher {
     const auto spaces =
         layout.add<std::byte>(spaces_are_shared() ? 0 : crew_.warps * crew_.space_bytes());
     const auto visits = layout.add<std::uint32_t>(args_.embeddings.rows);
-    const auto counters = layout.add<Counter>(2);
+    const auto counters = layout.add<Counter>(3);
     const auto totals = layout.add<double>(2 * crew_.warps);
     const auto lengths = layout.add<int>(crew_.warps);
     std::byte* scratch = backend_.scratch(layout.bytes());
@@ -207,14 +215,14 @@ class Launcher {
     crew_.visits = visits.in(scratch);
     crew_.all_visits = counters.in(scratch);
     crew_.claimed_walks = crew_.all_visits + 1;
+    crew_.paired_walks = crew_.all_visits + 2;
     crew_.totals = totals.in(scratch);
     crew_.lengths = lengths.in(scratch);
     check(cudaMemsetAsync(crew_.visits, 0, layout.bytes() - visits.offset, stream_),
           "clear the census");
-    const std::int64_t stride = census_stride(args_, crew_.warps);
-    const std::int64_t threads = ceil_div(args_.walks.rows, stride) * kWarpSize;
-    launch(skipgram_census, {ceil_div(threads, kMostThreads), kMostThreads}, stream_, args_, crew_,
-           stride);
+    count_paired_walks(args_, crew_.paired_walks, stream_);
+    const auto warps = std::min<std::int64_t>(args_.walks.rows, tile_census_walks(crew_.warps));
+    launch(skipgram_census, warp_for_each(warps, kMostThreads), stream_, args_, crew_);
     return scratch;
   }
 
@@ -244,6 +252,12 @@ class Launcher {
 };
 
 }  // namespace
+
+void count_paired_walks(const SkipGramArgs& args, Counter* count, cudaStream_t stream) {
+  launch(skipgram_count_paired, thread_for_each(args.walks.rows, kMostThreads), stream, args,
+         count);
+}
+
 }  // namespace cuda
 
 void CudaBackend::skipgram(const SkipGramArgs& args) {

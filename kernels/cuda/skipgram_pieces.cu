@@ -23,8 +23,6 @@ constexpr int kDescribedRows = kPiecePositions + kPassNegatives;
 
 static_assert(kPieceWalks == kWarpSize && kDescribedRows <= kPieceThreads);
 
-using Counter = unsigned long long;
-
 /// What the blocks of one call share.
 struct Crew {
   int negatives;         ///< That a piece draws.
@@ -37,14 +35,15 @@ struct Crew {
   double* totals = nullptr;  ///< Each warp's loss, and then each warp's pairs.
 };
 
-/// A warp measures one walk, and counts every `stride`-th.
-__global__ void skipgram_piece_census(SkipGramArgs args, Crew crew, std::int64_t stride) {
+/// A warp measures one walk, and counts it if it is one of the census's.
+__global__ void skipgram_piece_census(SkipGramArgs args, Crew crew, const Counter* paired_walks,
+                                      int wanted) {
   const std::int64_t walk = grid_thread() / kWarpSize;
   if (walk >= args.walks.rows) return;
   const int lane = threadIdx.x % kWarpSize;
   const int length = warp_walk_length(args, walk);
   if (lane == 0) crew.lengths[walk] = length < 2 ? 0 : length;
-  if (length < 2 || walk % stride != 0) return;
+  if (length < 2 || walk % census_stride(*paired_walks, wanted) != 0) return;
   for (int i = lane; i < length; i += kWarpSize) {
     atomicAdd(&crew.sightings[args.walks.row(walk)[i]].visits, 1U);
     if (crew.negatives > 0) atomicAdd(&crew.sightings[census_draw(args, walk, i)].draws, 1U);
@@ -114,13 +113,14 @@ __device__ __forceinline__ float pairs_of(int window, int position, const Partne
 
 template <int kCount>
 __device__ __forceinline__ int count_copies(const NodeId* nodes, NodeId node) {
-  int copies = 0;
+  int4 copies = {};  // Four sums, so that no add waits for the one before.
 #pragma unroll 4
   for (int i = 0; i < kCount; i += 4) {
     const int4 four = *reinterpret_cast<const int4*>(nodes + i);
-    copies += (four.x == node) + (four.y == node) + (four.z == node) + (four.w == node);
+    copies = {copies.x + (four.x == node), copies.y + (four.y == node), copies.z + (four.z == node),
+              copies.w + (four.w == node)};
   }
-  return copies;
+  return copies.x + copies.y + copies.z + copies.w;
 }
 
 template <int kWidth, bool kAligned>
@@ -230,6 +230,7 @@ void train_pieces(const SkipGramArgs& args, bool aligned, Backend& backend,
   const auto totals = layout.add<double>(2 * warps);
   const auto sightings = layout.add<Sightings>(args.embeddings.rows);
   const auto all_visits = layout.add<Counter>(1);
+  const auto paired_walks = layout.add<Counter>(1);
   const auto zeros = layout.add<float>(std::int64_t{blocks} * kWidestPieceRow);
   std::byte* scratch = backend.scratch(layout.bytes());
   const Crew crew{piece_negatives(args.options),
@@ -242,8 +243,9 @@ void train_pieces(const SkipGramArgs& args, bool aligned, Backend& backend,
                   totals.in(scratch)};
   check(cudaMemsetAsync(crew.sightings, 0, layout.bytes() - sightings.offset, stream),
         "clear the census");
+  count_paired_walks(args, paired_walks.in(scratch), stream);
   launch(skipgram_piece_census, warp_for_each(args.walks.rows, kCensusThreads), stream, args, crew,
-         piece_census_stride(args, blocks));
+         paired_walks.in(scratch), piece_census_walks(blocks));
   launch(instance.kernel, {blocks, kPieceThreads, instance.shared_bytes}, stream, args, crew);
   if (args.totals == nullptr) return;
   add_in_order(crew.totals, warps, args.totals, stream);

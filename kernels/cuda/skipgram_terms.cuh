@@ -1,4 +1,5 @@
-// What the two skip-gram kernels share: a walk's length, and the weight and pull of a term.
+// What the two skip-gram kernels share: the walks' count and lengths, and the weight and pull of a
+// term.
 #pragma once
 
 #include <algorithm>
@@ -7,6 +8,11 @@
 #include "kernels/cuda/launch.cuh"
 
 namespace hopvec::kernels::cuda {
+
+using Counter = unsigned long long;
+
+/// Queues count_paired_walks, which is added to `count`.
+void count_paired_walks(const SkipGramArgs& args, Counter* count, cudaStream_t stream);
 
 /// walk_length, by a whole warp.
 __device__ __forceinline__ int warp_walk_length(const SkipGramArgs& args, std::int64_t walk) {

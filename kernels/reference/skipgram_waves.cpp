@@ -16,7 +16,7 @@ float in_bf16(float value) {
 class Census {
  public:
   Census(const SkipGramArgs& args, int blocks) : sightings_(args.embeddings.rows) {
-    const std::int64_t stride = piece_census_stride(args, blocks);
+    const std::int64_t stride = census_stride(count_paired_walks(args), piece_census_walks(blocks));
     for (std::int64_t walk = 0; walk < args.walks.rows; walk += stride) {
       const int length = walk_length(args, walk);
       for (int i = 0; i < length && length >= 2; ++i, ++all_visits_) {

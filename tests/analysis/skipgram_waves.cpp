@@ -15,6 +15,7 @@
 #include "host/io/graph.hpp"
 #include "host/io/labels.hpp"
 #include "host/runtime/context_access.hpp"
+#include "tests/support/skipgram.hpp"
 
 namespace hopvec::test {
 namespace {
@@ -59,6 +60,24 @@ TEST(SkipGramWaves, TinyGraphsStayStable) {
 
 TEST(SkipGramWaves, AStarStaysStable) {
   expect_stable(star(2000), 1);
+}
+
+// These all run at once, although a census of every ninth walk would meet none of them.
+TEST(SkipGramWaves, AFewWalksAmongManyWithNoPairStayStable) {
+  auto problem = skipgram::random_problem({.nodes = 30'000, .walks = 0});
+  problem.walks = {42'000, 20, std::vector(42'000 * 20, kNoNode)};
+  for (int walk = 1; walk < problem.walks.rows; walk += 9 * 7) {
+    for (int i = 0; i < 20; ++i) problem.walks(walk, i) = i % 2 == 0 ? 0 : 1 + (walk + i) % 50;
+  }
+  std::fill(problem.noise.begin() + 51, problem.noise.end(), 0.0F);
+  problem.noise[0] = 50;
+  for (int batch = 0; batch < 3; ++batch) {
+    const skipgram::Result result = run(stalest_h100(), problem);
+    problem.embeddings = result.embeddings;
+    problem.contexts = result.contexts;
+  }
+  const skipgram::Result last = run(stalest_h100(), problem);
+  EXPECT_LT(last.loss / last.pairs, 6 * std::log(2.0));  // That of zeros.
 }
 
 // Nearly every negative is then one of two nodes that few walks visit.

@@ -4,8 +4,11 @@
 #include <algorithm>
 #include <functional>
 
+#include "hopvec/trainer.hpp"
+#include "kernels/cuda/runtime.hpp"
 #include "kernels/reference/skipgram_waves.hpp"
 #include "tests/support/backend_test.hpp"
+#include "tests/support/datasets.hpp"
 #include "tests/support/skipgram.hpp"
 
 namespace hopvec::test::skipgram {
@@ -18,6 +21,12 @@ using SkipGramPieces = BackendTest;
 constexpr double kSameEstimator = 0x1p-8;
 /// Beside fp32, both factors of every term are rounded.
 constexpr double kBesideFp32 = 0x1p-6;
+
+/// Some cards have too little shared memory for more than 128 columns.
+int widest_piece() {
+  const int bytes = kernels::cuda::device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, 0);
+  return bytes < 131 << 10 ? 128 : kernels::kWidestPieceRow;
+}
 
 Context waves(int most_blocks = 1) {
   return ContextAccess::wrap(std::make_shared<kernels::WaveBackend>(most_blocks));
@@ -89,15 +98,18 @@ TEST_F(SkipGramPieces, MatchTheWavesAtAnyWidthAndLayout) {
   std::uint32_t seed = 0;
   for (const int width :
        {1, 15, 16, 17, 32, 36, 60, 63, 64, 65, 68, 127, 128, 129, 132, 255, 256}) {
+    if (width > widest_piece()) break;
     SCOPED_TRACE(::testing::Message() << "width " << width);
     Problem problem = random_problem({.nodes = 99, .width = width, .seed = ++seed}, {.seed = seed});
     problem.layout = std::array{Layout::Packed, Layout::Padded}[seed % 2];
     problem.totals = seed % 5 != 0;
     expect_parity(problem);
   }
-  Problem problem = random_problem({.length = 40, .width = 64});
-  problem.layout = Layout::Unaligned;
-  expect_parity(problem);
+  for (const int width : {64, 128, widest_piece()}) {
+    Problem problem = random_problem({.length = 40, .width = width}, {.negatives = 6});
+    problem.layout = Layout::Unaligned;
+    expect_parity(problem);
+  }
 }
 
 TEST_F(SkipGramPieces, MatchTheWavesWithAnyNegatives) {
@@ -116,6 +128,27 @@ TEST_F(SkipGramPieces, MatchTheWavesOnWalksThatShareAndSpanPieces) {
     problem.walks(walk, length) = walk % 2 == 0 ? kNoNode : 199;
   }
   expect_parity(problem);
+}
+
+TEST_F(SkipGramPieces, ReachTheFarthestPairsOfTheWidestWindow) {
+  // Each position has its own node and its own column, so each pair has its own element of a step.
+  constexpr int kLength = 100;
+  constexpr int kWindow = kernels::kWidestPieceWindow;
+  Problem problem{HostMatrix<NodeId>::zeros(1, kLength), HostMatrix<>::zeros(kLength, kLength),
+                  HostMatrix<>::zeros(kLength, kLength)};
+  problem.options = {.window = kWindow, .negatives = 0, .learning_rate = 0x1p-20F};
+  for (int i = 0; i < kLength; ++i) problem.walks(0, i) = i;
+  for (const auto& [ones, stepped] : {std::pair{&Problem::contexts, &Result::embeddings},
+                                      {&Problem::embeddings, &Result::contexts}}) {
+    Problem marked = problem;
+    for (int i = 0; i < kLength; ++i) (marked.*ones)(i, i) = 1;
+    HostMatrix<> steps = run(tested_context(), marked).*stepped;
+    for (int i = 0; i < kLength * kLength; ++i) {
+      const int apart = std::abs(i / kLength - i % kLength);
+      const int windows = apart == 0 ? 0 : std::max(0, kWindow + 1 - apart);
+      ASSERT_NEAR(steps.values[i] * 0x1p21F * kWindow, windows, 1e-3) << i;
+    }
+  }
 }
 
 TEST_F(SkipGramPieces, TrainEachPairOnceInWalksOfAnyLength) {
@@ -166,6 +199,45 @@ TEST_F(SkipGramPieces, BlocksCapTheRateOfWhatOthersHold) {
   }
 }
 
+TEST_F(SkipGramPieces, TheCensusSamplesTheWalksThatHaveAPair) {
+  const int twice = 2 * kernels::piece_census_walks(2);
+  for (const int paired : {twice - 1, twice}) {
+    // Odd and even walks share no node, so the blocks' order does not matter. Node 1 is on the odd
+    // ones, which a census of every second walk misses.
+    Problem problem = random_problem({.nodes = 200, .walks = paired + 50, .length = 2},
+                                     {.window = 1, .negatives = 0, .learning_rate = 0.02F});
+    for (int walk = 0; walk < problem.walks.rows; ++walk) {
+      problem.walks(walk, 0) = walk % 2 == 1 ? 1 : 2 + walk % 90;
+      problem.walks(walk, 1) = walk < paired ? 100 + walk % 100 : kNoNode;
+    }
+    expect_steps(problem, waves(2), kSameEstimator);
+  }
+}
+
+TEST_F(SkipGramPieces, FindCommunities) {
+  const Dataset data = communities();
+  Method method = deepwalk();
+  method.encoder = LookupEncoder{16, true};
+  method.similarity = WalkSimilarity{20, 12, 3};
+  Context context = tested_context();
+  Trainer trainer(context, method, data);
+  trainer.fit();
+  EXPECT_GE(neighbor_agreement(trainer.embeddings(), data.labels), 0.9);
+}
+
+// On a card the star fills every multiprocessor, and its centre's steps are really stale.
+TEST_F(SkipGramPieces, AStarStaysStableAtAnyRate) {
+  const int blocks = 2 * kernels::cuda::device_attribute(cudaDevAttrMultiProcessorCount, 0);
+  Problem problem = random_problem(
+      {.nodes = 100 * blocks, .walks = blocks * std::min(blocks / 2, 50), .length = 80},
+      {.learning_rate = 100});
+  for (std::size_t i = 0; i < problem.walks.values.size(); i += 2) problem.walks.values[i] = 0;
+  problem.noise[0] = 100;
+  const Result result = run(tested_context(), problem);
+  EXPECT_TRUE(near(result.embeddings, HostMatrix<>::zeros(100 * blocks, 8), 5));
+  EXPECT_LT(result.loss / result.pairs, 6 * std::log(2.0));  // That of zeros.
+}
+
 TEST_F(SkipGramPieces, NeverReadOrTrainPadding) {
   Problem problem = random_problem({.nodes = 100, .width = 20}, {.window = 1, .negatives = 1});
   problem.walks = {
@@ -189,9 +261,9 @@ TEST_F(SkipGramPieces, LeaveWiderRowsWiderWindowsAndExactModesToFp32) {
     return near(run(tested_context(options), problem).contexts, run(reference, problem).contexts,
                 2e-5);
   };
-  EXPECT_FALSE(is_fp32(256, 16, {}));
-  EXPECT_TRUE(is_fp32(257, 16, {}));
-  EXPECT_TRUE(is_fp32(256, 17, {}));
+  EXPECT_FALSE(is_fp32(widest_piece(), 16, {}));
+  EXPECT_TRUE(is_fp32(widest_piece() + 1, 16, {}));
+  EXPECT_TRUE(is_fp32(128, 17, {}));
   EXPECT_TRUE(is_fp32(8, 10, {.deterministic = true}));
   EXPECT_TRUE(is_fp32(8, 10, {.precision = Precision::StrictFp32}));
 }
