@@ -20,6 +20,7 @@ namespace hopvec::kernels {
 
 struct ActivateArgs;
 struct ActivateBackwardArgs;
+struct ActivateChangeArgs;
 struct AggregateArgs;
 struct CharacteristicArgs;
 struct ConvertArgs;
@@ -31,14 +32,19 @@ struct FillUniformArgs;
 struct FusedLayerArgs;
 struct FusedLayerShape;
 struct GatherRowsArgs;
+struct LogRatioArgs;
+struct LongestRowArgs;
 struct MatmulArgs;
 struct MaxBackwardArgs;
 struct OptimizerArgs;
 struct PairLossArgs;
 struct SampleNeighborsArgs;
 struct ScaledSumArgs;
+struct ScatterAddArgs;
+struct ShuffleArgs;
 struct SkipGramArgs;
 struct WalkArgs;
+struct WavesArgs;
 struct WindowPairsArgs;
 
 enum class Fusion { Impossible, Possible, Worthwhile };
@@ -119,6 +125,13 @@ class Backend {
   virtual void cross_entropy(const CrossEntropyArgs& args) = 0;
   virtual void optimize(const OptimizerArgs& args) = 0;
   virtual void advance(std::uint64_t* counter) = 0;
+
+  virtual void activate_change(const ActivateChangeArgs& args) = 0;
+  virtual void longest_row(const LongestRowArgs& args) = 0;
+  virtual void scatter_add(const ScatterAddArgs& args) = 0;
+  virtual void log_ratio(const LogRatioArgs& args) = 0;
+  virtual void waves(const WavesArgs& args) = 0;
+  virtual void shuffle(const ShuffleArgs& args) = 0;
 
  protected:
   /// Null if the device has no room.

@@ -54,6 +54,12 @@ class CountingBackend final : public Backend {
   void characteristic(const CharacteristicArgs& /*args*/) override {}
   void cross_entropy(const CrossEntropyArgs& /*args*/) override {}
   void optimize(const OptimizerArgs& /*args*/) override {}
+  void activate_change(const ActivateChangeArgs& /*args*/) override {}
+  void longest_row(const LongestRowArgs& /*args*/) override {}
+  void scatter_add(const ScatterAddArgs& /*args*/) override {}
+  void log_ratio(const LogRatioArgs& /*args*/) override {}
+  void waves(const WavesArgs& /*args*/) override {}
+  void shuffle(const ShuffleArgs& /*args*/) override {}
 
  private:
   // Operations check that their arguments do not overlap, so the addresses must be real ones.

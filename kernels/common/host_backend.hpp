@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "kernels/backend.hpp"
+#include "kernels/common/shuffle.hpp"
 
 namespace hopvec::kernels {
 
@@ -24,6 +25,7 @@ class HostBackend : public Backend {
   }
   void synchronize() final {}
   void advance(std::uint64_t* counter) final { ++*counter; }
+  void shuffle(const ShuffleArgs& args) final { shuffle_serially(args); }
 
  protected:
   void* try_allocate(std::size_t bytes) final {

@@ -60,6 +60,13 @@ class CudaBackend final : public Backend {
   void optimize(const OptimizerArgs& args) override;
   void advance(std::uint64_t* counter) override;
 
+  void activate_change(const ActivateChangeArgs& args) override;
+  void longest_row(const LongestRowArgs& args) override;
+  void scatter_add(const ScatterAddArgs& args) override;
+  void log_ratio(const LogRatioArgs& args) override;
+  void waves(const WavesArgs& args) override;
+  void shuffle(const ShuffleArgs& args) override;
+
  private:
   class Replay;
 
