@@ -10,6 +10,7 @@
 #include "kernels/common/activate.hpp"
 #include "kernels/common/elementwise.hpp"
 #include "kernels/common/matmul.hpp"
+#include "kernels/common/shuffle.hpp"
 
 namespace hopvec {
 namespace {
@@ -152,6 +153,68 @@ void gather_rows(Context& context, MatrixView<const float> x, Span<const NodeId>
   call.matrix("out", out, rows.size, x.cols);
   call.apart("x", x, "out", out);
   if (!out.empty()) call.backend().gather_rows({x, rows.data, out});
+}
+
+void scatter_add(Context& context, MatrixView<const float> x, MatrixView<const NodeId> rows,
+                 MatrixView<float> out) {
+  const OpCall call(context, "scatter_add");
+  call.matrix("x", x);
+  call.matrix("rows", rows, x.rows, x.cols);
+  call.matrix("out", out, out.rows, x.cols);
+  call.apart("x", x, "out", out);
+  if (!x.empty() && !out.empty()) call.backend().scatter_add({x, rows, out});
+}
+
+void log_ratio(Context& context, MatrixView<const float> x, Span<const float> means, float shift,
+               MatrixView<float> out) {
+  const OpCall call(context, "log_ratio");
+  call.matrix("x", x);
+  call.span("means", means, x.cols);
+  call.matrix("out", out, x.rows, x.cols);
+  call.apart_or_same("x", x, "out", out);
+  if (!out.empty()) call.backend().log_ratio({x, means.data, shift, out});
+}
+
+void waves(Context& context, Span<const double> amplitudes, MatrixView<const double> angles,
+           MatrixView<float> out) {
+  const OpCall call(context, "waves");
+  call.matrix("out", out);
+  call.span("amplitudes", amplitudes, out.rows);
+  call.matrix("angles", angles, out.rows, angles.cols);
+  call.require(angles.cols > 0, "each row needs an angle");
+  if (!out.empty()) call.backend().waves({amplitudes.data, angles, out});
+}
+
+void activate_change(Context& context, Activation activation, MatrixView<const float> z,
+                     MatrixView<float> y, MatrixView<float> change) {
+  const OpCall call(context, "activate_change");
+  call.matrix("z", z);
+  call.matrix("y", y, z.rows, z.cols);
+  call.matrix("change", change, z.rows, z.cols);
+  call.apart("z", z, "y", y);
+  call.apart("z", z, "change", change);
+  call.apart("y", y, "change", change);
+  if (z.empty()) return;
+  flatten_if_packed(z, y, change);
+  call.backend().activate_change({activation, z, y, change});
+}
+
+void longest_row(Context& context, MatrixView<const float> x, Span<float> length) {
+  const OpCall call(context, "longest_row");
+  call.matrix("x", x);
+  call.span("length", length, 1);
+  if (x.empty()) return zero(context, length);
+  call.backend().longest_row({x, length.data});
+}
+
+void shuffle(Context& context, Span<const NodeId> items, std::uint64_t seed, Span<NodeId> out) {
+  const OpCall call(context, "shuffle");
+  call.span("items", items);
+  call.span("out", out, items.size);
+  call.apart("items", as_matrix(items, 1, items.size), "out", as_matrix(out, 1, out.size));
+  call.require(items.size <= std::numeric_limits<NodeId>::max(), "there are over 2^31 - 1 items");
+  if (items.empty()) return;
+  call.backend().shuffle({items, out.data, kernels::philox_key(seed, kernels::Purpose::Shuffle)});
 }
 
 void convert(Context& context, MatrixView<const float> x, MatrixView<Bf16> out) {

@@ -30,4 +30,29 @@ void fill_uniform(Context& context, MatrixView<float> out, float bound, const Ra
 void gather_rows(Context& context, MatrixView<const float> x, Span<const NodeId> rows,
                  MatrixView<float> out);
 
+/// out[rows[i][c]][c] += x[i][c], unless that row is out of range. No column of `rows` may name a
+/// row twice.
+void scatter_add(Context& context, MatrixView<const float> x, MatrixView<const NodeId> rows,
+                 MatrixView<float> out);
+
+/// out[i][c] = max(0, log(x[i][c] / (shift * means[c]))), or 0 if that mean is too small to divide
+/// by. `out` may be x.
+void log_ratio(Context& context, MatrixView<const float> x, Span<const float> means, float shift,
+               MatrixView<float> out);
+
+/// Each pair of columns of row i is amplitudes[i] times a cosine and a sine. The pairs take the
+/// angles of row i in turn, then their doubles, then their triples, and so on.
+void waves(Context& context, Span<const double> amplitudes, MatrixView<const double> angles,
+           MatrixView<float> out);
+
+/// Sets y to activation(z), and `change` to what that added to y.
+void activate_change(Context& context, Activation activation, MatrixView<const float> z,
+                     MatrixView<float> y, MatrixView<float> change);
+
+/// Sets the one element of `length` to that of x's longest row. It is NaN if x has one.
+void longest_row(Context& context, MatrixView<const float> x, Span<float> length);
+
+/// Writes the items in the order that shuffled() gives them for this seed.
+void shuffle(Context& context, Span<const NodeId> items, std::uint64_t seed, Span<NodeId> out);
+
 }  // namespace hopvec

@@ -62,4 +62,24 @@ struct ActivateBackwardArgs {
   float* bias_gradient = nullptr;  ///< Optional.
 };
 
+struct ActivateChangeArgs {
+  Activation activation = Activation::Identity;
+  MatrixView<const float> z;
+  MatrixView<float> y;
+  MatrixView<float> change;
+};
+
+template <typename Real>
+HOPVEC_HOST_DEVICE void change_element(const ActivateChangeArgs& args, std::int64_t row,
+                                       std::int64_t col) {
+  const auto result = static_cast<float>(activated<Real>(args.activation, args.z.row(row)[col]));
+  args.change.row(row)[col] = result - args.y.row(row)[col];
+  args.y.row(row)[col] = result;
+}
+
+struct LongestRowArgs {
+  MatrixView<const float> x;
+  float* length = nullptr;
+};
+
 }  // namespace hopvec::kernels

@@ -2,6 +2,8 @@
 // place in row-major order, so they do not depend on strides.
 #pragma once
 
+#include <cfloat>
+#include <cmath>
 #include <cstdint>
 
 #include "hopvec/ops/step.hpp"
@@ -90,6 +92,56 @@ struct GatherRowsArgs {
 
 HOPVEC_HOST_DEVICE float gathered(const GatherRowsArgs& args, std::int64_t row, std::int64_t col) {
   return in_range(args.rows[row], args.x.rows) ? args.x.row(args.rows[row])[col] : 0.0F;
+}
+
+struct ScatterAddArgs {
+  MatrixView<const float> x;
+  MatrixView<const NodeId> rows;
+  MatrixView<float> out;
+};
+
+HOPVEC_HOST_DEVICE void scatter_element(const ScatterAddArgs& args, std::int64_t row,
+                                        std::int64_t col) {
+  const NodeId target = args.rows.row(row)[col];
+  if (in_range(target, args.out.rows)) args.out.row(target)[col] += args.x.row(row)[col];
+}
+
+struct LogRatioArgs {
+  MatrixView<const float> x;
+  const float* means = nullptr;
+  float shift = 1;
+  MatrixView<float> out;
+};
+
+template <typename Real>
+HOPVEC_HOST_DEVICE void log_element(const LogRatioArgs& args, std::int64_t row, std::int64_t col) {
+  const Real mean = args.means[col];
+  const Real ratio = args.x.row(row)[col] / (mean * args.shift);
+  args.out.row(row)[col] = mean >= FLT_MIN && ratio > 1 ? static_cast<float>(std::log(ratio)) : 0;
+}
+
+struct WavesArgs {
+  const double* amplitudes = nullptr;
+  MatrixView<const double> angles;
+  MatrixView<float> out;
+};
+
+/// A rotation for each multiple of an angle costs far less than its cosine and sine.
+HOPVEC_HOST_DEVICE void fill_waves(const WavesArgs& args, std::int64_t row) {
+  float* const out = args.out.row(row);
+  for (std::int64_t turn = 0; turn < args.angles.cols; ++turn) {
+    const double cosine = std::cos(args.angles.row(row)[turn]);
+    const double sine = std::sin(args.angles.row(row)[turn]);
+    double real = args.amplitudes[row];
+    double imaginary = 0;
+    for (std::int64_t c = 2 * turn; c < args.out.cols; c += 2 * args.angles.cols) {
+      const double rotated = real * cosine - imaginary * sine;
+      imaginary = real * sine + imaginary * cosine;
+      real = rotated;
+      out[c] = static_cast<float>(real);
+      if (c + 1 < args.out.cols) out[c + 1] = static_cast<float>(imaginary);
+    }
+  }
 }
 
 struct ConvertArgs {

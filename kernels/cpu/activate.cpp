@@ -3,6 +3,7 @@
 #include "kernels/common/activate.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "kernels/cpu/backend.hpp"
 #include "kernels/cpu/blocks.hpp"
@@ -123,6 +124,27 @@ HWY_FLATTEN void backward_rows(ActivateBackwardArgs args, Block rows, float* col
   }
 }
 
+HWY_FLATTEN void change_run(ActivateChangeArgs args, std::int64_t row, std::int64_t first,
+                            std::int64_t last) {
+  const float* z = args.z.row(row) + first;
+  float* y = args.y.row(row) + first;
+  float* change = args.change.row(row) + first;
+  for_each_part(last - first, [&](std::int64_t c, const Part& part) HWY_ATTR {
+    const Vector result = activated(args.activation, part.load(z + c));
+    part.store(hn::Sub(result, part.load(y + c)), change + c);
+    part.store(result, y + c);
+  });
+}
+
+/// As its bits, which are ordered like floats that are not negative, with NaN above them all.
+HWY_FLATTEN std::uint32_t largest_square(MatrixView<const float> x, Block rows) {
+  std::uint32_t largest = 0;
+  for (std::int64_t r = rows.first; r < rows.last; ++r) {
+    largest = std::max(largest, std::bit_cast<std::uint32_t>(row_dot(x.row(r), x.row(r), x.cols)));
+  }
+  return largest;
+}
+
 }  // namespace
 }  // namespace hopvec::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -132,6 +154,8 @@ namespace hopvec::kernels {
 
 HWY_EXPORT(activate_rows);
 HWY_EXPORT(backward_rows);
+HWY_EXPORT(change_run);
+HWY_EXPORT(largest_square);
 
 void CpuBackend::activate(const ActivateArgs& args) {
   Blocks(args.z.rows, args.z.cols).for_each(threads_, [&](Block rows) {
@@ -154,6 +178,23 @@ void CpuBackend::activate_backward(const ActivateBackwardArgs& args) {
     const float* part = sums + block * stride;
     for (std::int64_t c = 0; c < args.y.cols; ++c) args.bias_gradient[c] += part[c];
   }
+}
+
+void CpuBackend::activate_change(const ActivateChangeArgs& args) {
+  for_each_run(threads_, args.z.rows, args.z.cols,
+               [&](std::int64_t row, std::int64_t first, std::int64_t last) {
+                 HWY_DYNAMIC_DISPATCH(change_run)(args, row, first, last);
+               });
+}
+
+void CpuBackend::longest_row(const LongestRowArgs& args) {
+  const Blocks blocks(args.x.rows, args.x.cols);
+  auto* squares = reinterpret_cast<std::uint32_t*>(scratch(blocks.bound() * sizeof(std::uint32_t)));
+  blocks.for_each(threads_, [&](Block rows) {
+    squares[rows.index] = HWY_DYNAMIC_DISPATCH(largest_square)(args.x, rows);
+  });
+  *args.length =
+      std::sqrt(std::bit_cast<float>(*std::max_element(squares, squares + blocks.count())));
 }
 
 }  // namespace hopvec::kernels

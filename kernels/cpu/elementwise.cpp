@@ -147,6 +147,27 @@ void CpuBackend::gather_rows(const GatherRowsArgs& args) {
   });
 }
 
+void CpuBackend::scatter_add(const ScatterAddArgs& args) {
+  for_each_run(threads_, args.x.rows, args.x.cols,
+               [&](std::int64_t row, std::int64_t first, std::int64_t last) {
+                 for (std::int64_t c = first; c < last; ++c) scatter_element(args, row, c);
+               });
+}
+
+void CpuBackend::log_ratio(const LogRatioArgs& args) {
+  for_each_run(threads_, args.x.rows, args.x.cols,
+               [&](std::int64_t row, std::int64_t first, std::int64_t last) {
+                 const LogRatioArgs own = args;  // A copy stays in registers.
+                 for (std::int64_t c = first; c < last; ++c) log_element<float>(own, row, c);
+               });
+}
+
+void CpuBackend::waves(const WavesArgs& args) {
+  Blocks(args.out.rows, args.out.cols).for_each(threads_, [&](Block rows) {
+    for (std::int64_t r = rows.first; r < rows.last; ++r) fill_waves(args, r);
+  });
+}
+
 void CpuBackend::convert(const ConvertArgs& args) {
   Blocks(args.wide.rows, args.wide.cols).for_each(threads_, [&](Block rows) {
     HWY_DYNAMIC_DISPATCH(convert_rows)(args, rows);

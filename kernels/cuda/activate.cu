@@ -1,6 +1,7 @@
 // A layer's epilogue and its gradient. Forward, a warp takes a row, because normalising needs all
 // of it. Backward, a block takes a chunk of rows and a strip of columns, so that it can keep the
 // strip's share of the bias gradient in registers. Deterministic: shares are added in chunk order.
+// An activation's change takes a thread for each element, and the longest row kLengthLanes a row.
 #include <algorithm>
 
 #include "kernels/common/activate.hpp"
@@ -18,6 +19,7 @@ constexpr int kBackwardWarps = 8;
 constexpr int kBackwardThreads = kBackwardWarps * kWarpSize;
 constexpr std::int64_t kLeastChunkRows = 32;
 constexpr std::int64_t kMostChunks = 1024;
+constexpr int kLengthLanes = 8;
 
 __global__ void activate_rows(const ActivateArgs args) {
   const std::int64_t row = grid_thread() / kWarpSize;
@@ -103,6 +105,24 @@ __global__ void add_shares(MatrixView<const float> shares, float* bias_gradient)
   if (lane == 0) bias_gradient[col] = sum;
 }
 
+__global__ void change_elements(const ActivateChangeArgs args) {
+  const std::int64_t row = grid_thread() / args.z.cols;
+  if (row < args.z.rows) change_element<float>(args, row, grid_thread() % args.z.cols);
+}
+
+/// Compares bits, which are ordered like floats that are not negative, with NaN above them all.
+__global__ void raise_to_longest_row(const LongestRowArgs args) {
+  const std::int64_t row = grid_thread() / kLengthLanes;
+  const std::int64_t cols = row < args.x.rows ? args.x.cols : 0;
+  float squares = 0;
+  for (std::int64_t c = threadIdx.x % kLengthLanes; c < cols; c += kLengthLanes) {
+    squares += args.x.row(row)[c] * args.x.row(row)[c];
+  }
+  const float length = sqrtf(warp_sum<kLengthLanes>(squares));
+  const unsigned longest = __reduce_max_sync(kAllLanes, __float_as_uint(length));
+  if (threadIdx.x % kWarpSize == 0) atomicMax(reinterpret_cast<unsigned*>(args.length), longest);
+}
+
 }  // namespace
 }  // namespace cuda
 
@@ -135,6 +155,21 @@ void CudaBackend::activate_backward(const ActivateBackwardArgs& args) {
   if (args.bias_gradient == nullptr) return;
   launch(add_shares, warp_for_each(cols, tuning_.dense_threads), stream_,
          MatrixView<const float>(shares), args.bias_gradient);
+}
+
+void CudaBackend::activate_change(const ActivateChangeArgs& args) {
+  const cuda::DeviceScope scope(device_);
+  cuda::launch(cuda::change_elements,
+               cuda::thread_for_each(args.z.rows * args.z.cols, tuning_.dense_threads), stream_,
+               args);
+}
+
+void CudaBackend::longest_row(const LongestRowArgs& args) {
+  using namespace cuda;
+  const DeviceScope scope(device_);
+  check(cudaMemsetAsync(args.length, 0, sizeof(float), stream_), "zero memory");
+  launch(raise_to_longest_row, thread_for_each(args.x.rows * kLengthLanes, tuning_.dense_threads),
+         stream_, args);
 }
 
 }  // namespace hopvec::kernels

@@ -1,5 +1,5 @@
-// Element-wise operations: a thread takes an element, or the elements of one random draw.
-// Deterministic.
+// Element-wise operations: a thread takes an element, the elements of one random draw, or a row of
+// waves. Deterministic.
 #include "kernels/common/elementwise.hpp"
 #include "kernels/cuda/backend.hpp"
 #include "kernels/cuda/launch.cuh"
@@ -57,6 +57,20 @@ __global__ void gather_elements(const GatherRowsArgs args) {
   if (row < args.out.rows) args.out.row(row)[col] = gathered(args, row, col);
 }
 
+__global__ void scatter_elements(const ScatterAddArgs args) {
+  const std::int64_t row = grid_thread() / args.x.cols;
+  if (row < args.x.rows) scatter_element(args, row, grid_thread() % args.x.cols);
+}
+
+__global__ void log_elements(const LogRatioArgs args) {
+  const std::int64_t row = grid_thread() / args.x.cols;
+  if (row < args.x.rows) log_element<float>(args, row, grid_thread() % args.x.cols);
+}
+
+__global__ void wave_rows(const WavesArgs args) {
+  if (grid_thread() < args.out.rows) fill_waves(args, grid_thread());
+}
+
 __global__ void convert_elements(const ConvertArgs args) {
   const std::int64_t row = grid_thread() / args.wide.cols;
   if (row < args.wide.rows) convert_element(args, row, grid_thread() % args.wide.cols);
@@ -96,6 +110,26 @@ void CudaBackend::gather_rows(const GatherRowsArgs& args) {
   cuda::launch(cuda::gather_elements,
                cuda::thread_for_each(args.out.rows * args.out.cols, tuning_.dense_threads), stream_,
                args);
+}
+
+void CudaBackend::scatter_add(const ScatterAddArgs& args) {
+  const cuda::DeviceScope scope(device_);
+  cuda::launch(cuda::scatter_elements,
+               cuda::thread_for_each(args.x.rows * args.x.cols, tuning_.dense_threads), stream_,
+               args);
+}
+
+void CudaBackend::log_ratio(const LogRatioArgs& args) {
+  const cuda::DeviceScope scope(device_);
+  cuda::launch(cuda::log_elements,
+               cuda::thread_for_each(args.x.rows * args.x.cols, tuning_.dense_threads), stream_,
+               args);
+}
+
+void CudaBackend::waves(const WavesArgs& args) {
+  const cuda::DeviceScope scope(device_);
+  cuda::launch(cuda::wave_rows, cuda::thread_for_each(args.out.rows, tuning_.dense_threads),
+               stream_, args);
 }
 
 void CudaBackend::convert(const ConvertArgs& args) {

@@ -46,4 +46,21 @@ void ReferenceBackend::activate_backward(const ActivateBackwardArgs& args) {
   if (args.bias_gradient != nullptr) std::ranges::copy(bias_gradient, args.bias_gradient);
 }
 
+void ReferenceBackend::activate_change(const ActivateChangeArgs& args) {
+  for (std::int64_t r = 0; r < args.z.rows; ++r) {
+    for (std::int64_t c = 0; c < args.z.cols; ++c) change_element<double>(args, r, c);
+  }
+}
+
+void ReferenceBackend::longest_row(const LongestRowArgs& args) {
+  *args.length = 0;
+  for (std::int64_t r = 0; r < args.x.rows; ++r) {
+    const float* x = args.x.row(r);
+    double squares = 0;
+    for (std::int64_t c = 0; c < args.x.cols; ++c) squares += double{x[c]} * x[c];
+    const auto length = static_cast<float>(std::sqrt(squares));
+    if (length > *args.length || std::isnan(length)) *args.length = length;
+  }
+}
+
 }  // namespace hopvec::kernels

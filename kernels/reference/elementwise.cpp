@@ -31,6 +31,22 @@ void ReferenceBackend::gather_rows(const GatherRowsArgs& args) {
   }
 }
 
+void ReferenceBackend::scatter_add(const ScatterAddArgs& args) {
+  for (std::int64_t r = 0; r < args.x.rows; ++r) {
+    for (std::int64_t c = 0; c < args.x.cols; ++c) scatter_element(args, r, c);
+  }
+}
+
+void ReferenceBackend::log_ratio(const LogRatioArgs& args) {
+  for (std::int64_t r = 0; r < args.x.rows; ++r) {
+    for (std::int64_t c = 0; c < args.x.cols; ++c) log_element<double>(args, r, c);
+  }
+}
+
+void ReferenceBackend::waves(const WavesArgs& args) {
+  for (std::int64_t r = 0; r < args.out.rows; ++r) fill_waves(args, r);
+}
+
 void ReferenceBackend::convert(const ConvertArgs& args) {
   for (std::int64_t r = 0; r < args.wide.rows; ++r) {
     for (std::int64_t c = 0; c < args.wide.cols; ++c) convert_element(args, r, c);

@@ -4,8 +4,10 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <tuple>
 
+#include "host/training/shuffle.hpp"
 #include "kernels/cpu/sparse_gradient.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/errors.hpp"
@@ -262,6 +264,108 @@ TEST_F(Dense, GatherTakesRowsAndZeroesThoseOutOfRange) {
   EXPECT_EQ(out.read().values, (std::vector<float>{5, 5, 0, 0, 1, 1, 0, 0}));
   gather_rows(tested, x.view(), rows.view(), out.view());
   EXPECT_EQ(out.read().values, (std::vector<float>{5, 6, 0, 0, 1, 2, 0, 0}));
+}
+
+TEST_F(Dense, ScatterAddsToEachColumnsRowsAndSkipsThoseOutOfRange) {
+  const Matrix<> x(tested, HostMatrix<>{2, 3, {1, 2, 3, 4, 5, 6}}.view());
+  const Matrix<NodeId> rows(tested, HostMatrix<NodeId>{2, 3, {0, 2, 3, 1, 0, kNoNode}}.view());
+  GuardedMatrix out(tested, {3, 3, std::vector<float>(9, 10)}, Layout::Unaligned);
+  scatter_add(tested, x.view(), rows.view(), out.view());
+  EXPECT_EQ(out.read().values, (std::vector<float>{11, 15, 10, 14, 10, 10, 10, 12, 10}));
+  scatter_add(tested, x.view().col_block(1, 2), rows.view().col_block(1, 2),
+              out.view().col_block(0, 2));
+  EXPECT_EQ(out.read().values, (std::vector<float>{16, 15, 10, 14, 10, 10, 12, 12, 10}));
+}
+
+TEST_F(Dense, LogRatioIsCutOffAtZeroAndIgnoresVanishingMeans) {
+  const HostMatrix<> x = random_matrix(450, 37, 1);
+  std::vector<float> means{0, 1e-40F};
+  while (means.size() < 37) means.push_back(0.01F * static_cast<float>(means.size()));
+  auto expected = HostMatrix<>::zeros(450, 37);
+  for (std::int64_t r = 0; r < 450; ++r) {
+    for (std::int64_t c = 2; c < 37; ++c) {
+      expected(r, c) = std::log(std::max(x(r, c) / means[c] / 3, 1.0F));
+    }
+  }
+  for (const Layout layout : {Layout::Packed, Layout::Unaligned}) {
+    GuardedMatrix values(tested, x, layout);
+    log_ratio(tested, values.view(), Buffer<float>(tested, means).view(), 3, values.view());
+    EXPECT_TRUE(near(values.read(), expected, 1e-6));
+  }
+}
+
+TEST_F(Dense, WavesTakeTheMultiplesOfEachAngleInTurn) {
+  const std::vector<double> amplitudes{2, 0, 0.5};
+  const HostMatrix<double> angles{3, 2, {0.1, 7, 1, 1, 0, -2}};
+  for (const std::int64_t turns : {1, 2}) {
+    for (const std::int64_t width : {1, 8, 11}) {
+      auto expected = HostMatrix<>::zeros(3, width);
+      for (std::int64_t r = 0; r < 3; ++r) {
+        for (std::int64_t c = 0; c < width; ++c) {
+          const std::int64_t multiple = 1 + c / 2 / turns;
+          const double angle = angles(r, c / 2 % turns) * static_cast<double>(multiple);
+          expected(r, c) =
+              static_cast<float>(amplitudes[r] * (c % 2 == 0 ? std::cos(angle) : std::sin(angle)));
+        }
+      }
+      GuardedMatrix out(tested, random_matrix(3, width, 1), Layout::Unaligned);
+      waves(tested, Buffer<double>(tested, amplitudes).view(),
+            Matrix<double>(tested, angles.view()).view().col_block(0, turns), out.view());
+      EXPECT_TRUE(near(out.read(), expected, 1e-6));
+    }
+  }
+}
+
+TEST_F(Dense, AnActivationsChangeIsWhatItAdds) {
+  const HostMatrix<> z = random_matrix(450, 37, 1);
+  const HostMatrix<> before = random_matrix(450, 37, 2);
+  HostMatrix<> after = z;
+  HostMatrix<> added = z;
+  for (std::size_t i = 0; i < z.values.size(); ++i) {
+    after.values[i] = std::tanh(z.values[i]);
+    added.values[i] = after.values[i] - before.values[i];
+  }
+  for (const Layout layout : {Layout::Packed, Layout::Unaligned}) {
+    GuardedMatrix y(tested, before, layout);
+    GuardedMatrix change(tested, z, layout);
+    activate_change(tested, Activation::Tanh, GuardedMatrix(tested, z).view(), y.view(),
+                    change.view());
+    EXPECT_TRUE(near(y.read(), after, 1e-6));
+    EXPECT_TRUE(near(change.read(), added, 1e-6));
+  }
+}
+
+// On CUDA a row has 8 lanes, a warp 4 rows and a block 32. A CPU's block has 16384 elements.
+TEST_F(Dense, TheLongestRowIsFoundWhereverItIs) {
+  Buffer<float> length(tested, std::vector<float>{1e9F});
+  const auto longest = [&](const HostMatrix<>& x) {
+    longest_row(tested, GuardedMatrix(tested, x, Layout::Unaligned).view(), length.view());
+    return to_host(tested, length.view())[0];
+  };
+  for (const auto& [rows, cols] :
+       {std::pair{1, 1}, {3, 7}, {4, 8}, {5, 9}, {31, 8}, {32, 9}, {33, 7}, {129, 128}}) {
+    for (const int row : {0, rows - 1}) {
+      HostMatrix<> x = random_matrix(rows, cols, 1);
+      std::fill_n(x.view().row(row), cols, -2);
+      EXPECT_FLOAT_EQ(longest(x), 2 * std::sqrt(static_cast<float>(cols)));
+      x(rows - 1 - row, cols - 1) = std::numeric_limits<float>::quiet_NaN();
+      EXPECT_TRUE(std::isnan(longest(x)));
+    }
+  }
+  longest_row(tested, {}, length.view());
+  EXPECT_EQ(to_host(tested, length.view())[0], 0);
+}
+
+TEST_F(Dense, AShuffleGivesTheSerialOrder) {
+  for (const int count : {0, 1, 2, 3, 255, 256, 257, 258, 3000}) {
+    std::vector<NodeId> items(count);
+    std::iota(items.begin(), items.end(), 7);
+    Buffer<NodeId> out(tested, count);
+    for (const std::uint64_t seed : {1, 2, 3}) {
+      shuffle(tested, Buffer<NodeId>(tested, items).view(), seed, out.view());
+      EXPECT_EQ(to_host(tested, out.view()), shuffled(items, seed));
+    }
+  }
 }
 
 TEST_F(Dense, Bf16RoundsTiesToEven) {
