@@ -1,7 +1,5 @@
 #include "host/graph/proximity.hpp"
 
-#include <omp.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -9,7 +7,6 @@
 
 #include "host/graph/csr.hpp"
 #include "host/ops/dense.hpp"
-#include "host/runtime/context_access.hpp"
 #include "host/runtime/require.hpp"
 #include "kernels/common/permutation.hpp"
 
@@ -28,12 +25,16 @@ Csr transition_matrix(const WalkableGraph& graph) {
   return matrix;
 }
 
-std::vector<NodeId> shuffled_nodes(std::int64_t nodes, std::uint64_t seed) {
-  const kernels::Permutation shuffle(
+/// Deals the shuffled nodes into columns.
+HostMatrix<NodeId> context_members(std::int64_t nodes, std::int64_t columns, std::uint64_t seed) {
+  const kernels::Permutation order(
       nodes, kernels::philox(kernels::philox_key(seed, kernels::Purpose::Shuffle), 0, 0));
-  std::vector<NodeId> order(nodes);
-  for (NodeId place = 0; place < nodes; ++place) order[place] = static_cast<NodeId>(shuffle(place));
-  return order;
+  HostMatrix<NodeId> members{kernels::ceil_div(nodes, columns), columns};
+  members.values.resize(members.rows * columns, kNoNode);
+  for (NodeId place = 0; place < nodes; ++place) {
+    members.values[place] = static_cast<NodeId>(order(place));
+  }
+  return members;
 }
 
 /// The inverse of how often a step arrives at each node, so that a hub does not outweigh the other
@@ -51,11 +52,6 @@ std::vector<float> context_weights(const Csr& edges, double volume) {
   return weights;
 }
 
-int threads_of(const Context& context) {
-  const int threads = backend_of(context).options().threads;
-  return threads > 0 ? threads : omp_get_max_threads();
-}
-
 }  // namespace
 
 WalkableGraph::WalkableGraph(CsrView rows) : edges{rows.rows, rows.cols}, degrees(rows.rows) {
@@ -68,6 +64,8 @@ WalkableGraph::WalkableGraph(CsrView rows) : edges{rows.rows, rows.cols}, degree
     total += weight;
     count += weight > 0 ? 1 : 0;
   }
+  edges.indices.reserve(rows.entries + rows.rows);
+  edges.weights.reserve(rows.entries + rows.rows);
   const auto add = [&](NodeId row, NodeId column, float weight) {
     edges.indices.push_back(column);
     edges.weights.push_back(weight);
@@ -83,29 +81,35 @@ WalkableGraph::WalkableGraph(CsrView rows) : edges{rows.rows, rows.cols}, degree
 }
 
 PmiColumns::PmiColumns(Context& context, const Graph& graph, const PmiSimilarity& similarity,
-                       double shift, std::uint64_t seed)
+                       float shift, std::uint64_t seed)
     : PmiColumns(context, WalkableGraph(graph.outgoing()), similarity, shift, seed) {}
 
 PmiColumns::PmiColumns(Context& context, const WalkableGraph& graph,
-                       const PmiSimilarity& similarity, double shift, std::uint64_t seed)
+                       const PmiSimilarity& similarity, float shift, std::uint64_t seed)
     : context_(context),
       similarity_(similarity),
       shift_(shift),
       columns_(std::min<std::int64_t>(graph.edges.rows, similarity.contexts)),
-      transitions_(context, transition_matrix(graph).view(), {.backward = false}),
-      shuffled_(shuffled_nodes(graph.edges.rows, seed)) {
+      transitions_(context, transition_matrix(graph).view(), {.backward = false}) {
   require(similarity.steps >= 1, "steps must be at least 1, not {}", similarity.steps);
   require(similarity.contexts >= 1, "contexts must be at least 1, not {}", similarity.contexts);
   const std::int64_t nodes = graph.edges.rows;
   const double volume = std::accumulate(graph.degrees.begin(), graph.degrees.end(), 0.0);
-  context_weights_ = context_weights(graph.edges, volume);
+  const std::vector<float> weights = context_weights(graph.edges, volume);
+  const HostMatrix<NodeId> members = context_members(nodes, columns_, seed);
+  auto member_weights = HostMatrix<>::zeros(members.rows, members.cols);
+  for (std::int64_t place = 0; place < nodes; ++place) {
+    member_weights.values[place] = weights[members.values[place]];
+  }
+  members_ = Matrix<NodeId>(context, members.view());
+  member_weights_ = Matrix<>(context, member_weights.view());
   auto shares = HostMatrix<>::zeros(1, nodes);
   std::ranges::transform(graph.degrees, shares.values.begin(),
                          [&](double degree) { return static_cast<float>(degree / volume); });
   degree_shares_ = Matrix<>(context, shares.view());
-  staged_ = HostMatrix<>::zeros(nodes, std::min(columns_, kBlockColumns));
+  means_ = Matrix<>(context, 1, std::min(columns_, kBlockColumns));
   for (Matrix<>* block : {&chances_, &spare_, &result_}) {
-    *block = Matrix<>(context, nodes, staged_.cols);
+    *block = Matrix<>(context, nodes, means_.cols());
   }
 }
 
@@ -113,57 +117,27 @@ std::int64_t PmiColumns::blocks() const {
   return kernels::ceil_div(columns_, kBlockColumns);
 }
 
-void PmiColumns::make_block(std::int64_t block, const Reader& read) {
+// With X the contexts' members, the sum of the steps is P (X + P (X + ...)). X has few entries, so
+// adding it costs next to nothing.
+void PmiColumns::walk(std::int64_t block, int matrix) {
   const std::int64_t first = block * kBlockColumns;
-  const std::int64_t width = std::min(kBlockColumns, columns_ - first);
-  MatrixView<float> chances = chances_.view().col_block(0, width);
-  MatrixView<float> spare = spare_.view().col_block(0, width);
-  const MatrixView<float> result = result_.view().col_block(0, width);
-  start_walks(first, chances);
-  zero(context_, result);
-  for (int step = 0; step < similarity_.steps; ++step) {
-    aggregate(context_, transitions_, chances, spare);
-    std::swap(chances, spare);
-    if (similarity_.separate_steps) {
-      take_logarithms(chances, result);
-      read(step, result);
-    } else {
-      scaled_sum(context_, 1, result, 1, chances, result);
+  width_ = std::min(kBlockColumns, columns_ - first);
+  if (matrix == 0) zero(context_, in_use(chances_));
+  for (int step = 0; step < similarity_.steps / matrices(); ++step) {
+    if (matrix == 0) {
+      scatter_add(context_, member_weights_.view().col_block(first, width_),
+                  members_.view().col_block(first, width_), in_use(chances_));
     }
+    aggregate(context_, transitions_, in_use(chances_), in_use(spare_));
+    std::swap(chances_, spare_);
   }
-  if (similarity_.separate_steps) return;
-  take_logarithms(result, result);
-  read(0, result);
 }
 
-void PmiColumns::start_walks(std::int64_t first, MatrixView<float> chances) {
-  std::ranges::fill(staged_.values, 0.0F);
-  for (std::int64_t column = 0; column < chances.cols; ++column) {
-    for (std::int64_t place = first + column; place < staged_.rows; place += columns_) {
-      staged_(shuffled_[place], column) = context_weights_[shuffled_[place]];
-    }
-  }
-  copy(context_, staged_.view().col_block(0, chances.cols), chances);
-}
-
-void PmiColumns::take_logarithms(MatrixView<const float> chances, MatrixView<float> out) {
-  Matrix<> means(context_, 1, chances.cols);
-  matmul(context_, degree_shares_.view(), chances, means.view());
-  std::vector<float> scales = to_host(context_, means.view()).values;
-  for (float& scale : scales)
-    scale = std::isnormal(scale) ? static_cast<float>(1 / (scale * shift_)) : 0;
-
-  const MatrixView<float> staged = staged_.view().col_block(0, chances.cols);
-  copy(context_, chances, staged);
-#pragma omp parallel for num_threads(threads_of(context_))
-  for (std::int64_t row = 0; row < staged.rows; ++row) {
-    float* const values = staged.row(row);
-    for (std::int64_t c = 0; c < staged.cols; ++c) {
-      const float ratio = values[c] * scales[c];
-      values[c] = ratio > 1 ? std::log(ratio) : 0;
-    }
-  }
-  copy(context_, staged, out);
+MatrixView<const float> PmiColumns::logarithms() {
+  matmul(context_, degree_shares_.view(), in_use(chances_), in_use(means_));
+  log_ratio(context_, in_use(chances_), {means_.view().data, width_, context_.device()}, shift_,
+            in_use(result_));
+  return in_use(result_);
 }
 
 }  // namespace hopvec

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <vector>
 
 #include "hopvec/buffer.hpp"
@@ -27,39 +26,39 @@ struct WalkableGraph {
 /// walk from i is in context c after a step, and the mean weighs nodes by their degrees.
 class PmiColumns {
  public:
-  /// Is given a matrix's number and its columns, on the device, which last only for the call.
-  using Reader = std::function<void(int matrix, MatrixView<const float> columns)>;
-
   /// The seed shuffles the nodes into contexts.
-  PmiColumns(Context& context, const Graph& graph, const PmiSimilarity& similarity, double shift,
+  PmiColumns(Context& context, const Graph& graph, const PmiSimilarity& similarity, float shift,
              std::uint64_t seed);
 
   [[nodiscard]] int matrices() const { return similarity_.separate_steps ? similarity_.steps : 1; }
   [[nodiscard]] std::int64_t columns() const { return columns_; }
+  [[nodiscard]] std::int64_t block_width() const { return result_.cols(); }
   [[nodiscard]] std::int64_t blocks() const;
 
-  /// Calls `read` once for each matrix.
-  void make_block(std::int64_t block, const Reader& read);
+  /// Queues the walks for a block of a matrix. A block's matrices must come in order.
+  void walk(std::int64_t block, int matrix);
+  /// The columns that were walked for last. They stay on the device until the next call.
+  MatrixView<const float> logarithms();
 
  private:
   PmiColumns(Context& context, const WalkableGraph& graph, const PmiSimilarity& similarity,
-             double shift, std::uint64_t seed);
+             float shift, std::uint64_t seed);
 
-  void start_walks(std::int64_t first, MatrixView<float> chances);
-  void take_logarithms(MatrixView<const float> chances, MatrixView<float> out);
+  MatrixView<float> in_use(Matrix<>& block) const { return block.view().col_block(0, width_); }
 
   Context context_;
   PmiSimilarity similarity_;
-  double shift_;
+  float shift_;
   std::int64_t columns_;
+  std::int64_t width_ = 0;  ///< Of the latest block.
   AggregationPlan transitions_;
-  std::vector<NodeId> shuffled_;  ///< The node at place p belongs to context p % columns.
-  std::vector<float> context_weights_;
+  Matrix<NodeId> members_;  ///< Column c lists the nodes of context c, padded with kNoNode.
+  Matrix<> member_weights_;
   Matrix<> degree_shares_;
+  Matrix<> means_;
   Matrix<> chances_;
   Matrix<> spare_;
   Matrix<> result_;
-  HostMatrix<> staged_;
 };
 
 }  // namespace hopvec

@@ -119,17 +119,25 @@ Whitening whitening(const SmallMatrix& gram) {
   return result;
 }
 
-SmallMatrix inner_products(Context& context, MatrixView<const float> a, MatrixView<const float> b) {
-  Matrix<> products(context, a.cols, b.cols);
-  matmul(context, a, b, products.view(), {.transpose_a = true});
-  const std::vector<float> values = to_host(context, products.view()).values;
+TallProducts::TallProducts(Context& context, std::int64_t most_elements)
+    : context_(context), small_(context, most_elements) {}
+
+MatrixView<float> TallProducts::room_for(std::int64_t rows, std::int64_t cols) {
+  require(rows * cols <= small_.size(), "the solver has no room for {} x {} products", rows, cols);
+  return as_matrix(small_.view().subspan(0, rows * cols), rows, cols);
+}
+
+SmallMatrix TallProducts::inner_products(MatrixView<const float> a, MatrixView<const float> b) {
+  const MatrixView<float> products = room_for(a.cols, b.cols);
+  matmul(context_, a, b, products, {.transpose_a = true});
+  const std::vector<float> values = to_host(context_, products).values;
   require(std::ranges::all_of(values, [](float value) { return std::isfinite(value); }),
           "the solver overflowed: the edge weights span too wide a range");
   return {a.cols, b.cols, {values.begin(), values.end()}};
 }
 
-void mix_columns(Context& context, MatrixView<const float> x, MatrixView<const double> weights,
-                 MatrixView<float> out, bool accumulate) {
+void TallProducts::mix_columns(MatrixView<const float> x, MatrixView<const double> weights,
+                               MatrixView<float> out, bool accumulate) {
   // Smaller weights change nothing, and their denormal products would slow a CPU down.
   constexpr double kNegligible = 1e-25;
   auto narrowed = HostMatrix<>::zeros(weights.rows, weights.cols);
@@ -137,8 +145,9 @@ void mix_columns(Context& context, MatrixView<const float> x, MatrixView<const d
     std::transform(weights.row(row), weights.row(row) + weights.cols, narrowed.view().row(row),
                    [](double w) { return std::abs(w) < kNegligible ? 0 : static_cast<float>(w); });
   }
-  const Matrix<> uploaded(context, narrowed.view());
-  matmul(context, x, uploaded.view(), out, {.transpose_b = true, .accumulate = accumulate});
+  const MatrixView<float> uploaded = room_for(weights.rows, weights.cols);
+  copy(context_, narrowed.view(), uploaded);
+  matmul(context_, x, uploaded, out, {.transpose_b = true, .accumulate = accumulate});
 }
 
 }  // namespace hopvec

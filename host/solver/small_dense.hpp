@@ -30,11 +30,25 @@ struct Whitening {
 /// From gram = x' * x. If x's columns are dependent up to rounding, it only makes them less so.
 Whitening whitening(const SmallMatrix& gram);
 
-/// a' * b, computed on the device.
-SmallMatrix inner_products(Context& context, MatrixView<const float> a, MatrixView<const float> b);
+/// Products of tall matrices on the device, whose small factor or result is on the host. Each waits
+/// for the device once, and none allocates.
+class TallProducts {
+ public:
+  /// No small matrix may have more elements than `most_elements`.
+  TallProducts(Context& context, std::int64_t most_elements);
 
-/// Column j of `out` becomes x's columns weighted by row j of `weights`, or has that added.
-void mix_columns(Context& context, MatrixView<const float> x, MatrixView<const double> weights,
-                 MatrixView<float> out, bool accumulate = false);
+  /// a' * b.
+  SmallMatrix inner_products(MatrixView<const float> a, MatrixView<const float> b);
+
+  /// Column j of `out` becomes x's columns weighted by row j of `weights`, or has that added.
+  void mix_columns(MatrixView<const float> x, MatrixView<const double> weights,
+                   MatrixView<float> out, bool accumulate = false);
+
+ private:
+  MatrixView<float> room_for(std::int64_t rows, std::int64_t cols);
+
+  Context context_;
+  Buffer<float> small_;
+};
 
 }  // namespace hopvec

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "hopvec/buffer.hpp"
+#include "host/solver/small_dense.hpp"
 
 namespace hopvec {
 
@@ -12,9 +13,14 @@ namespace hopvec {
 /// truncates again after each block. Deterministic.
 class StreamedSvd {
  public:
-  StreamedSvd(Context& context, std::int64_t rows, std::int64_t rank);
+  /// No block may be wider than `block_width`.
+  StreamedSvd(Context& context, std::int64_t rows, std::int64_t rank, std::int64_t block_width);
 
-  void add(MatrixView<const float> columns);
+  /// Takes a block's inner products. The block must stay as it is until finish_adding().
+  void start_adding(MatrixView<const float> columns);
+  /// Solves the block's eigenproblem on the host, while the device runs whatever has been queued
+  /// since, and truncates. It does nothing unless a block has been started.
+  void finish_adding();
 
   /// U * sqrt(S): rows x rank.
   [[nodiscard]] HostMatrix<> factor();
@@ -26,13 +32,16 @@ class StreamedSvd {
   std::int64_t rank_;
   Matrix<> kept_;
   Matrix<> spare_;
+  TallProducts tall_;
+  MatrixView<const float> started_;
+  SmallMatrix gram_;             ///< The lower triangle of the inner products of [kept, started].
   std::vector<double> squares_;  ///< Of the kept singular values.
   double total_ = 0;
 };
 
-/// Multiplies column j by squares[j]^power, where `squares` are squared singular values, largest
-/// first. A column whose singular value is only rounding error becomes 0.
-void scale_by_singular_values(HostMatrix<>& columns, const std::vector<double>& squares,
-                              double power);
+/// Multiplies column j by factor * squares[j]^power, where `squares` are squared singular values,
+/// largest first. A column whose singular value is only rounding error becomes 0.
+void scale_by_singular_values(const Context& context, HostMatrix<>& columns,
+                              const std::vector<double>& squares, double power, double factor = 1);
 
 }  // namespace hopvec

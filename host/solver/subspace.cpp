@@ -45,6 +45,7 @@ SubspaceIteration::SubspaceIteration(Context& context, SymmetricOperator matrix,
       vectors_(context, matrix_.order, block_width(matrix_.order, count)),
       products_(context, vectors_.rows(), vectors_.cols()),
       spare_(context, vectors_.rows(), vectors_.cols()),
+      tall_(context, vectors_.cols() * vectors_.cols()),
       values_(vectors_.cols()),
       top_(matrix_.highest),
       converged_(count == 0) {
@@ -92,10 +93,10 @@ void SubspaceIteration::filter() {
 // Makes the vectors nearly orthogonal, and returns their inner products.
 SmallMatrix SubspaceIteration::condition_vectors() {
   for (int pass = 0;; ++pass) {
-    SmallMatrix gram = inner_products(context_, vectors_.view(), vectors_.view());
+    SmallMatrix gram = tall_.inner_products(vectors_.view(), vectors_.view());
     const Whitening step = whitening(gram);
     if (step.magnification <= kMostMagnification || pass == kMostWhitenings) return gram;
-    mix_columns(context_, vectors_.view(), step.transform.view(), spare_.view());
+    tall_.mix_columns(vectors_.view(), step.transform.view(), spare_.view());
     std::swap(vectors_, spare_);
   }
 }
@@ -106,9 +107,9 @@ void SubspaceIteration::extract() {
   zero(context_, products_.view());
   matrix_.add_product(vectors_.view(), products_.view());
   const Eigensystem ritz = symmetric_eigensystem(
-      inner_products(context_, vectors_.view(), products_.view()), std::move(gram));
+      tall_.inner_products(vectors_.view(), products_.view()), std::move(gram));
   for (Matrix<>* block : {&vectors_, &products_}) {
-    mix_columns(context_, block->view(), ritz.vectors.view(), spare_.view());
+    tall_.mix_columns(block->view(), ritz.vectors.view(), spare_.view());
     std::swap(*block, spare_);
   }
   values_ = ritz.values;
@@ -122,8 +123,8 @@ void SubspaceIteration::check_residuals() {
   for (std::int64_t i = 0; i < count_; ++i) negated(i, i) = -values_[i];
   const MatrixView<float> residuals = spare_.view().col_block(0, count_);
   copy(context_, products_.view().col_block(0, count_), residuals);
-  mix_columns(context_, vectors(), negated.view(), residuals, true);
-  const SmallMatrix squares = inner_products(context_, residuals, residuals);
+  tall_.mix_columns(vectors(), negated.view(), residuals, true);
+  const SmallMatrix squares = tall_.inner_products(residuals, residuals);
 
   if (rounds_ > 0) top_ = std::min(matrix_.highest, values_[0] + std::sqrt(squares(0, 0)));
   const double spread = values_[0] - values_.back();

@@ -56,6 +56,7 @@ class SubspaceIteration {
   Matrix<> vectors_;
   Matrix<> products_;  ///< The matrix times the vectors, between rounds.
   Matrix<> spare_;
+  TallProducts tall_;
   std::vector<double> values_;
   double top_;  ///< An estimate of the largest eigenvalue, from above.
   int rounds_ = 0;

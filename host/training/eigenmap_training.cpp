@@ -13,6 +13,7 @@
 #include "hopvec/ops/aggregate.hpp"
 #include "host/graph/csr.hpp"
 #include "host/graph/proximity.hpp"
+#include "host/runtime/host_threads.hpp"
 #include "host/solver/subspace.hpp"
 #include "host/training/solved_training.hpp"
 #include "kernels/common/random.hpp"
@@ -151,7 +152,7 @@ class EigenmapTraining final : public SolvedTraining {
     const MatrixView<const float> vectors = solver_.vectors();
     auto table = HostMatrix<>::zeros(vectors.rows, encoder.dimensions);
     copy(context, vectors, table.view().col_block(mixed, vectors.cols));
-    for (std::int64_t node = 0; node < table.rows; ++node) {
+    for_each_host_row(host_threads(context), table.rows, [&](std::int64_t node) {
       const NodeId component = components_.of_node[node];
       for (std::int64_t j = 0; j < mixed; ++j) {
         table(node, j) = static_cast<float>(mixtures_(j + 1, component) /
@@ -159,7 +160,7 @@ class EigenmapTraining final : public SolvedTraining {
       }
       const auto scale = static_cast<float>(1 / std::sqrt(degrees_[node]));
       for (std::int64_t j = mixed; j < table.cols; ++j) table(node, j) *= scale;
-    }
+    });
     return table;
   }
 

@@ -1,5 +1,6 @@
 // LINE's two orders: two trainings that share nothing and take their steps together.
 #include <array>
+#include <utility>
 #include <vector>
 
 #include "host/runtime/require.hpp"
@@ -12,7 +13,7 @@ namespace {
 class HalvedTraining final : public Training {
  public:
   HalvedTraining(const TrainingSetup& setup, MakeTraining make_half)
-      : encoder_(std::get<LookupEncoder>(setup.method.encoder)) {
+      : context_(setup.context), encoder_(std::get<LookupEncoder>(setup.method.encoder)) {
     require(encoder_.dimensions >= 2, "two halves need at least 2 dimensions");
     require(encoder_.context_table, "the second of two halves needs the context table");
     std::vector<Method> methods(2, setup.method);
@@ -55,13 +56,16 @@ class HalvedTraining final : public Training {
   }
 
   HostMatrix<> embeddings() override {
-    return join_parts({halves_[0]->embeddings(), halves_[1]->embeddings()}, encoder_.dimensions,
-                      encoder_.normalize);
+    std::vector<HostMatrix<>> parts;
+    parts.reserve(halves_.size());
+    for (const auto& half : halves_) parts.push_back(half->embeddings());
+    return join_parts(context_, std::move(parts), encoder_.dimensions, encoder_.normalize);
   }
 
   Model::Data model() override { return lookup_model(embeddings()); }
 
  private:
+  Context context_;
   LookupEncoder encoder_;
   std::array<std::unique_ptr<Training>, 2> halves_;
   std::int64_t second_steps_ = 0;

@@ -148,10 +148,11 @@ class KatzTraining final : public SolvedTraining {
     Matrix<> images(context, nodes_, count);
     fill_uniform(context, probes.view(), 1, {seed_, 1});
     matrix_.multiply(probes.view(), images.view(), false);
-    const SmallMatrix whole = inner_products(context, images.view(), images.view());
+    TallProducts tall(context, std::max(count, rank_) * count);
+    const SmallMatrix whole = tall.inner_products(images.view(), images.view());
     double error = 0;
     for (std::int64_t i = 0; i < count; ++i) error += whole(i, i);
-    for (const double kept : inner_products(context, solver_.vectors(), images.view()).values) {
+    for (const double kept : tall.inner_products(solver_.vectors(), images.view()).values) {
       error -= kept * kept;
     }
     const double unit = norm_ / static_cast<double>(nodes_);
@@ -167,7 +168,7 @@ class KatzTraining final : public SolvedTraining {
       matrix_.multiply(solver_.vectors(), targets.view(), true);
       parts.push_back(factor(targets.view(), -0.25));
     }
-    return join_parts(std::move(parts), encoder.dimensions, encoder.normalize);
+    return join_parts(context, std::move(parts), encoder.dimensions, encoder.normalize);
   }
 
  private:
@@ -176,8 +177,7 @@ class KatzTraining final : public SolvedTraining {
     copy(context, vectors, result.view().col_block(0, rank_));
     std::vector<double> squares(rank_);
     for (std::int64_t i = 0; i < rank_; ++i) squares[i] = solver_.value(i);
-    scale_by_singular_values(result, squares, power);
-    for (float& value : result.values) value *= static_cast<float>(std::sqrt(norm_));
+    scale_by_singular_values(context, result, squares, power, std::sqrt(norm_));
     return result;
   }
 

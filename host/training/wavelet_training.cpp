@@ -11,6 +11,7 @@
 #include "host/graph/twins.hpp"
 #include "host/ops/characteristic.hpp"
 #include "host/ops/dense.hpp"
+#include "host/runtime/host_threads.hpp"
 #include "host/training/role_training.hpp"
 #include "kernels/common/scalar.hpp"
 
@@ -109,11 +110,11 @@ class WaveletTraining final : public RoleTraining {
     const HostMatrix<> distinct = to_host(context, table_.view());
     const std::vector<float> weights = column_weights();
     auto table = HostMatrix<>::zeros(std::ssize(first_twin_), distinct.cols);
-    for (std::int64_t v = 0; v < table.rows; ++v) {
+    for_each_host_row(host_threads(context), table.rows, [&](std::int64_t v) {
       for (std::int64_t c = 0; c < table.cols; ++c) {
         table(v, c) = distinct(first_twin_[v], c) * weights[c];
       }
-    }
+    });
     return table;
   }
 

@@ -55,6 +55,17 @@ TEST_F(Factorizes, GraRep) {
   expect_reference(with_dimensions(grarep(), 12));
 }
 
+// The second block is two columns wide, and some contexts have two nodes.
+TEST_F(Factorizes, GroupedContextsInSeveralBlocks) {
+  const Graph graph = communities({.nodes = 140}).graph;
+  for (const bool separate_steps : {false, true}) {
+    Method method = with_dimensions(netmf(), 4);
+    method.similarity = PmiSimilarity{2, separate_steps, 130};
+    EXPECT_TRUE(near(row_products(embedded(tested, method, graph)),
+                     row_products(embedded(reference, method, graph)), 1e-3));
+  }
+}
+
 TEST_F(Factorizes, Line) {
   expect_communities(quick(with_dimensions(line(), 8)));
 }
