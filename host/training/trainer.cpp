@@ -188,14 +188,14 @@ Progress Trainer::progress() const {
 
 HostMatrix<> Trainer::embeddings() {
   HostMatrix<> embeddings = state_->training->embeddings();
-  if (state_->unit_rows) normalize_rows(embeddings);
+  if (state_->unit_rows) normalize_rows(embeddings, host_threads(state_->context));
   return embeddings;
 }
 
 HostMatrix<> Trainer::finish() && {
   const std::unique_ptr<State> state = std::move(state_);
   HostMatrix<> embeddings = state->training->last_embeddings();
-  if (state->unit_rows) normalize_rows(embeddings);
+  if (state->unit_rows) normalize_rows(embeddings, host_threads(state->context));
   return embeddings;
 }
 
