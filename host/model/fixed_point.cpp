@@ -6,13 +6,14 @@
 
 #include "host/graph/csr.hpp"
 #include "host/ops/dense.hpp"
+#include "host/runtime/context_access.hpp"
 
 namespace hopvec {
 namespace {
 
 constexpr Epilogue kSquash{Activation::Tanh};
-/// A check waits for the device and costs about as much as an iteration.
-constexpr int kIterationsPerCheck = 5;
+/// A round is one launch, and convergence is checked only between rounds.
+constexpr int kIterationsPerRound = 5;
 
 AggregationPlan contracting_plan(Context& context, CsrView rows, float contraction) {
   std::vector<float> shares(rows.entries);
@@ -29,64 +30,96 @@ AggregationPlan contracting_plan(Context& context, CsrView rows, float contracti
   return {context, rows};
 }
 
+/// By then only rounding is left, which further iterations would not remove.
+int most_rounds_for(float settled_change, float contraction) {
+  const double iterations = 2 * std::ceil(std::log(settled_change) / std::log(contraction));
+  return std::max(1, static_cast<int>(std::ceil(iterations / kIterationsPerRound)));
+}
+
 }  // namespace
 
-FixedPoint::FixedPoint(Context& context, const Graph& graph, const FixedPointEncoder& encoder)
+FixedPoint::FixedPoint(Context& context, const Graph& graph, const FixedPointEncoder& encoder,
+                       const Matrices& matrices)
     : context_(context),
+      matrices_(matrices),
       plan_(contracting_plan(context, graph.incoming(), encoder.contraction)),
       // Banach: the error is at most the last change over 1 - contraction.
       settled_change_(encoder.tolerance * (1 - encoder.contraction)),
-      // By then only rounding is left, which further iterations would not remove.
-      most_iterations_(2 * static_cast<int>(std::ceil(std::log(settled_change_) /
-                                                      std::log(encoder.contraction)))),
+      most_rounds_(most_rounds_for(settled_change_, encoder.contraction)),
       messages_(context, graph.nodes(), encoder.dimensions),
-      work_(context, graph.nodes(), encoder.dimensions),
-      lengths_(context, graph.nodes()) {}
+      change_(context, graph.nodes(), encoder.dimensions),
+      lengths_(context, 2),
+      forward_round_(recorded_round(&FixedPoint::pass_change_on)),
+      backward_round_(recorded_round(&FixedPoint::pass_change_back)) {}
 
-void FixedPoint::solve(MatrixView<const float> own, MatrixView<const float> sent,
-                       MatrixView<const float> mixing, MatrixView<float> states) {
-  iterate(states, [&] {
-    copy(context_, sent, messages_.view());
-    matmul(context_, states, mixing, messages_.view(), {.accumulate = true});
-    activate(context_, kSquash, messages_.view());
-    copy(context_, own, states);
-    aggregate(context_, plan_, messages_.view(), states, {.accumulate = true});
-  });
-}
-
-void FixedPoint::differentiate(MatrixView<const float> mixing,
-                               MatrixView<const float> states_gradient,
-                               MatrixView<float> own_gradient, MatrixView<float> sent_gradient) {
-  const auto send_back = [&] {
-    aggregate_backward(context_, plan_, own_gradient, sent_gradient);
-    activate_backward(context_, kSquash, messages_.view(), {}, sent_gradient, sent_gradient);
+void FixedPoint::solve() {
+  copy(context_, matrices_.own, change_.view());
+  zero(context_, messages_.view());
+  const auto add_up = [&] {
+    copy(context_, matrices_.own, matrices_.states);
+    aggregate(context_, plan_, messages_.view(), matrices_.states, {.accumulate = true});
   };
-  copy(context_, states_gradient, own_gradient);
-  iterate(own_gradient, [&] {
-    send_back();
-    copy(context_, states_gradient, own_gradient);
-    matmul(context_, sent_gradient, mixing, own_gradient,
+  iterate(forward_round_, add_up, matrices_.states);
+}
+
+// `sent` adds up to h * W + sent.
+void FixedPoint::pass_change_on() {
+  const MatrixView<float> messages_change = matrices_.states;
+  matmul(context_, change_.view(), matrices_.mixing, matrices_.sent, {.accumulate = true});
+  activate_change(context_, kSquash.activation, matrices_.sent, messages_.view(), messages_change);
+  aggregate(context_, plan_, messages_change, change_.view());
+}
+
+void FixedPoint::differentiate(MatrixView<const float> states_gradient) {
+  copy(context_, states_gradient, change_.view());
+  zero(context_, matrices_.sent);
+  const auto add_up = [&] {
+    copy(context_, states_gradient, matrices_.own_gradient);
+    matmul(context_, matrices_.sent, matrices_.mixing, matrices_.own_gradient,
            {.transpose_b = true, .accumulate = true});
+  };
+  iterate(backward_round_, add_up, matrices_.own_gradient);
+  send_back(matrices_.own_gradient, matrices_.sent);
+}
+
+// `sent` adds up to its gradient.
+void FixedPoint::pass_change_back() {
+  const MatrixView<float> sent_change = matrices_.own_gradient;
+  send_back(change_.view(), sent_change);
+  scaled_sum(context_, 1, matrices_.sent, 1, sent_change, matrices_.sent);
+  matmul(context_, sent_change, matrices_.mixing, change_.view(), {.transpose_b = true});
+}
+
+void FixedPoint::send_back(MatrixView<const float> states_gradient,
+                           MatrixView<float> sent_gradient) {
+  aggregate_backward(context_, plan_, states_gradient, sent_gradient);
+  activate_backward(context_, kSquash, messages_.view(), {}, sent_gradient, sent_gradient);
+}
+
+FixedPoint::Action FixedPoint::recorded_round(void (FixedPoint::*iteration)()) {
+  return backend_of(context_).replayable([this, iteration] {
+    for (int done = 0; done < kIterationsPerRound; ++done) (this->*iteration)();
   });
-  send_back();
 }
 
-void FixedPoint::iterate(MatrixView<float> values, const std::function<void()>& update) {
-  for (int done = 0; done < most_iterations_; done += kIterationsPerCheck) {
-    for (int unchecked = 1; unchecked < kIterationsPerCheck; ++unchecked) update();
-    copy(context_, values, work_.view());
-    update();
-    scaled_sum(context_, 1, values, -1, work_.view(), work_.view());
-    const float change = longest_row(work_.view());
-    copy(context_, values, work_.view());
-    if (!(change > settled_change_ * longest_row(work_.view()))) return;
+// A check waits for the device, so there is none in the rounds that would not settle at the pace
+// between the last two checks. The rounds at most double, in case the pace quickens.
+void FixedPoint::iterate(const Action& round, const Action& add_up,
+                         MatrixView<const float> values) {
+  double earlier_excess = 0;
+  for (int done = 0, rounds = 1; rounds > 0;) {
+    for (int i = 0; i < rounds; ++i) round();
+    done += rounds;
+    add_up();
+    longest_row(context_, change_.view(), lengths_.view().subspan(0, 1));
+    longest_row(context_, values, lengths_.view().subspan(1, 1));
+    const std::vector<float> lengths = to_host(context_, lengths_.view());
+    const double excess = std::log(double{lengths[0]} / (settled_change_ * lengths[1]));
+    if (!(excess > 0)) return;
+    const double needed = earlier_excess > excess ? rounds * excess / (earlier_excess - excess) : 1;
+    rounds = std::min(static_cast<int>(std::clamp<double>(needed, 1, done)), most_rounds_ - done);
+    earlier_excess = excess;
   }
-}
-
-float FixedPoint::longest_row(MatrixView<float> values) {
-  activate(context_, {.normalize = true}, values, {}, lengths_.view());
-  const std::vector<float> lengths = to_host(context_, lengths_.view());
-  return lengths.empty() ? 0 : std::ranges::max(lengths);
 }
 
 }  // namespace hopvec

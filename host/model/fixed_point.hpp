@@ -13,32 +13,54 @@ namespace hopvec {
 /// `contraction` among the neighbours of i, so if W stretches no vector, the map contracts the
 /// longest row of a difference by that factor, whatever the degrees. Its memory is a few matrices
 /// like h, however many iterations it takes.
+///
+/// An iteration multiplies W by the latest change of h, and not by h. TF32 would round h by more
+/// than the tolerance, and the states would then go round a cycle without ever settling.
 class FixedPoint {
  public:
-  FixedPoint(Context& context, const Graph& graph, const FixedPointEncoder& encoder);
+  /// On the device. They must outlive the solver, which replays its iterations on them.
+  struct Matrices {
+    MatrixView<const float> own;
+    MatrixView<const float> mixing;  ///< W.
+    MatrixView<float> sent;
+    MatrixView<float> states;
+    MatrixView<float> own_gradient = {};  ///< Only for differentiate().
+  };
 
-  /// Iterates from what `states` holds.
-  void solve(MatrixView<const float> own, MatrixView<const float> sent,
-             MatrixView<const float> mixing, MatrixView<float> states);
+  FixedPoint(Context& context, const Graph& graph, const FixedPointEncoder& encoder,
+             const Matrices& matrices);
+  FixedPoint(const FixedPoint&) = delete;
+  FixedPoint& operator=(const FixedPoint&) = delete;
+
+  /// Uses `sent` as work space. It always starts from h = own, so that a result depends on the
+  /// parameters alone.
+  void solve();
 
   /// Implicit differentiation at the latest solution. `own_gradient` solves the adjoint equation,
-  /// which contracts as fast. The gradient of W is then transpose(h) * sent_gradient.
-  void differentiate(MatrixView<const float> mixing, MatrixView<const float> states_gradient,
-                     MatrixView<float> own_gradient, MatrixView<float> sent_gradient);
+  /// which contracts as fast, and `sent` becomes its own gradient. That of W is transpose(h) *
+  /// sent.
+  void differentiate(MatrixView<const float> states_gradient);
 
  private:
-  /// Repeats `update`, which changes `values`, until they are within the tolerance.
-  void iterate(MatrixView<float> values, const std::function<void()>& update);
-  /// Uses its argument as work space.
-  float longest_row(MatrixView<float> values);
+  using Action = std::function<void()>;
+
+  void pass_change_on();
+  void pass_change_back();
+  void send_back(MatrixView<const float> states_gradient, MatrixView<float> sent_gradient);
+  [[nodiscard]] Action recorded_round(void (FixedPoint::*iteration)());
+  /// Repeats `round` until `values`, which `add_up` writes, are within the tolerance.
+  void iterate(const Action& round, const Action& add_up, MatrixView<const float> values);
 
   Context context_;
+  Matrices matrices_;
   AggregationPlan plan_;
   float settled_change_;
-  int most_iterations_;
-  Matrix<> messages_;
-  Matrix<> work_;
+  int most_rounds_;
+  Matrix<> messages_;  ///< tanh(h * W + sent).
+  Matrix<> change_;    ///< What the latest iteration added to the values.
   Buffer<float> lengths_;
+  Action forward_round_;
+  Action backward_round_;
 };
 
 }  // namespace hopvec

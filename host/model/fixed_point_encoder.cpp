@@ -38,15 +38,16 @@ class FixedPointStage final : public Stage {
         sent_weights_(setup.parameters[kSent]),
         mixing_weights_(setup.parameters[kMixing]),
         input_(std::move(input)),
-        solver_(setup.context, setup.graph, encoder),
         identity_(setup.context, identity(encoder.dimensions).view()),
-        norm_(setup.context, 1) {
-    for (Matrix<>* square : {&direction_, &mixing_}) {
-      *square = Matrix<>(setup.context, encoder.dimensions, encoder.dimensions);
-    }
-    for (Matrix<>* tall : {&own_, &sent_, &states_, &own_gradient_}) {
-      *tall = Matrix<>(setup.context, input_->rows(), encoder.dimensions);
-    }
+        norm_(setup.context, 1),
+        direction_(setup.context, encoder.dimensions, encoder.dimensions),
+        mixing_(setup.context, encoder.dimensions, encoder.dimensions),
+        own_(setup.context, input_->rows(), encoder.dimensions),
+        sent_(setup.context, input_->rows(), encoder.dimensions),
+        states_(setup.context, input_->rows(), encoder.dimensions),
+        own_gradient_(setup.context, input_->rows(), encoder.dimensions),
+        solver_(setup.context, setup.graph, encoder,
+                {own_.view(), mixing_.view(), sent_.view(), states_.view(), own_gradient_.view()}) {
   }
 
   void forward(Context& context, const Pass& pass) override {
@@ -58,16 +59,14 @@ class FixedPointStage final : public Stage {
     activate(context, kUnitLength, as_row(direction_.view()), {}, norm_.view());
     scaled_sum(context, kIdentityShare, identity_.view(), 1 - kIdentityShare, direction_.view(),
                mixing_.view());
-    // Always from the same start, so that a result depends on the parameters alone.
-    copy(context, own_.view(), states_.view());
-    solver_.solve(own_.view(), sent_.view(), mixing_.view(), states_.view());
+    solver_.solve();
   }
 
   void backward(Context& context, const Pass& /*pass*/, MatrixView<float> gradient,
                 MatrixView<float> /*input_gradient*/) override {
     const MatrixView<float> own_gradient = own_gradient_.view();
     const MatrixView<float> sent_gradient = sent_.view();
-    solver_.differentiate(mixing_.view(), gradient, own_gradient, sent_gradient);
+    solver_.differentiate(gradient);
     activate_backward(context, kOwnEpilogue, own_.view(), {}, own_gradient, own_gradient,
                       as_span(own_layer_.bias.gradient));
     input_->multiply_backward(context, own_gradient, own_layer_.weights.gradient);
@@ -88,7 +87,6 @@ class FixedPointStage final : public Stage {
   Parameter sent_weights_;
   Parameter mixing_weights_;
   std::unique_ptr<StageInput> input_;
-  FixedPoint solver_;
   Matrix<> identity_;
   Buffer<float> norm_;
   Matrix<> direction_;
@@ -97,6 +95,7 @@ class FixedPointStage final : public Stage {
   Matrix<> sent_;
   Matrix<> states_;
   Matrix<> own_gradient_;
+  FixedPoint solver_;
 };
 
 }  // namespace

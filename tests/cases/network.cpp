@@ -137,7 +137,26 @@ TEST_F(Encoders, ImplicitGradientsMatchFiniteDifferences) {
   expect_right_gradients(tested, architecture, data);
 }
 
-TEST_F(Encoders, TheFixedPointIsTheSameFromAnyStartAndHubsDoNotBreakIt) {
+struct Solution {
+  HostMatrix<> states;
+  std::size_t solver_bytes;
+};
+
+/// W turns the two columns by a right angle.
+Solution fixed_point_of(Context& context, const Graph& graph, const HostMatrix<>& own,
+                        const HostMatrix<>& sent, float tolerance) {
+  const Matrix<> own_terms(context, own.view());
+  const Matrix<> mixing(context, HostMatrix<>{2, 2, {0, 1, -1, 0}}.view());
+  Matrix<> sent_terms(context, sent.view());
+  Matrix<> states(context, own.rows, 2);
+  const std::size_t before = context.memory().bytes;
+  FixedPoint solver(context, graph, {2, 0.9F, tolerance},
+                    {own_terms.view(), mixing.view(), sent_terms.view(), states.view()});
+  solver.solve();
+  return {to_host(context, states.view()), context.memory().bytes - before};
+}
+
+TEST_F(Encoders, TheFixedPointSolvesItsEquationAndHubsDoNotBreakIt) {
   constexpr NodeId kNodes = 40;
   EdgeList star{kNodes};
   for (NodeId leaf = 1; leaf < kNodes; ++leaf) {
@@ -147,19 +166,21 @@ TEST_F(Encoders, TheFixedPointIsTheSameFromAnyStartAndHubsDoNotBreakIt) {
   }
   const HostMatrix<> own = random_matrix(kNodes, 2, 1);
   const HostMatrix<> sent = random_matrix(kNodes, 2, 2);
-  const auto solve = [&](float start, float tolerance) {
-    Matrix<> states(tested, HostMatrix<>{kNodes, 2, std::vector(2 * kNodes, start)}.view());
-    const std::size_t before = tested.memory().bytes;
-    FixedPoint solver(tested, Graph(star), {2, 0.9F, tolerance});
-    solver.solve(Matrix<>(tested, own.view()).view(), Matrix<>(tested, sent.view()).view(),
-                 Matrix<>(tested, HostMatrix<>{2, 2, {0, 1, -1, 0}}.view()).view(), states.view());
-    return std::pair(to_host(tested, states.view()), tested.memory().bytes - before);
+  const auto solve = [&](float tolerance) {
+    return fixed_point_of(tested, Graph(star), own, sent, tolerance);
   };
-  const HostMatrix<> h = solve(0, 1e-5F).first;
-  EXPECT_TRUE(near(solve(100, 1e-5F).first, h, 1e-4));
-  EXPECT_TRUE(near(solve(-3, 1e-5F).first, h, 1e-4));
-  EXPECT_NEAR(h(7, 0), own(7, 0) + 0.9 * std::tanh(sent(0, 0) - h(0, 1)), 1e-4);
-  EXPECT_EQ(solve(0, 0.5F).second, solve(0, 1e-5F).second);
+  const HostMatrix<> h = solve(1e-5F).states;
+  HostMatrix<> expected = own;
+  const auto send = [&](NodeId from, NodeId to, float share) {
+    expected(to, 0) += share * std::tanh(sent(from, 0) - h(from, 1));
+    expected(to, 1) += share * std::tanh(sent(from, 1) + h(from, 0));
+  };
+  for (NodeId leaf = 1; leaf < kNodes; ++leaf) {
+    send(0, leaf, 0.9F);
+    send(leaf, 0, 0.9F / (kNodes - 1));
+  }
+  EXPECT_TRUE(near(h, expected, 1e-5));
+  EXPECT_EQ(solve(0.5F).solver_bytes, solve(1e-5F).solver_bytes);
 }
 
 }  // namespace
