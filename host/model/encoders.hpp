@@ -19,6 +19,8 @@ struct NetworkSetup {
   const Features& features;
   /// For an architecture with a readout. Without them its network ends at the nodes' embeddings.
   const Csr* subgraphs = nullptr;
+  /// A NeighborhoodEncoder's rows, if the caller has made them: a surfer's take long.
+  const Csr* neighborhoods = nullptr;
 };
 
 /// Settles what `encoder` leaves to the training data. Throws Error if that lacks what it reads.

@@ -16,6 +16,11 @@ std::string layer_name(std::size_t number) {
   return fmt::format("layers.{}", number);
 }
 
+Csr rows_of(const NetworkSetup& setup) {
+  if (setup.neighborhoods != nullptr) return *setup.neighborhoods;
+  return neighborhood_rows(setup.context, setup.architecture, setup.graph);
+}
+
 Csr with_unit_rows(Csr rows) {
   for (std::int64_t row = 0; row < rows.rows; ++row) {
     const std::span values(rows.weights.begin() + rows.offsets[row],
@@ -48,11 +53,9 @@ void add_neighborhood_stages(const NetworkSetup& setup, Network& network) {
     network.add(make_linear_stage(
         context, setup.parameters.layer(layer_name(number)),
         {last ? Activation::Identity : Activation::Tanh},
-        number > 0
-            ? dense_input(context, network.outputs(), {})
-            : sparse_input(context,
-                           with_unit_rows(neighborhood_rows(setup.architecture, setup.graph)),
-                           {encoder.dropout}, setup.parameters.trained())));
+        number > 0 ? dense_input(context, network.outputs(), {})
+                   : sparse_input(context, with_unit_rows(rows_of(setup)), {encoder.dropout},
+                                  setup.parameters.trained())));
   }
   network.mark_embeddings();
 }

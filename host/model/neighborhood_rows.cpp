@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <exception>
+#include <optional>
 #include <utility>
 
 #include "host/graph/csr.hpp"
+#include "host/runtime/host_threads.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec {
@@ -86,6 +89,63 @@ void to_positive_pmi(std::vector<Entry>& visits, const std::vector<float>& share
   for (Entry& visit : visits) visit.value = std::log(visit.value) - std::log(shares[visit.node]);
 }
 
+/// One thread's means of making rows.
+class RowMaker {
+ public:
+  RowMaker(const Architecture& architecture, CsrView edges)
+      : architecture_(architecture), edges_(edges) {
+    const float surfing = std::get<NeighborhoodEncoder>(architecture.encoder).surfing;
+    if (surfing > 0) surfer_.emplace(edges, surfing);
+  }
+
+  /// It lasts until the next call.
+  const std::vector<Entry>& row_of(NodeId node) {
+    row_.clear();
+    if (surfer_) {
+      surfer_->visits_from(node, row_);
+    } else {
+      for (std::int64_t e = edges_.offsets[node]; e < edges_.offsets[node + 1]; ++e) {
+        row_.push_back({edges_.indices[e], weight_at(edges_, e)});
+      }
+    }
+    std::erase_if(row_, [&](const Entry& entry) { return entry.node >= architecture_.inputs; });
+    if (surfer_) to_positive_pmi(row_, architecture_.visit_shares);
+    std::erase_if(row_, [](const Entry& entry) { return entry.value == 0; });
+    float largest = 0;
+    for (const Entry& entry : row_) largest = std::max(largest, std::abs(entry.value));
+    for (Entry& entry : row_) entry.value /= largest;
+    return row_;
+  }
+
+ private:
+  const Architecture& architecture_;
+  CsrView edges_;
+  std::optional<Surfer> surfer_;
+  std::vector<Entry> row_;
+};
+
+std::vector<std::vector<Entry>> all_rows(const Architecture& architecture, CsrView edges,
+                                         int threads) {
+  std::vector<std::vector<Entry>> rows(edges.rows);
+  std::exception_ptr failure;
+#pragma omp parallel num_threads(threads)
+  {
+    std::optional<RowMaker> maker;
+#pragma omp for schedule(dynamic, 16)
+    for (std::int64_t node = 0; node < edges.rows; ++node) {
+      try {
+        if (!maker) maker.emplace(architecture, edges);
+        rows[node] = maker->row_of(static_cast<NodeId>(node));
+      } catch (...) {
+#pragma omp critical
+        failure = std::current_exception();
+      }
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+  return rows;
+}
+
 }  // namespace
 
 std::vector<float> visit_shares(const Graph& graph) {
@@ -100,32 +160,16 @@ std::vector<float> visit_shares(const Graph& graph) {
   return {weights.begin(), weights.end()};
 }
 
-Csr neighborhood_rows(const Architecture& architecture, const Graph& graph) {
+Csr neighborhood_rows(const Context& context, const Architecture& architecture,
+                      const Graph& graph) {
   require(graph.nodes() >= architecture.inputs,
           "the graph has {} nodes, but must start with the {} that the model was trained on",
           graph.nodes(), architecture.inputs);
-  const float surfing = std::get<NeighborhoodEncoder>(architecture.encoder).surfing;
-  const CsrView edges = graph.outgoing();
-  Surfer surfer(edges, surfing);
   Csr rows{graph.nodes(), architecture.inputs};
-  std::vector<Entry> row;
-  for (NodeId node = 0; node < graph.nodes(); ++node) {
-    row.clear();
-    if (surfing > 0) {
-      surfer.visits_from(node, row);
-    } else {
-      for (std::int64_t e = edges.offsets[node]; e < edges.offsets[node + 1]; ++e) {
-        row.push_back({edges.indices[e], weight_at(edges, e)});
-      }
-    }
-    std::erase_if(row, [&](const Entry& entry) { return entry.node >= rows.cols; });
-    if (surfing > 0) to_positive_pmi(row, architecture.visit_shares);
-    std::erase_if(row, [](const Entry& entry) { return entry.value == 0; });
-    float largest = 0;
-    for (const Entry& entry : row) largest = std::max(largest, std::abs(entry.value));
+  for (const auto& row : all_rows(architecture, graph.outgoing(), host_threads(context))) {
     for (const Entry& entry : row) {
       rows.indices.push_back(entry.node);
-      rows.weights.push_back(entry.value / largest);
+      rows.weights.push_back(entry.value);
     }
     rows.offsets.push_back(std::ssize(rows.indices));
   }

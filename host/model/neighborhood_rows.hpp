@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "hopvec/context.hpp"
 #include "hopvec/graph.hpp"
 #include "host/model/model_data.hpp"
 
@@ -12,7 +13,7 @@ namespace hopvec {
 /// Each node's share of the weight of all incoming edges.
 std::vector<float> visit_shares(const Graph& graph);
 
-/// With weights, and scaled so that each row's largest is 1.
-Csr neighborhood_rows(const Architecture& architecture, const Graph& graph);
+/// With weights, and scaled so that each row's largest is 1. The same at any thread count.
+Csr neighborhood_rows(const Context& context, const Architecture& architecture, const Graph& graph);
 
 }  // namespace hopvec

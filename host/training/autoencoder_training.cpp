@@ -56,11 +56,12 @@ AggregationPlan laplacian_plan(Context& context, const Graph& graph, float weigh
 
 class AutoencoderTraining final : public Training {
  public:
-  AutoencoderTraining(const TrainingSetup& setup, float first_order)
+  AutoencoderTraining(const TrainingSetup& setup, const Architecture& architecture,
+                      const Csr& neighborhoods, float first_order)
       : context_(setup.context),
         loss_kind_(setup.method.loss),
-        learner_(setup, architecture_for(setup.method.encoder, setup.data), decoder_tensors(setup)),
-        encoder_(learner_.network_on(setup.data)),
+        learner_(setup, architecture, decoder_tensors(setup)),
+        encoder_(learner_.network_on(setup.data, &neighborhoods)),
         hidden_(make_linear_stage(context_, learner_.parameters().layer(kHidden),
                                   {Activation::Tanh},
                                   dense_input(context_, encoder_->outputs(), {}))),
@@ -68,8 +69,7 @@ class AutoencoderTraining final : public Training {
         noise_(context_, noise_weights(setup.data.graph)),
         loss_(context_, 1),
         step_(learner_.recorded(*encoder_, [this] { queue_step(); })) {
-    const PairList entries =
-        entries_of(neighborhood_rows(learner_.architecture(), setup.data.graph).view());
+    const PairList entries = entries_of(neighborhoods.view());
     require(!entries.sources.empty(), "the graph has no edges to train on");
     require(loss_kind_ == Loss::Squared || std::ranges::min(entries.values) >= 0,
             "only Loss::Squared can reconstruct negative weights");
@@ -142,7 +142,10 @@ std::unique_ptr<Training> make_autoencoder_training(const TrainingSetup& setup) 
           "RowSimilarity and Decoder::Unary need each other, and a NeighborhoodEncoder");
   require(std::isfinite(rows->first_order) && rows->first_order >= 0,
           "first_order must be finite and not negative, not {}", rows->first_order);
-  return std::make_unique<AutoencoderTraining>(setup, rows->first_order);
+  const Architecture architecture = architecture_for(setup.method.encoder, setup.data);
+  return std::make_unique<AutoencoderTraining>(
+      setup, architecture, neighborhood_rows(setup.context, architecture, setup.data.graph),
+      rows->first_order);
 }
 
 }  // namespace hopvec

@@ -28,9 +28,9 @@ Learner::Learner(const TrainingSetup& setup, Architecture architecture,
   zero(context_, counter_.view());
 }
 
-std::unique_ptr<Network> Learner::network_on(const Dataset& data) {
-  return make_network(
-      {context_, architecture_, parameters_, data.graph, data.features, &data.subgraphs});
+std::unique_ptr<Network> Learner::network_on(const Dataset& data, const Csr* neighborhoods) {
+  return make_network({context_, architecture_, parameters_, data.graph, data.features,
+                       &data.subgraphs, neighborhoods});
 }
 
 void Learner::descend(Network& network, float weight) {

@@ -24,7 +24,8 @@ class Learner {
   [[nodiscard]] Pass pass() const { return {true, seed_, {0, counter_.view()}}; }
 
   /// It shares these parameters.
-  [[nodiscard]] std::unique_ptr<Network> network_on(const Dataset& data);
+  [[nodiscard]] std::unique_ptr<Network> network_on(const Dataset& data,
+                                                    const Csr* neighborhoods = nullptr);
   /// Ends a step whose loss has set the network's output gradient. Among several processes, the
   /// gradient is the sum of each one's times its `weight`.
   void descend(Network& network, float weight = 1);
