@@ -1,13 +1,13 @@
 // Roles from degrees. Block k of v's vector is a(v) E[exp(i t log(1 + degree(u)))] at several
 // frequencies t, where u ends a random walk of k steps from v and a(v) grows with v's own degree.
-// Block 0 is made on the host, and each later one is an aggregation of the one before. A directed
-// graph has two sides: one set of blocks walks along the edges, and one against them.
+// Each block after the first is an aggregation of the one before. A directed graph has two sides:
+// one set of blocks walks along the edges, and one against them.
 #include <cmath>
-#include <complex>
 #include <vector>
 
 #include "hopvec/ops/aggregate.hpp"
 #include "host/graph/csr.hpp"
+#include "host/ops/dense.hpp"
 #include "host/training/role_training.hpp"
 #include "kernels/common/scalar.hpp"
 
@@ -52,26 +52,20 @@ struct Degrees {
   }
 };
 
-/// Block 0. With two sides, the frequencies take the out-degree and the in-degree in turn, so that
-/// walks in either direction see both.
-HostMatrix<> degree_waves(const Degrees& degrees, std::int64_t side, std::int64_t width) {
-  auto waves = HostMatrix<>::zeros(std::ssize(degrees.amplitudes), width);
+/// The lowest frequencies' angles in block 0. With two sides, the frequencies take the out-degree
+/// and the in-degree in turn, so that walks in either direction see both.
+HostMatrix<double> degree_angles(const Degrees& degrees, std::int64_t side, std::int64_t width) {
   const std::int64_t sides = std::ssize(degrees.sides);
+  auto angles = HostMatrix<double>::zeros(std::ssize(degrees.amplitudes), sides);
   const std::int64_t frequencies = kernels::ceil_div(width, 2);
   const double spacing = kTopFrequency / static_cast<double>(kernels::ceil_div(frequencies, sides));
-  for (std::int64_t v = 0; v < waves.rows; ++v) {
+  for (std::int64_t v = 0; v < angles.rows; ++v) {
     for (std::int64_t turn = 0; turn < sides; ++turn) {
       const double degree = degrees.totals[(side + turn) % sides][v] / degrees.unit;
-      const std::complex<double> rotation = std::polar(1.0, spacing * std::log1p(degree));
-      std::complex<double> wave = degrees.amplitudes[v];
-      for (std::int64_t c = 2 * turn; c < width; c += 2 * sides) {
-        wave *= rotation;
-        waves(v, c) = static_cast<float>(wave.real());
-        if (c + 1 < width) waves(v, c + 1) = static_cast<float>(wave.imag());
-      }
+      angles(v, turn) = spacing * std::log1p(degree);
     }
   }
-  return waves;
+  return angles;
 }
 
 /// One step of the walk, which also trades each neighbour's amplitude for the node's own.
@@ -100,8 +94,11 @@ class DegreeTraining final : public RoleTraining {
     const Degrees degrees(setup.data.graph);
     table_ = Matrix<>(context, setup.data.graph.nodes(), encoder.dimensions);
     zero(context, table_.view());
+    const Buffer<double> amplitudes(context, degrees.amplitudes);
     for (std::int64_t side = 0; side < sides_; ++side) {
-      copy(context, degree_waves(degrees, side, block(side, 0).cols).view(), block(side, 0));
+      const Matrix<double> angles(context,
+                                  degree_angles(degrees, side, block(side, 0).cols).view());
+      waves(context, amplitudes.view(), angles.view(), block(side, 0));
       plans_.push_back(walk_step(context, degrees, side));
     }
   }

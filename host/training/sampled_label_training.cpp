@@ -11,7 +11,7 @@
 #include "host/runtime/job.hpp"
 #include "host/training/best_epoch.hpp"
 #include "host/training/learner.hpp"
-#include "host/training/shuffle.hpp"
+#include "kernels/common/random.hpp"
 
 namespace hopvec {
 namespace {
@@ -26,9 +26,8 @@ class SampledLabelTraining final : public Training {
  public:
   SampledLabelTraining(const TrainingSetup& setup, const Architecture& architecture)
       : context_(setup.context),
-        split_(setup.data.split),
-        batches_(ceil_div(std::ssize(split_.train), setup.method.sampling.batch_size)),
-        batch_size_(ceil_div(std::ssize(split_.train), batches_)),
+        batches_(ceil_div(std::ssize(setup.data.split.train), setup.method.sampling.batch_size)),
+        batch_size_(ceil_div(std::ssize(setup.data.split.train), batches_)),
         own_size_(ceil_div(batch_size_, job().ranks())),
         learner_(setup, architecture),
         network_(make_sampled_network({context_, learner_.architecture(), learner_.parameters(),
@@ -39,8 +38,11 @@ class SampledLabelTraining final : public Training {
         batch_loss_(context_, unlabelled(own_size_, architecture.classes),
                     architecture.multi_label),
         batch_labels_(network_->inlet(batch_loss_.words())),
-        order_(home_, batches_ * own_size_),
-        validation_(home_, split_.validation),
+        training_(home_, setup.data.split.train),
+        validation_(home_, setup.data.split.validation),
+        test_(home_, setup.data.split.test),
+        order_(home_, training_.size()),
+        padding_(home_, std::vector(own_size_, kNoNode)),
         scores_(home_, kTotalCount),
         totals_(context_, kTotalCount),
         losses_(context_, batches_),
@@ -65,15 +67,15 @@ class SampledLabelTraining final : public Training {
     best_.offer(epoch, score(validation_));
     double loss = 0;
     for (const double of_batch : to_host(context_, losses_.view())) loss += of_batch;
-    return job().total(loss) / static_cast<double>(split_.train.size());
+    return job().total(loss) / static_cast<double>(training_.size());
   }
 
   void complete(TrainingReport& report) override {
     report.best_epoch = best_.epoch();
     logits_ = best_.with([&] { return network_->exact_outputs(); });
-    report.train_accuracy = accuracy(split_.train);
-    report.validation_accuracy = accuracy(split_.validation);
-    report.test_accuracy = accuracy(split_.test);
+    report.train_accuracy = accuracy(training_);
+    report.validation_accuracy = accuracy(validation_);
+    report.test_accuracy = accuracy(test_);
   }
 
   TrainingState state() override {
@@ -94,27 +96,24 @@ class SampledLabelTraining final : public Training {
   /// This process's run of the epoch's shuffled nodes.
   [[nodiscard]] Share own_share(std::int64_t batch) const {
     const std::int64_t first = batch * batch_size_;
-    const Share own = job().share_of(std::min(batch_size_, std::ssize(split_.train) - first));
+    const Share own = job().share_of(std::min(batch_size_, training_.size() - first));
     return {first + own.first, own.count};
   }
 
   void deal(std::int64_t epoch) {
-    const std::vector<NodeId> all =
-        shuffled(split_.train, kernels::philox_key(learner_.pass().seed, kernels::Purpose::Shuffle,
-                                                   static_cast<std::uint32_t>(epoch)));
-    std::vector<NodeId> order(order_.size(), kNoNode);
-    for (std::int64_t batch = 0; batch < batches_; ++batch) {
-      const Share own = own_share(batch);
-      std::copy_n(all.begin() + own.first, own.count, order.begin() + batch * own_size_);
-    }
-    copy(home_, {order.data(), order_.size()}, order_.view());
+    shuffle(home_, training_.view(),
+            kernels::philox_key(learner_.pass().seed, kernels::Purpose::Shuffle,
+                                static_cast<std::uint32_t>(epoch)),
+            order_.view());
     dealt_epoch_ = epoch;
   }
 
   void fill(std::int64_t number) {
     if (dealt_epoch_ != number / batches_) deal(number / batches_);
     const Span<NodeId> nodes = network_->batch();
-    copy(home_, order_.view().subspan(number % batches_ * own_size_, own_size_), nodes);
+    const Share own = own_share(number % batches_);
+    if (own.count < own_size_) copy(home_, padding_.view(), nodes);
+    copy(home_, own.of(order_.view()), nodes.subspan(0, own.count));
     gather_rows(home_, loss_.words(), nodes, batch_labels_);
   }
 
@@ -133,13 +132,12 @@ class SampledLabelTraining final : public Training {
     return to_host(home_, scores_.view());
   }
 
-  std::optional<double> accuracy(const std::vector<NodeId>& nodes) {
-    if (nodes.empty()) return std::nullopt;
-    return accuracy_of(score({home_, nodes}));
+  std::optional<double> accuracy(const Buffer<NodeId>& nodes) {
+    if (nodes.size() == 0) return std::nullopt;
+    return accuracy_of(score(nodes));
   }
 
   Context context_;
-  Split split_;
   std::int64_t batches_;
   std::int64_t batch_size_;  ///< Evened out, so that the last batch is nearly full.
   std::int64_t own_size_;    ///< Room for this process's share of a batch.
@@ -149,9 +147,12 @@ class SampledLabelTraining final : public Training {
   LabelLoss loss_;
   LabelLoss batch_loss_;
   MatrixView<float> batch_labels_;
-  Buffer<NodeId> order_;
-  std::int64_t dealt_epoch_ = -1;
+  Buffer<NodeId> training_;
   Buffer<NodeId> validation_;
+  Buffer<NodeId> test_;
+  Buffer<NodeId> order_;  ///< The training nodes, shuffled for the epoch that was dealt last.
+  Buffer<NodeId> padding_;
+  std::int64_t dealt_epoch_ = -1;
   MatrixView<const float> logits_;
   Buffer<double> scores_;
   Buffer<double> totals_;
