@@ -14,13 +14,15 @@ namespace {
 
 void write_walks(const HostMatrix<NodeId>& walks, const io::Names& names, char separator,
                  io::Output& out) {
-  for (std::int64_t row = 0; row < walks.rows; ++row) {
-    for (std::int64_t step = 0; step < walks.cols && walks(row, step) != kNoNode; ++step) {
-      if (step > 0) out.write({&separator, 1});
-      out.write(names[walks(row, step)]);
-    }
-    out.write("\n");
-  }
+  constexpr std::int64_t kUsualNameBytes = 8;
+  out.write_rows(
+      walks.rows, kUsualNameBytes * walks.cols, [&](std::int64_t row, std::string& text) {
+        for (std::int64_t step = 0; step < walks.cols && walks(row, step) != kNoNode; ++step) {
+          if (step > 0) text += separator;
+          text += names[walks(row, step)];
+        }
+        text += '\n';
+      });
 }
 
 class Walk : public Command {

@@ -1,10 +1,11 @@
 #include "hopvec/graph.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 
-#include "host/graph/csr.hpp"
 #include "host/graph/sorted_rows.hpp"
+#include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec {
@@ -25,7 +26,7 @@ void check_edges(const EdgeList& edges) {
           edges.sources.size(), edges.targets.size());
   require(edges.weights.empty() || edges.weights.size() == edges.sources.size(),
           "the graph has {} edges but {} weights", edges.sources.size(), edges.weights.size());
-  for (std::size_t edge = 0; edge < edges.sources.size(); ++edge) {
+  for_each_item(std::ssize(edges.sources), [&](std::int64_t edge) {
     for (const NodeId node : {edges.sources[edge], edges.targets[edge]}) {
       if (node < 0 || node >= edges.nodes) {
         fail("edge {} names node {}, but the graph has {} nodes", edge, node, edges.nodes);
@@ -34,15 +35,20 @@ void check_edges(const EdgeList& edges) {
     if (!edges.weights.empty() && !std::isfinite(edges.weights[edge])) {
       fail("edge {} has the weight {}; it must be finite", edge, edges.weights[edge]);
     }
-  }
+  });
 }
 
 std::int64_t count_self_loops(CsrView sorted) {
-  std::int64_t loops = 0;
-  for (std::int64_t row = 0; row < sorted.rows; ++row) {
-    loops += std::binary_search(sorted.indices + sorted.offsets[row],
-                                sorted.indices + sorted.offsets[row + 1], row);
-  }
+  constexpr std::int64_t kRowsInPiece = 1 << 17;
+  std::atomic<std::int64_t> loops = 0;
+  for_each_piece(sorted.rows, kRowsInPiece, [&](std::int64_t first, std::int64_t last) {
+    std::int64_t found = 0;
+    for (std::int64_t row = first; row < last; ++row) {
+      found += std::binary_search(sorted.indices + sorted.offsets[row],
+                                  sorted.indices + sorted.offsets[row + 1], row);
+    }
+    loops += found;
+  });
   return loops;
 }
 
@@ -54,7 +60,7 @@ Graph::Graph(const EdgeList& edges) {
   data->directed = edges.directed;
   data->weighted = !edges.weights.empty();
   data->outgoing = sorted_rows(edges);
-  if (edges.directed) data->incoming = transpose(data->outgoing.view());
+  if (edges.directed) data->incoming = sorted_incoming_rows(edges);
   data->self_loops = count_self_loops(data->outgoing.view());
   data_ = std::move(data);
 }

@@ -7,9 +7,10 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
+#include <span>
 #include <utility>
 
-#include "host/runtime/huge_pages.hpp"
+#include "host/runtime/pieces.hpp"
 
 namespace hopvec {
 namespace {
@@ -22,16 +23,24 @@ struct Arc {
   RowInBlock row;
 };
 
-int threads_for(const EdgeList& edges) {
-  constexpr std::int64_t kEdgesPerThread = 1 << 20;
+/// An edge list, which may be turned round.
+struct Edges {
+  NodeId nodes;
+  std::span<const NodeId> sources;
+  std::span<const NodeId> targets;
+  std::span<const float> weights;
+  bool directed;
+};
+
+int threads_for(const Edges& edges) {
+  constexpr std::int64_t kEdgesPerThread = 1 << 18;
   return static_cast<int>(std::clamp<std::int64_t>(std::ssize(edges.sources) / kEdgesPerThread, 1,
                                                    omp_get_max_threads()));
 }
 
 /// Visits the arcs of one of `shares` equal runs of the edges.
 template <typename Visit>
-void for_each_arc(const EdgeList& edges, std::size_t share, std::size_t shares,
-                  const Visit& visit) {
+void for_each_arc(const Edges& edges, std::size_t share, std::size_t shares, const Visit& visit) {
   const std::size_t last = edges.sources.size() * (share + 1) / shares;
   for (std::size_t edge = edges.sources.size() * share / shares; edge < last; ++edge) {
     const NodeId source = edges.sources[edge];
@@ -72,7 +81,7 @@ struct alignas(64) ArcSorter {
 
 class RowSorter {
  public:
-  explicit RowSorter(const EdgeList& edges)
+  explicit RowSorter(const Edges& edges)
       : threads_(threads_for(edges)),
         node_bits_(std::bit_width(static_cast<std::uint32_t>(edges.nodes))),
         row_bits_(std::clamp(node_bits_ - kBlockBits, 8, 16)),
@@ -83,7 +92,7 @@ class RowSorter {
   }
 
   Csr finish() && {
-    csr_.offsets.resize(csr_.rows + 1);
+    resize_on_threads(csr_.offsets, csr_.rows + 1);
     sort_blocks();
     std::partial_sum(csr_.offsets.begin(), csr_.offsets.end(), csr_.offsets.begin());
     close_gaps(csr_.indices);
@@ -98,7 +107,7 @@ class RowSorter {
     return std::min(block << row_bits_, csr_.rows);
   }
 
-  void deal(const EdgeList& edges) {
+  void deal(const Edges& edges) {
     const int shift = row_bits_;
     std::vector places(threads_, std::vector<std::int64_t>(blocks_));
 #pragma omp parallel for num_threads(threads_)
@@ -112,7 +121,7 @@ class RowSorter {
       for (auto& counts : places) arcs += std::exchange(counts[block], arcs);
       block_starts_.push_back(arcs);
     }
-    const auto allocate = [&](auto& values) { resize_huge(values, arcs); };
+    const auto allocate = [&](auto& values) { resize_on_threads(values, arcs); };
     allocate(rows_);
     allocate(csr_.indices);
     if (weighted_) allocate(csr_.weights);
@@ -181,8 +190,13 @@ class RowSorter {
       const auto from = values.begin() + block_starts_[block];
       std::copy(from, from + (csr_.offsets[first_row(block + 1)] - to), values.begin() + to);
     }
+    const std::size_t arcs = values.size();
     values.resize(csr_.offsets.back());
-    if (values.size() < rows_.size() - rows_.size() / 8) values.shrink_to_fit();
+    if (values.size() >= arcs - arcs / 8) return;
+    std::vector<T> fitted;
+    reserve_on_threads(fitted, values.size());
+    fitted.assign(values.begin(), values.end());
+    values.swap(fitted);
   }
 
   int threads_;
@@ -198,7 +212,13 @@ class RowSorter {
 }  // namespace
 
 Csr sorted_rows(const EdgeList& edges) {
-  return RowSorter(edges).finish();
+  return RowSorter({edges.nodes, edges.sources, edges.targets, edges.weights, edges.directed})
+      .finish();
+}
+
+Csr sorted_incoming_rows(const EdgeList& edges) {
+  return RowSorter({edges.nodes, edges.targets, edges.sources, edges.weights, edges.directed})
+      .finish();
 }
 
 }  // namespace hopvec

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "host/io/append.hpp"
 #include "host/io/table.hpp"
 #include "host/io/text.hpp"
-#include "host/runtime/huge_pages.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::io {
@@ -174,6 +174,18 @@ void note_odd_names(bool has_header, NamedEdges& edges) {
 
 }  // namespace
 
+void EdgePart::clear() {
+  sources.clear();
+  targets.clear();
+  weights.clear();
+}
+
+void EdgePart::append_to(EdgeList& list, NameCollector& names, double growth) {
+  append(list.sources, sources.settle(names), growth);
+  append(list.targets, targets.settle(names), growth);
+  append(list.weights, weights, growth);
+}
+
 void resolve_keys(NameCollector& names, NamedEdges& edges) {
   edges.names = names.finish();
   edges.list.nodes = static_cast<NodeId>(edges.names.size());
@@ -189,29 +201,26 @@ NamedEdges read_edge_list(Input& input, const GraphOptions& options) {
   const bool any_width = !options.source_column.empty() && !options.target_column.empty();
   const bool only_ends = std::max(columns.source, columns.target) == 1 && !columns.weight;
   NameCollector names;
-  const auto add = [&](NodeId source, NodeId target) {
-    for (std::vector<NodeId>* ends : {&edges.list.sources, &edges.list.targets}) {
-      if (ends->size() == ends->capacity()) reserve_huge(*ends, 2 * ends->size());
-    }
-    edges.list.sources.push_back(source);
-    edges.list.targets.push_back(target);
-  };
-  do {
-    if (!any_width) check_width(table);
-    const NodeId source = names.key(table.name(columns.source, "source"));
-    add(source, names.key(table.name(columns.target, "target")));
+  const auto read = [&](Table& row, EdgePart& part) {
+    if (!any_width) check_width(row);
+    part.sources.add(names, row.name(columns.source, "source"));
+    part.targets.add(names, row.name(columns.target, "target"));
     if (only_ends) {
-      for (const auto& pair : table.take_number_pairs()) {
-        add(names.key(pair[columns.source]), names.key(pair[columns.target]));
+      for (const auto& pair : row.take_number_pairs()) {
+        part.sources.add(names, pair[columns.source]);
+        part.targets.add(names, pair[columns.target]);
       }
     }
-    if (!columns.weight) continue;
-    const float weight = table.number(*columns.weight, "weight");
+    if (!columns.weight) return;
+    const float weight = row.number(*columns.weight, "weight");
     if (weight < 0 && !options.negative_weights) {
-      table.lines().fail("the weight is {}, but must not be negative", weight);
+      row.lines().fail("the weight is {}, but must not be negative", weight);
     }
-    edges.list.weights.push_back(weight);
-  } while (table.next());
+    part.weights.push_back(weight);
+  };
+  table.read_rest<EdgePart>(read, [&](EdgePart& part, std::int64_t) {
+    part.append_to(edges.list, names, table.lines().growth_to_come());
+  });
   resolve_keys(names, edges);
   if (!options.text.header) note_odd_names(!table.header().empty(), edges);
   return edges;

@@ -1,12 +1,15 @@
 #include "host/io/embedding_file.hpp"
 
 #include <array>
+#include <charconv>
+#include <span>
 
 #include "host/io/csv_name.hpp"
 #include "host/io/numpy.hpp"
 #include "host/io/text.hpp"
 #include "host/io/unicode.hpp"
 #include "host/io/zip_writer.hpp"
+#include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::io {
@@ -14,30 +17,60 @@ namespace {
 
 using Row = std::span<const float>;
 
-/// Gives `visit` each row's number and values.
-template <typename Visit>
-void for_each_row(const RowSource& vectors, const Visit& visit) {
+/// As in -1.00000005e-20, and a separator.
+constexpr std::int64_t kMostBytesOfNumber = 16;
+
+/// Gives `take` each block, after the number of its first row.
+template <typename Take>
+void for_each_block(const RowSource& vectors, const Take& take) {
   std::int64_t done = 0;
   vectors.read([&](MatrixView<const float> block) {
     require(block.cols == vectors.cols && block.rows <= vectors.rows - done,
             "a block of vectors does not fit the {} by {} being written", vectors.rows,
             vectors.cols);
-    for (std::int64_t row = 0; row < block.rows; ++row)
-      visit(done++, Row(block.row(row), block.cols));
+    take(done, block);
+    done += block.rows;
   });
   require(done == vectors.rows, "only {} of the {} vectors came to be written", done, vectors.rows);
+}
+
+/// A line for each vector, of what append(row, values, text) adds.
+template <typename Append>
+void write_lines(Output& out, const RowSource& vectors, const Append& append) {
+  for_each_block(vectors, [&](std::int64_t first, MatrixView<const float> block) {
+    out.write_rows(block.rows, kMostBytesOfNumber * (block.cols + 1),
+                   [&](std::int64_t row, std::string& text) {
+                     append(first + row, Row(block.row(row), block.cols), text);
+                     text += '\n';
+                   });
+  });
 }
 
 std::string_view bytes_of(Row values) {
   return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
 }
 
+/// With the fewest digits that read back as the same bits.
+void append_numbers(Row values, char separator, std::string& text) {
+  const std::size_t start = text.size();
+  text.resize(start + values.size() * kMostBytesOfNumber);
+  char* at = text.data() + start;
+  for (const float& value : values) {
+    if (&value != values.data()) *at++ = separator;
+    at = std::to_chars(at, at + kMostBytesOfNumber - 1, value).ptr;
+  }
+  text.resize(at - text.data());
+}
+
 void write_word2vec(Output& out, const Names& names, const RowSource& vectors, bool binary) {
   out.write(fmt::format("{} {}\n", vectors.rows, vectors.cols));
-  for_each_row(vectors, [&](std::int64_t row, Row values) {
-    out.write(names[row] + ' ');
-    binary ? out.write(bytes_of(values)) : out.write(values, ' ');
-    out.write("\n");
+  write_lines(out, vectors, [&](std::int64_t row, Row values, std::string& text) {
+    text.append(names[row]) += ' ';
+    if (binary) {
+      text += bytes_of(values);
+    } else {
+      append_numbers(values, ' ', text);
+    }
   });
 }
 
@@ -45,16 +78,20 @@ void write_csv(Output& out, const Names& names, const RowSource& vectors) {
   out.write(kCsvNodeColumn);
   for (std::int64_t col = 0; col < vectors.cols; ++col) out.write(fmt::format(",x{}", col));
   out.write("\n");
-  for_each_row(vectors, [&](std::int64_t row, Row values) {
-    out.write(csv_field(names[row]) + ',');
-    out.write(values, ',');
-    out.write("\n");
+  write_lines(out, vectors, [&](std::int64_t row, Row values, std::string& text) {
+    text.append(csv_field(names[row])) += ',';
+    append_numbers(values, ',', text);
   });
 }
 
 void write_npy(const ByteSink& write, const RowSource& vectors) {
   write(npy_header("<f4", std::array{vectors.rows, vectors.cols}));
-  for_each_row(vectors, [&](std::int64_t, Row values) { write(bytes_of(values)); });
+  for_each_block(vectors, [&](std::int64_t, MatrixView<const float> block) {
+    const std::int64_t adjoining = block.stride == block.cols ? block.rows : 1;
+    for (std::int64_t row = 0; row < block.rows; row += adjoining) {
+      write(bytes_of(Row(block.row(row), adjoining * block.cols)));
+    }
+  });
 }
 
 void write_npz(const ByteSink& write, const Names& names, const RowSource& vectors) {
@@ -64,9 +101,8 @@ void write_npz(const ByteSink& write, const Names& names, const RowSource& vecto
 }
 
 void write_bare_rows(Output& out, const RowSource& vectors) {
-  for_each_row(vectors, [&](std::int64_t, Row values) {
-    out.write(values, '\t');
-    out.write("\n");
+  write_lines(out, vectors, [](std::int64_t, Row values, std::string& text) {
+    append_numbers(values, '\t', text);
   });
 }
 
@@ -107,13 +143,13 @@ void EmbeddingFile::check(const Names& names) const {
   if (format_ == EmbeddingFormat::Csv) return;
   if (format_ == EmbeddingFormat::Npy)
     return check_names(names, "\n\r", "a list of names", kAdvice);
-  for (const std::string& name : names) {
-    if (decode_utf8(name)) continue;
+  for_each_item(std::ssize(names), [&](std::int64_t node) {
+    if (decode_utf8(names[node])) return;
     fail(
         "the name {} is not UTF-8, which readers of this output format need; save the input as "
         "UTF-8, or write a .csv or .npy file",
-        shown(name));
-  }
+        shown(names[node]));
+  });
   if (format_ == EmbeddingFormat::Projector) {
     check_names(names, "\t\n\r", "the projector's metadata", kAdvice);
   } else if (format_ != EmbeddingFormat::Npz) {
@@ -148,7 +184,10 @@ void EmbeddingFile::write(const Names& names, const RowSource& vectors) {
       break;
   }
   if (names_) {
-    for (const std::string& name : names) names_->write(name + '\n');
+    constexpr std::int64_t kUsualNameBytes = 8;
+    names_->write_rows(
+        std::ssize(names), kUsualNameBytes,
+        [&](std::int64_t row, std::string& text) { text.append(names[row]) += '\n'; });
   }
   vectors_.commit();
   if (names_) names_->commit();

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
+#include <span>
 #include <utility>
 
+#include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::io {
@@ -32,13 +34,25 @@ void check_declared_size(const std::string& file, std::int64_t rows, std::int64_
 
 Csr to_csr(Entries entries) {
   entries.mirror();
-  std::vector<std::int64_t> order(entries.row.size());
-  std::iota(order.begin(), order.end(), 0);
   const auto place = [&](std::int64_t entry) {
     return entries.row[entry] * entries.cols + entries.col[entry];
   };
-  if (!std::ranges::is_sorted(order, {}, place)) std::ranges::stable_sort(order, {}, place);
-  Csr csr{entries.rows, entries.cols, std::vector<std::int64_t>(entries.rows + 1)};
+  std::vector<std::int64_t> next;
+  resize_huge(next, entries.rows + 1);
+  for (const NodeId row : entries.row) ++next[row + 1];
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  std::vector<std::int64_t> order;
+  resize_huge(order, entries.row.size());
+  for (std::int64_t entry = 0; entry < std::ssize(order); ++entry)
+    order[next[entries.row[entry]]++] = entry;
+  for_each_item(entries.rows, [&](std::int64_t row) {
+    const std::span run(order.begin() + (row == 0 ? 0 : next[row - 1]), order.begin() + next[row]);
+    if (!std::ranges::is_sorted(run, {}, place)) std::ranges::stable_sort(run, {}, place);
+  });
+  Csr csr{entries.rows, entries.cols};
+  resize_huge(csr.offsets, entries.rows + 1);
+  reserve_huge(csr.indices, order.size());
+  reserve_huge(csr.weights, order.size());
   std::int64_t previous = -1;
   for (const std::int64_t entry : order) {
     if (std::exchange(previous, place(entry)) != place(entry)) {

@@ -6,6 +6,7 @@
 #include "host/io/matrix_market.hpp"
 #include "host/io/numpy.hpp"
 #include "host/io/text.hpp"
+#include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::io {
@@ -40,13 +41,28 @@ NamedEdges array_edges(const Array& array, bool by_rows, const GraphOptions& opt
   const auto index = [&](std::int64_t edge, int part) {
     return by_rows ? edge * width + part : part * count + edge;
   };
-  const auto key = [&](std::int64_t at) {
-    return array.holds_text() ? names.key(array.text(at)) : names.key(array.integer(at));
+  const auto add = [&](KeyList& keys, std::int64_t at) {
+    array.holds_text() ? keys.add(names, array.text(at)) : keys.add(names, array.integer(at));
   };
-  for (std::int64_t edge = 0; edge < count; ++edge) {
-    edges.list.sources.push_back(key(index(edge, 0)));
-    edges.list.targets.push_back(key(index(edge, 1)));
-    if (options.weighted) edges.list.weights.push_back(array.real(index(edge, 2)));
+  constexpr std::int64_t kEdgesInPart = 1 << 14;
+  std::vector<EdgePart> parts(64);
+  for (std::int64_t done = 0; done < count;) {
+    const std::int64_t round = std::min(count - done, kEdgesInPart * std::ssize(parts));
+    for_each_piece(round, kEdgesInPart, [&](std::int64_t first, std::int64_t last) {
+      // Side by side, the parts would share cache lines.
+      EdgePart part = std::move(parts[first / kEdgesInPart]);
+      for (std::int64_t edge = done + first; edge < done + last; ++edge) {
+        add(part.sources, index(edge, 0));
+        add(part.targets, index(edge, 1));
+        if (options.weighted) part.weights.push_back(array.real(index(edge, 2)));
+      }
+      parts[first / kEdgesInPart] = std::move(part);
+    });
+    done += round;
+    for (EdgePart& part : parts) {
+      part.append_to(edges.list, names, static_cast<double>(count) / static_cast<double>(done));
+      part.clear();
+    }
   }
   resolve_keys(names, edges);
   if (width == 3 && !options.weighted) {

@@ -1,6 +1,7 @@
 #include "host/io/input.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -18,7 +19,7 @@ namespace {
 constexpr std::size_t kChunk = 1 << 18;
 
 std::size_t read_gzip(gzFile file, const std::string& name, std::span<char> bytes) {
-  const int count = gzread(file, bytes.data(), std::min(bytes.size(), kChunk));
+  const int count = gzread(file, bytes.data(), std::min(bytes.size(), 4 * kChunk));
   const int cause = errno;
   int status = Z_OK;
   gzerror(file, &status);
@@ -36,8 +37,12 @@ Input Input::open(const std::filesystem::path& path) {
   if (descriptor < 0) fail("cannot read {}: {}", name, std::generic_category().message(errno));
   const std::shared_ptr<gzFile_s> file(gzdopen(descriptor, "rb"), gzclose);
   if (!file) throw std::bad_alloc();
-  gzbuffer(file.get(), kChunk / 4);
-  return {name, [file, name](std::span<char> bytes) { return read_gzip(file.get(), name, bytes); }};
+  // zlib reads straight into a request that is much larger than its own buffer.
+  gzbuffer(file.get(), kChunk / 16);
+  struct stat status {};
+  fstat(descriptor, &status);
+  return {name, [file, name](std::span<char> bytes) { return read_gzip(file.get(), name, bytes); },
+          static_cast<std::size_t>(status.st_size)};
 }
 
 Input Input::from_memory(std::string name, std::string_view bytes) {
@@ -77,6 +82,7 @@ std::size_t Input::read(std::span<char> bytes) {
 
 std::string Input::read_string(std::size_t size) {
   std::string bytes;
+  bytes.reserve(std::min(size, stored_bytes_ + kChunk));
   while (bytes.size() < size) {
     const std::size_t held = bytes.size();
     const std::size_t wanted = std::min(size - held, kChunk);

@@ -20,9 +20,12 @@ class Input {
   static Input open(const std::filesystem::path& path);
   /// `bytes` must outlive the result.
   static Input from_memory(std::string name, std::string_view bytes);
-  Input(std::string name, Source source) : name_(std::move(name)), source_(std::move(source)) {}
+  Input(std::string name, Source source, std::size_t stored_bytes = 0)
+      : name_(std::move(name)), source_(std::move(source)), stored_bytes_(stored_bytes) {}
 
   [[nodiscard]] const std::string& name() const { return name_; }
+  /// The size of the file, which may be compressed, or 0 for a pipe. It only says what to reserve.
+  [[nodiscard]] std::size_t stored_bytes() const { return stored_bytes_; }
   /// The next `size` bytes, or all that are left. They stay unread.
   std::string_view peek(std::size_t size);
   /// Fills `bytes` unless the stream ends first, and returns the count.
@@ -35,6 +38,7 @@ class Input {
 
   std::string name_;
   Source source_;
+  std::size_t stored_bytes_;
   std::string peeked_;
   std::size_t peeked_read_ = 0;
 };

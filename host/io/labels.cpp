@@ -4,10 +4,12 @@
 #include <array>
 
 #include "host/graph/csr.hpp"
+#include "host/io/append.hpp"
 #include "host/io/csv_name.hpp"
 #include "host/io/entries.hpp"
 #include "host/io/row_text.hpp"
 #include "host/io/text.hpp"
+#include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::io {
@@ -88,23 +90,36 @@ NodeValues read_values(Input& input, const Names& nodes, const ValueColumn& kind
   // Among words, NA may be North America.
   const bool numbered = table.contents(value).mostly_numbers();
   NodeValues values{input.name()};
-  do {
-    if (table.size() > table.width()) {
-      table.lines().fail("the row has {} fields, but most have {}; give each {} a row of its own",
-                         table.size(), table.width(), kind.what);
+  using Rows = std::vector<NodeValue>;
+  const auto read = [&](const Table& row, Rows& part) {
+    if (row.size() > row.width()) {
+      row.lines().fail("the row has {} fields, but most have {}; give each {} a row of its own",
+                       row.size(), row.width(), kind.what);
     }
-    const std::string_view name = table.name(node, "node");
-    if (table.cell(value).empty() || (numbered && is_missing_number(table.cell(value)))) continue;
-    values.rows.push_back({text(name), text(table.cell(value)), table.lines().number()});
-  } while (table.next());
+    const std::string_view name = row.name(node, "node");
+    if (row.cell(value).empty() || (numbered && is_missing_number(row.cell(value)))) return;
+    part.push_back({text(name), text(row.cell(value)), row.lines().number()});
+  };
+  table.read_rest<Rows>(read, [&](Rows& part, std::int64_t shift) {
+    for (NodeValue& row : part) row.line += shift;
+    append(values.rows, part, table.lines().growth_to_come());
+  });
   if (table.header().empty() && !options.text.header && starts_with_header(values.rows, nodes)) {
     values.rows.erase(values.rows.begin());
   }
   return values;
 }
 
-NodeId node_of(const NodeValue& row, const Names& nodes, const std::string& file) {
-  if (const auto node = find_name(nodes, row.node)) return *node;
+/// Each row's node, or kNoNode.
+std::vector<NodeId> nodes_of(const NodeValues& values, const Names& nodes) {
+  std::vector<NodeId> ids(values.rows.size());
+  for_each_item(std::ssize(ids), [&](std::int64_t row) {
+    ids[row] = find_name(nodes, values.rows[row].node).value_or(kNoNode);
+  });
+  return ids;
+}
+
+[[noreturn]] void fail_unknown(const NodeValue& row, const Names& nodes, const std::string& file) {
   fail("{}, line {}: {} is not one of the {}, which have names such as {}", file, row.line,
        shown(row.node), counted(std::ssize(nodes), "node"), shown(nodes.back()));
 }
@@ -131,8 +146,9 @@ NodeValues read_split(Input& input, const Names& nodes, const NodeTableOptions& 
 
 Names unknown_nodes(const NodeValues& values, const Names& nodes) {
   NameCollector unknown;
-  for (const NodeValue& row : values.rows) {
-    if (!find_name(nodes, row.node)) unknown.key(row.node);
+  const std::vector<NodeId> ids = nodes_of(values, nodes);
+  for (std::size_t row = 0; row < ids.size(); ++row) {
+    if (ids[row] == kNoNode) unknown.key(values.rows[row].node);
   }
   return unknown.finish();
 }
@@ -147,9 +163,14 @@ Subgraphs read_subgraphs(Input& input, const Names& nodes) {
 Labels to_labels(const NodeValues& labels, const Names& nodes) {
   require(!labels.rows.empty(), "{}: it holds no labels", labels.file);
   NameCollector classes;
-  Entries pairs{std::ssize(nodes)};
-  for (const NodeValue& row : labels.rows) {
-    pairs.add(node_of(row, nodes, labels.file), classes.key(row.value), 1);
+  const std::size_t count = labels.rows.size();
+  Entries pairs{.rows = std::ssize(nodes),
+                .row = nodes_of(labels, nodes),
+                .col = std::vector<NodeId>(count),
+                .values = std::vector<float>(count, 1)};
+  for (std::size_t row = 0; row < count; ++row) {
+    if (pairs.row[row] == kNoNode) fail_unknown(labels.rows[row], nodes, labels.file);
+    pairs.col[row] = classes.key(labels.rows[row].value);
   }
   Labels result{classes.finish()};
   classes.keys_to_ids(pairs.col);
@@ -164,21 +185,29 @@ Labels to_labels(const NodeValues& labels, const Names& nodes) {
 }
 
 Split to_split(const NodeValues& split, const Names& nodes, const Csr& labels) {
-  std::vector<const NodeValue*> row_of(nodes.size());
-  for (const NodeValue& row : split.rows) {
+  struct Choice {
+    const NodeValue* row = nullptr;
+    std::vector<NodeId> Split::*part = nullptr;
+  };
+  std::vector<Choice> choices;
+  resize_on_threads(choices, nodes.size());
+  const std::vector<NodeId> ids = nodes_of(split, nodes);
+  for (std::size_t at = 0; at < ids.size(); ++at) {
+    const NodeValue& row = split.rows[at];
     const auto part = part_of(row, split.file);
-    const NodeValue*& earlier = row_of[node_of(row, nodes, split.file)];
-    if (earlier != nullptr && part_of(*earlier, split.file) != part) {
+    if (ids[at] == kNoNode) fail_unknown(row, nodes, split.file);
+    Choice& earlier = choices[ids[at]];
+    if (earlier.row != nullptr && earlier.part != part) {
       fail("{}, line {}: the node {} is in {} here, but in {} on line {}", split.file, row.line,
-           shown(row.node), row.value, earlier->value, earlier->line);
+           shown(row.node), row.value, earlier.row->value, earlier.row->line);
     }
-    earlier = &row;
+    earlier = {&row, part};
   }
   Split result;
   const CsrView view = labels.view();
   for (NodeId node = 0; node < view.rows; ++node) {
-    if (row_of[node] == nullptr || row_length(view, node) == 0) continue;
-    (result.*part_of(*row_of[node], split.file)).push_back(node);
+    if (choices[node].row == nullptr || row_length(view, node) == 0) continue;
+    (result.*choices[node].part).push_back(node);
   }
   require(!result.train.empty(), "{}: no labelled node is in train", split.file);
   return result;

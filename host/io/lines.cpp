@@ -1,6 +1,7 @@
 #include "host/io/lines.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "host/runtime/require.hpp"
 
@@ -10,26 +11,38 @@ void Lines::fail_at(std::int64_t line, std::string_view cause) const {
   hopvec::fail("{}, line {}: {}", name(), line, cause);
 }
 
-void Lines::refill() {
-  constexpr std::size_t kChunk = 1 << 16;
+void Lines::refill(std::size_t bytes) {
   if (!keeping_start_) {
     buffer_.erase(0, position_);
-    position_ = 0;
+    dropped_ += std::exchange(position_, 0);
   }
   const std::size_t held = buffer_.size();
-  buffer_.resize(held + kChunk);
+  buffer_.resize(held + bytes);
   buffer_.resize(held + input_.read(std::span(buffer_).subspan(held)));
-  exhausted_ = buffer_.size() < held + kChunk;
+  exhausted_ = buffer_.size() < held + bytes;
 
   if (const std::size_t nul = buffer_.find('\0', held); nul != std::string::npos) {
     fail_at(number_ + 1 + std::count(&buffer_[position_], &buffer_[nul], '\n'),
             "a NUL byte: this is a binary file or UTF-16, and hopvec expected UTF-8 text");
   }
   // A CR that ends the buffer waits for the byte after it.
-  for (std::size_t at = buffer_.find('\r', held == 0 ? 0 : held - 1); at < buffer_.size() - 1;
-       at = buffer_.find('\r', at + 1)) {
-    if (buffer_[at + 1] != '\n') buffer_[at] = '\n';
+  char* const text = buffer_.data();
+  for (std::size_t at = buffer_.find('\r', held == 0 ? 0 : held - 1), last = buffer_.size() - 1;
+       at < last; ++at) {
+    const char following = text[at + 1];  // Read in any case, so that the loop is vectorised.
+    text[at] = text[at] == '\r' && following != '\n' ? '\n' : text[at];
   }
+}
+
+std::vector<std::string_view> Lines::pieces_ahead(std::size_t count, std::size_t bytes) {
+  constexpr std::size_t kStaysInCache = 1 << 18;
+  while (!exhausted_ && ahead().size() < count * bytes) refill(kStaysInCache);
+  std::vector<std::string_view> pieces;
+  for (std::string_view rest = ahead().substr(0, ahead().rfind('\n') + 1); !rest.empty();) {
+    pieces.push_back(rest.substr(0, rest.find('\n', std::min(bytes, rest.size()) - 1) + 1));
+    rest.remove_prefix(pieces.back().size());
+  }
+  return pieces;
 }
 
 bool Lines::next(std::string_view& line) {
@@ -39,7 +52,8 @@ bool Lines::next(std::string_view& line) {
     if (searched > kLongestLine) {
       fail_at(number_ + 1, fmt::format("the line is longer than {} MiB", kLongestLine >> 20));
     }
-    refill();
+    constexpr std::size_t kChunk = 1 << 16;
+    refill(kChunk);
     end = buffer_.find('\n', position_ + (searched == 0 ? 0 : searched - 1));
   }
   if (position_ == buffer_.size()) return false;

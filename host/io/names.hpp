@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "hopvec/view.hpp"
@@ -22,6 +23,8 @@ bool is_whole_number(std::string_view name);
 /// Whole numbers by value, then other names by their bytes.
 bool name_less(std::string_view a, std::string_view b);
 std::optional<NodeId> find_name(const Names& names, std::string_view name);
+/// The places of `names`, in the order of name_less().
+std::vector<NodeId> order_by_name(std::span<const std::string> names);
 /// "0" to "count - 1".
 Names positional_names(std::int64_t count);
 
@@ -29,12 +32,7 @@ Names positional_names(std::int64_t count);
 class NameCollector {
  public:
   NodeId key(std::string_view name);
-  NodeId key(std::int64_t number) {
-    const auto word = static_cast<std::uint64_t>(number) / 64;
-    if (word >= numbers_.size()) return key_past_end(number);
-    numbers_[word] |= std::uint64_t{1} << (number & 63);
-    return static_cast<NodeId>(number);
-  }
+  NodeId key(std::int64_t number);
 
   /// Ends the collecting.
   Names finish();
@@ -42,12 +40,18 @@ class NameCollector {
   void keys_to_ids(std::span<NodeId> keys) const;
 
  private:
+  friend class KeyList;
+
   struct Slot {
     std::uint32_t hash = 0;
     NodeId index = kNoNode;
   };
 
-  NodeId key_past_end(std::int64_t number);
+  [[nodiscard]] bool has_small_number(std::uint64_t number) const {
+    return number / 64 < numbers_.size() && (numbers_[number / 64] >> number % 64 & 1) != 0;
+  }
+  /// The slot that has the name, or else the free one that is to have it.
+  [[nodiscard]] std::size_t place_of(std::string_view name, std::uint32_t hash) const;
   NodeId hashed_key(std::string_view name);
   void grow();
 
@@ -56,9 +60,30 @@ class NameCollector {
   std::vector<NodeId> numbers_before_word_;
   // The key of any other name is the complement of its index here.
   std::vector<std::string> others_;
-  std::vector<Slot> slots_;
+  std::vector<Slot> slots_ = std::vector<Slot>(64);
   std::vector<NodeId> other_ids_;
   bool keys_are_ids_ = false;
+};
+
+/// The keys of a run of names. add() only reads the collector, so threads can fill a list each.
+class KeyList {
+ public:
+  void add(const NameCollector& names, std::string_view name);
+  void add(const NameCollector& names, std::int64_t number) {
+    if (!names.has_small_number(number)) return add_new(names, number);
+    keys_.push_back(static_cast<NodeId>(number));
+  }
+  void clear();
+
+  /// Gives the collector the names that it lacked, and returns the keys.
+  std::vector<NodeId>& settle(NameCollector& names);
+
+ private:
+  void add_new(const NameCollector& names, std::int64_t number);
+
+  std::vector<NodeId> keys_;
+  std::vector<NodeId> new_numbers_;
+  std::vector<std::pair<std::size_t, std::string>> new_others_;  ///< Each after its place.
 };
 
 }  // namespace hopvec::io

@@ -8,6 +8,7 @@
 #include "host/io/records.hpp"
 #include "host/io/text.hpp"
 #include "host/io/unicode.hpp"
+#include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::io {
@@ -38,6 +39,10 @@ double half_to_double(std::uint64_t bits) {
   return bits >> 15 != 0 ? -magnitude : magnitude;
 }
 
+[[noreturn]] void fail_not_finite(const std::string& array, std::int64_t index) {
+  fail("{}: element {} is not a finite fp32 number", array, index);
+}
+
 }  // namespace
 
 bool is_npy(Input& input) {
@@ -52,11 +57,29 @@ Array::Array(Input& input) : name_(input.name()) {
   const std::uint64_t length = bits(length_bytes.data(), static_cast<int>(length_bytes.size()));
   require(length <= kLongestHeader, "{}: it declares a header of {} bytes", name_, length);
   parse_header(input.read_string(length));
-  const auto declared = static_cast<std::size_t>(size_ * element_bytes_);
-  bytes_ = input.read_string(declared);
-  require(bytes_.size() == declared, "{}: it declares {} bytes of data but holds {}", name_,
-          declared, bytes_.size());
+  read_data(input);
   require(input.peek(1).empty(), "{}: more data follows the array", name_);
+}
+
+/// Memory grows with what the file holds, whatever it declares.
+void Array::read_data(Input& input) {
+  constexpr std::size_t kChunk = 1 << 19;
+  const auto words_for = [](std::size_t bytes) {
+    return (bytes + sizeof(float) - 1) / sizeof(float);
+  };
+  const auto declared = static_cast<std::size_t>(size_ * element_bytes_);
+  for (std::size_t held = 0; held < declared;) {
+    const std::size_t wanted = std::min(declared - held, kChunk);
+    if (words_for(held + wanted) > words_.capacity()) {
+      const std::size_t likely = std::max(2 * held + wanted, input.stored_bytes());
+      reserve_on_threads(words_, words_for(std::min(declared, likely)));
+    }
+    words_.resize(words_for(held + wanted));
+    const std::size_t count = input.read({reinterpret_cast<char*>(words_.data()) + held, wanted});
+    held += count;
+    require(count == wanted, "{}: it declares {} bytes of data but holds {}", name_, declared,
+            held);
+  }
 }
 
 void Array::parse_header(std::string_view header) {
@@ -92,7 +115,7 @@ const char* Array::element(std::int64_t index) const {
   if (column_major_ && shape_.size() == 2) {
     index = index % shape_[1] * shape_[0] + index / shape_[1];
   }
-  return bytes_.data() + index * element_bytes_;
+  return reinterpret_cast<const char*>(words_.data()) + index * element_bytes_;
 }
 
 std::uint64_t Array::bits(const char* bytes, int count) const {
@@ -111,8 +134,21 @@ double Array::floating(std::int64_t index) const {
 float Array::real(std::int64_t index) const {
   if (kind_ != 'f') return static_cast<float>(integer(index));
   const auto value = static_cast<float>(floating(index));
-  require(std::isfinite(value), "{}: element {} is not a finite fp32 number", name_, index);
+  if (!std::isfinite(value)) fail_not_finite(name_, index);
   return value;
+}
+
+std::vector<float> Array::reals() && {
+  if (kind_ == 'f' && element_bytes_ == sizeof(float) && !big_endian_ && !column_major_) {
+    for_each_item(size_, [&](std::int64_t index) {
+      if (!std::isfinite(words_[index])) fail_not_finite(name_, index);
+    });
+    return std::move(words_);
+  }
+  std::vector<float> values;
+  resize_on_threads(values, size_);
+  for_each_item(size_, [&](std::int64_t index) { values[index] = real(index); });
+  return values;
 }
 
 std::int64_t Array::integer(std::int64_t index) const {
@@ -171,14 +207,15 @@ std::string npy_header(std::string_view type, std::span<const std::int64_t> shap
 std::string npy_of_strings(std::span<const std::string> strings) {
   std::size_t longest = 1;
   for (const std::string& text : strings) {
-    longest = std::max(longest, decode_utf8(text).value().size());
+    if (text.size() > longest) longest = std::max(longest, decode_utf8(text).value().size());
   }
   std::string file = npy_header(fmt::format("<U{}", longest), std::array{std::ssize(strings)});
-  for (const std::string& text : strings) {
-    std::u32string letters = decode_utf8(text).value();
-    letters.resize(longest);
-    file.append(reinterpret_cast<const char*>(letters.data()), 4 * longest);
-  }
+  const std::size_t start = file.size();
+  file.resize(start + 4 * longest * strings.size());
+  for_each_item(std::ssize(strings), [&](std::int64_t index) {
+    const std::u32string letters = decode_utf8(strings[index]).value();
+    std::memcpy(&file[start + 4 * longest * index], letters.data(), 4 * letters.size());
+  });
   return file;
 }
 

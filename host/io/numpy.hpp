@@ -25,11 +25,14 @@ class Array {
   /// Each throws Error if the element is not of that sort. A real is finite.
   [[nodiscard]] float real(std::int64_t index) const;
   [[nodiscard]] std::int64_t integer(std::int64_t index) const;
+  /// Every element's real(). An array of fp32 gives up its own memory.
+  [[nodiscard]] std::vector<float> reals() &&;
   /// A string as UTF-8, or a whole number's digits.
   [[nodiscard]] std::string text(std::int64_t index) const;
 
  private:
   void parse_header(std::string_view header);
+  void read_data(Input& input);
   [[nodiscard]] const char* element(std::int64_t index) const;
   [[nodiscard]] std::uint64_t bits(const char* bytes, int count) const;
   [[nodiscard]] double floating(std::int64_t index) const;
@@ -41,7 +44,7 @@ class Array {
   std::int64_t element_bytes_ = 0;
   bool big_endian_ = false;
   bool column_major_ = false;
-  std::string bytes_;
+  std::vector<float> words_;  ///< The bytes, whatever their type.
 };
 
 /// By name, without ".npy".

@@ -1,15 +1,13 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
-#include <memory>
-#include <span>
+#include <functional>
 #include <string>
 #include <string_view>
 
 #include "host/io/names.hpp"
 #include "host/runtime/output_file.hpp"
-
-struct z_stream_s;
 
 namespace hopvec::io {
 
@@ -18,22 +16,25 @@ class Output {
  public:
   explicit Output(const std::filesystem::path& path);
 
-  void write(std::string_view bytes) {
-    buffer_ += bytes;
-    if (buffer_.size() >= kBufferBytes) flush(false);
-  }
-  /// With the fewest digits that read back as the same bits.
-  void write(std::span<const float> values, char separator);
+  void write(std::string_view bytes);
+  /// Writes what `append` adds to a text for each of `count` rows, of about `row_bytes` each. It is
+  /// called on several threads at once.
+  void write_rows(std::int64_t count, std::int64_t row_bytes,
+                  const std::function<void(std::int64_t row, std::string& text)>& append);
   void commit();
 
  private:
-  static constexpr std::size_t kBufferBytes = 1 << 18;
-
-  void flush(bool last);
+  void write_unbuffered(std::string_view bytes);
+  void flush();
+  /// Compresses a piece if need be, on any thread, and returns the step that writes it.
+  std::function<void()> prepare(std::string piece);
 
   OutputFile file_;
-  std::shared_ptr<z_stream_s> gzip_;
+  bool gzip_;
   std::string buffer_;
+  /// Of what has been compressed, for gzip's trailer.
+  std::uint32_t checksum_ = 0;
+  std::uint32_t length_ = 0;
 };
 
 /// Throws Error if a name holds one of the `forbidden` characters. The message says that `format`

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "host/io/append.hpp"
 #include "host/io/csv_name.hpp"
 #include "host/io/text.hpp"
 #include "host/runtime/require.hpp"
@@ -157,16 +158,19 @@ ListedRows read_row_table(Input& input, const NodeTableOptions& options) {
   }
   require(!columns.empty(), "{}: expected a name and numbers on each row", input.name());
   rows.values.cols = std::ssize(columns);
-  do {
-    if (table.size() > table.width()) {
-      table.lines().fail("the row has {} fields, but most have {}", table.size(), table.width());
+  const auto read = [&](Table& row, ListedRows& part) {
+    if (row.size() > row.width()) {
+      row.lines().fail("the row has {} fields, but most have {}", row.size(), row.width());
     }
-    const std::string_view name = table.name(key, "node");
-    rows.names.emplace_back(escaped ? unescape_formula(name) : name);
-    for (const std::size_t column : columns) {
-      rows.values.values.push_back(table.number(column, "value"));
-    }
-  } while (table.next());
+    const std::string_view name = row.name(key, "node");
+    part.names.emplace_back(escaped ? unescape_formula(name) : name);
+    for (const std::size_t column : columns)
+      part.values.values.push_back(row.number(column, "value"));
+  };
+  table.read_rest<ListedRows>(read, [&](ListedRows& part, std::int64_t) {
+    append(rows.names, part.names, table.lines().growth_to_come());
+    append(rows.values.values, part.values.values, table.lines().growth_to_come());
+  });
   rows.values.rows = std::ssize(rows.names);
   return rows;
 }
@@ -174,12 +178,17 @@ ListedRows read_row_table(Input& input, const NodeTableOptions& options) {
 HostMatrix<> read_bare_table(Input& input) {
   Table table(input, {.delimiter = '\t', .header = false}, {});
   HostMatrix<> values{0, static_cast<std::int64_t>(table.width())};
-  for (; table.next(); ++values.rows) {
-    for (std::size_t column = 0; column < table.width(); ++column) {
-      values.values.push_back(table.number(column, "value"));
+  if (!table.next()) return values;
+  const auto read = [](Table& row, std::vector<float>& part) {
+    for (std::size_t column = 0; column < row.width(); ++column) {
+      part.push_back(row.number(column, "value"));
     }
-    if (table.size() > table.width()) table.lines().fail("the row is longer than most");
-  }
+    if (row.size() > row.width()) row.lines().fail("the row is longer than most");
+  };
+  table.read_rest<std::vector<float>>(read, [&](std::vector<float>& part, std::int64_t) {
+    append(values.values, part, table.lines().growth_to_come());
+  });
+  values.rows = std::ssize(values.values) / values.cols;
   return values;
 }
 

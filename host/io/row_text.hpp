@@ -15,6 +15,11 @@ struct ListedRows {
   std::vector<std::string> names = {};
   HostMatrix<> values = {};
   std::string note = {};
+
+  void clear() {
+    names.clear();
+    values.values.clear();
+  }
 };
 
 /// Empty, with nothing read, if the input is not word2vec text or binary.

@@ -1,13 +1,13 @@
 #include "host/io/rows.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "host/io/embedding_file.hpp"
 #include "host/io/matrix_market.hpp"
 #include "host/io/numpy.hpp"
 #include "host/io/row_text.hpp"
 #include "host/io/text.hpp"
+#include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::io {
@@ -21,32 +21,29 @@ NamedRows sort_by_name(ListedRows listed, const std::string& file) {
   if (std::ranges::adjacent_find(listed.names, out_of_order) == listed.names.end()) {
     return {file, std::move(listed.names), std::move(listed.values), false, listed.note};
   }
-  std::vector<std::int64_t> order(values.rows);
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order,
-                    [&](auto a, auto b) { return name_less(listed.names[a], listed.names[b]); });
+  const std::vector<NodeId> order = order_by_name(listed.names);
   Names names;
-  auto sorted = HostMatrix<>::zeros(values.rows, values.cols);
-  for (const std::int64_t row : order) {
-    if (!names.empty() && names.back() == listed.names[row]) {
-      fail(
-          "{}: the node {} has two rows; each row needs its node's name, in the first column or "
-          "the one that --node-column chooses",
-          file, shown(names.back()));
-    }
-    std::copy_n(values.view().row(row), values.cols, sorted.view().row(std::ssize(names)));
-    names.push_back(std::move(listed.names[row]));
+  HostMatrix<> sorted{values.rows, values.cols};
+  resize_on_threads(names, values.rows);
+  resize_on_threads(sorted.values, values.values.size());
+  for_each_item(values.rows, [&](std::int64_t row) {
+    std::copy_n(values.view().row(order[row]), values.cols, sorted.view().row(row));
+    names[row] = std::move(listed.names[order[row]]);
+  });
+  if (const auto repeated = std::ranges::adjacent_find(names); repeated != names.end()) {
+    fail(
+        "{}: the node {} has two rows; each row needs its node's name, in the first column or "
+        "the one that --node-column chooses",
+        file, shown(*repeated));
   }
   return {file, std::move(names), std::move(sorted), false, listed.note};
 }
 
-HostMatrix<> matrix_of(const Array& array) {
+HostMatrix<> matrix_of(Array array) {
   require(!array.shape().empty() && array.size() > 0, "{}: the array has no rows", array.name());
-  auto values = HostMatrix<>::zeros(array.shape()[0], array.size() / array.shape()[0]);
-  for (std::int64_t index = 0; index < array.size(); ++index) {
-    values.values[index] = array.real(index);
-  }
-  return values;
+  const std::int64_t rows = array.shape()[0];
+  const std::int64_t cols = array.size() / rows;
+  return {rows, cols, std::move(array).reals()};
 }
 
 NamedRows positional_rows(HostMatrix<> values, const std::string& file) {
@@ -62,15 +59,16 @@ NamedRows positional_rows(Entries entries, const std::string& file) {
 }
 
 NamedRows archive_rows(Input& input) {
-  const Archive archive = read_npz(input);
+  Archive archive = read_npz(input);
   if (archive.contains("format")) {
     return positional_rows(sparse_entries(archive, input.name()), input.name());
   }
-  if (archive.size() == 1) return positional_rows(matrix_of(archive.begin()->second), input.name());
+  if (archive.size() == 1)
+    return positional_rows(matrix_of(std::move(archive.begin()->second)), input.name());
   require(archive.size() == 2 && archive.contains("IDs") && archive.contains("data"),
           "{}: expected the arrays \"IDs\" and \"data\", a SciPy sparse matrix, or one array",
           input.name());
-  ListedRows rows{{}, matrix_of(archive.at("data"))};
+  ListedRows rows{{}, matrix_of(std::move(archive.at("data")))};
   const Array& ids = archive.at("IDs");
   for (std::int64_t row = 0; row < ids.size(); ++row) rows.names.push_back(ids.text(row));
   return sort_by_name(std::move(rows), input.name());
@@ -81,7 +79,9 @@ std::vector<std::string> read_lines(const std::filesystem::path& path) {
   Lines lines(input);
   std::vector<std::string> all;
   for (std::string_view line; lines.next(line);) {
-    if (!line.empty()) all.emplace_back(line);
+    if (line.empty()) continue;
+    if (all.size() == all.capacity()) reserve_huge(all, 2 * all.size());
+    all.emplace_back(line);
   }
   return all;
 }
@@ -138,9 +138,11 @@ NamedRows with_zero_rows(NamedRows rows, const Names& more) {
 
 void adopt_nodes(NamedEdges& edges, const NamedRows& features) {
   const std::int64_t rows = std::ssize(features.names);
-  std::vector<NodeId> ids;
-  for (const std::string& name : edges.names) {
-    const auto id = find_name(features.names, name);
+  std::vector<NodeId> ids(edges.names.size());
+  for_each_item(std::ssize(ids), [&](std::int64_t node) {
+    const std::string& name = edges.names[node];
+    const bool in_place = node < rows && features.names[node] == name;
+    const auto id = in_place ? static_cast<NodeId>(node) : find_name(features.names, name);
     if (!id && features.positional) {
       fail(
           "{} has the node {}, but {} holds no names, so its rows are the nodes \"0\" to \"{}\"; "
@@ -149,18 +151,21 @@ void adopt_nodes(NamedEdges& edges, const NamedRows& features) {
     }
     if (!id)
       fail("{} has the node {}, but {} has no row for it", edges.file, shown(name), features.file);
-    ids.push_back(*id);
-  }
+    ids[node] = *id;
+  });
   const std::int64_t added = rows - edges.list.nodes;
   if (added == 0) return;
   require(!edges.positional, "{} is a matrix of {}, but {} has {}", edges.file,
           counted(edges.list.nodes, "node"), features.file, counted(rows, "row"));
-  for (NodeId& node : edges.list.sources) node = ids[node];
-  for (NodeId& node : edges.list.targets) node = ids[node];
+  for_each_item(std::ssize(edges.list.sources), [&](std::int64_t edge) {
+    edges.list.sources[edge] = ids[edges.list.sources[edge]];
+    edges.list.targets[edge] = ids[edges.list.targets[edge]];
+  });
   edges.list.nodes = static_cast<NodeId>(rows);
   const auto extra = std::ranges::mismatch(features.names, edges.names).in1;
   edges.notes.push_back(fmt::format("{} with features but no edge, such as {}",
                                     counted(added, "node"), shown(*extra)));
+  reserve_on_threads(edges.names, rows);
   edges.names = features.names;
 }
 

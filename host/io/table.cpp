@@ -7,6 +7,7 @@
 #include <map>
 
 #include "host/io/text.hpp"
+#include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::io {
@@ -18,6 +19,10 @@ void drop_remark(std::vector<Cell>& fields) {
   for (std::size_t column = 2; column < fields.size(); ++column) {
     if (fields[column] == "#" || fields[column].starts_with('{')) fields.resize(column);
   }
+}
+
+bool is_decimal_mark(char letter) {
+  return letter == '.' || letter == ',';
 }
 
 /// A first row of one cell of text, set apart by a blank line.
@@ -82,6 +87,21 @@ Table::Table(Input& input, const TextOptions& options, const TableKind& kind)
   }
   survey(sample);
 }
+
+Table::Table(const Table& whole, std::string_view piece)
+    : lines_(whole.lines_, piece),
+      options_(whole.options_),
+      ragged_(whole.ragged_),
+      delimiter_(whole.delimiter_),
+      splitter_(delimiter_, options_.quotes),
+      header_(whole.header_),
+      header_line_(whole.header_line_),
+      width_(whole.width_),
+      first_column_(whole.first_column_),
+      columns_(whole.columns_),
+      names_have_marks_(whole.names_have_marks_),
+      started_(true),
+      decimal_mark_(whole.decimal_mark_) {}
 
 void Table::survey(const Sample& sample) {
   const bool all_marked = std::ranges::all_of(sample.rows, &SampleRow::marked);
@@ -151,6 +171,59 @@ bool Table::next() {
   return false;
 }
 
+/// Rows are read one by one at the start, and wherever a piece cannot be read alone: it has an
+/// error, or it ends inside quotes. So results and messages are those of a single thread.
+void Table::read_parts(const Parts& parts) {
+  constexpr std::size_t kPieceBytes = 1 << 17;
+  constexpr std::size_t kMostPieces = 128;
+  std::size_t count = 1;
+  std::size_t one_by_one_until = kPieceBytes;
+  do {
+    parts.clear(1);
+    do {
+      parts.read(*this, 0);
+    } while (lines_.bytes_from_start() < one_by_one_until && next());
+    parts.take(0, 0);
+    std::vector<std::string_view> pieces;
+    do {
+      count = std::min(2 * count, kMostPieces);
+      pieces = lines_.pieces_ahead(count, kPieceBytes);
+      one_by_one_until = lines_.bytes_from_start() + lines_.ahead().size();
+    } while (!pieces.empty() && read_pieces(pieces, parts));
+  } while (next());
+}
+
+/// Stops before the first piece that cannot be read alone, and returns whether there was none.
+bool Table::read_pieces(std::span<const std::string_view> pieces, const Parts& parts) {
+  struct Outcome {
+    std::int64_t lines;
+    char decimal_mark;
+  };
+  const std::int64_t line_before = lines_.number();
+  const char mark_before = decimal_mark_;
+  std::vector<std::optional<Outcome>> outcomes(pieces.size());
+  parts.clear(pieces.size());
+  for_each_piece(std::ssize(pieces), 1, [&](std::int64_t piece, std::int64_t) {
+    Table table(*this, pieces[piece]);
+    try {
+      while (table.next()) parts.read(table, piece);
+      outcomes[piece] = {table.lines_.number() - line_before, table.decimal_mark_};
+    } catch (const Error&) {
+      outcomes[piece].reset();
+    }
+  });
+  for (std::size_t piece = 0; piece < pieces.size(); ++piece) {
+    const std::optional<Outcome>& outcome = outcomes[piece];
+    // The file's first decimal mark decides how later numbers are read.
+    if (!outcome || decimal_mark_ != mark_before) return false;
+    decimal_mark_ = outcome->decimal_mark;
+    const std::int64_t shift = lines_.number() - line_before;
+    lines_.skip_to(pieces[piece].data() + pieces[piece].size(), outcome->lines);
+    parts.take(piece, shift);
+  }
+  return true;
+}
+
 std::span<const std::array<NodeId, 2>> Table::take_number_pairs() {
   number_pairs_.clear();
   if (!started_ || width_ != 2 ||
@@ -159,7 +232,8 @@ std::span<const std::array<NodeId, 2>> Table::take_number_pairs() {
   const char delimiter = delimiter_;
   const char other = delimiter == kBlanks ? '\t' : delimiter;
   constexpr std::ptrdiff_t kLongestRow = 8 + 1 + 8 + 2;
-  const std::string_view text = lines_.ahead();
+  constexpr std::size_t kBytesAtOnce = 1 << 14;  // The pairs stay in the nearest cache.
+  const std::string_view text = lines_.ahead().substr(0, kBytesAtOnce);
   const char* taken = text.data();
   for (const char* at = taken; text.data() + text.size() - at >= kLongestRow; taken = ++at) {
     std::array<NodeId, 2> pair{};
@@ -187,8 +261,9 @@ float Table::number(std::size_t column, const char* what) {
   const std::string_view text = name(column, what);
   std::optional<double> value = parse_real(text);
   // Between semicolons a comma is the decimal mark. Between blanks, 1,234 could be either.
-  const std::size_t mark = delimiter_ == ',' ? std::string_view::npos : text.find_first_of(".,");
-  if (mark != std::string_view::npos) {
+  const std::size_t mark =
+      delimiter_ == ',' ? text.size() : std::ranges::find_if(text, is_decimal_mark) - text.begin();
+  if (mark < text.size()) {
     if (!value && (delimiter_ == ';' || decimal_mark_ == ',' || text.size() != mark + 4)) {
       value = parse_decimal_comma(text);
     }

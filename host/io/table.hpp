@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -31,6 +33,11 @@ class Table {
 
   /// Moves to the next row. Throws Error if it has more fields than the header.
   bool next();
+  /// Reads this row and all the rest, on several threads. read(table, part) adds the row that a
+  /// table is at to a Part, and changes nothing else. Between those calls, take(part, shift) gets
+  /// the parts in the file's order; read() saw line numbers that were `shift` too low.
+  template <typename Part, typename Read, typename Take>
+  void read_rest(const Read& read, const Take& take);
   /// A short cut past next(), for the rows that most large files consist of: two short whole
   /// numbers and nothing else. Takes any number of those that come next, and returns their values.
   std::span<const std::array<NodeId, 2>> take_number_pairs();
@@ -61,6 +68,18 @@ class Table {
   [[nodiscard]] const Lines& lines() const { return lines_; }
 
  private:
+  /// The parts that read_rest() fills, each known by its number.
+  struct Parts {
+    std::function<void(std::size_t count)> clear;
+    std::function<void(Table& table, std::size_t part)> read;
+    std::function<void(std::size_t part, std::int64_t shift)> take;
+  };
+
+  /// For a piece of the text ahead of `whole`, which is past its first row.
+  Table(const Table& whole, std::string_view piece);
+
+  void read_parts(const Parts& parts);
+  bool read_pieces(std::span<const std::string_view> pieces, const Parts& parts);
   void survey(const Sample& sample);
   bool is_comment(std::string_view line);
   [[noreturn]] void fail_missing(std::size_t column, const char* what) const;
@@ -81,6 +100,20 @@ class Table {
   bool started_ = false;
   char decimal_mark_ = 0;  ///< The one seen so far.
 };
+
+template <typename Part, typename Read, typename Take>
+void Table::read_rest(const Read& read, const Take& take) {
+  struct alignas(128) Unshared {
+    Part part;
+  };
+  std::vector<Unshared> parts;
+  read_parts({[&](std::size_t count) {
+                parts.resize(std::max(count, parts.size()));
+                for (Unshared& own : parts) own.part.clear();
+              },
+              [&](Table& table, std::size_t part) { read(table, parts[part].part); },
+              [&](std::size_t part, std::int64_t shift) { take(parts[part].part, shift); }});
+}
 
 /// Whether a header cell is the one that a flag's value names. A number names none.
 bool names_column(std::string_view cell, std::string_view choice);

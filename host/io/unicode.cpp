@@ -1,5 +1,6 @@
 #include "host/io/unicode.hpp"
 
+#include <algorithm>
 #include <locale>
 
 namespace hopvec::io {
@@ -16,6 +17,9 @@ bool is_surrogate(char32_t letter) {
 }  // namespace
 
 std::optional<std::u32string> decode_utf8(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) {
+    return std::u32string(text.begin(), text.end());
+  }
   const std::u8string bytes(text.begin(), text.end());
   std::u32string letters(text.size(), 0);
   std::mbstate_t state{};

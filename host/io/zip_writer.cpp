@@ -8,6 +8,8 @@
 #include <bit>
 #include <cstdint>
 
+#include "host/runtime/pieces.hpp"
+
 namespace hopvec::io {
 namespace {
 
@@ -28,6 +30,16 @@ std::string packed(Fields... fields) {
   std::string bytes;
   (bytes.append(reinterpret_cast<const char*>(&fields), sizeof fields), ...);
   return bytes;
+}
+
+U32 extended_crc(U32 crc, std::string_view bytes) {
+  constexpr std::int64_t kPieceBytes = 1 << 19;
+  for_each_piece_in_order(
+      std::ssize(bytes), kPieceBytes, [&](std::int64_t first, std::int64_t last) {
+        const uLong own = crc32_z(0, reinterpret_cast<const Bytef*>(&bytes[first]), last - first);
+        return [=, &crc] { crc = crc32_combine(crc, own, last - first); };
+      });
+  return crc;
 }
 
 struct Member {
@@ -79,8 +91,7 @@ void write_zip(const std::map<std::string, std::function<void(const ByteSink&)>>
     const std::string header = member.local_header();
     write(header);
     contents([&](std::string_view part) {
-      if (part.empty()) return;  // zlib starts afresh when it is given a null pointer.
-      member.crc = crc32_z(member.crc, reinterpret_cast<const Bytef*>(part.data()), part.size());
+      member.crc = extended_crc(member.crc, part);
       member.size += part.size();
       write(part);
     });

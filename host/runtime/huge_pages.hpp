@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <vector>
 
 namespace hopvec {
@@ -20,7 +21,7 @@ void reserve_huge(std::vector<T>& values, std::size_t count) {
     madvise(reinterpret_cast<char*>(larger.data()) + lead, (bytes - lead) / kHugePage * kHugePage,
             MADV_HUGEPAGE);
   }
-  larger.assign(values.begin(), values.end());
+  larger.assign(std::move_iterator(values.begin()), std::move_iterator(values.end()));
   values.swap(larger);
 }
 

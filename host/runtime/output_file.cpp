@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <random>
@@ -21,6 +22,7 @@ namespace fs = std::filesystem;
 
 constexpr mode_t kNewFileMode = 0666;  // The umask narrows it.
 constexpr int kMostLinks = 40;
+constexpr std::size_t kStretchBytes = 8 << 20;
 
 fs::path folder_of(const fs::path& path) {
   return path.has_parent_path() ? path.parent_path() : ".";
@@ -99,8 +101,16 @@ int OutputFile::open_descriptor() {
 
 void OutputFile::write(std::string_view bytes) {
   if (file_ == nullptr) fail(EBADF);
-  if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), file_) != bytes.size()) {
-    fail(errno);
+  while (!bytes.empty()) {
+    const std::size_t size = std::min(bytes.size(), kStretchBytes - written_ % kStretchBytes);
+    if (std::fwrite(bytes.data(), 1, size, file_) != size) fail(errno);
+    bytes.remove_prefix(size);
+    written_ += size;
+    if (target_.empty() || written_ % kStretchBytes != 0) continue;
+    // The disk starts on each stretch while the next is made. The last fsync() reports its errors.
+    if (std::fflush(file_) != 0) fail(errno);
+    sync_file_range(fileno(file_), static_cast<off_t>(written_ - kStretchBytes), kStretchBytes,
+                    SYNC_FILE_RANGE_WRITE);
   }
 }
 

@@ -30,6 +30,7 @@ class OutputFile {
   std::filesystem::path path_;
   std::filesystem::path target_;  ///< What commit() replaces; empty for a stream.
   std::FILE* file_ = nullptr;
+  std::size_t written_ = 0;
 };
 
 }  // namespace hopvec

@@ -14,7 +14,7 @@ add_link_options(-fsanitize=fuzzer,address,undefined LINKER:--gc-sections)
 add_library(hopvec_internal INTERFACE)
 target_include_directories(hopvec_internal INTERFACE ${root} ${root}/include)
 add_library(hopvec_core STATIC ${root}/host/graph/csr.cpp ${root}/host/graph/graph.cpp
-                          ${root}/host/runtime/output_file.cpp)
+                          ${root}/host/runtime/output_file.cpp ${root}/host/runtime/pieces.cpp)
 target_link_libraries(hopvec_core PUBLIC hopvec_internal fmt::fmt)
 target_compile_options(hopvec_core PRIVATE -fno-sanitize=all -fvisibility=hidden)
 add_subdirectory(${root}/host/io io)
