@@ -3,6 +3,9 @@
 #include <csv.h>
 
 #include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <cstring>
 #include <memory>
 
 namespace hopvec::io {
@@ -10,6 +13,22 @@ namespace {
 
 bool is_blank(char letter) {
   return letter == ' ' || letter == '\t';
+}
+
+/// It looks at 8 bytes at once, because a loop would mispredict each field's length.
+const char* find_either(const char* at, const char* end, char one, char other) {
+  constexpr std::uint64_t kEachByte = 0x0101010101010101;
+  for (std::uint64_t word = 0; end - at >= 8; at += 8) {
+    std::memcpy(&word, at, sizeof word);
+    const auto matches = [&](unsigned char letter) {
+      const std::uint64_t differences = word ^ letter * kEachByte;
+      return (differences - kEachByte) & ~differences & 0x80 * kEachByte;
+    };
+    const std::uint64_t found = matches(one) | matches(other);
+    if (found != 0) return at + std::countr_zero(found) / 8;
+  }
+  while (at != end && *at != one && *at != other) ++at;
+  return at;
 }
 
 void drop_empty_tail(Fields& fields) {
@@ -42,7 +61,7 @@ void split(std::string_view line, char delimiter, Fields& fields) {
   const char* const end = line.data() + line.size();
   for (const char* at = line.data(); at != end; at += at != end) {
     const char* first = at;
-    while (at != end && *at != delimiter && *at != other) ++at;
+    at = find_either(at, end, delimiter, other);
     const char* last = at;
     while (first != last && is_blank(*first)) ++first;
     while (first != last && is_blank(last[-1])) --last;

@@ -265,7 +265,7 @@ float Table::number(std::size_t column, const char* what) {
       delimiter_ == ',' ? text.size() : std::ranges::find_if(text, is_decimal_mark) - text.begin();
   if (mark < text.size()) {
     if (!value && (delimiter_ == ';' || decimal_mark_ == ',' || text.size() != mark + 4)) {
-      value = parse_decimal_comma(text);
+      value = parse_real(text, ',');
     }
     if (value && decimal_mark_ != 0 && decimal_mark_ != text[mark]) {
       lines_.fail(

@@ -9,26 +9,13 @@
 #include <cmath>
 
 namespace hopvec::io {
-namespace {
 
-std::optional<double> parse_with_mark(std::string_view text, char mark) {
+bool parse_with_mark(std::string_view text, char mark, double& value) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  double value = 0;
   const char* end = text.data() + text.size();
   const auto result = fast_float::from_chars_advanced(
       text.data(), end, value, fast_float::parse_options(fast_float::general, mark));
-  if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
-  return value;
-}
-
-}  // namespace
-
-std::optional<double> parse_real(std::string_view text) {
-  return parse_with_mark(text, '.');
-}
-
-std::optional<double> parse_decimal_comma(std::string_view text) {
-  return parse_with_mark(text, ',');
+  return result.ec == std::errc() && result.ptr == end;
 }
 
 std::optional<std::int64_t> parse_integer(std::string_view text) {
@@ -41,7 +28,7 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
 
 bool is_number(std::string_view text) {
   auto value = parse_real(text);
-  if (!value) value = parse_decimal_comma(text);
+  if (!value) value = parse_real(text, ',');
   return value && std::isfinite(*value);
 }
 

@@ -9,10 +9,14 @@
 
 namespace hopvec::io {
 
+/// It returns no optional, which would stall each call on its way through memory.
+bool parse_with_mark(std::string_view text, char mark, double& value);
+
 /// The whole of `text` as a decimal number, which may be NaN or infinite.
-std::optional<double> parse_real(std::string_view text);
-/// As parse_real(), with a comma for the decimal mark.
-std::optional<double> parse_decimal_comma(std::string_view text);
+inline std::optional<double> parse_real(std::string_view text, char mark = '.') {
+  double value = 0;
+  return parse_with_mark(text, mark, value) ? std::optional(value) : std::nullopt;
+}
 std::optional<std::int64_t> parse_integer(std::string_view text);
 /// A finite number, with either decimal mark.
 bool is_number(std::string_view text);
