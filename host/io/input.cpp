@@ -8,9 +8,11 @@
 #include <algorithm>
 #include <cerrno>
 #include <memory>
+#include <mutex>
 #include <new>
 #include <system_error>
 
+#include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::io {
@@ -18,12 +20,29 @@ namespace {
 
 constexpr std::size_t kChunk = 1 << 18;
 
+[[noreturn]] void fail_to_read(const std::string& name, int cause) {
+  fail("cannot read {}: {}", name, std::generic_category().message(cause));
+}
+
+/// One thread copies from the page cache more slowly than several parse.
+std::size_t read_at(int descriptor, const std::string& name, off_t offset, std::span<char> bytes) {
+  std::mutex mutex;
+  std::int64_t unbroken = std::ssize(bytes);
+  for_each_piece(std::ssize(bytes), 2 * kChunk, [&](std::int64_t first, std::int64_t last) {
+    const ssize_t count = pread(descriptor, &bytes[first], last - first, offset + first);
+    if (count < 0) fail_to_read(name, errno);
+    const std::scoped_lock lock(mutex);
+    if (first + count < last) unbroken = std::min(unbroken, first + count);
+  });
+  return unbroken;
+}
+
 std::size_t read_gzip(gzFile file, const std::string& name, std::span<char> bytes) {
-  const int count = gzread(file, bytes.data(), std::min(bytes.size(), 4 * kChunk));
+  const int count = gzread(file, bytes.data(), std::min(bytes.size(), kChunk));
   const int cause = errno;
   int status = Z_OK;
   gzerror(file, &status);
-  if (status == Z_ERRNO) fail("cannot read {}: {}", name, std::generic_category().message(cause));
+  if (status == Z_ERRNO) fail_to_read(name, cause);
   require(status != Z_BUF_ERROR, "{}: the gzip data is cut short", name);
   require(status == Z_OK, "{}: the gzip data is corrupt", name);
   return count;
@@ -34,15 +53,23 @@ std::size_t read_gzip(gzFile file, const std::string& name, std::span<char> byte
 Input Input::open(const std::filesystem::path& path) {
   const std::string name = path == "-" ? "standard input" : path.string();
   const int descriptor = path == "-" ? dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY);
-  if (descriptor < 0) fail("cannot read {}: {}", name, std::generic_category().message(errno));
+  if (descriptor < 0) fail_to_read(name, errno);
   const std::shared_ptr<gzFile_s> file(gzdopen(descriptor, "rb"), gzclose);
   if (!file) throw std::bad_alloc();
-  // zlib reads straight into a request that is much larger than its own buffer.
-  gzbuffer(file.get(), kChunk / 16);
+  gzbuffer(file.get(), kChunk / 4);
+  Source source = [file, name](std::span<char> bytes) {
+    return read_gzip(file.get(), name, bytes);
+  };
   struct stat status {};
   fstat(descriptor, &status);
-  return {name, [file, name](std::span<char> bytes) { return read_gzip(file.get(), name, bytes); },
-          static_cast<std::size_t>(status.st_size)};
+  if (path != "-" && S_ISREG(status.st_mode) && gzdirect(file.get()) != 0) {
+    source = [file, name, descriptor, offset = off_t{0}](std::span<char> bytes) mutable {
+      const std::size_t count = read_at(descriptor, name, offset, bytes);
+      offset += static_cast<off_t>(count);
+      return count;
+    };
+  }
+  return {name, std::move(source), static_cast<std::size_t>(status.st_size)};
 }
 
 Input Input::from_memory(std::string name, std::string_view bytes) {

@@ -35,8 +35,7 @@ void Lines::refill(std::size_t bytes) {
 }
 
 std::vector<std::string_view> Lines::pieces_ahead(std::size_t count, std::size_t bytes) {
-  constexpr std::size_t kStaysInCache = 1 << 18;
-  while (!exhausted_ && ahead().size() < count * bytes) refill(kStaysInCache);
+  if (!exhausted_ && ahead().size() < count * bytes) refill(count * bytes - ahead().size());
   std::vector<std::string_view> pieces;
   for (std::string_view rest = ahead().substr(0, ahead().rfind('\n') + 1); !rest.empty();) {
     pieces.push_back(rest.substr(0, rest.find('\n', std::min(bytes, rest.size()) - 1) + 1));

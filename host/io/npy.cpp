@@ -63,13 +63,15 @@ Array::Array(Input& input) : name_(input.name()) {
 
 /// Memory grows with what the file holds, whatever it declares.
 void Array::read_data(Input& input) {
-  constexpr std::size_t kChunk = 1 << 19;
+  constexpr std::size_t kFirstRead = 1 << 16;
+  constexpr std::size_t kLongestRead = 16 << 20;
   const auto words_for = [](std::size_t bytes) {
     return (bytes + sizeof(float) - 1) / sizeof(float);
   };
   const auto declared = static_cast<std::size_t>(size_ * element_bytes_);
   for (std::size_t held = 0; held < declared;) {
-    const std::size_t wanted = std::min(declared - held, kChunk);
+    const std::size_t wanted =
+        std::min(declared - held, std::clamp(held, kFirstRead, kLongestRead));
     if (words_for(held + wanted) > words_.capacity()) {
       const std::size_t likely = std::max(2 * held + wanted, input.stored_bytes());
       reserve_on_threads(words_, words_for(std::min(declared, likely)));
