@@ -12,55 +12,62 @@
 namespace hopvec::io {
 namespace {
 
-std::span<const float> row_of(const HostMatrix<>& vectors, std::int64_t row) {
-  return std::span(vectors.values).subspan(row * vectors.cols, vectors.cols);
+using Row = std::span<const float>;
+
+/// Gives `visit` each row's number and values.
+template <typename Visit>
+void for_each_row(const RowSource& vectors, const Visit& visit) {
+  std::int64_t done = 0;
+  vectors.read([&](MatrixView<const float> block) {
+    require(block.cols == vectors.cols && block.rows <= vectors.rows - done,
+            "a block of vectors does not fit the {} by {} being written", vectors.rows,
+            vectors.cols);
+    for (std::int64_t row = 0; row < block.rows; ++row)
+      visit(done++, Row(block.row(row), block.cols));
+  });
+  require(done == vectors.rows, "only {} of the {} vectors came to be written", done, vectors.rows);
 }
 
-std::string_view bytes_of(std::span<const float> values) {
+std::string_view bytes_of(Row values) {
   return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
 }
 
-std::string npy_header_of(const HostMatrix<>& vectors) {
-  return npy_header("<f4", std::array{vectors.rows, vectors.cols});
-}
-
-void write_word2vec(Output& out, const Names& names, const HostMatrix<>& vectors, bool binary) {
+void write_word2vec(Output& out, const Names& names, const RowSource& vectors, bool binary) {
   out.write(fmt::format("{} {}\n", vectors.rows, vectors.cols));
-  for (std::int64_t row = 0; row < vectors.rows; ++row) {
+  for_each_row(vectors, [&](std::int64_t row, Row values) {
     out.write(names[row] + ' ');
-    binary ? out.write(bytes_of(row_of(vectors, row))) : out.write(row_of(vectors, row), ' ');
+    binary ? out.write(bytes_of(values)) : out.write(values, ' ');
     out.write("\n");
-  }
+  });
 }
 
-void write_csv(Output& out, const Names& names, const HostMatrix<>& vectors) {
+void write_csv(Output& out, const Names& names, const RowSource& vectors) {
   out.write(kCsvNodeColumn);
   for (std::int64_t col = 0; col < vectors.cols; ++col) out.write(fmt::format(",x{}", col));
   out.write("\n");
-  for (std::int64_t row = 0; row < vectors.rows; ++row) {
+  for_each_row(vectors, [&](std::int64_t row, Row values) {
     out.write(csv_field(names[row]) + ',');
-    out.write(row_of(vectors, row), ',');
+    out.write(values, ',');
     out.write("\n");
-  }
+  });
 }
 
-void write_npy(Output& out, const HostMatrix<>& vectors) {
-  out.write(npy_header_of(vectors));
-  for (std::int64_t row = 0; row < vectors.rows; ++row) out.write(bytes_of(row_of(vectors, row)));
+void write_npy(const ByteSink& write, const RowSource& vectors) {
+  write(npy_header("<f4", std::array{vectors.rows, vectors.cols}));
+  for_each_row(vectors, [&](std::int64_t, Row values) { write(bytes_of(values)); });
 }
 
-void write_npz(Output& out, const Names& names, const HostMatrix<>& vectors) {
-  const std::string ids = npy_of_strings(names);
-  const std::string header = npy_header_of(vectors);
-  write_zip({{"IDs.npy", {ids}}, {"data.npy", {header, bytes_of(vectors.values)}}},
-            [&](std::string_view bytes) { out.write(bytes); });
+void write_npz(const ByteSink& write, const Names& names, const RowSource& vectors) {
+  write_zip({{"IDs.npy", [&](const ByteSink& member) { member(npy_of_strings(names)); }},
+             {"data.npy", [&](const ByteSink& member) { write_npy(member, vectors); }}},
+            write);
 }
 
-void write_bare_rows(Output& out, const HostMatrix<>& vectors) {
-  for (std::int64_t row = 0; row < vectors.rows; ++row) {
-    out.write(row_of(vectors, row), '\t');
+void write_bare_rows(Output& out, const RowSource& vectors) {
+  for_each_row(vectors, [&](std::int64_t, Row values) {
+    out.write(values, '\t');
     out.write("\n");
-  }
+  });
 }
 
 }  // namespace
@@ -115,17 +122,23 @@ void EmbeddingFile::check(const Names& names) const {
 }
 
 void EmbeddingFile::write(const Names& names, const HostMatrix<>& vectors) {
+  write(names,
+        RowSource{vectors.rows, vectors.cols, [&](const auto& take) { take(vectors.view()); }});
+}
+
+void EmbeddingFile::write(const Names& names, const RowSource& vectors) {
   check(names);
+  const ByteSink sink = [&](std::string_view bytes) { vectors_.write(bytes); };
   switch (format_) {
     case EmbeddingFormat::Word2vec:
     case EmbeddingFormat::Word2vecBinary:
       write_word2vec(vectors_, names, vectors, format_ == EmbeddingFormat::Word2vecBinary);
       break;
     case EmbeddingFormat::Npy:
-      write_npy(vectors_, vectors);
+      write_npy(sink, vectors);
       break;
     case EmbeddingFormat::Npz:
-      write_npz(vectors_, names, vectors);
+      write_npz(sink, names, vectors);
       break;
     case EmbeddingFormat::Csv:
       write_csv(vectors_, names, vectors);

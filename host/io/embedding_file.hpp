@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 
 #include "hopvec/buffer.hpp"
@@ -18,6 +20,14 @@ EmbeddingFormat embedding_format_of(const std::filesystem::path& path);
 /// empty for the formats that hold their names.
 std::filesystem::path names_file(const std::filesystem::path& path, EmbeddingFormat format);
 
+/// A matrix that arrives in blocks of rows, so that it can be written while it leaves a device.
+struct RowSource {
+  std::int64_t rows, cols;
+  /// Called once. It gives `take` all the rows in order, in blocks of any sizes. A block is in host
+  /// memory, and is valid only during that call.
+  std::function<void(const std::function<void(MatrixView<const float> block)>& take)> read;
+};
+
 /// Open it and check the names before training, so that no run ends with nowhere to go.
 class EmbeddingFile {
  public:
@@ -25,6 +35,7 @@ class EmbeddingFile {
 
   /// Throws Error, naming a format that can, if this one cannot hold a name.
   void check(const Names& names) const;
+  void write(const Names& names, const RowSource& vectors);
   void write(const Names& names, const HostMatrix<>& vectors);
 
  private:

@@ -21,7 +21,7 @@ constexpr U16 kZip64Version = 45;
 constexpr U16 kZip64Tag = 1;
 constexpr U32 kSeeZip64 = 0xFFFFFFFF;
 constexpr U16 kDosDate = 20 << 9 | 1 << 5 | 2;  // 2000-01-02.
-constexpr std::size_t kPieceBytes = 1 << 16;
+constexpr U16 kHasDescriptor = 1 << 3;          // The CRC and the sizes follow the data.
 
 template <typename... Fields>
 std::string packed(Fields... fields) {
@@ -38,14 +38,16 @@ struct Member {
 
   /// Version, flags, method, time, date, CRC, both sizes, and the lengths of name and extra field.
   [[nodiscard]] std::string shared_fields(const std::string& extra) const {
-    return packed(kZip64Version, U16{0}, U16{0}, U16{0}, kDosDate, crc, kSeeZip64, kSeeZip64,
-                  static_cast<U16>(name.size()), static_cast<U16>(extra.size()));
+    return packed(kZip64Version, kHasDescriptor, U16{0}, U16{0}, kDosDate, crc, kSeeZip64,
+                  kSeeZip64, static_cast<U16>(name.size()), static_cast<U16>(extra.size()));
   }
 
   [[nodiscard]] std::string local_header() const {
     const std::string extra = packed(kZip64Tag, U16{16}, size, size);
     return "PK\3\4" + shared_fields(extra) + name + extra;
   }
+
+  [[nodiscard]] std::string descriptor() const { return "PK\7\10" + packed(crc, size, size); }
 
   [[nodiscard]] std::string directory_entry() const {
     const std::string extra = packed(kZip64Tag, U16{24}, size, size, offset);
@@ -68,26 +70,24 @@ std::string ending(U64 members, U64 directory_offset, U64 directory_size) {
 
 }  // namespace
 
-void write_zip(const std::map<std::string, std::vector<std::string_view>>& files,
-               const std::function<void(std::string_view)>& write) {
+void write_zip(const std::map<std::string, std::function<void(const ByteSink&)>>& files,
+               const ByteSink& write) {
   std::string directory;
   U64 offset = 0;
-  for (const auto& [name, parts] : files) {
+  for (const auto& [name, contents] : files) {
     Member member{name, offset};
-    for (const std::string_view part : parts) {
-      if (part.empty()) continue;  // zlib starts afresh when it is given a null pointer.
-      member.crc = crc32_z(member.crc, reinterpret_cast<const Bytef*>(part.data()), part.size());
-      member.size += part.size();
-    }
     const std::string header = member.local_header();
     write(header);
-    for (const std::string_view part : parts) {
-      for (std::size_t at = 0; at < part.size(); at += kPieceBytes) {
-        write(part.substr(at, kPieceBytes));
-      }
-    }
+    contents([&](std::string_view part) {
+      if (part.empty()) return;  // zlib starts afresh when it is given a null pointer.
+      member.crc = crc32_z(member.crc, reinterpret_cast<const Bytef*>(part.data()), part.size());
+      member.size += part.size();
+      write(part);
+    });
+    const std::string descriptor = member.descriptor();
+    write(descriptor);
     directory += member.directory_entry();
-    offset += header.size() + member.size;
+    offset += header.size() + member.size + descriptor.size();
   }
   write(directory + ending(files.size(), offset, directory.size()));
 }

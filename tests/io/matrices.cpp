@@ -69,7 +69,8 @@ TEST(Numpy, RefusesWhatItCannotRead) {
   EXPECT_TRUE(refused(numpy_fixture("edges.npy").substr(0, 200), "declares 80 bytes"));
   EXPECT_TRUE(refused(numpy_fixture("csr.npz").substr(0, 500), "cut short"));
   std::string workbook;
-  io::write_zip({{"xl/workbook.xml", {"x"}}}, [&](std::string_view bytes) { workbook += bytes; });
+  io::write_zip({{"xl/workbook.xml", [](const io::ByteSink& member) { member("x"); }}},
+                [&](std::string_view bytes) { workbook += bytes; });
   EXPECT_TRUE(refused(workbook, "spreadsheet as CSV"));
   const auto header = [](std::int64_t rows) {
     return io::npy_header("<i8", std::array<std::int64_t, 2>{rows, 2});
