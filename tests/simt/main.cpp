@@ -26,6 +26,7 @@ class FreshMachine : public ::testing::EmptyTestEventListener {
     const char* seed = std::getenv("HOPVEC_EMULATION_SEED");
     simt::seed_order(seed == nullptr ? 1 : std::stoul(seed));
     simt::machine() = {};
+    simt::counts() = {};
   }
 };
 

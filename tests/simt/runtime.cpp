@@ -35,6 +35,12 @@ void require_place(int device, bool on_device, const void* address, std::size_t 
   }
 }
 
+void count_copy(Traffic& traffic, std::size_t bytes, int device) {
+  ++traffic.copies;
+  traffic.bytes += static_cast<std::int64_t>(bytes);
+  if (has_waiting_work(device)) counts().bytes_moved_beside_work += bytes;
+}
+
 cudaError_t copy_rows(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
                       Rows rows, cudaMemcpyKind kind, cudaStream_t stream) {
   if (rows.width == 0 || rows.height == 0) return cudaSuccess;
@@ -43,8 +49,9 @@ cudaError_t copy_rows(void* to, std::size_t to_pitch, const void* from, std::siz
   return submit(stream, [=, device = selected_device] {
     require_place(device, to_device, to, rows.extent(to_pitch));
     require_place(device, from_device, from, rows.extent(from_pitch));
-    if (to_device != from_device && has_waiting_work(device)) {
-      counts().bytes_moved_beside_work += rows.width * rows.height;
+    if (to_device != from_device) {
+      count_copy(to_device ? counts().to_device : counts().to_host, rows.width * rows.height,
+                 device);
     }
     for (std::size_t r = 0; r < rows.height; ++r) {
       std::memcpy(static_cast<std::byte*>(to) + r * to_pitch,
@@ -153,6 +160,7 @@ cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
 
 cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
   if (const cudaError_t refused = refuse_in_capture()) return refused;
+  ++counts().allocations;
   *memory = allocate(selected_device, bytes);
   return note(*memory == nullptr ? cudaErrorMemoryAllocation : cudaSuccess);
 }
@@ -161,6 +169,7 @@ cudaError_t cudaFree(void* memory) {
   if (const cudaError_t refused = refuse_in_capture()) return refused;
   if (memory == nullptr) return cudaSuccess;
   require_allocated(selected_device, memory, 0);
+  ++counts().waits;
   finish_device(selected_device);
   release(memory);
   return cudaSuccess;

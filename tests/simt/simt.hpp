@@ -22,10 +22,23 @@ struct Machine {
 /// A test may change it. Each test starts with the defaults.
 Machine& machine();
 
-/// Since the program started.
+/// Copies in one direction between the host and a device. They count when they run.
+struct Traffic {
+  std::int64_t copies = 0;
+  std::int64_t bytes = 0;
+};
+
+/// Since the test started, or since it assigned `{}`.
 struct Counts {
-  std::int64_t kernels_run = 0;
+  Traffic to_device;
+  Traffic to_host;
+  /// Calls that block the host until the device has caught up. cudaFree is one.
+  std::int64_t waits = 0;
+  std::int64_t allocations = 0;
+  /// Calls that queue work: a kernel, a product, a sort, a copy, a fill or a whole graph.
+  std::int64_t launches = 0;
   std::int64_t graphs_launched = 0;
+  std::int64_t kernels_run = 0;  ///< Those in graphs too.
   /// Between the host and a device, while another of its streams had work to do.
   std::size_t bytes_moved_beside_work = 0;
 };

@@ -58,6 +58,11 @@ void finish(CUstream_st& stream) {
   for (const Work& work : std::exchange(stream.queued, {})) work();
 }
 
+void queue(CUstream_st& stream, Work work) {
+  stream.queued.push_back(std::move(work));
+  if (stream.queued.size() >= kMostQueued) finish(stream);
+}
+
 bool is_valid(const Launch& launch) {
   const auto& [gx, gy, gz] = launch.grid;
   const auto& [bx, by, bz] = launch.block;
@@ -79,9 +84,12 @@ cudaError_t submit(cudaStream_t handle, Work work) {
   if (stream.capture == cudaStreamCaptureStatusInvalidated) {
     return note(cudaErrorStreamCaptureInvalidated);
   }
-  const bool recording = stream.capture == cudaStreamCaptureStatusActive;
-  (recording ? stream.recorded : stream.queued).push_back(std::move(work));
-  if (stream.queued.size() >= kMostQueued) finish(stream);
+  if (stream.capture == cudaStreamCaptureStatusActive) {
+    stream.recorded.push_back(std::move(work));
+  } else {
+    ++counts().launches;
+    queue(stream, std::move(work));
+  }
   return cudaSuccess;
 }
 
@@ -147,6 +155,7 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   if (const cudaError_t refused = refuse_in_capture()) return refused;
+  ++counts().waits;
   finish(find_stream(stream));
   return cudaSuccess;
 }
@@ -179,10 +188,13 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
   return cudaSuccess;
 }
 
-cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t stream) {
+cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t handle) {
+  CUstream_st& stream = find_stream(handle);
   if (graph->device != current_device()) fail("the graph's device is not the current one");
-  if (find_stream(stream).capture != cudaStreamCaptureStatusNone) return refuse_in_capture();
-  for (const Work& work : graph->work) submit(stream, work);
+  if (stream.device != current_device()) fail("the stream's device is not the current one");
+  if (stream.capture != cudaStreamCaptureStatusNone) return refuse_in_capture();
+  for (const Work& work : graph->work) queue(stream, work);
+  ++counts().launches;
   ++counts().graphs_launched;
   return cudaSuccess;
 }
