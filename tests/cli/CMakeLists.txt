@@ -6,3 +6,10 @@ target_compile_definitions(hopvec_cli_tests PRIVATE
                            HOPVEC_PROGRAM_FOLDER="$<TARGET_FILE_DIR:hopvec_cli>")
 add_dependencies(hopvec_cli_tests hopvec_cli)
 hopvec_register_tests(hopvec_cli_tests cli)
+
+# These run hopvec_emulated, which tests/simt makes.
+if(HOPVEC_WITH_CUDA)
+  file(GLOB emulated_sources CONFIGURE_DEPENDS emulated/*.cpp)
+  target_sources(hopvec_cli_tests PRIVATE ${emulated_sources})
+  add_dependencies(hopvec_cli_tests hopvec_emulated_plugin)
+endif()

@@ -59,3 +59,18 @@ target_link_options(hopvec_emulated_cases PRIVATE -fsanitize=address,undefined)
 # Without -fno-tree-sra, the hooks would see a float4 as four floats.
 hopvec_add_emulated_cases(race CHECKER race_checker.cpp sectors.cpp TESTS tests/race
   FLAGS -fsanitize=thread -fno-tree-sra --param=tsan-instrument-func-entry-exit=0)
+
+# bin/hopvec_emulated runs the real command, which finds this library in place of the CUDA plug-in.
+# It borrows the race checker's kernels, because a third build of them would be slow.
+hopvec_add_emulator_objects(hopvec_no_checker no_checker.cpp)
+add_library(hopvec_emulated_plugin MODULE)
+set_target_properties(hopvec_emulated_plugin PROPERTIES OUTPUT_NAME hopvec_cuda
+                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/emulated)
+target_link_libraries(hopvec_emulated_plugin PRIVATE hopvec_race_kernels hopvec_no_checker
+                                                     hopvec_simt hopvec_backend)
+target_link_options(hopvec_emulated_plugin PRIVATE LINKER:--no-undefined)
+file(GENERATE OUTPUT ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/hopvec_emulated CONTENT [[#!/bin/sh
+export LD_LIBRARY_PATH="$<TARGET_FILE_DIR:hopvec_emulated_plugin>${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+exec "$<TARGET_FILE:hopvec_cli>" "$@"
+]] FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ
+                    WORLD_EXECUTE)
