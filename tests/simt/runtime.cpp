@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "tests/simt/memory.hpp"
+#include "tests/simt/pinned.hpp"
 #include "tests/simt/report.hpp"
 #include "tests/simt/simt.hpp"
 #include "tests/simt/streams.hpp"
@@ -46,6 +47,7 @@ cudaError_t copy_rows(void* to, std::size_t to_pitch, const void* from, std::siz
   if (rows.width == 0 || rows.height == 0) return cudaSuccess;
   const bool to_device = kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice;
   const bool from_device = kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice;
+  if (kind == cudaMemcpyDeviceToHost) spoil_if_pinned(to, to_pitch, rows.width, rows.height);
   return submit(stream, [=, device = selected_device] {
     require_place(device, to_device, to, rows.extent(to_pitch));
     require_place(device, from_device, from, rows.extent(from_pitch));

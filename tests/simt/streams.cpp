@@ -109,6 +109,16 @@ void finish_device(int device) {
   }
 }
 
+void run_until(cudaStream_t handle, const bool& done) {
+  ++counts().waits;
+  CUstream_st& stream = find_stream(handle);
+  const DeviceAtWork at_work(stream.device);
+  const std::vector<Work> queued = std::exchange(stream.queued, {});
+  auto next = queued.begin();
+  while (!done && next != queued.end()) (*next++)();
+  stream.queued.assign(next, queued.end());
+}
+
 bool has_waiting_work(int device) {
   return std::ranges::any_of(streams, [&](const CUstream_st& stream) {
     return stream.device == device && !stream.queued.empty();

@@ -22,6 +22,9 @@ cudaError_t refuse_in_capture();
 
 void finish_device(int device);
 
+/// Runs the stream's work only until some of it sets `done`.
+void run_until(cudaStream_t stream, const bool& done);
+
 /// Whether any of the device's streams has queued work that has not started.
 bool has_waiting_work(int device);
 
