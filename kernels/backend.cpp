@@ -1,4 +1,4 @@
-// The memory accounting that every back end shares.
+// The handling of memory that every back end shares.
 #include "kernels/backend.hpp"
 
 #include <utility>
@@ -31,6 +31,19 @@ void Backend::release(void* memory, std::size_t bytes) noexcept {
   const Allocator& callers = options_.allocator;
   callers.release ? callers.release(memory, bytes) : deallocate(memory);
   bytes_ -= bytes;
+}
+
+void Backend::read_rows(MatrixView<const std::byte> from, const TakeRows& take) {
+  if (from.device.kind == DeviceKind::Cpu) return take(from);
+  constexpr std::int64_t kBlockBytes = 4 << 20;
+  const std::int64_t block_rows = std::clamp<std::int64_t>(kBlockBytes / from.cols, 1, from.rows);
+  std::vector<std::byte> room(block_rows * from.cols);
+  for (std::int64_t first = 0; first < from.rows; first += block_rows) {
+    const MatrixView<std::byte> block{room.data(), std::min(block_rows, from.rows - first),
+                                      from.cols, from.cols};
+    copy(from.row_block(first, block.rows), block);
+    take(block);
+  }
 }
 
 void Backend::grow_scratch(std::size_t bytes) {

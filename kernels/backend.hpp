@@ -50,6 +50,8 @@ struct TuningChoice {
   std::vector<int> candidates;
 };
 
+using TakeRows = std::function<void(MatrixView<const std::byte> block)>;
+
 class Backend {
  public:
   explicit Backend(const ContextOptions& options) : options_(options) {}
@@ -80,6 +82,9 @@ class Backend {
   virtual void copy_aside(MatrixView<const std::byte> from, MatrixView<std::byte> to) {
     copy(from, to);
   }
+  /// Gives `take` the rows of a packed matrix in order, in packed blocks in host memory. A block
+  /// lasts for that call, which must not use the back end. The host's own memory is not copied.
+  virtual void read_rows(MatrixView<const std::byte> from, const TakeRows& take);
   virtual void zero(MatrixView<std::byte> target) = 0;
   virtual void synchronize() = 0;
 

@@ -15,7 +15,8 @@ namespace hopvec::kernels {
 
 namespace cuda {
 class Blas;
-}
+class PinnedRing;
+}  // namespace cuda
 
 /// Every operation opens a cuda::DeviceScope, and queues all its work on stream_.
 class CudaBackend final : public Backend {
@@ -26,6 +27,7 @@ class CudaBackend final : public Backend {
   [[nodiscard]] std::string description() const override;
   void copy(MatrixView<const std::byte> from, MatrixView<std::byte> to) override;
   void copy_aside(MatrixView<const std::byte> from, MatrixView<std::byte> to) override;
+  void read_rows(MatrixView<const std::byte> from, const TakeRows& take) override;
   void zero(MatrixView<std::byte> target) override;
   void synchronize() override;
   std::function<void()> replayable(std::function<void()> step) override;
@@ -73,6 +75,7 @@ class CudaBackend final : public Backend {
   cudaStream_t stream_ = nullptr;
   cuda::Owned<cudaStream_t> copy_stream_;  ///< The first copy_aside makes it.
   std::unique_ptr<cuda::Blas> blas_;       ///< Slow to make, so the first product makes it.
+  std::unique_ptr<cuda::PinnedRing> ring_;
 };
 
 }  // namespace hopvec::kernels
