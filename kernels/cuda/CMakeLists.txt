@@ -1,6 +1,6 @@
 file(GLOB cuda_sources CONFIGURE_DEPENDS *.cu *.cpp)
 add_library(hopvec_cuda MODULE ${cuda_sources})
 target_link_libraries(hopvec_cuda PRIVATE hopvec_internal hopvec_backend CUDA::cudart_static
-                                          CUDA::cublas)
+                                          CUDA::cublas OpenMP::OpenMP_CXX)
 target_compile_options(hopvec_cuda PRIVATE
   $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr -lineinfo>)

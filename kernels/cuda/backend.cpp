@@ -6,6 +6,7 @@
 #include <iterator>
 
 #include "kernels/cuda/blas.hpp"
+#include "kernels/cuda/pinned_ring.hpp"
 #include "kernels/cuda/plugin.hpp"
 
 namespace hopvec::kernels {
@@ -58,21 +59,6 @@ cuda::DeviceLimits limits_of(int device) {
           .l2_bytes = bytes(cudaDevAttrL2CacheSize)};
 }
 
-cudaMemcpyKind copy_kind(Device from, Device to) {
-  const bool to_host = to.kind == DeviceKind::Cpu;
-  if (from.kind == DeviceKind::Cpu) return to_host ? cudaMemcpyHostToHost : cudaMemcpyHostToDevice;
-  return to_host ? cudaMemcpyDeviceToHost : cudaMemcpyDeviceToDevice;
-}
-
-void queue_copy(MatrixView<const std::byte> from, MatrixView<std::byte> to, cudaStream_t stream) {
-  const cudaMemcpyKind kind = copy_kind(from.device, to.device);
-  // A row may be longer than the largest pitch of a 2-D copy.
-  check(to.rows == 1 ? cudaMemcpyAsync(to.data, from.data, to.cols, kind, stream)
-                     : cudaMemcpy2DAsync(to.data, to.stride, from.data, from.stride, to.cols,
-                                         to.rows, kind, stream),
-        "copy");
-}
-
 cuda::Owned<cudaStream_t> new_stream() {
   cudaStream_t stream = nullptr;
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
@@ -88,14 +74,12 @@ std::vector<int> candidates_of(const cuda::TuningRow& row) {
 }  // namespace
 
 CudaBackend::CudaBackend(const ContextOptions& options)
-    : Backend(options), device_(usable_device(options.device.index)), limits_(limits_of(device_)) {
-  {
-    const DeviceScope scope(device_);
-    own_stream_ = new_stream();
-  }
-  // Going back to the default device fails if another process has filled or claimed it, and the
-  // first launch must not report that as its own failure.
-  cudaGetLastError();
+    : Backend(options),
+      device_(usable_device(options.device.index)),
+      limits_(limits_of(device_)),
+      ring_(std::make_unique<cuda::PinnedRing>(options.threads)) {
+  const DeviceScope scope(device_);
+  own_stream_ = new_stream();
   stream_ = static_cast<cudaStream_t>(options.stream.value_or(own_stream_.get()));
 }
 
@@ -103,6 +87,7 @@ CudaBackend::~CudaBackend() {
   release_scratch();
   const DeviceScope scope(device_, std::nothrow);
   blas_.reset();
+  ring_.reset();
   own_stream_.reset();
   copy_stream_.reset();
 }
@@ -131,15 +116,23 @@ void CudaBackend::deallocate(void* memory) noexcept {
 
 void CudaBackend::copy(MatrixView<const std::byte> from, MatrixView<std::byte> to) {
   const DeviceScope scope(device_);
-  queue_copy(from, to, stream_);
-  if (copy_kind(from.device, to.device) != cudaMemcpyDeviceToDevice) synchronize();
+  if (from.device.kind != to.device.kind) return ring_->copy(from, to, stream_);
+  cuda::queue_copy(from, to, stream_);
+  if (to.device.kind == DeviceKind::Cpu) synchronize();
 }
 
 void CudaBackend::copy_aside(MatrixView<const std::byte> from, MatrixView<std::byte> to) {
   const DeviceScope scope(device_);
   if (!copy_stream_) copy_stream_ = new_stream();
-  queue_copy(from, to, copy_stream_.get());
-  check(cudaStreamSynchronize(copy_stream_.get()), "finish a copy");
+  ring_->copy(from, to, copy_stream_.get());
+}
+
+void CudaBackend::read_rows(MatrixView<const std::byte> from, const TakeRows& take) {
+  if (from.device.kind == DeviceKind::Cpu || !ring_->can_read_rows(from)) {
+    return Backend::read_rows(from, take);
+  }
+  const DeviceScope scope(device_);
+  ring_->read_rows(from, take, stream_);
 }
 
 void CudaBackend::zero(MatrixView<std::byte> target) {
@@ -192,4 +185,13 @@ void CudaBackend::tune(std::string_view name, int value) {
 
 hopvec::kernels::Backend* hopvec_make_cuda_backend(const hopvec::ContextOptions& options) {
   return new hopvec::kernels::CudaBackend(options);
+}
+
+std::size_t hopvec_free_cuda_memory(int device) {
+  using namespace hopvec::kernels;
+  const DeviceScope scope(usable_device(device));
+  std::size_t free_bytes = 0;
+  std::size_t all_bytes = 0;
+  check(cudaMemGetInfo(&free_bytes, &all_bytes), "measure the free memory");
+  return free_bytes;
 }

@@ -4,8 +4,9 @@
 
 #include "kernels/backend.hpp"
 
+// Both throw hopvec::Error, with the reason, if the device cannot be used.
 extern "C" {
-/// The caller owns the result. Throws hopvec::Error, with the reason, if the device cannot be used.
+/// The caller owns the result.
 __attribute__((visibility("default"))) hopvec::kernels::Backend* hopvec_make_cuda_backend(
     const hopvec::ContextOptions& options);
 __attribute__((visibility("default"))) std::size_t hopvec_free_cuda_memory(int device);

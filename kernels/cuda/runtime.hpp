@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "hopvec/error.hpp"
+#include "hopvec/view.hpp"
 
 namespace hopvec::kernels::cuda {
 
@@ -21,6 +22,7 @@ inline void check(cudaError_t status, const char* action) {
 
 struct Destroy {
   void operator()(cudaStream_t stream) const { cudaStreamDestroy(stream); }
+  void operator()(cudaEvent_t event) const { cudaEventDestroy(event); }
   void operator()(cudaGraph_t graph) const { cudaGraphDestroy(graph); }
   void operator()(cudaGraphExec_t graph) const { cudaGraphExecDestroy(graph); }
   void operator()(void* memory) const { cudaFree(memory); }
@@ -33,6 +35,23 @@ inline int device_attribute(cudaDeviceAttr attribute, int device) {
   int value = 0;
   check(cudaDeviceGetAttribute(&value, attribute, device), "describe the device");
   return value;
+}
+
+inline cudaMemcpyKind copy_kind(Device from, Device to) {
+  const bool to_host = to.kind == DeviceKind::Cpu;
+  if (from.kind == DeviceKind::Cpu) return to_host ? cudaMemcpyHostToHost : cudaMemcpyHostToDevice;
+  return to_host ? cudaMemcpyDeviceToHost : cudaMemcpyDeviceToDevice;
+}
+
+inline void queue_copy(MatrixView<const std::byte> from, MatrixView<std::byte> to,
+                       cudaStream_t stream) {
+  const cudaMemcpyKind kind = copy_kind(from.device, to.device);
+  // A 2-D copy is slower, and a row may be longer than its largest pitch.
+  const bool packed = to.rows == 1 || (from.stride == to.cols && to.stride == to.cols);
+  check(packed ? cudaMemcpyAsync(to.data, from.data, to.rows * to.cols, kind, stream)
+               : cudaMemcpy2DAsync(to.data, to.stride, from.data, from.stride, to.cols, to.rows,
+                                   kind, stream),
+        "copy");
 }
 
 struct DeviceLimits {
@@ -55,7 +74,9 @@ class DeviceScope {
   DeviceScope(const DeviceScope&) = delete;
   DeviceScope& operator=(const DeviceScope&) = delete;
   ~DeviceScope() {
-    if (previous_ != device_) cudaSetDevice(previous_);
+    // Going back fails if another process has filled or claimed that device, and the next launch
+    // must not report that as its own failure.
+    if (previous_ != device_ && cudaSetDevice(previous_) != cudaSuccess) cudaGetLastError();
   }
 
  private:

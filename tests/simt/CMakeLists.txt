@@ -18,8 +18,9 @@ function(hopvec_add_emulator_objects target)
   target_compile_options(${target} PRIVATE -O2 -g1)
 endfunction()
 
-hopvec_add_emulator_objects(hopvec_simt cublas.cpp fibre.cpp memory.cpp report.cpp runtime.cpp
-  scheduler.cpp sort.cpp streams.cpp transfers.cpp warp.cpp ${backend_sources})
+hopvec_add_emulator_objects(hopvec_simt cublas.cpp fibre.cpp memory.cpp pinned.cpp report.cpp
+  runtime.cpp scheduler.cpp sort.cpp streams.cpp transfers.cpp warp.cpp ${backend_sources})
+target_link_libraries(hopvec_simt PRIVATE OpenMP::OpenMP_CXX)
 
 file(GLOB test_sources CONFIGURE_DEPENDS tests/*.cpp)
 add_library(hopvec_simt_tests OBJECT main.cpp ${test_sources})

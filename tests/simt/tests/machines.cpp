@@ -38,9 +38,10 @@ TEST(Machines, ThatAreFullLeaveTheContextUsable) {
 }
 
 TEST(Machines, WhoseCurrentDeviceCannotBeSelectedStillRunOnAnother) {
+  // The context may have been made on another thread, whose current device was another.
+  Context context = tested_context({.device = {DeviceKind::Cuda, 0}});
   ASSERT_EQ(cudaSetDevice(1), cudaSuccess);
   simt::machine().devices = 1;
-  Context context = tested_context({.device = {DeviceKind::Cuda, 0}});
   Buffer<std::uint64_t> counter(context, std::vector<std::uint64_t>{4});
   advance(context, counter.view());
   EXPECT_EQ(to_host(context, counter.view())[0], 5);
