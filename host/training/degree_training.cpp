@@ -116,6 +116,7 @@ class DegreeTraining final : public RoleTraining {
   }
 
   HostMatrix<> embeddings() override { return to_host(context, table_.view()); }
+  FinalTable last_embeddings() override { return {context, std::move(table_)}; }
 
  private:
   MatrixView<float> block(std::int64_t side, std::int64_t hop) {

@@ -2,6 +2,7 @@
 // held. The learning rate falls linearly over the whole run, as in word2vec.
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "hopvec/ops/skipgram.hpp"
 #include "hopvec/ops/walk.hpp"
@@ -76,32 +77,41 @@ class SkipGramTraining final : public Training {
   void start_from(const StartingRows& rows) override { rows.write(context_, embeddings_.view()); }
 
   HostMatrix<> embeddings() override {
-    auto blend = HostMatrix<>::zeros(embeddings_.rows(), embeddings_.cols());
-    write_blend(blend.view());
-    return blend;
+    auto table = HostMatrix<>::zeros(embeddings_.rows(), embeddings_.cols());
+    if (context_.device() == Device{}) {
+      blend(embeddings_.view(), contexts_.view(), table.view());
+    } else {
+      download_blend(table.view());
+    }
+    return table;
   }
 
-  HostMatrix<> last_embeddings() override {
-    if (context_.device() != Device{}) return embeddings();
-    write_blend(embeddings_.view());
-    contexts_ = {};
-    return to_host(context_, embeddings_.view());
+  FinalTable last_embeddings() override {
+    blend(embeddings_.view(), contexts_.view(), embeddings_.view());
+    return {context_, std::move(embeddings_)};
   }
 
   Model::Data model() override { return lookup_model(embeddings()); }
 
  private:
-  void write_blend(MatrixView<float> on_host) {
-    constexpr std::int64_t kBlockRows = 4096;  // The host never holds a second table.
-    for (std::int64_t first = 0; first < on_host.rows; first += kBlockRows) {
-      const std::int64_t count = std::min(kBlockRows, on_host.rows - first);
-      copy(context_, embeddings_.view().row_block(first, count), on_host.row_block(first, count));
-      const HostMatrix<> contexts = to_host(context_, contexts_.view().row_block(first, count));
-      float* value = on_host.row(first);
-      for (const float context : contexts.values) {
-        *value += kContextShare * (context - *value);
-        ++value;
-      }
+  void blend(MatrixView<const float> embeddings, MatrixView<const float> contexts,
+             MatrixView<float> out) {
+    scaled_sum(context_, 1 - kContextShare, embeddings, kContextShare, contexts, out);
+  }
+
+  /// The device may have no memory to spare, but the walks' is idle between steps.
+  void download_blend(MatrixView<float> on_host) {
+    static_assert(sizeof(NodeId) == sizeof(float));
+    const Span<float> room{reinterpret_cast<float*>(walks_.view().data),
+                           walks_.rows() * walks_.cols(), context_.device()};
+    const std::int64_t size = on_host.rows * on_host.cols;
+    for (std::int64_t first = 0; first < size; first += room.size) {
+      const std::int64_t count = std::min(room.size, size - first);
+      const auto part = [&](MatrixView<float> table) {
+        return MatrixView<float>{table.data + first, 1, count, count, table.device};
+      };
+      blend(part(embeddings_.view()), part(contexts_.view()), as_matrix(room, 1, count));
+      copy(context_, as_matrix(room, 1, count), part(on_host));
     }
   }
 

@@ -193,10 +193,14 @@ HostMatrix<> Trainer::embeddings() {
 }
 
 HostMatrix<> Trainer::finish() && {
-  const std::unique_ptr<State> state = std::move(state_);
-  HostMatrix<> embeddings = state->training->last_embeddings();
-  if (state->unit_rows) normalize_rows(embeddings);
-  return embeddings;
+  return TrainerAccess::finish(std::move(*this)).whole();
+}
+
+FinalTable TrainerAccess::finish(Trainer trainer) {
+  const std::unique_ptr<Trainer::State> state = std::move(trainer.state_);
+  FinalTable table = state->training->last_embeddings();
+  if (state->unit_rows) table.normalize();
+  return table;
 }
 
 Model Trainer::model() {

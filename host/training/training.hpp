@@ -5,6 +5,7 @@
 
 #include "hopvec/trainer.hpp"
 #include "host/model/model_data.hpp"
+#include "host/training/final_table.hpp"
 #include "host/training/state.hpp"
 #include "host/training/warm_start.hpp"
 
@@ -53,7 +54,7 @@ class Training {
 
   [[nodiscard]] virtual HostMatrix<> embeddings() = 0;
   /// The same, when nothing will be called afterwards.
-  [[nodiscard]] virtual HostMatrix<> last_embeddings() { return embeddings(); }
+  [[nodiscard]] virtual FinalTable last_embeddings() { return FinalTable(embeddings()); }
   [[nodiscard]] virtual Model::Data model() = 0;
 };
 

@@ -82,6 +82,7 @@ class Trainer {
   [[nodiscard]] HOPVEC_API Model model();
 
  private:
+  friend struct TrainerAccess;
   struct State;
   std::unique_ptr<State> state_;
 };

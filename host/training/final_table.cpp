@@ -1,0 +1,57 @@
+#include "host/training/final_table.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "host/runtime/context_access.hpp"
+#include "host/runtime/huge_pages.hpp"
+#include "host/training/tables.hpp"
+
+namespace hopvec {
+namespace {
+
+void take_normalized(MatrixView<const float> packed, const FinalTable::Take& take,
+                     HostMatrix<>& room) {
+  constexpr std::int64_t kBlockRows = 8192;
+  for (std::int64_t first = 0; first < packed.rows; first += kBlockRows) {
+    room.rows = std::min(kBlockRows, packed.rows - first);
+    room.cols = packed.cols;
+    room.values.assign(packed.row(first), packed.row(first + room.rows));
+    normalize_rows(room);
+    take(room.view());
+  }
+}
+
+}  // namespace
+
+void FinalTable::normalize() {
+  if (on_device_) {
+    on_device_->to_normalize = true;
+  } else {
+    normalize_rows(on_host_);
+  }
+}
+
+void FinalTable::read(const Take& take) const {
+  if (!on_device_) return take(on_host_.view());
+  HostMatrix<> room;
+  const auto take_bytes = [&](MatrixView<const std::byte> bytes) {
+    const MatrixView<const float> block{reinterpret_cast<const float*>(bytes.data), bytes.rows,
+                                        cols(), cols()};
+    on_device_->to_normalize ? take_normalized(block, take, room) : take(block);
+  };
+  backend_of(on_device_->context)
+      .read_rows(detail::bytes_of<const std::byte>(on_device_->table.view()), take_bytes);
+}
+
+HostMatrix<> FinalTable::whole() && {
+  if (!on_device_) return std::move(on_host_);
+  HostMatrix<> table{rows(), cols()};
+  resize_huge(table.values, table.rows * table.cols);
+  copy(on_device_->context, on_device_->table.view(), table.view());
+  if (on_device_->to_normalize) normalize_rows(table);
+  on_device_.reset();
+  return table;
+}
+
+}  // namespace hopvec
