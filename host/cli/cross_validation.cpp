@@ -31,6 +31,7 @@ void cross_validate(Context& context, const Method& method, Dataset& data, int f
     require(row_length(data.labels.view(), row) == 1, "--folds needs one label for each graph");
   }
   const auto dealt = analysis::stratified_folds(data.labels, folds, seed);
+  report.begin("folds");
   ProgressBar bar("folds");
   std::vector<Report::Record> records;
   double validation = 0;
@@ -49,7 +50,7 @@ void cross_validate(Context& context, const Method& method, Dataset& data, int f
     test_squares += accuracy * accuracy / folds;
     records.push_back({{"best_epoch", result.best_epoch.value()}, {"test_accuracy", accuracy}});
   }
-  report.lap("folds_seconds");
+  report.end();
   report.add("validation_accuracy", validation);
   report.add("test_accuracy", test);
   report.add("test_accuracy_deviation", std::sqrt(std::max(0.0, test_squares - test * test)));

@@ -7,6 +7,7 @@
 #include "host/cli/output_flags.hpp"
 #include "host/cli/run_flags.hpp"
 #include "host/cli/scale.hpp"
+#include "host/cli/starting_device.hpp"
 #include "host/cli/subgraph_flags.hpp"
 #include "host/runtime/job.hpp"
 #include "host/runtime/require.hpp"
@@ -71,7 +72,6 @@ class Embed : public Command {
       throw UsageError("--node-column needs --features");
     }
     model_.empty() ? train(report) : apply_model(report);
-    report.lap("write_seconds");
   }
 
  private:
@@ -90,29 +90,42 @@ class Embed : public Command {
     }
     open_outputs(report);
     const CheckpointOptions checkpoint = checkpoints_.options();
-    Context context = run_.context(report);
+    report.begin("read");
+    StartingDevice device(run_);
     LoadedData loaded = graph_.load(report, nodes_.load_features());
     subgraphs_.load(loaded);
     outputs_.check(loaded.result_names());
     InitialEmbeddings initial = InitialEmbeddings::load(init_, loaded.names, report);
-    report.lap("read_seconds");
+    Context context = device.wait(report);
+    report.end();
 
+    report.begin("train");
     report_partitions(context, method, loaded.data, report);
-    Trainer trainer(context, method, loaded.data,
-                    {.seed = run_.seed, .checkpoint = checkpoint, .start = initial.view()});
+    Trainer trainer =
+        plan(context, method, loaded.data,
+             {.seed = run_.seed, .checkpoint = checkpoint, .start = initial.view()}, report);
     initial = {};
     loaded.data = {.subgraphs = std::move(loaded.data.subgraphs)};
     fit(trainer, methods_.entry(), method, checkpoint, report);
+    report.end();
+
     if (job().rank() > 0) return;
+    report.begin("write");
+    write(context, std::move(trainer), loaded, report);
+    report.end();
+  }
+
+  void write(Context& context, Trainer trainer, const LoadedData& loaded, Report& report) {
     if (outputs_.wants_model()) {
       const Model model = trainer.model();
       outputs_.write_model(model.feature_width() > 0 ? model
                                                      : model.with_names({.nodes = loaded.names}));
     }
     if (!outputs_.wants_embeddings()) return;
-    outputs_.write_embeddings(
-        loaded.result_names(),
-        subgraphs_.pooled(context, std::move(trainer).finish(), loaded.data.subgraphs), report);
+    outputs_.write_embeddings(loaded.result_names(),
+                              subgraphs_.pooled(context, TrainerAccess::finish(std::move(trainer)),
+                                                loaded.data.subgraphs),
+                              report);
   }
 
   void apply_model(Report& report) {
@@ -124,7 +137,8 @@ class Embed : public Command {
     if (job().ranks() > 1) throw UsageError("--model runs in one process only");
     const Model model = Model::load(model_);
     check_model(model);
-    Context context = run_.context(report);
+    report.begin("read");
+    StartingDevice device(run_);
     LoadedData loaded = graph_.load(report, nodes_.load_features());
     subgraphs_.load(loaded);
     check_input(model, loaded);
@@ -133,12 +147,14 @@ class Embed : public Command {
     const io::Names classes =
         names.classes.empty() ? io::positional_names(model.classes()) : names.classes;
     outputs_.check(loaded.result_names(), classes);
-    report.lap("read_seconds");
+    Context context = device.wait(report);
+    report.end();
 
+    report.begin("write");
     if (outputs_.wants_embeddings()) {
-      HostMatrix<> embeddings = model.inductive() && !names.nodes.empty()
-                                    ? embed_by_name(context, model, data.graph, loaded.names)
-                                    : model.embed(context, data.graph, data.features);
+      FinalTable embeddings(model.inductive() && !names.nodes.empty()
+                                ? embed_by_name(context, model, data.graph, loaded.names)
+                                : model.embed(context, data.graph, data.features));
       outputs_.write_embeddings(
           loaded.result_names(),
           subgraphs_.pooled(context, std::move(embeddings), data.subgraphs, model.readout()),
@@ -148,6 +164,7 @@ class Embed : public Command {
       outputs_.write_predictions(loaded.result_names(), classes,
                                  model.predict(context, data.graph, data.features, data.subgraphs));
     }
+    report.end();
   }
 
   void check_input(const Model& model, LoadedData& loaded) const {

@@ -5,6 +5,7 @@
 #include "host/analysis/classify.hpp"
 #include "host/analysis/node_split.hpp"
 #include "host/cli/evaluate.hpp"
+#include "host/cli/starting_device.hpp"
 
 namespace hopvec::cli {
 namespace {
@@ -61,13 +62,14 @@ void ClassificationTask::run(const std::string& input, RunFlags run, Report& rep
   nodes_.check_split_column();
   check_paths({input, embeddings_, nodes_.labels, nodes_.split}, {}, report);
   run.strict_fp32 = true;
-  Context context = run.context(report);
+  StartingDevice device(run);
   io::NamedRows rows = load_embeddings(input + embeddings_);
   const io::NodeValues label_rows = nodes_.read_labels(rows.names);
   const io::Names missing = unembedded_nodes(label_rows, rows, "scored as vectors of zeros");
   rows = io::with_zero_rows(std::move(rows), missing);
   const io::Labels labels = load_labels(label_rows, rows.names);
   const std::vector<Split> splits = make_splits(rows.names, labels, run.seed);
+  Context context = device.wait(report);
 
   const bool one_label = !labels.several_to_a_node();
   const auto classifier = one_label && !nodes_.split.empty() ? analysis::Classifier::Softmax

@@ -4,6 +4,7 @@
 
 #include "host/analysis/nearest.hpp"
 #include "host/cli/evaluate.hpp"
+#include "host/cli/starting_device.hpp"
 #include "host/io/name_table.hpp"
 #include "host/runtime/require.hpp"
 
@@ -48,7 +49,8 @@ void LinkTask::run(const GraphFlags& graph, const RunFlags& run, Report& report)
   check_paths({graph.path, nodes_.features}, {split_path_}, report);
   std::optional<io::NameTable> split_file;
   if (!split_path_.empty()) split_file.emplace(split_path_, "source,target,part");
-  Context context = run.context(report);
+  report.begin("read");
+  StartingDevice device(run);
   LoadedData loaded = graph.load(report, nodes_.load_features());
   if (split_file) split_file->check(loaded.names);
   const analysis::LinkSplit split =
@@ -57,10 +59,13 @@ void LinkTask::run(const GraphFlags& graph, const RunFlags& run, Report& report)
   const std::int64_t k = k_.value_or(std::min(kDefaultK, negatives));
   require(k <= negatives, "--k is {}, but there are only {} negatives", k, negatives);
   loaded.data.graph = Graph(split.train);
-  report.lap("read_seconds");
+  Context context = device.wait(report);
+  report.end();
 
-  Trainer trainer(context, method, loaded.data, {.seed = run.seed});
+  report.begin("train");
+  Trainer trainer = plan(context, method, loaded.data, {.seed = run.seed}, report);
   fit(trainer, methods_.entry(), method, {}, report);
+  report.end();
   const HostMatrix<> vectors = trainer.embeddings();
   const Matrix<> table =
       cosine_ ? analysis::unit_rows(context, vectors) : Matrix<>(context, vectors.view());

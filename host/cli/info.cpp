@@ -22,9 +22,10 @@ class Info : public Command {
 
   void run(Report& report) override {
     graph_.options.negative_weights = true;
+    report.begin("read");
     const LoadedData loaded = graph_.load(report);
     const Graph& graph = loaded.data.graph;
-    report.lap("read_seconds");
+    report.end();
     const CsrView outgoing = graph.outgoing();
     const CsrView incoming = graph.incoming();
     std::int64_t isolated = 0;

@@ -5,6 +5,7 @@
 #include "host/analysis/nearest.hpp"
 #include "host/cli/input_flags.hpp"
 #include "host/cli/run_flags.hpp"
+#include "host/cli/starting_device.hpp"
 #include "host/io/text.hpp"
 #include "host/runtime/require.hpp"
 
@@ -27,10 +28,11 @@ class Neighbors : public Command {
 
   void run(Report& report) override {
     run_.strict_fp32 = true;
-    Context context = run_.context(report);
+    StartingDevice device(run_);
     io::NamedRows rows = load_embeddings(path_);
     const auto node = io::find_name(rows.names, node_);
     if (!node) fail("{} has no node {}{}", path_, io::shown(node_), suggestion(node_, rows.names));
+    Context context = device.wait(report);
     const Matrix<> table = analysis::unit_rows(context, io::to_dense(std::move(rows.values)));
     const auto matches = analysis::nearest_rows(context, table.view().row_block(*node, 1),
                                                 table.view(), std::min(top_ + 1, table.rows()));

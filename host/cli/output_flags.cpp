@@ -58,14 +58,14 @@ void Outputs::check(const io::Names& nodes, const io::Names& classes) const {
   }
 }
 
-void Outputs::write_embeddings(const io::Names& nodes, const HostMatrix<>& vectors,
-                               Report& report) {
-  embeddings_->write(nodes, vectors);
+void Outputs::write_embeddings(const io::Names& nodes, const FinalTable& vectors, Report& report) {
+  embeddings_->write(nodes, io::RowSource{vectors.rows(), vectors.cols(),
+                                          [&](const auto& take) { vectors.read(take); }});
   const std::string companion = io::names_file(embeddings_path_, *format_);
-  say(fmt::format("wrote {} of {} to {}{}", io::counted(vectors.rows, "vector"),
-                  io::counted(vectors.cols, "dimension"), embeddings_path_,
+  say(fmt::format("wrote {} of {} to {}{}", io::counted(vectors.rows(), "vector"),
+                  io::counted(vectors.cols(), "dimension"), embeddings_path_,
                   companion.empty() ? "" : ", and their names to " + companion));
-  report.add_detail("dimensions", vectors.cols);
+  report.add_detail("dimensions", vectors.cols());
 }
 
 void Outputs::write_predictions(const io::Names& nodes, const io::Names& classes,

@@ -8,6 +8,7 @@
 #include "host/cli/command.hpp"
 #include "host/io/embedding_file.hpp"
 #include "host/io/name_table.hpp"
+#include "host/training/final_table.hpp"
 
 namespace hopvec::cli {
 
@@ -29,7 +30,7 @@ class Outputs {
   /// Fails now on a name that a file cannot hold.
   void check(const io::Names& nodes, const io::Names& classes = {}) const;
 
-  void write_embeddings(const io::Names& nodes, const HostMatrix<>& vectors, Report& report);
+  void write_embeddings(const io::Names& nodes, const FinalTable& vectors, Report& report);
   void write_predictions(const io::Names& nodes, const io::Names& classes, const Csr& predicted);
   void write_model(const Model& model) const;
 

@@ -3,6 +3,7 @@
 #include "host/analysis/scatter_svg.hpp"
 #include "host/cli/input_flags.hpp"
 #include "host/cli/run_flags.hpp"
+#include "host/cli/starting_device.hpp"
 #include "host/io/output.hpp"
 #include "host/io/text.hpp"
 
@@ -32,7 +33,7 @@ class Plot : public Command {
   void run(Report& report) override {
     check_flags(report);
     io::Output out(output_);
-    Context context = run_.context(report);
+    StartingDevice device(run_);
     io::NamedRows rows = load_embeddings(path_);
     analysis::Scatter scatter;
     if (!nodes_.labels.empty()) {
@@ -43,6 +44,7 @@ class Plot : public Command {
       scatter.labels = load_labels(labels, rows.names);
     }
     const HostMatrix<> vectors = io::to_dense(std::move(rows.values));
+    Context context = device.wait(report);
     scatter.points = pca_ ? analysis::principal_components(context, vectors)
                           : analysis::neighbor_layout(context, vectors, {.seed = run_.seed});
     scatter.names = std::move(rows.names);

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 #include <unistd.h>
+#if HOPVEC_WITH_CUDA
+#include <nvtx3/nvToolsExt.h>
+#endif
 
 #include <algorithm>
 #include <cstdio>
@@ -39,11 +42,26 @@ void Report::add_records(std::string key, std::vector<Record> records) {
   lists_.emplace_back(std::move(key), std::move(records));
 }
 
-double Report::lap(std::string key) {
+void Report::lap(std::string key) {
   const auto now = std::chrono::steady_clock::now();
-  const double seconds = Seconds(now - std::exchange(lap_start_, now)).count();
-  add_detail(std::move(key), seconds);
-  return seconds;
+  add_detail(std::move(key), Seconds(now - std::exchange(lap_start_, now)).count());
+}
+
+// Not through a context, as the first phase comes before there is one.
+void Report::begin(const char* phase) {
+  phases_.push_back({phase, lap_start_});
+#if HOPVEC_WITH_CUDA
+  nvtxRangePushA(phase);
+#endif
+}
+
+void Report::end() {
+#if HOPVEC_WITH_CUDA
+  nvtxRangePop();
+#endif
+  lap_start_ = phases_.back().start;
+  lap(phases_.back().name + "_seconds");
+  phases_.pop_back();
 }
 
 void Report::print() const {

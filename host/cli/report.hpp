@@ -29,15 +29,26 @@ class Report {
   void add_detail(std::string key, Scalar value);
   /// An array of objects in JSON, and otherwise a tab-separated line for each.
   void add_records(std::string key, std::vector<Record> records);
-  /// Adds the time since the last lap as a detail, and returns it.
-  double lap(std::string key);
+  /// Adds the time since the last lap as a detail.
+  void lap(std::string key);
+  /// Opens a phase, which Nsight shows as a range. Phases may nest. Its time counts from the last
+  /// lap or end of a phase, so that the outermost ones add up to the whole command.
+  void begin(const char* phase);
+  /// Ends the innermost phase, and adds its time as the detail PHASE_seconds.
+  void end();
   void print() const;
 
  private:
+  struct Phase {
+    std::string name;
+    std::chrono::steady_clock::time_point start;
+  };
+
   bool json_;
   Record values_;
   std::vector<std::pair<std::string, std::vector<Record>>> lists_;
   std::chrono::steady_clock::time_point lap_start_ = std::chrono::steady_clock::now();
+  std::vector<Phase> phases_;
 };
 
 /// Among several processes, only the first speaks.

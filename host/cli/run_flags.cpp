@@ -1,7 +1,6 @@
 #include "host/cli/run_flags.hpp"
 
 #include <fmt/core.h>
-#include <omp.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -11,7 +10,6 @@
 #include "host/cli/scale.hpp"
 #include "host/io/embedding_file.hpp"
 #include "host/io/tu_folder.hpp"
-#include "host/runtime/free_memory.hpp"
 #include "host/runtime/job.hpp"
 
 namespace hopvec::cli {
@@ -88,29 +86,19 @@ FlagGroup RunFlags::group(MethodFlags* methods) {
   return group;
 }
 
-Context RunFlags::context(Report& report) const {
-  if (workers > 0) omp_set_num_threads(workers);  // For building the graph, which has no context.
-  const DeviceChoice choice = choose_own_device(device);
-  ContextOptions options{.device = choice.device,
-                         .threads = workers,
-                         .deterministic = deterministic,
-                         .precision = strict_fp32 ? Precision::StrictFp32 : Precision::Tf32,
-                         .memory_limit = memory_limit};
-  // The first context explains a device that cannot be used.
-  if (memory_limit == 0) options.memory_limit = free_memory(Context(options).device());
-  Context context(options);
-  say(fmt::format("running on {}: {}{}", to_string(choice.device), context.description(),
-                  choice.reason.empty() ? "" : "; no GPU: " + choice.reason));
-  report.add_detail("device", to_string(choice.device));
-  report.add_detail("seed", static_cast<std::int64_t>(seed));
-  return context;
+Trainer plan(Context& context, const Method& method, const Dataset& data,
+             const TrainerOptions& options, Report& report) {
+  report.begin("plan");
+  Trainer trainer(context, method, data, options);
+  context.synchronize();
+  report.end();
+  return trainer;
 }
 
 TrainingReport fit(Trainer& trainer, const MethodEntry& entry, const Method& method,
                    const CheckpointOptions& checkpoint, Report& report) {
   if (!entry.warning.empty()) say(entry.warning);
   const TrainingReport result = fit_saving(trainer, entry.name, checkpoint, report);
-  report.lap("train_seconds");
   report_ranks(report);
   report.add_detail("method", entry.name);
   report.add_detail("settings", joined(settings_of(entry, method), " "));

@@ -24,11 +24,13 @@ struct RunFlags {
 
   /// With `methods`, it includes the flags that only some of them take.
   FlagGroup group(MethodFlags* methods = nullptr);
-  /// Says which device it took, and why.
-  Context context(Report& report) const;
 };
 
-/// Runs the trainer behind a progress bar, and reports the loss and the time. With a checkpoint,
+/// Makes a trainer, in the phase "plan", which ends when the device is ready for the first step.
+Trainer plan(Context& context, const Method& method, const Dataset& data,
+             const TrainerOptions& options, Report& report);
+
+/// Runs the trainer behind a progress bar, and reports the loss. With a checkpoint,
 /// SIGINT and SIGTERM end the process only once it is saved.
 TrainingReport fit(Trainer& trainer, const MethodEntry& entry, const Method& method,
                    const CheckpointOptions& checkpoint, Report& report);

@@ -33,10 +33,11 @@ void SubgraphFlags::load(LoadedData& loaded) const {
   loaded.graph_labels.reset();
 }
 
-HostMatrix<> SubgraphFlags::pooled(Context& context, HostMatrix<> embeddings, const Csr& subgraphs,
-                                   std::optional<Reduce> trained) const {
+FinalTable SubgraphFlags::pooled(Context& context, FinalTable embeddings, const Csr& subgraphs,
+                                 std::optional<Reduce> trained) const {
   if (subgraphs.rows == 0) return embeddings;
-  return pool(context, embeddings, subgraphs, readout.value_or(trained.value_or(Reduce::Mean)));
+  return FinalTable(pool(context, std::move(embeddings).whole(), subgraphs,
+                         readout.value_or(trained.value_or(Reduce::Mean))));
 }
 
 }  // namespace hopvec::cli

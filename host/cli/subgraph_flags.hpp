@@ -5,6 +5,7 @@
 
 #include "hopvec/ops/aggregate.hpp"
 #include "host/cli/input_flags.hpp"
+#include "host/training/final_table.hpp"
 
 namespace hopvec::cli {
 
@@ -18,8 +19,8 @@ struct SubgraphFlags {
   /// Reads the file, if there is one, in place of a folder's graphs.
   void load(LoadedData& loaded) const;
   /// The embeddings as they are if there are no subgraphs. `trained` is the model's own readout.
-  [[nodiscard]] HostMatrix<> pooled(Context& context, HostMatrix<> embeddings, const Csr& subgraphs,
-                                    std::optional<Reduce> trained = {}) const;
+  [[nodiscard]] FinalTable pooled(Context& context, FinalTable embeddings, const Csr& subgraphs,
+                                  std::optional<Reduce> trained = {}) const;
 };
 
 }  // namespace hopvec::cli

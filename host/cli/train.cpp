@@ -6,6 +6,7 @@
 #include "host/cli/input_flags.hpp"
 #include "host/cli/output_flags.hpp"
 #include "host/cli/run_flags.hpp"
+#include "host/cli/starting_device.hpp"
 #include "host/cli/subgraph_flags.hpp"
 #include "host/runtime/job.hpp"
 
@@ -67,7 +68,8 @@ class Train : public Command {
     outputs_.open({graph_.path, nodes_.features, nodes_.labels, nodes_.split, subgraphs_.path},
                   checkpoints_.path, report);
     const CheckpointOptions checkpoint = checkpoints_.options();
-    Context context = run_.context(report);
+    report.begin("read");
+    StartingDevice device(run_);
     LoadedData loaded = graph_.load(report, nodes_.load_features());
     subgraphs_.load(loaded);
     const io::Labels labels = label(loaded);
@@ -76,7 +78,8 @@ class Train : public Command {
       std::get<SubgraphLabelSimilarity>(method.similarity).readout = *subgraphs_.readout;
     }
     outputs_.check(loaded.result_names(), labels.classes);
-    report.lap("read_seconds");
+    Context context = device.wait(report);
+    report.end();
     report.add_detail("classes", std::ssize(labels.classes));
     report.add_detail("metric", std::string(labels.several_to_a_node() ? "micro_f1" : "accuracy"));
 
@@ -85,8 +88,11 @@ class Train : public Command {
       if (!outputs_.wants_model() && !outputs_.wants_embeddings() && !outputs_.wants_predictions())
         return;
     }
-    Trainer trainer(context, method, loaded.data, {.seed = run_.seed, .checkpoint = checkpoint});
+    report.begin("train");
+    Trainer trainer =
+        plan(context, method, loaded.data, {.seed = run_.seed, .checkpoint = checkpoint}, report);
     const TrainingReport result = fit(trainer, methods_.entry(), method, checkpoint, report);
+    report.end();
     if (!folds_) add_accuracies(result, report);
     if (job().rank() == 0) write(context, std::move(trainer), loaded, labels.classes, report);
   }
@@ -122,21 +128,22 @@ class Train : public Command {
 
   void write(Context& context, Trainer trainer, const LoadedData& loaded, const io::Names& classes,
              Report& report) {
+    report.begin("write");
     const Dataset& data = loaded.data;
     const Model model = trainer.model().with_names({.classes = classes});
     if (outputs_.wants_model()) outputs_.write_model(model);
     HostMatrix<> embeddings = last_result(std::move(trainer), outputs_.wants_embeddings());
     if (outputs_.wants_embeddings()) {
-      outputs_.write_embeddings(
-          loaded.result_names(),
-          subgraphs_.pooled(context, std::move(embeddings), data.subgraphs, model.readout()),
-          report);
+      outputs_.write_embeddings(loaded.result_names(),
+                                subgraphs_.pooled(context, FinalTable(std::move(embeddings)),
+                                                  data.subgraphs, model.readout()),
+                                report);
     }
     if (outputs_.wants_predictions()) {
       outputs_.write_predictions(loaded.result_names(), classes,
                                  model.predict(context, data.graph, data.features, data.subgraphs));
     }
-    report.lap("write_seconds");
+    report.end();
   }
 
   GraphFlags graph_;

@@ -6,6 +6,7 @@
 
 #include "host/cli/input_flags.hpp"
 #include "host/cli/run_flags.hpp"
+#include "host/cli/starting_device.hpp"
 #include "host/io/output.hpp"
 #include "host/io/text.hpp"
 
@@ -50,13 +51,16 @@ class Walk : public Command {
   void run(Report& report) override {
     check_paths({graph_.path}, {output_}, report);
     io::Output out(output_);
-    Context context = run_.context(report);
+    report.begin("read");
+    StartingDevice device(run_);
     const LoadedData loaded = graph_.load(report);
     const bool tabs = io::extension_of(output_) == ".tsv";
     io::check_names(loaded.names, tabs ? "\t\n\r" : io::kWhiteSpace, "a line of a walk",
                     tabs ? "rename the node" : "write a .tsv file instead");
-    report.lap("read_seconds");
+    Context context = device.wait(report);
+    report.end();
 
+    report.begin("walk");
     const auto& settings = std::get<WalkSimilarity>(method_.similarity);
     const WalkPlan plan(context, loaded.data.graph.outgoing(), settings.bias);
     constexpr std::int64_t kNodesInBatch = 1 << 22;
@@ -76,7 +80,7 @@ class Walk : public Command {
     out.commit();
     say(fmt::format("wrote {} to {}", io::counted(total, "walk"), output_));
     report.add_detail("walks", total);
-    report.lap("walk_seconds");
+    report.end();
   }
 
  private:

@@ -3,10 +3,9 @@
 #include <charconv>
 #include <utility>
 
-#include "host/runtime/plugin.hpp"
+#include "host/runtime/cuda_plugin.hpp"
 #include "host/runtime/require.hpp"
 #include "kernels/cpu/backend.hpp"
-#include "kernels/cuda/plugin.hpp"
 
 namespace hopvec {
 namespace {
@@ -14,8 +13,6 @@ namespace {
 constexpr int kMostThreads = 4096;
 
 std::shared_ptr<kernels::Backend> load_cuda_backend(const ContextOptions& options) {
-  constexpr bool kBuiltWithCuda = HOPVEC_WITH_CUDA;
-  require(kBuiltWithCuda, "this build of hopvec has no CUDA back end; build it where nvcc is");
   return std::shared_ptr<kernels::Backend>(
       load_cuda_plugin<decltype(hopvec_make_cuda_backend)>("hopvec_make_cuda_backend")(options));
 }

@@ -4,8 +4,7 @@
 #include <fstream>
 #include <limits>
 
-#include "host/runtime/plugin.hpp"
-#include "kernels/cuda/plugin.hpp"
+#include "host/runtime/cuda_plugin.hpp"
 
 namespace hopvec {
 namespace {

@@ -7,7 +7,8 @@
 
 namespace hopvec {
 
-/// The bytes that a job could take now. On the host, that is without swapping.
+/// The bytes that a job could take now. On the host, that is without swapping. Throws Error, with
+/// the reason, if the device cannot be used.
 std::size_t free_memory(Device device);
 
 /// Such as "1.50 GiB".

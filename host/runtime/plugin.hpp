@@ -17,9 +17,4 @@ Function* load_plugin(const char* what, const char* file, const char* name,
   return reinterpret_cast<Function*>(entry);
 }
 
-template <typename Function>
-Function* load_cuda_plugin(const char* name) {
-  return load_plugin<Function>("the CUDA back end", "libhopvec_cuda.so", name);
-}
-
 }  // namespace hopvec

@@ -11,5 +11,7 @@ hopvec_register_tests(hopvec_cli_tests cli)
 if(HOPVEC_WITH_CUDA)
   file(GLOB emulated_sources CONFIGURE_DEPENDS emulated/*.cpp)
   target_sources(hopvec_cli_tests PRIVATE ${emulated_sources})
-  add_dependencies(hopvec_cli_tests hopvec_emulated_plugin)
+  set_source_files_properties(${emulated_sources} PROPERTIES
+                              COMPILE_DEFINITIONS HOPVEC_RANGE_LOG="$<TARGET_FILE:hopvec_range_log>")
+  add_dependencies(hopvec_cli_tests hopvec_emulated_plugin hopvec_range_log)
 endif()

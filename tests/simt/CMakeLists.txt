@@ -75,3 +75,6 @@ export LD_LIBRARY_PATH="$<TARGET_FILE_DIR:hopvec_emulated_plugin>${LD_LIBRARY_PA
 exec "$<TARGET_FILE:hopvec_cli>" "$@"
 ]] FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ
                     WORLD_EXECUTE)
+
+add_library(hopvec_range_log MODULE range_log.cpp)
+target_link_libraries(hopvec_range_log PRIVATE hopvec_simt_headers)
