@@ -6,8 +6,8 @@
 
 namespace hopvec::kernels {
 
-/// The oracle for tests and benchmarks: serial, plain, and accumulating in double.
-class ReferenceBackend final : public HostBackend {
+/// The oracle for tests, benchmarks and `hopvec check`: serial, plain, and accumulating in double.
+class ReferenceBackend : public HostBackend {
  public:
   using HostBackend::HostBackend;
 
