@@ -1,7 +1,7 @@
 add_library(hopvec_backend STATIC backend.cpp)
 target_link_libraries(hopvec_backend PRIVATE hopvec_internal)
 
-# The oracle. Only tests and benchmarks link it.
+# The oracle of the tests, the benchmarks and `hopvec check`.
 file(GLOB reference_sources CONFIGURE_DEPENDS reference/*.cpp)
 add_library(hopvec_reference STATIC EXCLUDE_FROM_ALL ${reference_sources})
 target_link_libraries(hopvec_reference PUBLIC hopvec_internal hopvec_backend)

@@ -18,7 +18,7 @@ endfunction()
 # The one list of cases. Each program that links it defines tested_context() for its back end.
 file(GLOB case_sources CONFIGURE_DEPENDS cases/*.cpp)
 add_library(hopvec_cases OBJECT ${case_sources})
-target_link_libraries(hopvec_cases PUBLIC hopvec_test_support)
+target_link_libraries(hopvec_cases PUBLIC hopvec_test_support hopvec_check)
 
 add_executable(hopvec_cpu_cases support/cpu_main.cpp)
 target_link_libraries(hopvec_cpu_cases PRIVATE hopvec_cases hopvec_highway)
@@ -35,8 +35,8 @@ hopvec_register_tests(hopvec_gpu_cases gpu)
 
 file(GLOB host_test_sources CONFIGURE_DEPENDS host/*.cpp)
 add_executable(hopvec_host_tests ${host_test_sources})
-target_link_libraries(hopvec_host_tests PRIVATE hopvec_test_support nlohmann_json::nlohmann_json
-                                                GTest::gtest_main)
+target_link_libraries(hopvec_host_tests PRIVATE hopvec_test_support hopvec_check
+                                                nlohmann_json::nlohmann_json GTest::gtest_main)
 target_compile_definitions(hopvec_host_tests PRIVATE
                            HOPVEC_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 hopvec_register_tests(hopvec_host_tests host)

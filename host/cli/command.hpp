@@ -23,6 +23,8 @@ class Command {
   /// The flags write to this command, which must outlive them.
   virtual Usage usage() = 0;
   virtual void run(Report& report) = 0;
+  /// After run(): why the program fails once it has printed the report, or nothing.
+  [[nodiscard]] virtual std::string failure() const { return {}; }
 };
 
 std::unique_ptr<Command> embed_command();
@@ -34,5 +36,6 @@ std::unique_ptr<Command> walk_command();
 std::unique_ptr<Command> info_command();
 std::unique_ptr<Command> generate_command();
 std::unique_ptr<Command> methods_command();
+std::unique_ptr<Command> check_command();
 
 }  // namespace hopvec::cli

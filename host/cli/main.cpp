@@ -101,7 +101,7 @@ int run(int argc, char** argv) {
   std::vector<Entry> entries;
   for (const auto make :
        {embed_command, train_command, evaluate_command, neighbors_command, plot_command,
-        walk_command, info_command, generate_command, methods_command}) {
+        walk_command, info_command, generate_command, methods_command, check_command}) {
     entries.push_back(add_command(app, make(), json));
   }
   app.footer(
@@ -121,6 +121,7 @@ int run(int argc, char** argv) {
     Report report(json);
     entry.command->run(report);
     if (job().rank() == 0) report.print();
+    if (const std::string why = entry.command->failure(); !why.empty()) throw Error(why);
     job().finish();
     return 0;
   }

@@ -4,5 +4,8 @@ target_link_libraries(hopvec_cli_tests PRIVATE hopvec_io hopvec_test_support
                                                nlohmann_json::nlohmann_json GTest::gtest_main)
 target_compile_definitions(hopvec_cli_tests PRIVATE
                            HOPVEC_PROGRAM_FOLDER="$<TARGET_FILE_DIR:hopvec_cli>")
-add_dependencies(hopvec_cli_tests hopvec_cli)
+add_library(hopvec_idle_sgemm MODULE faults/idle_sgemm.cpp)
+set_source_files_properties(check.cpp PROPERTIES
+  COMPILE_DEFINITIONS HOPVEC_IDLE_SGEMM="$<TARGET_FILE:hopvec_idle_sgemm>")
+add_dependencies(hopvec_cli_tests hopvec_cli hopvec_idle_sgemm)
 hopvec_register_tests(hopvec_cli_tests cli)

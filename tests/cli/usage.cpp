@@ -20,7 +20,7 @@ class Usage : public Program {
 
 TEST_F(Usage, EachHelpFitsTwoScreensAndHasAnExample) {
   for (const std::string command : {"", "embed", "train", "evaluate", "neighbors", "plot", "walk",
-                                    "info", "generate", "methods"}) {
+                                    "info", "generate", "methods", "check"}) {
     const std::string help = succeed("hopvec " + command + " --help").out;
     EXPECT_NE(help.find("\n  hopvec " + command), std::string::npos) << help;
     EXPECT_LE(std::ranges::count(help, '\n'), 100) << help;

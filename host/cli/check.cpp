@@ -1,0 +1,125 @@
+#include "host/check/check.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "host/cli/command.hpp"
+#include "host/runtime/context_access.hpp"
+#include "host/runtime/plugin.hpp"
+#include "kernels/cuda/plugin.hpp"
+#include "kernels/reference/backend.hpp"
+
+namespace hopvec::cli {
+namespace {
+
+check::Opener opener_of(Device device) {
+  return [device](ContextOptions options) {
+    options.device = device;
+    return Context(options);
+  };
+}
+
+Context open_reference(const ContextOptions& options) {
+  return ContextAccess::wrap(std::make_shared<kernels::ReferenceBackend>(options));
+}
+
+void add_versions(Report& report, Device device) {
+  std::string module;
+  if (std::ifstream("/sys/module/nvidia/version") >> module) report.add("nvidia_driver", module);
+  if (device.kind != DeviceKind::Cuda) return;
+  int driver = 0;
+  int runtime = 0;
+  load_cuda_plugin<decltype(hopvec_cuda_versions)>("hopvec_cuda_versions")(driver, runtime);
+  const auto shown = [](int code) { return fmt::format("{}.{}", code / 1000, code % 1000 / 10); };
+  report.add("cuda_driver", shown(driver));
+  report.add("cuda_runtime", shown(runtime));
+}
+
+Report::Record record_of(const check::Result& result, bool json) {
+  const bool threw = !result.exception.empty();
+  if (json) {
+    Report::Record record{{"family", result.family},
+                          {"name", result.name},
+                          {"passed", result.passed()},
+                          {"error", result.error},
+                          {"limit", result.limit}};
+    if (threw) record.emplace_back("exception", result.exception);
+    return record;
+  }
+  const std::string outcome =
+      threw ? result.exception
+            : fmt::format("error {:<8.2g} limit {:g}", result.error, result.limit);
+  return {{"", fmt::format("{:<6} {:<13} {:<25} {}", result.passed() ? "ok" : "FAILED",
+                           result.family, result.name, outcome)}};
+}
+
+Report::Record record_of(const check::Rate& rate, bool json) {
+  if (json) return {{"name", rate.name}, {"unit", rate.unit}, {"per_second", rate.per_second}};
+  return {{"", fmt::format("{:<6} {:<39} {:.1f} M {}/s", "rate", rate.name, rate.per_second / 1e6,
+                           rate.unit)}};
+}
+
+template <typename Item>
+void add_list(Report& report, const char* key, const std::vector<Item>& items) {
+  std::vector<Report::Record> records;
+  records.reserve(items.size());
+  for (const Item& item : items) records.push_back(record_of(item, report.json()));
+  report.add_records(key, std::move(records));
+}
+
+class Check : public Command {
+ public:
+  Usage usage() override {
+    return {
+        "check",
+        "Test the kernels on this machine, and measure a few rates",
+        "Example:\n  hopvec check --device cuda",
+        {{"Running",
+          {text_flag("--device", "NAME", "auto (the default), cpu, cuda or cuda:N", device_)}}}};
+  }
+
+  void run(Report& report) override {
+    const DeviceChoice choice = choose_device(device_);
+    const check::Opener tested = opener_of(choice.device);
+    // The CPU back end would only agree with itself.
+    const check::Opener oracle =
+        choice.device.kind == DeviceKind::Cpu ? open_reference : opener_of({});
+    const std::string description = tested({}).description();
+    say(fmt::format("checking {}: {}", to_string(choice.device), description));
+    report.add("version", std::string(HOPVEC_VERSION));
+    report.add("device", to_string(choice.device));
+    report.add("description", description);
+    if (!choice.reason.empty()) report.add("no_gpu", choice.reason);
+    add_versions(report, choice.device);
+    report.add("compared_with", oracle({}).description());
+
+    std::vector<check::Result> results = check::compare_kernels(tested, oracle);
+    std::ranges::move(check::train_on_communities(tested), std::back_inserter(results));
+    const check::Rates rates = check::measure_rates(tested, check::RateSizes::of(choice.device));
+    if (!rates.result.passed()) results.push_back(rates.result);
+
+    const auto failures =
+        std::ssize(results) - std::ranges::count_if(results, &check::Result::passed);
+    if (failures > 0) failure_ = fmt::format("{} of {} checks failed", failures, results.size());
+    report.add("passed", failures == 0);
+    report.lap("seconds");
+    add_list(report, "results", results);
+    add_list(report, "rates", rates.measured);
+  }
+
+  [[nodiscard]] std::string failure() const override { return failure_; }
+
+ private:
+  std::string device_ = "auto";
+  std::string failure_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> check_command() {
+  return std::make_unique<Check>();
+}
+
+}  // namespace hopvec::cli
