@@ -11,10 +11,6 @@
 
 namespace hopvec::kernels::cuda {
 
-/// No thread merges more partial results than this. A hub with more is folded first: each pass
-/// leaves the result of kFanIn partials in the first of them.
-inline constexpr int kFanIn = 64;
-
 enum class Fold {
   Sum,
   Max,

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "host/graph/csr.hpp"
 #include "host/ops/aggregation_plan.hpp"
 #include "host/runtime/access.hpp"
 #include "tests/support/backend_test.hpp"
@@ -14,6 +15,7 @@
 #include "tests/support/features.hpp"
 #include "tests/support/graphs.hpp"
 #include "tests/support/matrices.hpp"
+#include "tests/support/sizes.hpp"
 
 namespace hopvec::test {
 namespace {
@@ -174,11 +176,33 @@ TEST_F(Aggregate, GivesTheSameBitsOnEveryRunAndAtAnyThreadCount) {
 }
 
 TEST_F(Aggregate, MatchesTheReferenceAtEveryWidth) {
-  const Csr csr = random_csr({.rows = 9, .cols = 13, .hub_rows = {70}, .weighted = true});
-  for (const int width :
-       {1, 2, 3, 4, 7, 8, 12, 16, 17, 24, 32, 48, 64, 80, 100, 128, 129, 264, 512}) {
-    expect_parity(reference, tested, csr, width, {.accumulate = width % 2 == 1});
+  const Csr csr = rows_of_lengths({0, 1, 5, chunk_length(tested) + 1}, 3);
+  for (const int width : widths_up_to(512)) {
+    expect_parity(reference, tested, csr, width, {.accumulate = width % 3 == 0});
     expect_parity(reference, tested, csr, width, {.reduce = Reduce::Max, .bf16 = true});
+    if (width % 32 == 0)
+      expect_parity(reference, tested, csr, width, {.layout = Layout::Unaligned});
+  }
+}
+
+TEST_F(Aggregate, MatchesTheReferenceAroundEachLengthOfRow) {
+  const Csr rows = rows_of_lengths(lengths_up_to(4 * chunk_length(tested)), 40);
+  for (const Csr& csr : {rows, transpose(rows.view())}) {
+    for (const Reduce reduce : {Reduce::Mean, Reduce::Max}) {
+      expect_parity(reference, tested, csr, 3, {reduce});
+      expect_parity(reference, tested, csr, 8, {reduce});
+    }
+  }
+}
+
+TEST_F(Aggregate, MatchesTheReferenceAroundEachNumberOfRows) {
+  for (const int rows : around_powers_of_two(2, 2048)) {
+    const Csr csr = random_csr({.rows = rows, .cols = 5, .most_entries = 2});
+    expect_parity(reference, tested, csr, rows < 64 ? 128 : 4, {});
+  }
+  const int hub = chunk_length(tested) + 1;
+  for (const int hubs : around({2, 4, 8})) {
+    expect_parity(reference, tested, rows_of_lengths(std::vector(hubs, hub), 5), 128, {});
   }
 }
 

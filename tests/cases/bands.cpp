@@ -1,4 +1,5 @@
 // Aggregation by bands of columns, which only a CPU does, and only past 12 MiB of features.
+#include <algorithm>
 #include <vector>
 
 #include "hopvec/ops/layer.hpp"
@@ -9,6 +10,7 @@
 #include "tests/support/features.hpp"
 #include "tests/support/graphs.hpp"
 #include "tests/support/matrices.hpp"
+#include "tests/support/sizes.hpp"
 
 namespace hopvec::test {
 namespace {
@@ -69,6 +71,52 @@ TEST_F(Bands, MatchTheReference) {
     EXPECT_TRUE(near(actual, run(reference), 1e-4)) << variant.width;
     Context three = tested_context({.threads = 3});
     EXPECT_EQ(run(three).values, actual.values);
+  }
+}
+
+/// Long rows, of which the first are around a chunk, over columns that are each read about three
+/// times.
+Csr long_rows(int rows, int cols) {
+  Csr csr{rows, cols};
+  for (int row = 0; row < rows; ++row) {
+    const int length = row < 3 ? kCpuChunkLength - 1 + row : 3 * cols / rows;
+    csr.offsets.push_back(csr.offsets.back() + length);
+  }
+  for (int entry = 0; entry < csr.offsets.back(); ++entry) csr.indices.push_back(entry % cols);
+  return csr;
+}
+
+TEST_F(Bands, MatchTheReferenceAroundEachSize) {
+  constexpr int kBand = kernels::kBandColumns;
+  constexpr int kSlice = kernels::kSliceWidth;
+  const std::vector<float> values = random_matrix(kCols, 2 * kSlice, 1).values;
+  const auto expect_parity = [&](int rows, int cols, int width) {
+    SCOPED_TRACE(::testing::Message() << rows << " x " << cols << " at width " << width);
+    const AggregationPlan plan(tested, long_rows(rows, cols).view(), {Reduce::Mean, false});
+    ASSERT_NE(bands_of(plan), nullptr);
+    EXPECT_EQ(bands_of(plan)->suit(width, sizeof(float)), width >= kSlice);
+    const auto run = [&](Context& context) {
+      GuardedMatrix out(context, random_matrix(rows, width, 2));
+      aggregate(context, plan, MatrixView<const float>{values.data(), cols, width, width},
+                out.view());
+      return out.read();
+    };
+    EXPECT_TRUE(near(run(tested), run(reference), 1e-5));
+  };
+  for (const int width : around({kSlice, kSlice + kSlice / 2})) expect_parity(100, kCols, width);
+  // Rows are dealt, and then taken by threads, 512 at a time.
+  for (const int step : {-1, 0, 1}) expect_parity(512 + step, kBand + step, 2 * kSlice + 1);
+}
+
+TEST_F(Bands, AreMadeOnlyBetweenTheLeastAndMostColumns) {
+  constexpr int kLeast = 8193;
+  constexpr int kMost = 16 * kernels::kBandColumns;
+  for (const int cols : around({kLeast, kMost})) {
+    Csr csr = long_rows(100, std::min<int>(cols, 40 * kLeast));
+    csr.cols = cols;
+    EXPECT_EQ(bands_of({tested, csr.view(), {.backward = false}}) != nullptr,
+              cols >= kLeast && cols <= kMost)
+        << cols;
   }
 }
 

@@ -8,6 +8,7 @@
 #include "tests/support/backend_test.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/matrices.hpp"
+#include "tests/support/sizes.hpp"
 
 namespace hopvec::test {
 namespace {
@@ -46,6 +47,20 @@ TEST_F(Characteristic, FollowsTheReference) {
       EXPECT_TRUE(near(sample(tested, x, 100, width, layout), expected, 1e-5)) << rows;
     }
   }
+}
+
+TEST_F(Characteristic, FollowsTheReferenceAroundEachSize) {
+  const auto expect_parity = [&](int rows, int cols, int width) {
+    HostMatrix<> x = spread_values(rows, cols);
+    x.values.back() = 0.01F;  // Most elements are too small to be missed.
+    EXPECT_TRUE(near(sample(tested, x, 100, width), sample(reference, x, 100, width), 1e-5))
+        << rows << " x " << cols << " to " << width;
+  };
+  // Chunks start, and then reach their limit and grow: at 16,384 rows on a CPU, and twice that on a
+  // GPU.
+  for (const int rows : around({64, 128, 512, 16384, 32768})) expect_parity(rows, 1, 2);
+  for (const int cols : around({4, 8, 16, 256})) expect_parity(3, cols, 2);
+  for (const int width : around({2, 256})) expect_parity(3, 1, width);
 }
 
 TEST_F(Characteristic, EveryTermOfTheSeriesCounts) {

@@ -1,9 +1,11 @@
 #include "hopvec/ops/cross_entropy.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "tests/support/backend_test.hpp"
 #include "tests/support/matrices.hpp"
+#include "tests/support/sizes.hpp"
 
 namespace hopvec::test {
 namespace {
@@ -80,6 +82,28 @@ TEST_F(CrossEntropy, MatchesTheReference) {
       EXPECT_TRUE(near(actual.gradient, expected.gradient, 1e-7));
     }
   }
+}
+
+TEST_F(CrossEntropy, MatchesTheReferenceAroundEachSize) {
+  const auto expect_parity = [&](bool softmax, int rows, int classes) {
+    SCOPED_TRACE(::testing::Message() << rows << " x " << classes);
+    Problem problem = random_problem(softmax, rows, classes);
+    problem.rows.resize(rows);
+    std::iota(problem.rows.begin(), problem.rows.end(), 0);
+    HostMatrix<> logits = random_matrix(rows, classes, 1);
+    // The last class ties with the label in the first row, and wins the last.
+    logits(0, 0) = logits(0, classes - 1) = logits(rows - 1, classes - 1) = 2;
+    if (softmax) problem.labels.back() = classes - 1;
+    const Scored actual = score(tested, problem, logits);
+    const Scored expected = score(reference, problem, logits);
+    EXPECT_TRUE(near(actual.totals, expected.totals, 1e-6));
+    EXPECT_TRUE(near(actual.gradient, expected.gradient, 1e-7));
+  };
+  for (const bool softmax : {true, false}) {
+    for (const int classes : around({32, 64})) expect_parity(softmax, 5, classes);
+    for (const int rows : around({8, 32})) expect_parity(softmax, rows, 32);
+  }
+  for (const int rows : around({4096})) expect_parity(false, rows, 1);  // A GPU's most warps.
 }
 
 TEST_F(CrossEntropy, GradientsMatchFiniteDifferences) {

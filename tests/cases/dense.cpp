@@ -4,12 +4,14 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <tuple>
 
 #include "kernels/cpu/sparse_gradient.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/matrices.hpp"
+#include "tests/support/sizes.hpp"
 
 namespace hopvec::test {
 namespace {
@@ -32,6 +34,25 @@ TEST_F(Dense, MatmulGivesAKnownProduct) {
       fails_with("inner dimensions", [&] { matmul(tested, a.view(), a.view(), out.view()); }));
 }
 
+/// The bits of `variant` are the options.
+void expect_product(Context& reference, Context& tested, int rows, int cols, int depth,
+                    int variant) {
+  const MatmulOptions how{(variant & 1) != 0, (variant & 2) != 0, (variant & 4) != 0};
+  const auto run = [&](Context& context) {
+    const Layout layout = kLayouts[variant % 3];
+    GuardedMatrix a(context,
+                    how.transpose_a ? random_matrix(depth, rows, 1) : random_matrix(rows, depth, 1),
+                    layout);
+    GuardedMatrix b(
+        context, how.transpose_b ? random_matrix(cols, depth, 2) : random_matrix(depth, cols, 2));
+    GuardedMatrix out(context, random_matrix(rows, cols, 3), layout);
+    matmul(context, a.view(), b.view(), out.view(), how);
+    return out.read();
+  };
+  EXPECT_TRUE(near(run(tested), run(reference), 1e-4))
+      << rows << " x " << cols << " x " << depth << ", variant " << variant;
+}
+
 TEST_F(Dense, MatmulMatchesTheReferenceAcrossTilesAndSlices) {
   for (const auto& [rows, cols, depth] : {std::tuple{5, 3, 7},
                                           {1030, 5, 3},
@@ -40,19 +61,49 @@ TEST_F(Dense, MatmulMatchesTheReferenceAcrossTilesAndSlices) {
                                           {19, 33, 17},
                                           {2, 17, 1300}}) {
     for (int variant = 0; variant < 8; ++variant) {
-      const MatmulOptions how{(variant & 1) != 0, (variant & 2) != 0, (variant & 4) != 0};
-      const auto run = [&, m = rows, n = cols, k = depth](Context& context) {
-        const Layout layout = kLayouts[variant % 3];
-        GuardedMatrix a(context, how.transpose_a ? random_matrix(k, m, 1) : random_matrix(m, k, 1),
-                        layout);
-        GuardedMatrix b(context, how.transpose_b ? random_matrix(n, k, 2) : random_matrix(k, n, 2));
-        GuardedMatrix out(context, random_matrix(m, n, 3), layout);
-        matmul(context, a.view(), b.view(), out.view(), how);
-        return out.read();
-      };
-      EXPECT_TRUE(near(run(tested), run(reference), 1e-4)) << rows << " " << variant;
+      expect_product(reference, tested, rows, cols, depth, variant);
     }
   }
+}
+
+TEST_F(Dense, MatmulMatchesTheReferenceAroundEachTileAndSlice) {
+  if (tested.device().kind != DeviceKind::Cpu) GTEST_SKIP() << "a GPU leaves tiles to cuBLAS";
+  constexpr int kSliceDepth = 640;
+  for (const int variant : {0, 7}) {
+    for (const int rows : around({8, 512})) expect_product(reference, tested, rows, 3, 2, variant);
+    for (const int cols : around({8, 16, 1024}))
+      expect_product(reference, tested, 2, cols, 17, variant);
+    for (const int depth : around({16, 2 * kSliceDepth})) {
+      expect_product(reference, tested, 2, 17, depth, variant);
+    }
+    // The most that a thin product transposes.
+    for (const int cols : around({4096 / 16}))
+      expect_product(reference, tested, 2, cols, 16, variant);
+  }
+  for (const int depth : around({64 * kSliceDepth}))
+    expect_product(reference, tested, 1, 1, depth, 0);
+}
+
+TEST_F(Dense, AWeightGradientBehindReluMatchesTheReferenceAroundEachTile) {
+  if (tested.device().kind != DeviceKind::Cpu) GTEST_SKIP() << "a GPU skips no zeros";
+  const HostMatrix<> x = random_matrix(577, 129, 1);
+  HostMatrix<> gradient = random_matrix(577, 257, 2);
+  for (float& value : gradient.values) value = std::max(value, 0.0F);
+  const auto expect_parity = [&](int rows, int inputs, int outputs) {
+    const auto run = [&](Context& context) {
+      GuardedMatrix out(context, random_matrix(inputs, outputs, 3));
+      weight_gradient(context, x.view().row_block(0, rows).col_block(0, inputs),
+                      gradient.view().row_block(0, rows).col_block(0, outputs), Activation::Relu,
+                      out.view());
+      return out.read();
+    };
+    EXPECT_TRUE(near(run(tested), run(reference), 1e-4))
+        << rows << " x " << inputs << " x " << outputs;
+  };
+  for (const int rows : around({512, 544, 576})) expect_parity(rows, 48, 16);
+  // A panel is 52 floats without vectors, 104 with AVX2 and 128 with AVX-512.
+  for (const int inputs : around({48, 52, 104, 128})) expect_parity(512, inputs, 16);
+  for (const int outputs : around({16, 256})) expect_parity(512, 48, outputs);
 }
 
 TEST_F(Dense, AWeightGradientBehindReluMatchesTheReference) {
@@ -132,11 +183,33 @@ TEST_F(Dense, EpilogueMatchesTheReference) {
   }
 }
 
-TEST_F(Dense, BiasGradientSumsManyRows) {
-  constexpr int kRows = 1100;
-  const HostMatrix<> ones{kRows, 32, std::vector<float>(kRows * 32, 1)};
-  EXPECT_EQ(activate_both_ways(tested, {}, ones, random_matrix(1, 32, 1), ones).bias_gradient,
-            std::vector<float>(32, kRows));
+TEST_F(Dense, EpilogueMatchesTheReferenceAroundEachSize) {
+  const auto expect_parity = [&](int rows, int cols) {
+    SCOPED_TRACE(::testing::Message() << rows << " x " << cols);
+    const auto run = [&](Context& context) {
+      return activate_both_ways(context, {Activation::Tanh, true}, random_matrix(rows, cols, 1),
+                                random_matrix(1, cols, 2), random_matrix(rows, cols, 3));
+    };
+    const Activated actual = run(tested);
+    const Activated expected = run(reference);
+    EXPECT_TRUE(near(actual.y, expected.y, 1e-5));
+    EXPECT_TRUE(near(actual.z_gradient, expected.z_gradient, 1e-5));
+    EXPECT_TRUE(near(actual.bias_gradient, expected.bias_gradient, 1e-5));
+  };
+  for (const int cols : around_powers_of_two(4, 128)) expect_parity(2, cols);
+  for (const int rows : around_powers_of_two(8, 64)) expect_parity(rows, 8);
+  for (const int rows : around({kCpuBlockWork / 512})) expect_parity(rows, 512);
+}
+
+TEST_F(Dense, BiasGradientSumsEveryRowAroundEachNumberOfChunks) {
+  // A GPU's chunks have 32 rows. They fill a warp, and then reach their limit and grow.
+  for (const int rows : around({32 * 32, 32 * 1024})) {
+    const Matrix<> ones(tested, HostMatrix<>{rows, 1, std::vector<float>(rows, 1)}.view());
+    Matrix<> z_gradient(tested, rows, 1);
+    Buffer<float> sum(tested, 1);
+    activate_backward(tested, {}, ones.view(), {}, ones.view(), z_gradient.view(), sum.view());
+    EXPECT_EQ(to_host(tested, sum.view())[0], rows);
+  }
 }
 
 TEST_F(Dense, EpilogueGradientsMatchFiniteDifferences) {
@@ -262,6 +335,34 @@ TEST_F(Dense, GatherTakesRowsAndZeroesThoseOutOfRange) {
   EXPECT_EQ(out.read().values, (std::vector<float>{5, 5, 0, 0, 1, 1, 0, 0}));
   gather_rows(tested, x.view(), rows.view(), out.view());
   EXPECT_EQ(out.read().values, (std::vector<float>{5, 6, 0, 0, 1, 2, 0, 0}));
+}
+
+TEST_F(Dense, ElementWiseOperationsMatchTheReferenceAroundEachSize) {
+  const auto expect_parity = [&](int rows, int cols) {
+    const HostMatrix<> values = random_matrix(rows, cols, 1);
+    std::vector<NodeId> reversed(rows);
+    std::iota(reversed.rbegin(), reversed.rend(), 0);
+    const auto run = [&](Context& context) {
+      GuardedMatrix x(context, values);
+      GuardedMatrix y(context, values, Layout::Padded);
+      Matrix<Bf16> halves(context, rows, cols);
+      fill_uniform(context, y.view(), 1, {1});
+      scaled_sum(context, 2, x.view(), 1, y.view(), y.view());
+      gather_rows(context, y.view(), Buffer<NodeId>(context, reversed).view(), x.view());
+      convert(context, x.view(), halves.view());
+      convert(context, halves.view(), y.view());
+      dropout(context, x.view(), x.view(), 0.25F, {2});
+      return std::pair{x.read().values, y.read().values};
+    };
+    EXPECT_TRUE(run(tested) == run(reference)) << rows << " x " << cols;
+  };
+  // Vectors, draws, and blocks of elements or of draws.
+  for (const int size : around_powers_of_two(2, kCpuBlockWork)) {
+    expect_parity(1, size);
+    if (size < 64) expect_parity(3, size);
+  }
+  for (const int cols : around({8, 16}, 4)) expect_parity(3, cols);
+  for (const int rows : around({kCpuBlockWork / 64})) expect_parity(rows, 64);
 }
 
 TEST_F(Dense, Bf16RoundsTiesToEven) {

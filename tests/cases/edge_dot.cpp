@@ -5,6 +5,7 @@
 #include "tests/support/errors.hpp"
 #include "tests/support/graphs.hpp"
 #include "tests/support/matrices.hpp"
+#include "tests/support/sizes.hpp"
 
 namespace hopvec::test {
 namespace {
@@ -35,14 +36,27 @@ TEST_F(EdgeDot, AcceptsEmptyShapes) {
 }
 
 TEST_F(EdgeDot, MatchesTheReferenceAtEveryWidth) {
-  const Csr csr = random_csr({.rows = 9, .cols = 13, .hub_rows = {70}});
-  for (const int width : {1, 3, 4, 7, 8, 16, 17, 32, 48, 64, 100, 128, 131, 264, 640}) {
+  const Csr csr = rows_of_lengths({0, 3, 4, 5, 9}, 13);
+  for (const int width : widths_up_to(512)) {
     const HostMatrix<> a = random_matrix(csr.rows, width, 1);
     const HostMatrix<> b = random_matrix(csr.cols, width, 2);
     for (const Layout layout : {Layout::Padded, Layout::Unaligned}) {
       EXPECT_TRUE(near(dots(tested, csr, a, b, layout), dots(reference, csr, a, b), 1e-5)) << width;
     }
   }
+}
+
+TEST_F(EdgeDot, MatchesTheReferenceAroundEachLengthAndNumberOfRows) {
+  const auto expect_parity = [&](const std::vector<int>& lengths, int width) {
+    const Csr csr = rows_of_lengths(lengths, 13);
+    const HostMatrix<> a = random_matrix(csr.rows, width, 1);
+    const HostMatrix<> b = random_matrix(csr.cols, width, 2);
+    EXPECT_TRUE(near(dots(tested, csr, a, b), dots(reference, csr, a, b), 1e-5))
+        << csr.rows << " rows at width " << width;
+  };
+  for (const int width : {4, 20}) expect_parity(lengths_up_to(2 * chunk_length(tested)), width);
+  for (const int rows : around_powers_of_two(8, 64)) expect_parity(std::vector(rows, 1), 4);
+  for (const int entries : around({8192})) expect_parity({entries}, 1);  // A CPU's run.
 }
 
 TEST_F(EdgeDot, MatchesTheReferenceOnAHub) {

@@ -4,11 +4,13 @@
 #include <utility>
 #include <vector>
 
+#include "kernels/cpu/layer_tile.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/features.hpp"
 #include "tests/support/graphs.hpp"
 #include "tests/support/matrices.hpp"
+#include "tests/support/sizes.hpp"
 
 namespace hopvec::test {
 namespace {
@@ -204,6 +206,71 @@ TEST_F(GnnLayer, MatchesTheReferenceAtWideShapes) {
                 random_problem(csr, Reduce::Mean, {136, 8, 80, Combine::Concat, epilogue}));
   expect_parity(reference, tested,
                 random_problem(csr, Reduce::Mean, {16, 0, 250, Combine::None, epilogue}));
+}
+
+void expect_fused_parity(Context& reference, Context& tested, const Csr& csr, Reduce reduce,
+                         LayerOptions options, double tolerance = 2e-4) {
+  options.backward = false;
+  const Problem problem = random_problem(csr, reduce, options);
+  EXPECT_TRUE(near(both_passes(tested, problem, LayerStrategy::Fused).y,
+                   both_passes(reference, problem, LayerStrategy::Fused).y, tolerance))
+      << csr.rows << " rows, from " << options.neighbor_width << " to " << options.out_width;
+}
+
+TEST_F(GnnLayer, FusesAroundEachWidth) {
+  const Csr csr = rows_of_lengths({0, 2, 9}, 7);
+  Context tf32 = tested_context({.precision = Precision::Tf32});
+  std::vector<int> widths = around({8, 16, 32, 48, 64, 128, 256});
+  widths.insert(widths.end(), {12, 20, 28, 36, 124, 132, 252});  // The aligned neighbours.
+  for (const int width : widths) {
+    const LayerOptions deep{width, 0, 4};
+    const LayerOptions wide{4, 0, width, Combine::Sum, {Activation::Identity, true}};
+    expect_fused_parity(reference, tested, csr, Reduce::Mean, deep);
+    if (width <= 256) expect_fused_parity(reference, tested, csr, Reduce::Mean, wide);
+  }
+  // Each product is off by 2^-10 of its size at worst.
+  for (const int width : around({16, 32})) {
+    expect_fused_parity(reference, tf32, csr, Reduce::Mean, {width, 0, 4, Combine::None}, 4e-3);
+  }
+  for (const int width : {15, 16, 17, 127, 128, 129, 255, 256}) {
+    expect_fused_parity(reference, tf32, csr, Reduce::Mean, {4, 0, width, Combine::None}, 4e-3);
+  }
+}
+
+TEST_F(GnnLayer, FusesAroundEachNumberOfRows) {
+  constexpr int kProductRows = kernels::cpu::kProductRows;
+  // A CPU's product, tile and task, and a GPU's band and tiles.
+  for (const int rows : around({kProductRows, 4 * kProductRows, 64 * kProductRows, 8, 32, 64})) {
+    const Csr csr = random_csr({.rows = rows, .cols = 9, .most_entries = 2});
+    expect_fused_parity(reference, tested, csr, Reduce::Mean, {4, 0, 4});
+    if (rows < 64) expect_fused_parity(reference, tested, csr, Reduce::Mean, {4, 0, 132});
+  }
+  for (const int hubs : around({64})) {  // They come first in a GPU's tiles.
+    std::vector lengths(hubs, chunk_length(tested) + 1);
+    lengths.push_back(3);
+    expect_fused_parity(reference, tested, rows_of_lengths(lengths, 9), Reduce::Mean, {4, 0, 4});
+  }
+}
+
+TEST_F(GnnLayer, FusesAroundEachLengthOfRow) {
+  const Csr csr = rows_of_lengths(lengths_up_to(2 * chunk_length(tested)), 40);
+  for (const Reduce reduce : {Reduce::Mean, Reduce::Max}) {
+    for (const int width : {3, 4})
+      expect_fused_parity(reference, tested, csr, reduce, {width, 0, 4});
+  }
+}
+
+TEST_F(GnnLayer, ChoosesFusionUpToTheMostWeights) {
+  const AggregationPlan plan(tested, csr_of(1, {{0}}).view(), {Reduce::Max});
+  Context tf32 = tested_context({.precision = Precision::Tf32});
+  const bool on_cpu = tested.device().kind == DeviceKind::Cpu;
+  for (const auto& [context, most_depth] :
+       {std::pair{&tested, on_cpu ? 1024 : 64}, {&tf32, on_cpu ? 1024 : 256}}) {
+    for (const int depth : around({most_depth})) {
+      EXPECT_EQ(Layer(*context, plan, {depth, 0, 128, Combine::None}).strategy(),
+                depth <= most_depth ? LayerStrategy::Fused : LayerStrategy::AggregateFirst);
+    }
+  }
 }
 
 TEST_F(GnnLayer, FusesManyTiles) {

@@ -1,10 +1,12 @@
 #include "hopvec/ops/optimizer.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "tests/support/backend_test.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/matrices.hpp"
+#include "tests/support/sizes.hpp"
 
 namespace hopvec::test {
 namespace {
@@ -45,6 +47,25 @@ TEST_F(Optimizers, MatchTheReference) {
                        descend(reference, options, start, gradients), 1e-5));
     }
   }
+}
+
+TEST_F(Optimizers, MatchTheReferenceAroundEachSize) {
+  const auto expect_parity = [&](int rows, int cols) {
+    std::vector<NodeId> listed(rows);
+    std::iota(listed.begin(), listed.end(), 0);
+    const auto run = [&](Context& context) {
+      Optimizer optimizer(context, rows, cols);
+      GuardedMatrix parameters(context, random_matrix(rows, cols, 1));
+      GuardedMatrix gradient(context, random_matrix(rows, cols, 2));
+      optimizer.update(context, parameters.view(), gradient.view(), {0});
+      optimizer.update_rows(context, parameters.view(), gradient.view(),
+                            Buffer<NodeId>(context, listed).view(), {1});
+      return parameters.read();
+    };
+    EXPECT_TRUE(near(run(tested), run(reference), 1e-5)) << rows << " x " << cols;
+  };
+  for (const int cols : around({8, 16, 32, 256, kCpuBlockWork})) expect_parity(1, cols);
+  for (const int rows : around({8})) expect_parity(rows, kCpuBlockWork / 8);
 }
 
 TEST_F(Optimizers, ListedRowsAreUpdatedOnceAStepAndOthersNever) {

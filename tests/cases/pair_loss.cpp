@@ -9,6 +9,7 @@
 #include "tests/support/backend_test.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/matrices.hpp"
+#include "tests/support/sizes.hpp"
 
 namespace hopvec::test {
 namespace {
@@ -178,6 +179,73 @@ TEST_F(PairLoss, MatchesTheReferenceAtAnyWidthAndLayout) {
 TEST_F(PairLoss, MatchesTheReferenceOnHubsAndManyNegatives) {
   expect_parity(random_problem({.pairs = 700, .negatives = 1, .nodes = 5}, {.scale = 0.1F}));
   expect_parity(random_problem({.pairs = 4, .negatives = 300, .nodes = 50}));
+}
+
+/// Every term counts.
+Problem whole_problem(int pairs, int width, int nodes = 12) {
+  Problem problem = random_problem({.pairs = 0, .negatives = 0, .width = width, .nodes = nodes});
+  problem.target_table = {};
+  for (int i = 0; i < pairs; ++i) {
+    problem.sources.push_back(i % nodes);
+    problem.targets.push_back(nodes - 1 - i % nodes);
+  }
+  return problem;
+}
+
+TEST_F(PairLoss, MatchesTheReferenceAroundEachWidth) {
+  for (const int width : widths_up_to(256)) {
+    SCOPED_TRACE(width);
+    Problem problem = whole_problem(3, width);
+    expect_parity(problem);
+    problem.layout = Layout::Unaligned;
+    if (width % 16 == 0) expect_parity(problem);
+  }
+}
+
+TEST_F(PairLoss, MatchesTheReferenceAroundEachNumberOfTerms) {
+  // A CPU has blocks of 256. Its second thread starts at the fourth, and three hold 24 at a time.
+  const bool on_cpu = tested.device().kind == DeviceKind::Cpu;
+  for (const int terms :
+       on_cpu ? around({4, 8, 16, 256, 3 * 256, 24 * 256}) : around({4, 32, 256, 32 * 32})) {
+    SCOPED_TRACE(terms);
+    expect_parity(whole_problem(terms, terms < 100 ? 128 : 4, 500));
+  }
+}
+
+TEST_F(PairLoss, MatchesTheReferenceWhereverARowsRunEnds) {
+  // A GPU sorts the gradients by row, and cuts them into chunks of 64.
+  for (const int first_run : around({64})) {
+    for (const int second_run : around({64, 128})) {
+      SCOPED_TRACE(::testing::Message() << first_run << " and " << second_run);
+      Problem problem = whole_problem(first_run + second_run, 4);
+      problem.target_gradient = false;
+      std::ranges::fill(problem.sources, 1);
+      std::fill_n(problem.sources.begin(), first_run, 0);
+      expect_parity(problem);
+    }
+  }
+}
+
+TEST_F(PairLoss, MatchesTheReferenceAroundEachNumberOfBitsInARow) {
+  for (const int nodes : around({16})) {
+    Problem problem = whole_problem(40, 4, nodes);
+    problem.targets[20] = kNoNode;  // It is sorted as one row past the last.
+    expect_parity(problem);
+  }
+}
+
+TEST_F(PairLoss, DISABLED_SlowCountsEveryTermAroundTheLargestBatch) {
+  Context context = tested_context({.deterministic = true});
+  for (const int terms : around({1 << 21})) {
+    // Each term adds 1 to the loss, and -2 to its source's gradient.
+    const Result result = run(context, {.sources = std::vector<NodeId>(terms),
+                                        .targets = std::vector<NodeId>(terms),
+                                        .source_table = {1, 1, {0}},
+                                        .target_table = {1, 1, {1}},
+                                        .options = {Decoder::Dot, Loss::Squared}});
+    EXPECT_EQ(result.loss, terms);
+    EXPECT_EQ(result.sources(0, 0), -2 * terms);
+  }
 }
 
 TEST_F(PairLoss, EachGradientIsOptional) {

@@ -10,6 +10,7 @@
 #include "tests/support/errors.hpp"
 #include "tests/support/graphs.hpp"
 #include "tests/support/matrices.hpp"
+#include "tests/support/sizes.hpp"
 
 namespace hopvec::test {
 namespace {
@@ -67,6 +68,30 @@ TEST_F(Samples, AreDistinctNeighboursAndTheSameOnEveryBackEnd) {
       EXPECT_LT(std::ranges::max(row), degree);
     }
   }
+}
+
+TEST_F(Samples, AreTheSameOnEveryBackEndAroundEachNumberOfNodes) {
+  const Csr csr = random_csr({.rows = 300, .cols = 300});
+  for (const int count : around({4, 8, 256})) {
+    EXPECT_EQ(neighbors_of(tested, csr, first_nodes(count), 4, {1}),
+              neighbors_of(reference, csr, first_nodes(count), 4, {1}));
+  }
+}
+
+TEST_F(Samples, ReduceAsOnTheReferenceAroundTheFanOutThatMakesHubs) {
+  const Csr csr = rows_of_lengths(around({64, kMostFanout}), 2000);
+  const HostMatrix<> x = random_matrix(csr.cols, 4, 1);
+  for (const int fanout : {63, 64, 65, kMostFanout - 1, kMostFanout}) {
+    const auto run = [&](Context& context) {
+      SampledBlock block(context, {context, csr.view(), {Reduce::Mean}}, {csr.rows, fanout, true});
+      block.sample(context, Buffer<NodeId>(context, first_nodes(csr.rows)).view(), {}, {1});
+      return aggregated(context, block.plan(), Matrix<>(context, x.view()).view());
+    };
+    EXPECT_TRUE(near(run(tested), run(reference), 1e-5)) << fanout;
+  }
+  EXPECT_TRUE(fails_with("fan-out must be", [&] {
+    SampledBlock(tested, {tested, csr.view()}, {1, kMostFanout + 1});
+  }));
 }
 
 TEST_F(Samples, ANodeOutOfRangeIsAbsentAndHasNoNeighbours) {

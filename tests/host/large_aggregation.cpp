@@ -1,11 +1,13 @@
 // The CPU prefetches and streams only past sizes that are too slow to emulate, so these cases are
 // not in the shared list.
+#include <numeric>
 #include <vector>
 
 #include "hopvec/ops/layer.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/graphs.hpp"
 #include "tests/support/matrices.hpp"
+#include "tests/support/sizes.hpp"
 
 namespace hopvec::test {
 namespace {
@@ -59,6 +61,26 @@ TEST(LargeAggregation, TheFusedLayerMatchesTheReference) {
     layer.forward(context, LayerInputs<>{x.view(), {}, weights.view()}, y.view());
     return to_host(context, y.view());
   });
+}
+
+TEST(LargeAggregation, CopiesEveryRowAroundEachSizeThatChangesTheLoop) {
+  Context cpu({.threads = 2});
+  const auto expect_copies = [&](int rows, int cols) {
+    Csr csr{rows, cols, std::vector<std::int64_t>(rows + 1)};
+    std::iota(csr.offsets.begin(), csr.offsets.end(), 0);
+    const HostMatrix<> x = random_matrix(cols, kWidth, 1);
+    std::vector<float> expected;
+    for (int row = 0; row < rows; ++row) {
+      csr.indices.push_back(row % cols);
+      expected.insert(expected.end(), &x(row % cols, 0), &x(row % cols, 0) + kWidth);
+    }
+    GuardedMatrix out(cpu, HostMatrix<>::zeros(rows, kWidth));
+    aggregate(cpu, {cpu, csr.view(), {.backward = false}}, x.view(), out.view());
+    EXPECT_TRUE(out.read().values == expected) << rows << " x " << cols;
+  };
+  // A second thread, a queue of rows, and streaming stores.
+  for (const int rows : around({8192, 16384, 131072})) expect_copies(rows, 100);
+  for (const int cols : around({2048})) expect_copies(3000, cols);  // Prefetching.
 }
 
 }  // namespace
