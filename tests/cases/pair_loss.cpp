@@ -228,8 +228,9 @@ TEST_F(PairLoss, MatchesTheReferenceWhereverARowsRunEnds) {
 
 TEST_F(PairLoss, MatchesTheReferenceAroundEachNumberOfBitsInARow) {
   for (const int nodes : around({16})) {
-    Problem problem = whole_problem(40, 4, nodes);
-    problem.targets[20] = kNoNode;  // It is sorted as one row past the last.
+    Problem problem = whole_problem(200, 4, nodes);
+    // A skipped pair is sorted as one row past the last.
+    for (int pair = 1; pair < 200; pair += 50) problem.targets[pair] = kNoNode;
     expect_parity(problem);
   }
 }
