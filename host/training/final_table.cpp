@@ -10,35 +10,36 @@
 namespace hopvec {
 namespace {
 
-void take_normalized(MatrixView<const float> packed, const FinalTable::Take& take,
+void take_normalized(MatrixView<const float> packed, const FinalTable::Take& take, int threads,
                      HostMatrix<>& room) {
   constexpr std::int64_t kBlockRows = 8192;
   for (std::int64_t first = 0; first < packed.rows; first += kBlockRows) {
     room.rows = std::min(kBlockRows, packed.rows - first);
     room.cols = packed.cols;
     room.values.assign(packed.row(first), packed.row(first + room.rows));
-    normalize_rows(room);
+    normalize_rows(room, threads);
     take(room.view());
   }
 }
 
 }  // namespace
 
-void FinalTable::normalize() {
+void FinalTable::normalize(int threads) {
   if (on_device_) {
-    on_device_->to_normalize = true;
+    on_device_->normalizing_threads = threads;
   } else {
-    normalize_rows(on_host_);
+    normalize_rows(on_host_, threads);
   }
 }
 
 void FinalTable::read(const Take& take) const {
   if (!on_device_) return take(on_host_.view());
+  const int threads = on_device_->normalizing_threads;
   HostMatrix<> room;
   const auto take_bytes = [&](MatrixView<const std::byte> bytes) {
     const MatrixView<const float> block{reinterpret_cast<const float*>(bytes.data), bytes.rows,
                                         cols(), cols()};
-    on_device_->to_normalize ? take_normalized(block, take, room) : take(block);
+    threads > 0 ? take_normalized(block, take, threads, room) : take(block);
   };
   backend_of(on_device_->context)
       .read_rows(detail::bytes_of<const std::byte>(on_device_->table.view()), take_bytes);
@@ -49,7 +50,7 @@ HostMatrix<> FinalTable::whole() && {
   HostMatrix<> table{rows(), cols()};
   resize_huge(table.values, table.rows * table.cols);
   copy(on_device_->context, on_device_->table.view(), table.view());
-  if (on_device_->to_normalize) normalize_rows(table);
+  if (const int threads = on_device_->normalizing_threads) normalize_rows(table, threads);
   on_device_.reset();
   return table;
 }

@@ -26,7 +26,7 @@ class FinalTable {
   }
 
   /// Scales each row to unit length.
-  void normalize();
+  void normalize(int threads);
 
   /// Gives `take` all the rows in order, as Backend::read_rows does.
   void read(const Take& take) const;
@@ -37,7 +37,7 @@ class FinalTable {
   struct OnDevice {
     Context context;
     Matrix<> table;
-    bool to_normalize = false;
+    int normalizing_threads = 0;  ///< None if the rows keep their lengths.
   };
 
   HostMatrix<> on_host_;

@@ -199,7 +199,7 @@ HostMatrix<> Trainer::finish() && {
 FinalTable TrainerAccess::finish(Trainer trainer) {
   const std::unique_ptr<Trainer::State> state = std::move(trainer.state_);
   FinalTable table = state->training->last_embeddings();
-  if (state->unit_rows) table.normalize();
+  if (state->unit_rows) table.normalize(host_threads(state->context));
   return table;
 }
 
