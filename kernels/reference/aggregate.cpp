@@ -1,5 +1,7 @@
 #include "kernels/common/aggregate.hpp"
 
+#include <vector>
+
 #include "kernels/reference/backend.hpp"
 
 namespace hopvec::kernels {
@@ -13,36 +15,43 @@ void write(float& target, double value, bool accumulate) {
   target = static_cast<float>(accumulate ? target + value : value);
 }
 
+/// Entry by entry: going down each column in turn would miss the cache on every term of a hub.
 template <typename T>
-void aggregate_element(const AggregateArgs& args, MatrixView<const T> x, std::int64_t row,
-                       std::int64_t col) {
+void aggregate_row(const AggregateArgs& args, MatrixView<const T> x, std::int64_t row) {
   const CsrView& csr = args.rows.csr;
   const std::int64_t first = csr.offsets[row];
   const std::int64_t length = csr.offsets[row + 1] - first;
-  double result = 0;
-  std::int32_t position = kNoPosition;
+  const std::int64_t width = args.out.cols;
+  const bool sums = args.reduction != Reduction::Max;
+  std::vector<double> results(width);
+  std::vector<std::int32_t> positions(width, kNoPosition);
   for (std::int32_t i = 0; i < length; ++i) {
-    const double term = weight_of(csr, first + i) * to_float(x.row(csr.indices[first + i])[col]);
-    if (args.reduction != Reduction::Max) {
-      result += term;
-    } else if (i == 0 || beats(static_cast<float>(term), static_cast<float>(result))) {
-      // Compared as floats, so that products tie here exactly when they do on other back ends.
-      result = term;
-      position = i;
+    const double weight = weight_of(csr, first + i);
+    const T* neighbor = x.row(csr.indices[first + i]);
+    for (std::int64_t col = 0; col < width; ++col) {
+      const double term = weight * to_float(neighbor[col]);
+      if (sums) {
+        results[col] += term;
+      } else if (i == 0 || beats(static_cast<float>(term), static_cast<float>(results[col]))) {
+        // Compared as floats, so that products tie here exactly when they do on other back ends.
+        results[col] = term;
+        positions[col] = i;
+      }
     }
   }
-  if (args.reduction == Reduction::Mean && length > 0) result /= static_cast<double>(length);
-  write(args.out.row(row)[col], result, args.accumulate);
-  if (!args.argmax.empty()) args.argmax.row(row)[col] = position;
+  const bool divides = args.reduction == Reduction::Mean && length > 0;
+  for (std::int64_t col = 0; col < width; ++col) {
+    if (divides) results[col] /= static_cast<double>(length);
+    write(args.out.row(row)[col], results[col], args.accumulate);
+    if (!args.argmax.empty()) args.argmax.row(row)[col] = positions[col];
+  }
 }
 
 }  // namespace
 
 void ReferenceBackend::aggregate(const AggregateArgs& args) {
   for (std::int64_t row = 0; row < args.out.rows; ++row) {
-    for (std::int64_t col = 0; col < args.out.cols; ++col) {
-      std::visit([&](auto x) { aggregate_element(args, x, row, col); }, args.x);
-    }
+    std::visit([&](auto x) { aggregate_row(args, x, row); }, args.x);
   }
 }
 
