@@ -1,9 +1,13 @@
 #include "hopvec/ops/aggregate.hpp"
 
+#include <algorithm>
+#include <numeric>
+
 #include "bench/cases/case.hpp"
 #include "bench/cases/check.hpp"
 #include "hopvec/ops/dense.hpp"
 #include "host/graph/csr.hpp"
+#include "host/ops/dense.hpp"
 
 namespace hopvec::bench {
 namespace {
@@ -55,7 +59,7 @@ class AggregateCase final : public ExactCase {
   }
 
   void check_baseline(const Run& baseline) override {
-    randomize(context_, out_.view());
+    spoil(context_, out_.view());
     baseline();
     require_close("the aggregate", fetch(context_, out_.view(), sampled_rows_), expected_,
                   kFp32Tolerance);
@@ -63,10 +67,10 @@ class AggregateCase final : public ExactCase {
 
   std::vector<Baseline> baselines() override {
     if (pass_ == Pass::Max) return {};
-    SparseProduct product{graph_, std::as_const(x_).view(), out_.view()};
+    SparseProduct product{std::as_const(x_).view(), out_.view()};
     if (pass_ == Pass::Bf16Sum) product.x = std::as_const(x_bf16_).view();
     std::vector<Baseline> all;
-    for (const auto& algorithm : platform_.sparse_products()) {
+    for (const auto& algorithm : platform_.sparse_products(graph_)) {
       all.push_back({algorithm.name, [=, this] { return algorithm.prepare(context_, product); }});
     }
     return all;
@@ -81,14 +85,48 @@ class AggregateCase final : public ExactCase {
   }
 
  private:
+  /// A block of entries at a time. The rows that a hub reads can take gigabytes, and faulting in
+  /// that much of the host's memory would take longer than all the timed runs.
   void solve_sample() {
+    constexpr std::int64_t kBlockEntries = 4096;
     const RowSample sample = sample_rows(graph_);
-    Context reference = reference_context();
-    const Reduce reduce = pass_ == Pass::Max ? Reduce::Max : Reduce::Sum;
-    const AggregationPlan plan(reference, sample.matrix.view(), {reduce, false});
     sampled_rows_ = sample.rows;
-    expected_ = HostMatrix<>::zeros(plan.rows(), x_.cols());
-    aggregate(reference, plan, fetch(context_, x_.view(), sample.columns).view(), expected_.view());
+    expected_ = HostMatrix<>::zeros(sample.matrix.rows, x_.cols());
+    std::vector<NodeId> nodes = sample.matrix.indices;
+    for (NodeId& node : nodes) node = sample.columns[node];
+    const Buffer<NodeId> wanted(context_, nodes);
+    Matrix<> gathered(context_, kBlockEntries, x_.cols());
+    auto fetched = HostMatrix<>::zeros(kBlockEntries, x_.cols());
+    for (std::int64_t first = 0; first < wanted.size(); first += kBlockEntries) {
+      const std::int64_t count = std::min(kBlockEntries, wanted.size() - first);
+      const auto on_device = gathered.view().row_block(0, count);
+      const auto on_host = fetched.view().row_block(0, count);
+      gather_rows(context_, x_.view(), wanted.view().subspan(first, count), on_device);
+      copy(context_, on_device, on_host);
+      expect_entries(sample.matrix, first, on_host);
+    }
+  }
+
+  /// Folds into the expected rows the entries from `first` on, which read the rows of `x` in turn.
+  void expect_entries(const Csr& sample, std::int64_t first, MatrixView<const float> x) {
+    Csr block{sample.rows, x.rows, sample.offsets, std::vector<NodeId>(x.rows)};
+    for (auto& offset : block.offsets) offset = std::clamp<std::int64_t>(offset - first, 0, x.rows);
+    std::iota(block.indices.begin(), block.indices.end(), 0);
+    CsrView rows = block.view();
+    if (!sample.weights.empty()) rows.weights = &sample.weights[first];
+
+    const Reduce reduce = pass_ == Pass::Max ? Reduce::Max : Reduce::Sum;
+    Context reference = reference_context();
+    auto part = HostMatrix<>::zeros(rows.rows, x.cols);
+    aggregate(reference, AggregationPlan(reference, rows, {reduce, false}), x, part.view());
+    for (std::int64_t row = 0; row < rows.rows; ++row) {
+      if (row_length(rows, row) == 0) continue;
+      const bool has_maximum = reduce == Reduce::Max && sample.offsets[row] < first;
+      for (std::int64_t col = 0; col < x.cols; ++col) {
+        float& value = expected_(row, col);
+        value = has_maximum ? std::max(value, part(row, col)) : value + part(row, col);
+      }
+    }
   }
 
   Pass pass_;

@@ -26,11 +26,27 @@ Matrix<> random_matrix(Context& context, std::int64_t rows, std::int64_t cols, f
   return matrix;
 }
 
-HostMatrix<> fetch(Context& context, MatrixView<const float> from, std::span<const NodeId> rows) {
+void spoil(Context& context, MatrixView<float> output) {
+  constexpr std::int64_t kRandomRows = 1024;  // Copying is far cheaper than drawing, on a CPU.
+  randomize(context, output.row_block(0, std::min(kRandomRows, output.rows)));
+  for (std::int64_t done = kRandomRows; done < output.rows; done *= 2) {
+    const std::int64_t rows = std::min(done, output.rows - done);
+    copy(context, output.row_block(0, rows), output.row_block(done, rows));
+  }
+}
+
+void fetch(Context& context, MatrixView<const float> from, std::span<const NodeId> rows,
+           MatrixView<float> to) {
   const Buffer<NodeId> wanted(context, rows);
   Matrix<> gathered(context, wanted.size(), from.cols);
   gather_rows(context, from, wanted.view(), gathered.view());
-  return to_host(context, gathered.view());
+  copy(context, gathered.view(), to);
+}
+
+HostMatrix<> fetch(Context& context, MatrixView<const float> from, std::span<const NodeId> rows) {
+  auto host = HostMatrix<>::zeros(std::ssize(rows), from.cols);
+  fetch(context, from, rows, host.view());
+  return host;
 }
 
 std::vector<NodeId> spread(std::int64_t count, std::int64_t most) {
@@ -43,15 +59,17 @@ std::vector<NodeId> spread(std::int64_t count, std::int64_t most) {
 }
 
 NodeId Renumbering::operator()(NodeId node) {
-  const auto [place, added] = numbers_.try_emplace(node, static_cast<NodeId>(nodes_.size()));
-  if (added) nodes_.push_back(node);
-  return place->second;
+  if (numbers_[node] == kNoNode) {
+    numbers_[node] = static_cast<NodeId>(nodes_.size());
+    nodes_.push_back(node);
+  }
+  return numbers_[node];
 }
 
 RowSample sample_rows(CsrView matrix) {
   constexpr std::int64_t kSmallEntries = 20'000;
   constexpr std::int64_t kSampledRows = 256;
-  Renumbering number;
+  Renumbering number(matrix.cols);
   NodeId longest = 0;
   for (NodeId row = 0; row < matrix.rows; ++row) {
     if (row_length(matrix, row) > row_length(matrix, longest)) longest = row;

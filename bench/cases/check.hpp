@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "hopvec/buffer.hpp"
@@ -18,8 +17,12 @@ Context reference_context();
 /// Fills `target` with values uniform in [-bound, bound), different on every call.
 void randomize(Context& context, MatrixView<float> target, float bound = 1);
 Matrix<> random_matrix(Context& context, std::int64_t rows, std::int64_t cols, float bound = 1);
+/// Overwrites an output, so that a run cannot pass on what an earlier one left.
+void spoil(Context& context, MatrixView<float> output);
 
 /// Some rows of a matrix on the device.
+void fetch(Context& context, MatrixView<const float> from, std::span<const NodeId> rows,
+           MatrixView<float> to);
 HostMatrix<> fetch(Context& context, MatrixView<const float> from, std::span<const NodeId> rows);
 
 /// Up to `most` of the numbers below `count`, spread evenly from the first to the last.
@@ -28,11 +31,13 @@ std::vector<NodeId> spread(std::int64_t count, std::int64_t most);
 /// Numbers nodes from 0 in the order that they are met.
 class Renumbering {
  public:
+  explicit Renumbering(std::int64_t nodes) : numbers_(nodes, kNoNode) {}
+
   NodeId operator()(NodeId node);
   [[nodiscard]] const std::vector<NodeId>& nodes() const { return nodes_; }
 
  private:
-  std::unordered_map<NodeId, NodeId> numbers_;
+  std::vector<NodeId> numbers_;
   std::vector<NodeId> nodes_;
 };
 

@@ -83,7 +83,7 @@ class LayerCase final : public Case {
   }
 
   void check_baseline(const Run& baseline) override {
-    randomize(context_, ours_.y.view());
+    spoil(context_, ours_.y.view());
     baseline();
     compare("the layer's output", fetch(context_, ours_.y.view(), sample_.rows), expected_.y);
   }
@@ -99,11 +99,11 @@ class LayerCase final : public Case {
     CsrView mean = graph_;
     mean.weights = mean_weights_.data();
     std::vector<Baseline> all;
-    for (const auto& product : platform_.sparse_products()) {
-      all.push_back({product.name + ", GEMM, epilogue",
-                     [=, this] { return aggregate_first(product, mean); }});
-      all.push_back({"GEMM, " + product.name + ", epilogue",
-                     [=, this] { return transform_first(product, mean); }});
+    for (const auto& product : platform_.sparse_products(mean)) {
+      all.push_back(
+          {product.name + ", GEMM, epilogue", [=, this] { return aggregate_first(product); }});
+      all.push_back(
+          {"GEMM, " + product.name + ", epilogue", [=, this] { return transform_first(product); }});
     }
     return all;
   }
@@ -158,10 +158,11 @@ class LayerCase final : public Case {
   }
 
   void solve_sample() {
-    expected_ = {{reference_, fetch(context_, ours_.x.view(), sample_.columns).view()},
+    expected_ = {{reference_, std::ssize(sample_.columns), shape_.in},
                  {reference_, to_host(context_, ours_.weights.view()).view()},
                  {reference_, to_host(context_, ours_.bias.view()).view()},
                  {reference_, std::ssize(sample_.rows), shape_.out}};
+    fetch(context_, ours_.x.view(), sample_.columns, expected_.x.view());
     reference_layer_.forward(reference_, expected_.inputs(), expected_.y.view());
   }
 
@@ -179,7 +180,7 @@ class LayerCase final : public Case {
     expected_.backward(reference_, reference_layer_);
 
     for (Matrix<>* gradient : {&ours_.x_gradient, &ours_.weights_gradient, &ours_.bias_gradient}) {
-      randomize(context_, gradient->view());
+      spoil(context_, gradient->view());
     }
     ours_.backward(context_, layer_);
     compare("the input's gradient", fetch(context_, ours_.x_gradient.view(), sample_.columns),
@@ -195,12 +196,12 @@ class LayerCase final : public Case {
   }
 
   /// One GEMM. x is already in the left half of its input, as an earlier layer could leave it.
-  Run aggregate_first(const Algorithm<SparseProduct>& product, CsrView mean) {
+  Run aggregate_first(const Algorithm<SparseProduct>& product) {
     const auto joined = std::make_shared<Matrix<>>(context_, graph_.rows, 2 * shape_.in);
     const LayerInputs<float> inputs = ours_.inputs();
     copy(context_, inputs.self, joined->view().col_block(0, shape_.in));
     const Run multiply = product.prepare(
-        context_, {mean, inputs.neighbors, joined->view().col_block(shape_.in, shape_.in)});
+        context_, {inputs.neighbors, joined->view().col_block(shape_.in, shape_.in)});
     return [=, this] {
       multiply();
       matmul(context_, joined->view(), inputs.weights, ours_.y.view());
@@ -208,11 +209,11 @@ class LayerCase final : public Case {
     };
   }
 
-  Run transform_first(const Algorithm<SparseProduct>& product, CsrView mean) {
+  Run transform_first(const Algorithm<SparseProduct>& product) {
     const auto messages = std::make_shared<Matrix<>>(context_, graph_.rows, shape_.out);
     const LayerInputs<float> inputs = ours_.inputs();
     const Run multiply =
-        product.prepare(context_, {mean, std::as_const(*messages).view(), ours_.y.view(), true});
+        product.prepare(context_, {std::as_const(*messages).view(), ours_.y.view(), true});
     return [=, this] {
       matmul(context_, inputs.self, inputs.weights.row_block(0, shape_.in), ours_.y.view());
       matmul(context_, inputs.neighbors, inputs.weights.row_block(shape_.in, shape_.in),

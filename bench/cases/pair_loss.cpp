@@ -51,13 +51,16 @@ HostPairs first_entries(CsrView graph, std::int64_t most) {
   return pairs;
 }
 
-/// The pairs that name a chosen node, with each node passed through `rename`.
+enum class Role { Any, Target };  // A negative is a target too.
+
+/// The pairs that name a chosen node in that role, with each node passed through `rename`.
 template <typename Rename>
-HostPairs pairs_naming(const HostPairs& all, const std::vector<bool>& chosen, Rename&& rename) {
+HostPairs pairs_naming(const HostPairs& all, const std::vector<bool>& chosen, Role role,
+                       Rename&& rename) {
   HostPairs some;
   for (std::size_t pair = 0; pair < all.sources.size(); ++pair) {
     const auto negatives = std::span(all.negatives).subspan(pair * kNegatives, kNegatives);
-    if (chosen[all.sources[pair]] || chosen[all.targets[pair]] ||
+    if ((role == Role::Any && chosen[all.sources[pair]]) || chosen[all.targets[pair]] ||
         std::ranges::any_of(negatives, [&](NodeId node) { return chosen[node]; })) {
       some.sources.push_back(rename(all.sources[pair]));
       some.targets.push_back(rename(all.targets[pair]));
@@ -86,7 +89,7 @@ class PairLossCase final : public Case {
 
   /// The gradients of some nodes depend only on the pairs that name them.
   void check() override {
-    Renumbering number;
+    Renumbering number(graph_.rows);
     std::vector<bool> chosen(graph_.rows);
     for (const NodeId pair : spread(pairs_.sources.size(), kSampledPairs)) {
       for (const NodeId node : {host_pairs_.sources[pair], host_pairs_.targets[pair]}) {
@@ -97,17 +100,21 @@ class PairLossCase final : public Case {
     const std::vector<NodeId> rows = number.nodes();
 
     Context reference = reference_context();
-    const DevicePairs some(reference, pairs_naming(host_pairs_, chosen, number));
-    auto source_gradients = HostMatrix<>::zeros(std::ssize(number.nodes()), sources_.cols());
+    const DevicePairs some(reference, pairs_naming(host_pairs_, chosen, Role::Any, number));
+    const DevicePairs aimed(reference, pairs_naming(host_pairs_, chosen, Role::Target, number));
+    const HostMatrix<> sources = fetch(context_, sources_.view(), number.nodes());
+    const HostMatrix<> targets = fetch(context_, targets_.view(), number.nodes());
+    auto source_gradients = HostMatrix<>::zeros(sources.rows, sources.cols);
     auto target_gradients = source_gradients;
     double loss = 0;
-    pair_loss(reference, some.view(),
-              {fetch(context_, sources_.view(), number.nodes()).view(),
-               fetch(context_, targets_.view(), number.nodes()).view()},
-              {source_gradients.view(), target_gradients.view()}, {&loss, 1});
+    // One table at a time, or a hub's pairs would have the reference sum a million unchecked rows.
+    pair_loss(reference, some.view(), {sources.view(), targets.view()},
+              {source_gradients.view(), {}}, {&loss, 1});
+    pair_loss(reference, aimed.view(), {sources.view(), targets.view()},
+              {{}, target_gradients.view()}, {});
     source_gradients.rows = target_gradients.rows = std::ssize(rows);
 
-    check_loss(pairs_naming(host_pairs_, chosen, std::identity{}), loss);
+    check_loss(pairs_naming(host_pairs_, chosen, Role::Any, std::identity{}), loss);
     zero(context_, source_gradients_.view());
     zero(context_, target_gradients_.view());
     run();

@@ -36,12 +36,44 @@ double full_walks(CsrView graph, std::int64_t walks) {
   return static_cast<double>(walks * connected) / static_cast<double>(graph.rows);
 }
 
+/// The graph with only the rows that these walks visit. A step reads no other, so the reference
+/// makes the same walks here, without planning a graph of millions of rows.
+Csr visited_rows(CsrView graph, const HostMatrix<NodeId>& walks) {
+  std::vector<bool> visited(graph.rows);
+  for (const NodeId node : walks.values) {
+    require(node >= kNoNode && node < graph.rows, "a walk holds {}, which is no node", node);
+    if (node != kNoNode) visited[node] = true;
+  }
+  Csr part{graph.rows, graph.cols};
+  for (std::int64_t row = 0; row < graph.rows; ++row) {
+    if (visited[row]) {
+      part.indices.insert(part.indices.end(), graph.indices + graph.offsets[row],
+                          graph.indices + graph.offsets[row + 1]);
+    }
+    part.offsets.push_back(std::ssize(part.indices));
+  }
+  return part;
+}
+
+/// A graph's copy on a context's device.
+struct DeviceGraph {
+  DeviceGraph(Context& context, CsrView host)
+      : offsets(context, std::span(host.offsets, host.rows + 1)),
+        indices(context, std::span(host.indices, host.entries)),
+        view{host.rows,      host.cols, host.entries,    offsets.data(),
+             indices.data(), nullptr,   context.device()} {}
+
+  Buffer<std::int64_t> offsets;
+  Buffer<NodeId> indices;
+  CsrView view;
+};
+
 class WalkCase final : public Case {
  public:
   WalkCase(const Setting& setting, WalkBias bias)
       : Case(setting),
         bias_(bias),
-        plan_(timed_plan<WalkPlan>(graph_, bias)),
+        plan_(plan_on_device()),
         walks_(context_, batch_size(setting, {1 << 19, 1 << 22}), kWalkLength),
         sampled_(spread(walks_.rows(), kSampledWalks)) {}
 
@@ -49,16 +81,18 @@ class WalkCase final : public Case {
 
   void check() override {
     const HostMatrix<NodeId> walks = sample([this] { run(); });
+    Context reference = reference_context();
+    const WalkPlan plan(reference, visited_rows(graph_, walks).view(), bias_);
     auto expected = HostMatrix<NodeId>::zeros(1, kWalkLength);
     for (std::int64_t row = 0; row < walks.rows; ++row) {
-      random_walks(reference_, reference_plan_, expected.view(), {.first_walk = sampled_[row]});
+      random_walks(reference, plan, expected.view(), {.first_walk = sampled_[row]});
       require(std::ranges::equal(expected.values, std::span(&walks(row, 0), kWalkLength)),
               "walk {} differs from the reference", sampled_[row]);
     }
   }
 
   /// The baseline draws other numbers, so its walks need only follow edges, and turn back as often
-  /// as the reference's do from the same starts.
+  /// as hopvec's checked ones do from the same starts.
   void check_baseline(const Run& baseline) override {
     const HostMatrix<NodeId> walks = sample(baseline);
     std::vector<NodeId> starts;
@@ -72,23 +106,20 @@ class WalkCase final : public Case {
                 "a walk leaves the graph's edges");
       }
     }
-    auto expected = HostMatrix<NodeId>::zeros(walks.rows, kWalkLength);
-    random_walks(reference_, reference_plan_, expected.view(),
-                 {.starts = {starts.data(), walks.rows}});
+    const Buffer<NodeId> device_starts(context_, starts);
+    const auto ours = walks_.view().row_block(0, walks.rows);
+    random_walks(context_, plan_, ours, {.starts = device_starts.view()});
+    const HostMatrix<NodeId> expected = to_host(context_, ours);
     const double gap = std::abs(return_share(walks) - return_share(expected));
     require(gap <= 1 / std::sqrt(walks.rows), "the share of returning steps is off by {:.3f}", gap);
   }
 
   std::vector<Baseline> baselines() override {
     return {{"plain walk", [this]() -> Run {
-               offsets_ = {context_, std::span(graph_.offsets, graph_.rows + 1)};
-               indices_ = {context_, std::span(graph_.indices, graph_.entries)};
-               const PlainWalkArgs args{
-                   {graph_.rows, graph_.cols, graph_.entries, offsets_.data(), indices_.data()},
-                   walks_.view(),
-                   static_cast<float>(1 / bias_.p),
-                   static_cast<float>(1 / bias_.q)};
-               return [this, args] { platform_.plain_walks(args); };
+               const auto graph = std::make_shared<DeviceGraph>(context_, graph_);
+               const PlainWalkArgs args{graph->view, walks_.view(), static_cast<float>(1 / bias_.p),
+                                        static_cast<float>(1 / bias_.q)};
+               return [this, graph, args] { platform_.plain_walks(args); };
              }}};
   }
 
@@ -103,6 +134,14 @@ class WalkCase final : public Case {
 
  private:
   static constexpr std::int64_t kSampledWalks = 512;
+
+  /// On a GPU the time leaves out the graph's upload, and the loading of the planning kernels.
+  WalkPlan plan_on_device() {
+    if (context_.device().kind == DeviceKind::Cpu) return timed_plan<WalkPlan>(graph_, bias_);
+    const DeviceGraph graph(context_, graph_);
+    { const WalkPlan warm_up(context_, graph.view, bias_); }
+    return timed_plan<WalkPlan>(graph.view, bias_);
+  }
 
   HostMatrix<NodeId> sample(const Run& walk) {
     zero(context_, walks_.view());
@@ -128,10 +167,6 @@ class WalkCase final : public Case {
   WalkPlan plan_;
   Matrix<NodeId> walks_;
   std::vector<NodeId> sampled_;
-  Buffer<std::int64_t> offsets_;
-  Buffer<NodeId> indices_;
-  Context reference_ = reference_context();
-  WalkPlan reference_plan_{reference_, graph_, bias_};
 };
 
 std::vector<float> noise_weights(CsrView graph) {

@@ -80,6 +80,7 @@ class Runner {
 
  private:
   void prepare(const Recipe& recipe, const std::string& graph) {
+    const Stopwatch watch;
     name_.clear();
     case_.reset();
     if (ceilings_.flops == 0) ceilings_ = measure_ceilings(bench_);
@@ -92,6 +93,7 @@ class Runner {
     }
     case_->refresh();
     case_->run();
+    setup_seconds_ = watch.seconds();
   }
 
   void time_baseline(const Baseline& baseline) {
@@ -118,6 +120,7 @@ class Runner {
     state.counters["GB/s"] = work.bytes / seconds / 1e9;
     state.counters["ceiling%"] = 100 * floor / seconds;
     state.counters["plan_ms"] = case_->plan_seconds() * 1e3;
+    state.counters["setup_s"] = setup_seconds_;
     state.counters["held_MB"] = static_cast<double>(held_bytes_) / 1e6;
     if (work.gathered_bytes > 0)
       state.counters["gather_GB/s"] = work.gathered_bytes / seconds / 1e9;
@@ -131,6 +134,7 @@ class Runner {
   std::string name_;
   std::unique_ptr<Case> case_;
   std::size_t held_bytes_ = 0;
+  double setup_seconds_ = 0;
   Timing baseline_;
   std::map<std::string, std::map<std::string, double>> ratios_;
   std::vector<std::string> failures_;

@@ -15,8 +15,7 @@ namespace {
 constexpr int kRowsPerTask = 64;
 
 template <typename T>
-void multiply(const SparseProduct& product, MatrixView<const T> x, int threads) {
-  const CsrView matrix = product.matrix;
+void multiply(CsrView matrix, const SparseProduct& product, MatrixView<const T> x, int threads) {
 #pragma omp parallel for num_threads(threads) schedule(dynamic, kRowsPerTask)
   for (std::int64_t row = 0; row < matrix.rows; ++row) {
     float* out = product.out.row(row);
@@ -72,10 +71,10 @@ class CpuPlatform final : public Platform {
     }
   }
 
-  std::vector<Algorithm<SparseProduct>> sparse_products() override {
-    return {{"plain loop", [this](Context&, const SparseProduct& product) -> Run {
-               return [this, product] {
-                 std::visit([&](auto x) { multiply(product, x, threads_); }, product.x);
+  std::vector<Algorithm<SparseProduct>> sparse_products(CsrView matrix) override {
+    return {{"plain loop", [=, this](Context&, const SparseProduct& product) -> Run {
+               return [=, this] {
+                 std::visit([&](auto x) { multiply(matrix, product, x, threads_); }, product.x);
                };
              }}};
   }

@@ -56,8 +56,8 @@ class CudaPlatform final : public Platform {
           "copy");
   }
 
-  std::vector<Algorithm<SparseProduct>> sparse_products() override {
-    return cusparse_products(stream_);
+  std::vector<Algorithm<SparseProduct>> sparse_products(CsrView matrix) override {
+    return cusparse_products(matrix, stream_);
   }
   Algorithm<SampledProduct> sampled_product() override { return cusparse_sampled_product(stream_); }
   void plain_walks(const PlainWalkArgs& args) override { launch_plain_walks(args, stream_); }

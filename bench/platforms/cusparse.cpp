@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <tuple>
 #include <type_traits>
 
 #include "hopvec/buffer.hpp"
@@ -28,6 +29,53 @@ void check(cusparseStatus_t status, const char* call) {
   throw Error(message);
 }
 
+/// A matrix's arrays in cuSPARSE's form. Each is uploaded when an algorithm first asks for it.
+class DeviceCsr {
+ public:
+  explicit DeviceCsr(CsrView host) : host_(host) {}
+
+  [[nodiscard]] CsrView host() const { return host_; }
+
+  std::int32_t* offsets(Context& context) {
+    if (host_.entries > std::numeric_limits<std::int32_t>::max()) {
+      throw Unsupported("the matrix has too many entries for 32-bit offsets");
+    }
+    if (offsets_.size() == 0) {
+      offsets_ = {context,
+                  std::vector<std::int32_t>(host_.offsets, host_.offsets + host_.rows + 1)};
+    }
+    return offsets_.data();
+  }
+
+  NodeId* indices(Context& context) {
+    if (indices_.size() == 0) indices_ = {context, std::span(host_.indices, host_.entries)};
+    return indices_.data();
+  }
+
+  /// cuSPARSE has no matrix without values, and wants them in the dense operand's type.
+  template <typename T>
+  T* values(Context& context) {
+    auto& values = std::get<Buffer<T>>(values_);
+    if (values.size() > 0) return values.data();
+    std::vector<T> converted(host_.entries);
+    for (std::int64_t entry = 0; entry < host_.entries; ++entry) {
+      if constexpr (std::is_same_v<T, Bf16>) {
+        converted[entry] = kernels::to_bf16(weight_at(host_, entry));
+      } else {
+        converted[entry] = weight_at(host_, entry);
+      }
+    }
+    values = {context, converted};
+    return values.data();
+  }
+
+ private:
+  CsrView host_;
+  Buffer<std::int32_t> offsets_;
+  Buffer<NodeId> indices_;
+  std::tuple<Buffer<float>, Buffer<Bf16>> values_;
+};
+
 /// Owns the memory and descriptors of one prepared product. Preprocessing ties a buffer to a sparse
 /// descriptor, so no two algorithms share one.
 class Session {
@@ -38,14 +86,8 @@ class Session {
     check(cusparseSetStream(handle_, stream), "cusparseSetStream");
   }
 
+  [[nodiscard]] Context& context() { return context_; }
   [[nodiscard]] cusparseHandle_t handle() const { return handle_; }
-
-  template <typename T>
-  T* upload(std::span<const T> host) {
-    auto buffer = std::make_shared<Buffer<T>>(context_, host);
-    owned_.push_back(buffer);
-    return buffer->data();
-  }
 
   void* allocate(std::size_t bytes) {
     auto buffer = std::make_shared<Buffer<std::byte>>(context_, std::max<std::int64_t>(bytes, 1));
@@ -54,16 +96,13 @@ class Session {
   }
 
   template <typename T>
-  cusparseSpMatDescr_t sparse(CsrView host, T* values) {
-    if (host.entries > std::numeric_limits<std::int32_t>::max()) {
-      throw Unsupported("the matrix has too many entries for 32-bit offsets");
-    }
-    const std::vector<std::int32_t> offsets(host.offsets, host.offsets + host.rows + 1);
+  cusparseSpMatDescr_t sparse(const std::shared_ptr<DeviceCsr>& csr, T* values) {
+    owned_.push_back(csr);
+    const CsrView host = csr->host();
     cusparseSpMatDescr_t matrix = nullptr;
-    check(cusparseCreateCsr(
-              &matrix, host.rows, host.cols, host.entries, upload<std::int32_t>(offsets),
-              upload<NodeId>({host.indices, host.indices + host.entries}), values,
-              CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, kDataType<T>),
+    check(cusparseCreateCsr(&matrix, host.rows, host.cols, host.entries, csr->offsets(context_),
+                            csr->indices(context_), values, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I,
+                            CUSPARSE_INDEX_BASE_ZERO, kDataType<T>),
           "cusparseCreateCsr");
     owned_.emplace_back(matrix, cusparseDestroySpMat);
     return matrix;
@@ -86,24 +125,11 @@ class Session {
   std::vector<std::shared_ptr<void>> owned_;
 };
 
-/// cuSPARSE has no matrix without values, and wants them in the dense operand's type.
 template <typename T>
-std::vector<T> values_of(CsrView matrix) {
-  std::vector<T> values(matrix.entries);
-  for (std::int64_t entry = 0; entry < matrix.entries; ++entry) {
-    if constexpr (std::is_same_v<T, Bf16>) {
-      values[entry] = kernels::to_bf16(weight_at(matrix, entry));
-    } else {
-      values[entry] = weight_at(matrix, entry);
-    }
-  }
-  return values;
-}
-
-template <typename T>
-Run prepare_product(const std::shared_ptr<Session>& session, const SparseProduct& product,
-                    MatrixView<const T> x, cusparseSpMMAlg_t algorithm) {
-  auto* a = session->sparse(product.matrix, session->upload<T>(values_of<T>(product.matrix)));
+Run prepare_product(const std::shared_ptr<Session>& session, const std::shared_ptr<DeviceCsr>& csr,
+                    const SparseProduct& product, MatrixView<const T> x,
+                    cusparseSpMMAlg_t algorithm) {
+  auto* a = session->sparse(csr, csr->values<T>(session->context()));
   auto* b = session->dense(x);
   auto* c = session->dense(product.out);
   const float* beta = product.accumulate ? &kOne : &kZero;
@@ -121,7 +147,7 @@ Run prepare_product(const std::shared_ptr<Session>& session, const SparseProduct
 Run prepare_sampled(const std::shared_ptr<Session>& session, const SampledProduct& product) {
   auto* a = session->dense(product.a);
   auto* b = session->dense(product.b);
-  auto* c = session->sparse(product.pattern, product.out.data);
+  auto* c = session->sparse(std::make_shared<DeviceCsr>(product.pattern), product.out.data);
   const auto call = [=](auto function, auto last) {
     return function(session->handle(), kAsIs, CUSPARSE_OPERATION_TRANSPOSE, &kOne, a, b, &kZero, c,
                     CUDA_R_32F, CUSPARSE_SDDMM_ALG_DEFAULT, last);
@@ -135,12 +161,13 @@ Run prepare_sampled(const std::shared_ptr<Session>& session, const SampledProduc
 
 }  // namespace
 
-std::vector<Algorithm<SparseProduct>> cusparse_products(cudaStream_t stream) {
-  const auto with = [stream](cusparseSpMMAlg_t algorithm) {
+std::vector<Algorithm<SparseProduct>> cusparse_products(CsrView matrix, cudaStream_t stream) {
+  const auto csr = std::make_shared<DeviceCsr>(matrix);
+  const auto with = [=](cusparseSpMMAlg_t algorithm) {
     return [=](Context& context, const SparseProduct& product) {
       const auto session = std::make_shared<Session>(context, stream);
-      return std::visit([&](auto x) { return prepare_product(session, product, x, algorithm); },
-                        product.x);
+      return std::visit(
+          [&](auto x) { return prepare_product(session, csr, product, x, algorithm); }, product.x);
     };
   };
   return {{"cuSPARSE CSR_ALG1", with(CUSPARSE_SPMM_CSR_ALG1)},

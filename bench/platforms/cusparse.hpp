@@ -9,7 +9,7 @@
 
 namespace hopvec::bench {
 
-std::vector<Algorithm<SparseProduct>> cusparse_products(cudaStream_t stream);
+std::vector<Algorithm<SparseProduct>> cusparse_products(CsrView matrix, cudaStream_t stream);
 Algorithm<SampledProduct> cusparse_sampled_product(cudaStream_t stream);
 
 }  // namespace hopvec::bench

@@ -22,9 +22,8 @@ class Unsupported : public Error {
   using Error::Error;
 };
 
-/// out = matrix * x. The sparse matrix is on the host, and must outlive the Run.
+/// out = matrix * x, for the sparse matrix that the algorithm was made for.
 struct SparseProduct {
-  CsrView matrix;
   std::variant<MatrixView<const float>, MatrixView<const Bf16>> x;
   MatrixView<float> out;
   bool accumulate = false;
@@ -57,7 +56,8 @@ class Platform {
   /// The fastest copy there is, between packed arrays on the device.
   virtual void copy(Span<const float> from, Span<float> to) = 0;
 
-  [[nodiscard]] virtual std::vector<Algorithm<SparseProduct>> sparse_products() = 0;
+  /// The matrix is on the host, and must outlive the algorithms and their runs.
+  [[nodiscard]] virtual std::vector<Algorithm<SparseProduct>> sparse_products(CsrView matrix) = 0;
   [[nodiscard]] virtual Algorithm<SampledProduct> sampled_product() = 0;
   virtual void plain_walks(const PlainWalkArgs& args) = 0;
 };
