@@ -31,13 +31,30 @@ def features(rows, width):
     return torch.randn(rows, width, requires_grad=True)
 
 
+def last_loops(edges):
+    """For each edge, the one that counts in its place: itself, or its node's last loop."""
+    pairs = edges.T.tolist()
+    last = {source: edge for edge, (source, target) in enumerate(pairs) if source == target}
+    return torch.tensor([last[u] if u == v else edge for edge, (u, v) in enumerate(pairs)])
+
+
+def with_equal_loops(x, edges, weight):
+    """PyG keeps one of a node's loops by an indexed write, whose winner PyTorch leaves undefined.
+
+    Here each has the last one's weight, so any may win. Gradients still reach the given weights.
+    """
+    return x, edges, weight.detach()[last_loops(edges)] + (weight - weight.detach())
+
+
 def assert_same(name, arguments, options, inputs, leaves, wrap=lambda layer: layer):
     theirs = getattr(pyg, name)(*arguments, **options)
     for parameter in theirs.parameters():
         torch.nn.init.normal_(parameter, std=0.3)
     own = getattr(ours, name)(*arguments, **options)
     own.load_state_dict(theirs.state_dict())
-    actual, expected = wrap(own)(*inputs), theirs(*inputs)
+    picks_a_loop = name == "GCNConv" and theirs.add_self_loops and len(inputs) == 3
+    actual = wrap(own)(*inputs)
+    expected = theirs(*(with_equal_loops(*inputs) if picks_a_loop else inputs))
     close(actual, expected)
     upstream = torch.randn_like(expected)
 
@@ -91,9 +108,38 @@ def test_sage_on_a_batch_whose_targets_lead_its_sources(width):
 )
 def test_gcn(widths, weights, options):
     x, edges = features(NODES, widths[0]), awkward_edges()
-    weight = None if weights == "none" else torch.rand(edges.shape[1]) + 0.5
+    weight = torch.rand(edges.shape[1]) + 0.5
+    inputs = (x, edges) if weights == "none" else (x, edges, weight)
     leaves = [x, weight.requires_grad_()] if weights == "learnt" else [x]
-    assert_same("GCNConv", widths, options, (x, edges, weight), leaves)
+    assert_same("GCNConv", widths, options, inputs, leaves)
+
+
+@pytest.mark.parametrize("learnt", [False, True])
+@pytest.mark.parametrize("improved", [False, True])
+@pytest.mark.parametrize("order", [list, reversed], ids=["last write wins", "first write wins"])
+def test_gcn_keeps_the_last_loop_whichever_indexed_write_wins(learnt, improved, order, monkeypatch):
+    x, edges = features(NODES, 8), awkward_edges()
+    weight = torch.rand(edges.shape[1]) + 0.5
+    weight[-2] = 4  # Node 3's last loop, unlike any before it.
+    weight.requires_grad_(learnt)
+    theirs, own = pyg.GCNConv(8, 8, improved), ours.GCNConv(8, 8, improved)
+    own.load_state_dict(theirs.state_dict())
+    kept = last_loops(edges).unique()
+    expected = theirs(x, edges[:, kept], weight[kept])
+
+    write = torch.Tensor.__setitem__
+
+    def write_in_order(target, index, values):
+        if not torch.is_tensor(index) or index.dtype == torch.bool:
+            return write(target, index, values)
+        for place in order(range(len(index))):
+            write(target, int(index[place]), values[place])
+
+    monkeypatch.setattr(torch.Tensor, "__setitem__", write_in_order)
+    close(own(x, edges, weight), expected)
+    close(theirs(*with_equal_loops(x, edges, weight)), expected)
+    error = (theirs(x, edges, weight) - expected).abs().amax(dim=1)
+    assert error.max() < 1e-4 if order is list else error[3] > 1e-2
 
 
 @pytest.mark.parametrize("name", ["SAGEConv", "GCNConv"])

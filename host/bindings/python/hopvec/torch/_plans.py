@@ -111,7 +111,10 @@ def _compress(
 
 
 def _with_gcn_loops(edges: Edges, nodes: int) -> Edges:
-    """PyG adds 1 to a sparse matrix's diagonal, but keeps a node's last loop in an edge_index."""
+    """PyG adds 1 to a sparse matrix's diagonal, but keeps one loop a node of an edge_index.
+
+    Which one it keeps is undefined. Here it is the last, on every device.
+    """
     sources, targets = endpoints(edges)
     if edges.offsets is not None:
         assert edges.weights is not None
