@@ -9,10 +9,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from programs import DEFAULT_BIN, ProgramError, data_folder, output_of, score, served
+from programs import DEFAULT_BIN, ProgramError, data_set, output_of, score, served
 from protocol import Outcome, Task
 from results import Case, RowResult, plot, tables
 from rows import ROWS, Plan, Row
+from whole_jobs import JOBS, Job, Setting, chosen_jobs, time_jobs
 
 PEER_SCRIPTS = {
     "PyTorch": ("peer_torch.py", "torch"),
@@ -29,7 +30,8 @@ def parse_options() -> argparse.Namespace:
         "rows",
         nargs="*",
         metavar="ROW[:GRAPH,...]",
-        help=f"of {', '.join(row.name for row in ROWS)}; by default, all that are for the device",
+        help=f"of {', '.join(row.name for row in ROWS)}; or jobs[:JOB,...], of "
+        f"{', '.join(job.name for job in JOBS)}; by default, all that are for the device",
     )
     parser.add_argument("--device", default="cpu", help="cpu (the default), cuda or cuda:N")
     parser.add_argument(
@@ -51,13 +53,16 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
-def chosen_rows(options: argparse.Namespace) -> list[tuple[Row, Plan]]:
+def chosen_work(options: argparse.Namespace) -> tuple[list[tuple[Row, Plan]], list[Job]]:
     by_name = {row.name: row for row in ROWS}
-    chosen = []
-    for choice in options.rows or [row.name for row in ROWS if row.plan(options.device)]:
+    chosen, jobs = [], []
+    for choice in options.rows or [*(r.name for r in ROWS if r.plan(options.device)), "jobs"]:
         name, _, graphs = choice.partition(":")
+        if name == "jobs":
+            jobs += chosen_jobs(graphs.split(",") if graphs else [], options.device)
+            continue
         if name not in by_name:
-            raise ProgramError(f"no row is named {name}; there are {', '.join(by_name)}")
+            raise ProgramError(f"no row is named {name}; there are {', '.join(by_name)} and jobs")
         row = by_name[name]
         plan = row.plan(options.device)
         if plan is None:  # It runs, but its target is for the other kind of device.
@@ -65,14 +70,12 @@ def chosen_rows(options: argparse.Namespace) -> list[tuple[Row, Plan]]:
             assert other is not None
             plan = Plan(other.graphs, other.variants)
         chosen.append((row, Plan(graphs.split(","), plan.variants) if graphs else plan))
-    return chosen
+    return chosen, jobs
 
 
 def input_of(row: Row, graph: str, options: argparse.Namespace) -> str:
     if row.whole_job:
-        if not any((data_folder() / graph).glob("edges.tsv*")):
-            raise ProgramError(f"HOPVEC_DATA has no data set named {graph}")
-        return str(data_folder() / graph)
+        return str(data_set(graph))
     generate = ("generate", "--device", "cpu", "--graphs", graph, "--cache", options.cache)
     return output_of([options.bin / "hopvec_bench", *generate]).strip()
 
@@ -145,7 +148,7 @@ def write(results: list[RowResult], machine: str, folder: Path) -> None:
 
 def main() -> int:
     options = parse_options()
-    rows = chosen_rows(options)
+    rows, jobs = chosen_work(options)
     machine = hardware(options)
     options.output.mkdir(parents=True, exist_ok=True)
     results: list[RowResult] = []
@@ -163,7 +166,11 @@ def main() -> int:
                 sides = (case.hopvec, case.peer)
                 errors += [f"{row.name}, {case.name}: {side.error}" for side in sides if side.error]
             write(results, machine, options.output)  # A run that is cut short keeps its rows.
-    print(tables(results), end="")
+        if rows:
+            print(tables(results), end="\n" if jobs else "")
+        if jobs:
+            setting = Setting(options.bin, options.cache, options.device, options.threads)
+            errors += time_jobs(jobs, setting, options.output)
     if not options.no_plot and any(result.speedups for result in results):
         plot(results, machine, options.output / "compare.svg")
     print(*(f"FAILED {error}\n" for error in errors), sep="", end="", file=sys.stderr)

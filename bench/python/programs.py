@@ -19,10 +19,14 @@ class ProgramError(Exception):
     pass
 
 
-def output_of(command: Sequence[str | int | Path], folder: Path | None = None) -> str:
+def output_of(
+    command: Sequence[str | int | Path], folder: Path | None = None, limit: float | None = None
+) -> str:
     words = [str(word) for word in command]
     try:
-        done = subprocess.run(words, cwd=folder, capture_output=True, text=True)
+        done = subprocess.run(words, cwd=folder, capture_output=True, text=True, timeout=limit)
+    except subprocess.TimeoutExpired as error:
+        raise ProgramError(f"{shlex.join(words)} was stopped after {limit:g} s") from error
     except OSError as error:
         raise ProgramError(f"{words[0]}: {error.strerror}") from error
     if done.returncode != 0:
@@ -61,6 +65,12 @@ def data_folder() -> Path:
     if not folder or not Path(folder).is_dir():
         raise ProgramError("set HOPVEC_DATA to the folder of real graphs")
     return Path(folder).resolve()
+
+
+def data_set(name: str) -> Path:
+    if not any((data_folder() / name).glob("edges.tsv*")):
+        raise ProgramError(f"HOPVEC_DATA has no data set named {name}")
+    return data_folder() / name
 
 
 def score(embeddings: Path, arguments: Sequence[str]) -> float:
