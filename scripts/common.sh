@@ -64,13 +64,19 @@ build_programs() {
   if has_cuda; then build_targets "$@" hopvec_cuda; else build_targets "$@"; fi
 }
 
-# python_environment NAME: prints the bin folder of a virtual environment that holds
+# python_version PYTHON: prints one such as 3.12.
+python_version() {
+  "$1" -c 'import sysconfig; print(sysconfig.get_python_version())'
+}
+
+# python_environment NAME [PYTHON]: prints the bin folder of a virtual environment that holds
 # scripts/requirements/NAME.txt, and makes it first if that file has changed.
 python_environment() {
-  local requirements=$root/scripts/requirements/$1.txt folder=$build/python/$1
-  if ! cmp -s "$requirements" "$folder/requirements.txt"; then
-    python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
-    python3 -m venv --clear "$folder" >&2 || die "could not create $folder"
+  local requirements=$root/scripts/requirements/$1.txt python=${2:-python3}
+  local folder=$build/python/$1${2:+-$(python_version "$2")}
+  if [[ ! -x $folder/bin/python ]] || ! cmp -s "$requirements" "$folder/requirements.txt"; then
+    "$python" -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
+    "$python" -m venv --clear "$folder" >&2 || die "could not create $folder"
     "$folder/bin/pip" install --quiet --disable-pip-version-check --no-compile \
       -r "$requirements" >&2 ||
       die "could not install $requirements"
@@ -84,7 +90,8 @@ python_environment() {
 configure_with_python() {
   "$1/python" -c 'import os, sysconfig as s; os.stat(s.get_path("include") + "/Python.h")' \
     2>/dev/null || install_packages python3-dev
-  configure -DHOPVEC_PYTHON_MODULE=ON "-DPython_EXECUTABLE=$1/python"
+  # CMake would keep the headers of another version that it found before.
+  configure -U '_Python_*' -DHOPVEC_PYTHON_MODULE=ON "-DPython_EXECUTABLE=$1/python"
 }
 
 # stage_python_package: lays the package out as a wheel does, and puts it on PYTHONPATH.
