@@ -17,6 +17,9 @@ add_library(hopvec_cpu STATIC ${cpu_sources})
 target_link_libraries(hopvec_cpu PRIVATE hopvec_internal hopvec_backend hopvec_highway
                                          hopvec_openblas OpenMP::OpenMP_CXX)
 target_compile_options(hopvec_cpu PRIVATE -fno-math-errno)
+# Plans have the same bits on every processor, whether or not it can fuse a product into a sum.
+set_source_files_properties(cpu/plan_step.cpp reference/plan_step.cpp PROPERTIES
+                            COMPILE_OPTIONS -ffp-contract=off)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   # Without it, a prefetch for writing is compiled as one for reading.
   set_source_files_properties(cpu/skipgram_measure.cpp PROPERTIES COMPILE_OPTIONS -mprfchw)

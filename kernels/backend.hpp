@@ -35,9 +35,11 @@ struct MatmulArgs;
 struct MaxBackwardArgs;
 struct OptimizerArgs;
 struct PairLossArgs;
+struct PlanStepArgs;
 struct SampleNeighborsArgs;
 struct ScaledSumArgs;
 struct SkipGramArgs;
+struct SortRowsArgs;
 struct WalkArgs;
 struct WindowPairsArgs;
 
@@ -99,6 +101,9 @@ class Backend {
   virtual void edge_dot(const EdgeDotArgs& args) = 0;
   [[nodiscard]] virtual Fusion fusion(const FusedLayerShape& shape) const = 0;
   virtual void fused_layer(const FusedLayerArgs& args) = 0;
+
+  virtual void plan_step(const PlanStepArgs& args) = 0;
+  virtual void sort_rows(const SortRowsArgs& args) = 0;
 
   virtual void random_walks(const WalkArgs& args) = 0;
   virtual void window_pairs(const WindowPairsArgs& args) = 0;

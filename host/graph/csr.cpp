@@ -13,15 +13,6 @@ namespace {
 
 constexpr std::int64_t kMostNodes = std::numeric_limits<NodeId>::max();
 
-void check_sizes(CsrView csr, const char* what) {
-  require(csr.rows >= 0 && csr.rows <= kMostNodes && csr.cols >= 0 && csr.cols <= kMostNodes,
-          "{} is {} x {}, but each size must be from 0 to {}", what, csr.rows, csr.cols,
-          kMostNodes);
-  require(csr.entries >= 0, "{} has {} entries", what, csr.entries);
-  require(csr.offsets != nullptr, "{} has null offsets", what);
-  require(csr.indices != nullptr || csr.entries == 0, "{} has null indices", what);
-}
-
 /// Throws Error on a value that To cannot hold.
 template <typename To>
 std::vector<To> download_as(Context& context, const IndexSpan& from, const char* what) {
@@ -62,31 +53,50 @@ CsrView Csr::view() const {
           offsets.data(), indices.data(), weights.empty() ? nullptr : weights.data()};
 }
 
-void check_csr(CsrView csr, const char* what) {
-  check_sizes(csr, what);
-  require(csr.offsets[0] == 0 && csr.offsets[csr.rows] == csr.entries,
+void CsrChecks::sizes(const void* offsets, const void* indices) const {
+  require(rows >= 0 && rows <= kMostNodes && cols >= 0 && cols <= kMostNodes,
+          "{} is {} x {}, but each size must be from 0 to {}", what, rows, cols, kMostNodes);
+  require(entries >= 0, "{} has {} entries", what, entries);
+  require(offsets != nullptr, "{} has null offsets", what);
+  require(indices != nullptr || entries == 0, "{} has null indices", what);
+}
+
+void CsrChecks::ends(std::int64_t first_offset, std::int64_t last_offset) const {
+  require(first_offset == 0 && last_offset == entries,
           "{} has offsets from {} to {}, but they must run from 0 to its {} entries", what,
-          csr.offsets[0], csr.offsets[csr.rows], csr.entries);
+          first_offset, last_offset, entries);
+}
+
+void CsrChecks::row(std::int64_t index, std::int64_t begin, std::int64_t end) const {
+  require(begin <= end, "{} has offsets that fall at row {}", what, index);
+  require(end - begin <= kMostNodes, "{} has over {} entries in row {}", what, kMostNodes, index);
+}
+
+void CsrChecks::entry(std::int64_t index, NodeId col, float weight) const {
+  require(col >= 0 && col < cols, "{} has the index {} at entry {}, but {} columns", what, col,
+          index, cols);
+  require(std::isfinite(weight), "{} has the weight {} at entry {}; it must be finite", what,
+          weight, index);
+}
+
+void check_csr(CsrView csr, const char* what) {
+  const CsrChecks checks{what, csr.rows, csr.cols, csr.entries};
+  checks.sizes(csr.offsets, csr.indices);
+  checks.ends(csr.offsets[0], csr.offsets[csr.rows]);
   for (std::int64_t row = 0; row < csr.rows; ++row) {
-    require(csr.offsets[row] <= csr.offsets[row + 1], "{} has offsets that fall at row {}", what,
-            row);
-    require(row_length(csr, row) <= kMostNodes, "{} has over {} entries in row {}", what,
-            kMostNodes, row);
+    checks.row(row, csr.offsets[row], csr.offsets[row + 1]);
   }
   for (std::int64_t entry = 0; entry < csr.entries; ++entry) {
     const NodeId col = csr.indices[entry];
-    if (col < 0 || col >= csr.cols) {
-      fail("{} has the index {} at entry {}, but {} columns", what, col, entry, csr.cols);
-    }
-    if (!std::isfinite(weight_at(csr, entry))) {
-      fail("{} has the weight {} at entry {}; it must be finite", what, csr.weights[entry], entry);
-    }
+    const float weight = weight_at(csr, entry);
+    // A call for every entry would take longer than reading it.
+    if (col < 0 || col >= csr.cols || !std::isfinite(weight)) checks.entry(entry, col, weight);
   }
 }
 
 CheckedCsr::CheckedCsr(Context& context, CsrView csr, const char* what) : view_(csr) {
   if (csr.device != Device{}) {
-    check_sizes(csr, what);
+    CsrChecks{what, csr.rows, csr.cols, csr.entries}.sizes(csr.offsets, csr.indices);
     const std::int64_t weights = csr.weights == nullptr ? 0 : csr.entries;
     downloaded_ = {
         csr.rows, csr.cols,

@@ -9,6 +9,20 @@
 
 namespace hopvec {
 
+/// The parts of check_csr(), for a matrix whose faults are looked for on a device.
+struct CsrChecks {
+  const char* what;
+  std::int64_t rows;
+  std::int64_t cols;
+  std::int64_t entries;
+
+  void sizes(const void* offsets, const void* indices) const;
+  void ends(std::int64_t first_offset, std::int64_t last_offset) const;
+  /// The rows before it are well formed.
+  void row(std::int64_t index, std::int64_t begin, std::int64_t end) const;
+  void entry(std::int64_t index, NodeId col, float weight) const;
+};
+
 /// Throws Error, naming `what` and the fault, unless the host matrix is well formed, its weights
 /// are finite, and its sizes and each row's length fit a NodeId.
 void check_csr(CsrView csr, const char* what);

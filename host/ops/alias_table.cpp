@@ -1,34 +1,33 @@
 #include "host/ops/alias_table.hpp"
 
-#include <algorithm>
-#include <limits>
-#include <numeric>
+#include <array>
+#include <utility>
+
+#include "host/ops/plan_steps.hpp"
+#include "host/runtime/access.hpp"
 
 namespace hopvec {
 
-void AliasBuilder::build(std::span<const float> weights, std::span<kernels::AliasSlot> slots) {
-  const auto size = static_cast<std::int32_t>(weights.size());
-  const double scale = size / std::accumulate(weights.begin(), weights.end(), 0.0);
-  shares_.resize(size);
-  light_.clear();
-  heavy_.clear();
-  for (std::int32_t i = 0; i < size; ++i) {
-    shares_[i] = weights[i] * scale;
-    (shares_[i] < 1 ? light_ : heavy_).push_back(i);
-    slots[i] = {std::numeric_limits<std::uint32_t>::max(), i};
-  }
-  while (!light_.empty() && !heavy_.empty()) {
-    const std::int32_t taker = light_.back();
-    const std::int32_t giver = heavy_.back();
-    light_.pop_back();
-    slots[taker] = {static_cast<std::uint32_t>(shares_[taker] * 0x1p32), giver};
-    shares_[giver] = std::max(0.0, shares_[giver] - (1 - shares_[taker]));
-    if (shares_[giver] < 1) {
-      heavy_.pop_back();
-      light_.push_back(giver);
-    }
-  }
-  // Whatever is left has a share of 1 but for rounding, and keeps its whole slot.
+void fill_alias_tables(Context& context, const kernels::CutRows& cut, const float* weights,
+                       const double* totals, kernels::AliasSlot* slots) {
+  // A sweep reads only differences of running sums, so the two kinds can share one.
+  Buffer<std::uint64_t> gaps(context, 2 * cut.pieces());
+  std::uint64_t* light = gaps.data();
+  std::uint64_t* heavy = light + cut.pieces();
+  run_step(context, kernels::SumGaps{cut, weights, totals, light, heavy});
+  accumulate_in_place(context, gaps.view());
+  run_step(context, kernels::FillSlots{cut, weights, totals, light, heavy, slots});
+}
+
+NodeDistribution make_distribution(Context& context, Span<const float> weights) {
+  const Buffer<std::int64_t> offsets(context, std::array<std::int64_t, 2>{0, weights.size});
+  const kernels::CutRows one_row{1, weights.size, offsets.data()};
+  Buffer<kernels::AliasSlot> slots(context, weights.size);
+  fill_alias_tables(context, one_row, weights.data,
+                    row_totals(context, one_row, weights.data).data(), slots.data());
+  // Any context on the device may use the distribution.
+  context.synchronize();
+  return Access::wrap<NodeDistribution>({std::move(slots)});
 }
 
 }  // namespace hopvec

@@ -1,26 +1,22 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
-#include <vector>
 
 #include "hopvec/buffer.hpp"
 #include "hopvec/ops/sample.hpp"
+#include "kernels/common/row_pieces.hpp"
 #include "kernels/common/sample.hpp"
 
 namespace hopvec {
 
-/// Builds alias tables by Vose's method, keeping its work space from one table to the next.
-class AliasBuilder {
- public:
-  /// The weights are finite, none is negative and one is positive. A weight of 0 is never drawn.
-  void build(std::span<const float> weights, std::span<kernels::AliasSlot> slots);
+// Every array is on the context's device. Weights are finite, and none is negative. A weight of 0
+// is never drawn, unless its table has no other: that table is uniform.
 
- private:
-  std::vector<double> shares_;
-  std::vector<std::int32_t> light_;
-  std::vector<std::int32_t> heavy_;
-};
+/// A table for each row, at the row's own entries. `totals` are the weights' row_totals().
+void fill_alias_tables(Context& context, const kernels::CutRows& cut, const float* weights,
+                       const double* totals, kernels::AliasSlot* slots);
+
+NodeDistribution make_distribution(Context& context, Span<const float> weights);
 
 struct NodeDistribution::Data {
   Buffer<kernels::AliasSlot> slots;

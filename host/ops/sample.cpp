@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <vector>
 
 #include "host/ops/alias_table.hpp"
+#include "host/ops/device_csr.hpp"
 #include "host/ops/op_call.hpp"
 #include "host/runtime/access.hpp"
 
@@ -22,9 +22,8 @@ NodeDistribution::NodeDistribution(Context& context, std::span<const float> weig
   }
   call.require(std::any_of(weights.begin(), weights.end(), [](float weight) { return weight > 0; }),
                "no weight is positive");
-  std::vector<kernels::AliasSlot> slots(weights.size());
-  AliasBuilder().build(weights, slots);
-  data_ = std::make_shared<Data>(Data{Buffer<kernels::AliasSlot>(context, slots)});
+  const DeviceArray<float> on_device(context, {weights.data(), std::ssize(weights)});
+  *this = make_distribution(context, on_device.view());
 }
 
 NodeId NodeDistribution::nodes() const {

@@ -1,30 +1,38 @@
-// Builds, on the host, the tables that kernels::WalkGraph points to.
+// Builds, on the context's device, the tables that kernels::WalkGraph points to.
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
-#include "hopvec/graph.hpp"
+#include "hopvec/buffer.hpp"
+#include "hopvec/ops/walk.hpp"
+#include "host/ops/device_csr.hpp"
 #include "kernels/common/walk.hpp"
 
 namespace hopvec {
 
-/// Sorts each row, adds up its repeats, drops its weights of 0 and scales it to a largest weight of
-/// 1. The result has no weights if all of them are then 1. No weight may be negative.
-Csr walkable_rows(CsrView rows);
-
-// Each of these takes walkable rows. A table that the rows or factors do not need is empty.
-
-std::vector<kernels::AliasSlot> alias_slots(const Csr& rows);
-
-struct SecondOrderTables {
-  std::vector<kernels::Arc> arcs;
-  std::vector<kernels::NeighbourBucket> buckets;
-  std::vector<std::uint64_t> running_weights;
-  std::vector<kernels::AliasSlot> slots;  ///< alias_slots(), and then the minor ones.
+/// A table that the rows or the bias do not need is empty.
+struct WalkPlan::Data {
+  Buffer<std::int64_t> offsets;
+  Buffer<NodeId> targets;
+  Buffer<kernels::AliasSlot> slots;
+  Buffer<kernels::Arc> arcs;
+  Buffer<kernels::NeighbourBucket> buckets;
+  Buffer<std::uint64_t> running_weights;
+  kernels::WalkGraph graph;  ///< Points into the buffers.
 };
 
-SecondOrderTables second_order_tables(const Csr& rows, const kernels::StepFactors& factors,
-                                      int threads);
+/// How errors name the rows of a plan.
+inline constexpr const char* kWalkedGraph = "WalkPlan: the graph";
+
+/// As WalkPlan's constructor. The rows' own buffers become the plan's, or are freed early.
+WalkPlan make_walk_plan(Context& context, DeviceCsr rows, WalkBias bias);
+
+/// Upper bounds, for the rows of a Graph.
+struct WalkPlanBytes {
+  double kept;
+  double peak;  ///< While it is built, with `kept`.
+};
+
+WalkPlanBytes walk_plan_bytes(const Graph& graph, WalkBias bias);
 
 }  // namespace hopvec

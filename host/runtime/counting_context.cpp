@@ -37,6 +37,8 @@ class CountingBackend final : public Backend {
   void max_backward(const MaxBackwardArgs& /*args*/) override {}
   void edge_dot(const EdgeDotArgs& /*args*/) override {}
   void fused_layer(const FusedLayerArgs& /*args*/) override {}
+  void plan_step(const PlanStepArgs& /*args*/) override {}
+  void sort_rows(const SortRowsArgs& /*args*/) override {}
   void random_walks(const WalkArgs& /*args*/) override {}
   void window_pairs(const WindowPairsArgs& /*args*/) override {}
   void draw_nodes(const DrawNodesArgs& /*args*/) override {}

@@ -5,6 +5,7 @@
 
 #include "hopvec/ops/pair_loss.hpp"
 #include "host/ops/alias_table.hpp"
+#include "host/runtime/access.hpp"
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/job.hpp"
 #include "host/training/noise.hpp"
@@ -23,7 +24,7 @@ BucketTrainer::BucketTrainer(const TrainingSetup& setup, const PartitionPlan& pl
       batch_(plan.batch),
       negatives_(setup.method.negatives),
       key_(kernels::philox_key(setup.options.seed, kernels::Purpose::DrawNodes, job().rank())),
-      noise_(split_noise(setup.data.graph, plan)),
+      noise_(split_noise(setup, plan)),
       cutter_(plan.rows),
       resident_noise_(context_, plan.rows),
       rows_(context_, batch_ * (2 * plan.sharing + 1 + negatives_)),
@@ -33,9 +34,10 @@ BucketTrainer::BucketTrainer(const TrainingSetup& setup, const PartitionPlan& pl
   backend_of(context_).scratch(static_cast<std::size_t>(work_bytes(setup, plan)));
 }
 
-std::vector<BucketTrainer::Noise> BucketTrainer::split_noise(const Graph& graph,
+std::vector<BucketTrainer::Noise> BucketTrainer::split_noise(const TrainingSetup& setup,
                                                              const PartitionPlan& plan) {
-  const std::vector<float> all = noise_weights(graph);
+  Context host({.threads = backend_of(setup.context).options().threads});
+  const std::vector<float> all = noise_weights(host, setup.data.graph);
   const double mean = std::accumulate(all.begin(), all.end(), 0.0) / plan.count();
   std::vector<Noise> noise(plan.count());
   for (int partition = 0; partition < plan.count(); ++partition) {
@@ -45,10 +47,10 @@ std::vector<BucketTrainer::Noise> BucketTrainer::split_noise(const Graph& graph,
     }
     const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
     if (total == 0) continue;
-    noise[partition] = {std::vector<kernels::AliasSlot>(plan.rows),
+    const NodeDistribution distribution(host, weights);
+    noise[partition] = {to_host(host, data_of(distribution).slots.view()),
                         static_cast<float>(total / mean),
                         static_cast<float>(std::ranges::max(weights) / total)};
-    AliasBuilder().build(weights, noise[partition].slots);
   }
   return noise;
 }

@@ -29,7 +29,7 @@ class BucketTrainer {
     float heaviest = 0;  ///< The largest chance of a row.
   };
 
-  static std::vector<Noise> split_noise(const Graph& graph, const PartitionPlan& plan);
+  static std::vector<Noise> split_noise(const TrainingSetup& setup, const PartitionPlan& plan);
   void descend(const Bucket& bucket, std::int64_t first, std::int64_t end, float negative_weight,
                TableShard& embeddings, TableShard& contexts);
 

@@ -10,6 +10,7 @@
 #include "host/graph/csr.hpp"
 #include "host/ops/window_pairs.hpp"
 #include "host/runtime/require.hpp"
+#include "host/training/noise.hpp"
 #include "host/training/shuffle.hpp"
 
 namespace hopvec {
@@ -63,9 +64,11 @@ void check_values(const std::vector<float>& values, Loss loss, const char* what)
 
 class WalkPairs final : public PairSource {
  public:
-  WalkPairs(const TrainingSetup& setup, const WalkSimilarity& similarity)
-      : context_(setup.context),
-        plan_(context_, setup.data.graph.outgoing(), similarity.bias),
+  WalkPairs(const TrainingSetup& setup, const WalkSimilarity& similarity,
+            const WalksAndNoise& source)
+      : PairSource(source.noise),
+        context_(setup.context),
+        plan_(source.plan),
         seed_(setup.options.seed),
         window_(std::min(similarity.window, similarity.walk_length - 1)),
         pairs_per_walk_(window_ * (2 * std::int64_t{similarity.walk_length} - window_ - 1)) {
@@ -105,7 +108,9 @@ PairList shuffled_edges(CsrView rows, std::uint64_t seed) {
 class EdgePairs final : public PairSource {
  public:
   explicit EdgePairs(const TrainingSetup& setup)
-      : context_(setup.context), count_(setup.data.graph.outgoing().entries) {
+      : PairSource(noise_distribution(setup.context, setup.data.graph)),
+        context_(setup.context),
+        count_(setup.data.graph.outgoing().entries) {
     require(count_ > 0, "the graph has no edges to train on");
     PairList edges = shuffled_edges(setup.data.graph.outgoing(), setup.options.seed);
     check_values(edges.values, setup.method.loss, "an edge's weight");
@@ -135,7 +140,8 @@ class EdgePairs final : public PairSource {
 class CustomPairs final : public PairSource {
  public:
   CustomPairs(const TrainingSetup& setup, CustomSimilarity similarity)
-      : context_(setup.context),
+      : PairSource(noise_distribution(setup.context, setup.data.graph)),
+        context_(setup.context),
         similarity_(std::move(similarity)),
         nodes_(setup.data.graph.nodes()),
         loss_(setup.method.loss) {
@@ -193,7 +199,8 @@ PairList entries_of(CsrView rows) {
 std::unique_ptr<PairSource> make_pair_source(const TrainingSetup& setup) {
   const Similarity& similarity = setup.method.similarity;
   if (const auto* walks = std::get_if<WalkSimilarity>(&similarity)) {
-    return std::make_unique<WalkPairs>(setup, *walks);
+    return std::make_unique<WalkPairs>(
+        setup, *walks, plan_walks_and_noise(setup.context, setup.data.graph, walks->bias));
   }
   if (const auto* custom = std::get_if<CustomSimilarity>(&similarity)) {
     return std::make_unique<CustomPairs>(setup, *custom);

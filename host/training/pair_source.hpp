@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 #include "hopvec/ops/pair_loss.hpp"
+#include "hopvec/ops/sample.hpp"
 #include "host/training/training.hpp"
 
 namespace hopvec {
@@ -17,11 +19,17 @@ struct PairBatch {
 /// is longer, so that a step which reads it can be replayed.
 class PairSource {
  public:
+  explicit PairSource(NodeDistribution noise) : noise_(std::move(noise)) {}
   virtual ~PairSource() = default;
 
+  /// What the pairs' negatives are drawn from.
+  [[nodiscard]] const NodeDistribution& noise() const { return noise_; }
   [[nodiscard]] virtual std::int64_t batches_per_epoch() const = 0;
   /// Batches are numbered from 0, through all the epochs.
   virtual PairBatch batch(std::int64_t number) = 0;
+
+ private:
+  NodeDistribution noise_;
 };
 
 /// Each entry as a pair of its row and its column, in order.

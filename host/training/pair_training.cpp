@@ -9,7 +9,6 @@
 #include "host/ops/dense.hpp"
 #include "host/runtime/job.hpp"
 #include "host/training/learner.hpp"
-#include "host/training/noise.hpp"
 #include "host/training/pair_source.hpp"
 
 namespace hopvec {
@@ -29,7 +28,6 @@ class PairTraining : public Training {
         objective_{setup.method.decoder, setup.method.loss},
         negatives_per_pair_(setup.method.negatives),
         source_(make_pair_source(setup)),
-        noise_(context, noise_weights(setup.data.graph)),
         loss_(context, 1) {
     zero(context, loss_.view());
   }
@@ -44,7 +42,7 @@ class PairTraining : public Training {
       negatives_ = Buffer<NodeId>(context, size * negatives_per_pair_);
     }
     const Step step{static_cast<std::uint64_t>(number)};
-    draw_nodes(context, noise_, negatives_.view(), {seed_, 0, step});
+    draw_nodes(context, source_->noise(), negatives_.view(), {seed_, 0, step});
     batch.pairs.negatives = as_matrix(negatives_.view(), size, negatives_per_pair_);
     descend(own_share(batch.pairs), step);
     job().count({.pairs_trained = job().share_of(batch.count).count});
@@ -79,7 +77,6 @@ class PairTraining : public Training {
   PairLossOptions objective_;
   int negatives_per_pair_;
   std::unique_ptr<PairSource> source_;
-  NodeDistribution noise_;
   Buffer<NodeId> negatives_;
   Buffer<double> loss_;
   std::int64_t epoch_pairs_ = 0;

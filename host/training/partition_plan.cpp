@@ -4,11 +4,13 @@
 
 #include <algorithm>
 
+#include "host/ops/walk_tables.hpp"
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/free_memory.hpp"
 #include "host/runtime/job.hpp"
 #include "host/runtime/refusal.hpp"
 #include "host/runtime/require.hpp"
+#include "host/training/noise.hpp"
 #include "host/training/skipgram.hpp"
 #include "kernels/common/skipgram.hpp"
 
@@ -39,15 +41,6 @@ struct Sizes {
   double window;
 };
 
-/// Offsets, then targets and alias slots, or else arcs, hash sets and running weights.
-double walk_plan_bytes(const Graph& graph, WalkBias bias) {
-  const bool second_order = bias.p != 1 || bias.q != 1;
-  const int weights = graph.weighted() ? (second_order ? 24 : 8) : 0;
-  const int per_entry = weights + (second_order ? 16 : 4) + (bias.q != 1 ? 8 : 0);
-  return (graph.nodes() + 1.0) * (bias.q != 1 ? 40 : 8) +
-         static_cast<double>(graph.outgoing().entries) * per_entry;
-}
-
 /// The work space of the tiles that skipgram_update has in flight.
 double tile_bytes(const Sizes& sizes, int negatives) {
   constexpr int kMostWarps = 4096;
@@ -72,7 +65,7 @@ double host_bytes(const TrainingSetup& setup, const PartitionPlan& plan) {
   const double pairs = tokens * (sizes.window + 1) / plan.count();
   const int results = job().rank() > 0 ? 0 : std::min(plan.ranks, 2);
   return (plan.parts > 1 ? 2 * table / plan.ranks : 0) + results * table + 8 * sizes.nodes +
-         walk_plan_bytes(setup.data.graph, sizes.walks.bias) + 4 * tokens + 24 * pairs +
+         walk_plan_bytes(setup.data.graph, sizes.walks.bias).peak + 4 * tokens + 24 * pairs +
          (sizes.on_cpu ? device_bytes(setup, plan) : 0);
 }
 
@@ -100,9 +93,11 @@ double whole_table_bytes(const TrainingSetup& setup) {
   const Graph& graph = setup.data.graph;
   const auto batch =
       static_cast<double>(whole_table_batch(sizes.options.device, graph.nodes(), sizes.walks));
-  return sizes.nodes * (2 * sizes.row_bytes + kNoiseAndCensusBytes) +
-         walk_plan_bytes(graph, sizes.walks.bias) + 4 * batch * sizes.walks.walk_length +
-         tile_bytes(sizes, setup.method.negatives) + kSlackBytes;
+  const double training = sizes.nodes * (2 * sizes.row_bytes + kNoiseAndCensusBytes) +
+                          walk_plan_bytes(graph, sizes.walks.bias).kept +
+                          4 * batch * sizes.walks.walk_length +
+                          tile_bytes(sizes, setup.method.negatives) + kSlackBytes;
+  return std::max(training, planning_bytes(graph, sizes.walks.bias));
 }
 
 PartitionPlan plan_with(const TrainingSetup& setup, int parts) {

@@ -62,9 +62,8 @@ class SampledWalkTraining final : public Training {
             {context_, learner_.architecture(), learner_.parameters(), setup.data.graph,
              setup.data.features},
             {setup.method.sampling.fanout, batch_.walk_nodes() + batch_.pool(), setup.streamed})),
-        plan_(network_->home(), setup.data.graph.outgoing(),
-              std::get<WalkSimilarity>(setup.method.similarity).bias),
-        noise_(network_->home(), noise_weights(setup.data.graph)),
+        walks_(plan_walks_and_noise(network_->home(), setup.data.graph,
+                                    std::get<WalkSimilarity>(setup.method.similarity).bias)),
         sources_(context_, batch_.pair_slots()),
         targets_(context_, batch_.pair_slots()),
         negatives_(context_, batch_.negative_places()),
@@ -101,10 +100,10 @@ class SampledWalkTraining final : public Training {
   void fill(std::int64_t number) {
     const std::uint64_t seed = learner_.pass().seed;
     const Span<NodeId> nodes = network_->batch();
-    random_walks(network_->home(), plan_, as_matrix(nodes, batch_.walks, batch_.length),
+    random_walks(network_->home(), walks_.plan, as_matrix(nodes, batch_.walks, batch_.length),
                  {seed, (number * job().ranks() + job().rank()) * batch_.walks});
     draw_nodes(
-        network_->home(), noise_, nodes.subspan(batch_.walk_nodes(), batch_.pool()),
+        network_->home(), walks_.noise, nodes.subspan(batch_.walk_nodes(), batch_.pool()),
         {seed, static_cast<std::uint32_t>(job().rank()), {static_cast<std::uint64_t>(number)}});
   }
 
@@ -127,8 +126,7 @@ class SampledWalkTraining final : public Training {
   WalkBatch batch_;
   Learner learner_;
   std::unique_ptr<SampledNetwork> network_;
-  WalkPlan plan_;
-  NodeDistribution noise_;
+  WalksAndNoise walks_;
   Buffer<NodeId> sources_;
   Buffer<NodeId> targets_;
   Buffer<NodeId> negatives_;

@@ -19,6 +19,9 @@ class CpuBackend final : public HostBackend {
   [[nodiscard]] Fusion fusion(const FusedLayerShape& shape) const override;
   void fused_layer(const FusedLayerArgs& args) override;
 
+  void plan_step(const PlanStepArgs& args) override;
+  void sort_rows(const SortRowsArgs& args) override;
+
   void random_walks(const WalkArgs& args) override;
   void window_pairs(const WindowPairsArgs& args) override;
   void draw_nodes(const DrawNodesArgs& args) override;

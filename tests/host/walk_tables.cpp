@@ -7,8 +7,12 @@
 #include <vector>
 
 #include "host/graph/csr.hpp"
+#include "host/ops/walkable_rows.hpp"
+#include "host/runtime/access.hpp"
 #include "kernels/common/exact_step.hpp"
+#include "tests/support/backend_test.hpp"
 #include "tests/support/graphs.hpp"
+#include "tests/support/walks.hpp"
 
 namespace hopvec::test {
 namespace {
@@ -16,6 +20,7 @@ namespace {
 using kernels::WalkGraph;
 using kernels::WalkRow;
 
+constexpr WalkBias kBias{.p = 1.0 / 3, .q = 0.5};
 constexpr kernels::StepFactors kFactors{.back = 3, .common = 1, .outward = 2};
 
 bool leads_to(const Csr& rows, NodeId from, NodeId to) {
@@ -23,26 +28,26 @@ bool leads_to(const Csr& rows, NodeId from, NodeId to) {
                     rows.indices.begin() + rows.offsets[from + 1], to) != 0;
 }
 
-TEST(WalkTables, RowsAreSortedMergedScaledAndFreeOfZeros) {
-  Csr rows = csr_of(3, {{1, 0}, {2, 0, 2, 1}, {1}});
-  rows.weights = {5, 5, 1, 1, 3, 0, 0};
-  const Csr walkable = walkable_rows(rows.view());
-  EXPECT_EQ(walkable.offsets, (std::vector<std::int64_t>{0, 2, 4, 4}));
-  EXPECT_EQ(walkable.indices, (std::vector<NodeId>{0, 1, 0, 2}));
-  EXPECT_EQ(walkable.weights, (std::vector<float>{1, 1, 0.25, 1}));
-  rows.weights = {5, 5, 1, 2, 1, 2, 7};
-  EXPECT_TRUE(walkable_rows(rows.view()).weights.empty());
+/// Sorted, and without repeats.
+Csr tidy_csr(const RandomCsrOptions& options) {
+  Context context;
+  const Csr given = random_csr(options);
+  const WalkableRows rows = walkable_rows(context, device_csr(context, given.view(), "rows"));
+  return {given.rows, given.cols, to_host(context, rows.offsets.view()),
+          to_host(context, rows.nodes.view()), to_host(context, rows.weights.view())};
 }
 
 TEST(WalkTables, NeighbourSetsHoldExactlyTheirRowsEvenWhenBucketsSpill) {
-  const Csr rows = walkable_rows(random_csr({.rows = 500, .cols = 500, .most_entries = 90}).view());
-  const auto buckets = second_order_tables(rows, kFactors, 2).buckets;
+  Context context;
+  const Csr rows = tidy_csr({.rows = 500, .cols = 500, .most_entries = 90});
+  const WalkPlan plan(context, rows.view(), kBias);
+  const kernels::NeighbourBucket* buckets = data_of(plan).graph.buckets;
   int spilled = 0;
   for (NodeId from = 0; from < rows.rows; ++from) {
     const auto set = neighbours_of(row_of(WalkGraph{.offsets = rows.offsets.data()}, from));
     for (NodeId to = 0; to < rows.cols; ++to) {
       const bool expected = leads_to(rows, from, to);
-      ASSERT_EQ(set.contains(buckets.data(), to), expected) << from << " to " << to;
+      ASSERT_EQ(set.contains(buckets, to), expected) << from << " to " << to;
       spilled += expected && !buckets[set.home(to)].holds(to) ? 1 : 0;
     }
   }
@@ -75,20 +80,16 @@ std::vector<double> shares_drawn(const kernels::ExactStep& step, std::uint32_t s
 
 TEST(WalkTables, AnExactStepHasTheRightSharesAfterEveryEdge) {
   for (const bool weighted : {false, true}) {
-    Csr rows = walkable_rows(
-        random_csr({.rows = 14, .cols = 14, .hub_rows = {20, 20, 12}, .weighted = true}).view());
+    Context context;
+    Csr rows = tidy_csr({.rows = 14, .cols = 14, .hub_rows = {20, 20, 12}, .weighted = true});
     if (!weighted) rows.weights.clear();
-    const SecondOrderTables tables = second_order_tables(rows, kFactors, 1);
-    const WalkGraph graph{.offsets = rows.offsets.data(),
-                          .arcs = tables.arcs.data(),
-                          .buckets = tables.buckets.data(),
-                          .running_weights = weighted ? tables.running_weights.data() : nullptr,
-                          .factors = kFactors};
+    const WalkPlan plan(context, rows.view(), kBias);
+    const WalkGraph& graph = data_of(plan).graph;
     for (NodeId node = 0; node < rows.rows; ++node) {
       for (std::int64_t entry = rows.offsets[node]; entry < rows.offsets[node + 1]; ++entry) {
         const WalkRow here = row_of(graph, rows.indices[entry]);
         if (here.size == 0) continue;
-        const kernels::ExactStep step(graph, row_of(graph, node), here, tables.arcs[entry].back);
+        const kernels::ExactStep step(graph, row_of(graph, node), here, graph.arcs[entry].back);
         const std::vector<double> drawn = shares_drawn(step, here.size);
         const std::vector<double> expected = shares_by_definition(rows, node, here);
         for (std::uint32_t i = 0; i < here.size; ++i) {
@@ -96,6 +97,36 @@ TEST(WalkTables, AnExactStepHasTheRightSharesAfterEveryEdge) {
         }
       }
     }
+  }
+}
+
+/// Rows of nearly equal length, which lead to the nodes on both sides.
+Csr band(NodeId nodes, std::int64_t entries) {
+  Csr rows{nodes, nodes};
+  for (NodeId row = 0; row < nodes; ++row) {
+    const auto length = static_cast<NodeId>(entries / nodes + (row < entries % nodes ? 1 : 0));
+    const NodeId first = std::clamp(row - length / 2, 0, nodes - length);
+    for (NodeId node = first; node < first + length; ++node) rows.indices.push_back(node);
+    rows.offsets.push_back(std::ssize(rows.indices));
+  }
+  return rows;
+}
+
+TEST(WalkTables, DoNotDependOnHowTheCpuSharesOutTheWork) {
+  Context reference = reference_context();
+  const auto expect_same = [&](int threads, NodeId nodes, std::int64_t entries) {
+    Context context({.threads = threads});
+    const Csr rows = band(nodes, entries);
+    EXPECT_TRUE(bytes_of(context, WalkPlan(context, rows.view(), kBias)) ==
+                bytes_of(reference, WalkPlan(reference, rows.view(), kBias)))
+        << nodes << " nodes, " << entries << " entries";
+  };
+  for (const int change : {-1, 0, 1}) {
+    expect_same(3, 100, 1024 + change);               // A batch of edges to link.
+    expect_same(3, 300, 64 * (1024 - 300 + change));  // A block of pieces.
+    expect_same(3, 16384 + change, 20000);            // A block of items.
+    expect_same(3, 300, 65536 + change);              // A second range of rows to link.
+    expect_same(32 + change, 3000, 33 << 15);         // The most ranges.
   }
 }
 

@@ -6,6 +6,8 @@
 #include "hopvec/buffer.hpp"
 #include "hopvec/graph.hpp"
 #include "hopvec/ops/walk.hpp"
+#include "host/ops/walk_tables.hpp"
+#include "host/runtime/access.hpp"
 
 namespace hopvec::test {
 
@@ -25,6 +27,18 @@ inline HostMatrix<NodeId> walks_of(Context& context, CsrView rows, const WalkJob
   random_walks(context, WalkPlan(context, rows, job.bias), walks.view(),
                {job.seed, job.first_walk, starts.view()});
   return to_host(context, walks.view());
+}
+
+/// Each of a plan's tables.
+inline std::vector<std::vector<char>> bytes_of(Context& context, const WalkPlan& plan) {
+  const auto bytes = [&]<typename T>(const Buffer<T>& table) {
+    return to_host(context,
+                   Span<const char>{reinterpret_cast<const char*>(table.data()),
+                                    table.size() * std::int64_t{sizeof(T)}, context.device()});
+  };
+  const WalkPlan::Data& tables = data_of(plan);
+  return {bytes(tables.offsets), bytes(tables.targets), bytes(tables.slots),
+          bytes(tables.arcs),    bytes(tables.buckets), bytes(tables.running_weights)};
 }
 
 /// Nodes 0 to hubs - 1 are joined to each other and to every leaf. Weights, if any, span five

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <span>
+#include <utility>
 
 #include "hopvec/context.hpp"
 #include "hopvec/ops/step.hpp"
@@ -23,6 +24,8 @@ class NodeDistribution {
 
  private:
   friend struct Access;
+  explicit NodeDistribution(std::shared_ptr<const Data> data) : data_(std::move(data)) {}
+
   std::shared_ptr<const Data> data_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 #include "hopvec/context.hpp"
 #include "hopvec/view.hpp"
@@ -30,6 +31,8 @@ class WalkPlan {
 
  private:
   friend struct Access;
+  explicit WalkPlan(std::shared_ptr<const Data> data) : data_(std::move(data)) {}
+
   std::shared_ptr<const Data> data_;
 };
 

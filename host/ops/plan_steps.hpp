@@ -1,0 +1,35 @@
+// Queues the steps of which plans are built, and the sums that take several.
+#pragma once
+
+#include <cstdint>
+
+#include "hopvec/buffer.hpp"
+#include "host/runtime/context_access.hpp"
+#include "kernels/common/plan_step.hpp"
+
+namespace hopvec {
+
+template <typename Step>
+void run_step(Context& context, const Step& step) {
+  if constexpr (kernels::ItemStep<Step>) {
+    if (step.items == 0) return;
+  } else {
+    if (step.cut.pieces() == 0) return;
+  }
+  backend_of(context).plan_step({step});
+}
+
+/// Replaces each value by the sum of those up to it, modulo 2^64.
+void accumulate_in_place(Context& context, Span<std::uint64_t> values);
+
+/// At each row's first piece, the sum of the magnitudes of its weights.
+Buffer<double> row_totals(Context& context, const kernels::CutRows& cut, const float* weights);
+
+/// Waits for one value that is on the host or the context's device.
+template <typename T>
+T value_at(Context& context, Span<const T> values, std::int64_t index) {
+  if (values.device == Device{}) return values.data[index];
+  return to_host(context, values.subspan(index, 1)).front();
+}
+
+}  // namespace hopvec

@@ -1,0 +1,35 @@
+// Every step of which plans are built. row_pieces.hpp says what a step is.
+#pragma once
+
+#include <cstdint>
+#include <variant>
+
+#include "kernels/common/alias_sweep.hpp"
+#include "kernels/common/row_pieces.hpp"
+#include "kernels/common/second_order_tables.hpp"
+#include "kernels/common/walkable_rows.hpp"
+
+namespace hopvec::kernels {
+
+struct PlanStepArgs {
+  std::variant<SumWeights, FoldPieces, ScanGroups, CarryIntoGroups,
+               CopyIndices<std::int32_t, std::int32_t>, CopyIndices<std::int32_t, std::int64_t>,
+               CopyIndices<std::int64_t, std::int32_t>, CopyIndices<std::int64_t, std::int64_t>,
+               CheckOffsets, CheckEntries, SumContinuedRuns, CountRuns, WriteRuns, SumGaps,
+               FillSlots, WeighNoise, SumWholeWeights, WriteRunningWeights, LinkArcs, EmptyBuckets,
+               FillBuckets, PlanTrials>
+      step;
+};
+
+/// The one step that each back end does in its own way. It sorts each row by node, and keeps
+/// repeats in their order.
+struct SortRowsArgs {
+  CutRows cut;
+  std::int64_t cols = 0;
+  const NodeId* nodes = nullptr;
+  const float* weights = nullptr;  ///< Null if sorted_weights is.
+  NodeId* sorted_nodes = nullptr;
+  float* sorted_weights = nullptr;
+};
+
+}  // namespace hopvec::kernels

@@ -1,0 +1,112 @@
+// The steps that build plans. Threads take blocks of pieces in turn, and go through each in order.
+#include "kernels/common/plan_step.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <functional>
+
+#include "kernels/cpu/backend.hpp"
+#include "kernels/cpu/blocks.hpp"
+#include "kernels/cpu/link_arcs.hpp"
+
+namespace hopvec::kernels {
+namespace {
+
+struct SharedAtomics {
+  static std::uint64_t raise(std::uint64_t* place, std::uint64_t value) {
+    return replace_if(std::greater(), place, value);
+  }
+  static std::uint32_t lower(std::uint32_t* place, std::uint32_t value) {
+    return replace_if(std::less(), place, value);
+  }
+
+ private:
+  template <typename T>
+  static T replace_if(auto better, T* place, T value) {
+    const std::atomic_ref<T> shared(*place);
+    T held = shared.load(std::memory_order_relaxed);
+    while (better(value, held) &&
+           !shared.compare_exchange_weak(held, value, std::memory_order_relaxed)) {
+    }
+    return held;
+  }
+};
+
+/// The step is a copy, so that the compiler knows that no store changes it.
+template <typename Step>
+void run_block(const Step step, std::int64_t first, std::int64_t last) {
+  const CutRows& cut = step.cut;
+  std::int64_t id = first;
+  for (NodeId row = cut.row_with(first); id < last; ++row) {
+    const std::int64_t next_row_id = cut.first_piece(row + 1);
+    const bool alone = cut.first_piece(row) >= first && next_row_id <= last;
+    for (const std::int64_t end = std::min(next_row_id, last); id < end; ++id) {
+      Piece piece = cut.piece(row, id);
+      piece.alone = alone;
+      step(piece, SharedAtomics{});
+    }
+  }
+}
+
+template <typename Step>
+void run(const Step& step, int threads) {
+  constexpr std::int64_t kBlockPieces = 1024;
+  const std::int64_t pieces = step.cut.pieces();
+  if (pieces <= kBlockPieces) return run_block(step, 0, pieces);
+#pragma omp parallel for schedule(dynamic) num_threads(threads)
+  for (std::int64_t first = 0; first < pieces; first += kBlockPieces) {
+    run_block(step, first, std::min(first + kBlockPieces, pieces));
+  }
+}
+
+template <ItemStep Step>
+void run(const Step& step, int threads) {
+  Blocks(step.items, 1).for_each(threads, [&](Block items) {
+    const Step own = step;
+    for (std::int64_t item = items.first; item < items.last; ++item) own(item, SharedAtomics{});
+  });
+}
+
+void run(const LinkArcs& step, int threads) {
+  link_arcs(step, threads);
+}
+
+/// The first piece of a row sorts all of it.
+struct SortRow {
+  CutRows cut;
+  const SortRowsArgs& args;
+
+  void operator()(const Piece& piece, SharedAtomics /*atomics*/) const {
+    if (piece.id != piece.row_id) return;
+    const NodeId* nodes = args.nodes + piece.row_begin;
+    NodeId* sorted = args.sorted_nodes + piece.row_begin;
+    const auto size = static_cast<NodeId>(piece.row_size());
+    if (args.weights == nullptr) {
+      std::copy_n(nodes, size, sorted);
+      if (!std::is_sorted(sorted, sorted + size)) std::sort(sorted, sorted + size);
+      return;
+    }
+    // Positions are sorted in the result's own memory, and then replaced by their nodes.
+    for (NodeId position = 0; position < size; ++position) sorted[position] = position;
+    const auto key = [=](NodeId position) {
+      return std::int64_t{nodes[position]} << 32 | position;
+    };
+    if (!std::is_sorted(nodes, nodes + size)) std::ranges::sort(sorted, sorted + size, {}, key);
+    for (NodeId place = 0; place < size; ++place) {
+      args.sorted_weights[piece.row_begin + place] = args.weights[piece.row_begin + sorted[place]];
+      sorted[place] = nodes[sorted[place]];
+    }
+  }
+};
+
+}  // namespace
+
+void CpuBackend::plan_step(const PlanStepArgs& args) {
+  std::visit([&](const auto& step) { run(step, threads_); }, args.step);
+}
+
+void CpuBackend::sort_rows(const SortRowsArgs& args) {
+  run(SortRow{args.cut, args}, threads_);
+}
+
+}  // namespace hopvec::kernels
