@@ -65,7 +65,7 @@ class AutoencoderTraining final : public Training {
                                   {Activation::Tanh},
                                   dense_input(context_, encoder_->outputs(), {}))),
         hidden_gradient_(context_, hidden_->output().rows, hidden_->output().cols),
-        noise_(context_, noise_weights(setup.data.graph)),
+        noise_(noise_distribution(context_, setup.data.graph)),
         loss_(context_, 1),
         step_(learner_.recorded(*encoder_, [this] { queue_step(); })) {
     const PairList entries =

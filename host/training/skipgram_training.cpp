@@ -18,10 +18,11 @@ namespace {
 
 class SkipGramTraining final : public Training {
  public:
-  SkipGramTraining(const TrainingSetup& setup, const WalkSimilarity& similarity, int dimensions)
+  SkipGramTraining(const TrainingSetup& setup, const WalkSimilarity& similarity, int dimensions,
+                   const WalksAndNoise& source)
       : context_(setup.context),
-        plan_(context_, setup.data.graph.outgoing(), similarity.bias),
-        noise_(context_, noise_weights(setup.data.graph)),
+        plan_(source.plan),
+        noise_(source.noise),
         walks_per_epoch_(std::int64_t{plan_.nodes()} * similarity.walks_per_node),
         first_rate_(setup.method.optimizer.learning_rate),
         rate_drop_(first_rate_ * (1 - kFinalRateShare) / static_cast<double>(walks_per_epoch_) /
@@ -122,9 +123,10 @@ class SkipGramTraining final : public Training {
 
 std::unique_ptr<Training> make_skipgram_training(const TrainingSetup& setup) {
   if (const auto plan = plan_partitions(setup)) return make_partitioned_training(setup, *plan);
+  const auto& similarity = std::get<WalkSimilarity>(setup.method.similarity);
   return std::make_unique<SkipGramTraining>(
-      setup, std::get<WalkSimilarity>(setup.method.similarity),
-      std::get<LookupEncoder>(setup.method.encoder).dimensions);
+      setup, similarity, std::get<LookupEncoder>(setup.method.encoder).dimensions,
+      plan_walks_and_noise(setup.context, setup.data.graph, similarity.bias));
 }
 
 }  // namespace hopvec
