@@ -7,7 +7,14 @@
 
 namespace hopvec::c {
 
-inline Csr checked_copy(Context& context, const hopvec_csr* given) {
+struct CsrArrays {
+  std::int64_t cols;
+  IndexSpan offsets;
+  IndexSpan indices;
+  Span<const float> weights;
+};
+
+inline CsrArrays arrays_of(const Context& context, const hopvec_csr* given) {
   const hopvec_csr& csr = present(given, "rows");
   const Device device = csr.on_host != 0 ? Device{} : context.device();
   const auto span = [&](const void* data, std::int32_t type, std::int64_t size) -> IndexSpan {
@@ -19,9 +26,14 @@ inline Csr checked_copy(Context& context, const hopvec_csr* given) {
   };
   require(csr.rows >= 0 && csr.rows <= std::numeric_limits<NodeId>::max(), "the matrix has {} rows",
           csr.rows);
-  return to_csr(context, csr.cols, span(csr.offsets, csr.offset_type, csr.rows + 1),
-                span(csr.indices, csr.index_type, csr.entries),
-                optional_span(csr.weights, csr.entries, device));
+  return {csr.cols, span(csr.offsets, csr.offset_type, csr.rows + 1),
+          span(csr.indices, csr.index_type, csr.entries),
+          optional_span(csr.weights, csr.entries, device)};
+}
+
+inline Csr checked_copy(Context& context, const hopvec_csr* given) {
+  const auto [cols, offsets, indices, weights] = arrays_of(context, given);
+  return to_csr(context, cols, offsets, indices, weights);
 }
 
 }  // namespace hopvec::c

@@ -3,6 +3,7 @@
 #include "hopvec/ops/skipgram.hpp"
 #include "hopvec/ops/walk.hpp"
 #include "host/bindings/c/csr.hpp"
+#include "host/ops/walk_tables.hpp"
 
 using namespace hopvec;
 using namespace hopvec::c;
@@ -28,7 +29,9 @@ hopvec_status hopvec_walk_plan_create(hopvec_context* context, const hopvec_csr*
                                       double q, hopvec_walk_plan** plan) {
   return create(plan, [&] {
     Context& own = present(context, "context");
-    return WalkPlan(own, checked_copy(own, rows).view(), {p, q});
+    const auto [cols, offsets, indices, weights] = arrays_of(own, rows);
+    return make_walk_plan(own, device_csr(own, cols, offsets, indices, weights, kWalkedGraph),
+                          {p, q});
   });
 }
 

@@ -6,6 +6,7 @@
 
 #include "hopvec/hopvec.hpp"
 #include "host/bindings/python/arrays.hpp"
+#include "host/ops/walk_tables.hpp"
 #include "host/settings/value.hpp"
 
 namespace hopvec::python {
@@ -108,7 +109,11 @@ void layer_backward(Context& context, const AggregationPlan& plan, const Arrays<
 
 WalkPlan walk_plan(Context& context, std::int64_t nodes, const Arrays<3>& rows, double p,
                    double q) {
-  return {context, csr_of(context, nodes, rows).view(), {p, q}};
+  return make_walk_plan(context,
+                        device_csr(context, nodes, index_span(rows[0].value(), "the offsets"),
+                                   index_span(rows[1].value(), "the indices"),
+                                   span<const float>(rows[2], "weights"), kWalkedGraph),
+                        {p, q});
 }
 
 void run_walks(Context& context, const WalkPlan& plan, const Array& starts, std::uint64_t seed,
