@@ -38,11 +38,13 @@ struct MatmulArgs;
 struct MaxBackwardArgs;
 struct OptimizerArgs;
 struct PairLossArgs;
+struct PlanStepArgs;
 struct SampleNeighborsArgs;
 struct ScaledSumArgs;
 struct ScatterAddArgs;
 struct ShuffleArgs;
 struct SkipGramArgs;
+struct SortRowsArgs;
 struct WalkArgs;
 struct WavesArgs;
 struct WindowPairsArgs;
@@ -110,6 +112,9 @@ class Backend {
   virtual void edge_dot(const EdgeDotArgs& args) = 0;
   [[nodiscard]] virtual Fusion fusion(const FusedLayerShape& shape) const = 0;
   virtual void fused_layer(const FusedLayerArgs& args) = 0;
+
+  virtual void plan_step(const PlanStepArgs& args) = 0;
+  virtual void sort_rows(const SortRowsArgs& args) = 0;
 
   virtual void random_walks(const WalkArgs& args) = 0;
   virtual void window_pairs(const WindowPairsArgs& args) = 0;
