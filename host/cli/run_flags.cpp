@@ -81,7 +81,7 @@ FlagGroup RunFlags::group(MethodFlags* methods) {
        switch_flag("--deterministic", "The same bytes for a seed, on any threads", deterministic)}};
   if (methods != nullptr) {
     group.flags.push_back(methods->restricted(
-        switch_flag("--strict-fp32", "Do not round to TF32 on a GPU", strict_fp32)));
+        switch_flag("--strict-fp32", "Do not round to TF32 or bf16 on a GPU", strict_fp32)));
   }
   return group;
 }

@@ -18,7 +18,7 @@ class Backend;
 
 /// How CUDA multiplies fp32 matrices. The CPU always computes in strict fp32.
 enum class Precision {
-  Tf32,       ///< Tensor cores: inputs rounded to 10 mantissa bits, sums in fp32.
+  Tf32,       ///< Tensor cores: inputs rounded to tf32, or to bf16 in skip-gram; sums in fp32.
   StrictFp32  ///< No rounding of inputs.
 };
 
