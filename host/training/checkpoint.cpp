@@ -1,6 +1,7 @@
 #include "host/training/checkpoint.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/job.hpp"
@@ -15,8 +16,9 @@ namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
 constexpr const char* kFormat = "hopvec checkpoint";
-constexpr const char* kFormatVersion = "1";
+constexpr const char* kFormatVersion = "2";
 constexpr std::string_view kRunPrefix = "run.";
+constexpr std::string_view kDecidedPrefix = "decided.";
 
 StoredTensor stored(Context& context, const StateTensor& tensor) {
   const auto pour = [&context, bytes = tensor.bytes](const ByteSink& sink) {
@@ -42,12 +44,30 @@ void restore(Context& context, const SafetensorsFile& file, const std::string& n
   });
 }
 
-Metadata identity_in(const SafetensorsFile& file) {
-  Metadata identity;
+Metadata metadata_under(std::string_view prefix, const SafetensorsFile& file) {
+  Metadata found;
   for (const auto& [key, value] : file.metadata()) {
-    if (key.starts_with(kRunPrefix)) identity[key.substr(kRunPrefix.size())] = value;
+    if (key.starts_with(prefix)) found[key.substr(prefix.size())] = value;
   }
-  return identity;
+  return found;
+}
+
+/// Calls `read` with the file that the options resume, if there is one.
+template <typename Read>
+void read_resumed(const CheckpointOptions& options, const Read& read) {
+  if (!options.resume || !fs::is_regular_file(options.path)) return;
+  try {
+    const SafetensorsFile file(options.path);
+    require(file.metadata("format") == kFormat,
+            "it is a safetensors file, but not a hopvec checkpoint");
+    const std::string version = file.metadata("format_version");
+    require(version == "1" || version == kFormatVersion,
+            "its format version is {}, and this hopvec reads only versions up to {}", version,
+            kFormatVersion);
+    read(file);
+  } catch (const Error& error) {
+    fail("cannot resume from {}: {}", options.path.string(), error.what());
+  }
 }
 
 /// A line for each, or nothing if the runs are the same.
@@ -71,8 +91,24 @@ std::string differences(const Metadata& saved, const Metadata& current) {
 
 }  // namespace
 
+Decisions Checkpoint::decisions(const CheckpointOptions& options) {
+  Decisions decisions;
+  read_resumed(options, [&](const SafetensorsFile& file) {
+    Decisions::Values held;
+    for (const auto& [name, text] : metadata_under(kDecidedPrefix, file)) {
+      const auto read = std::from_chars(text.data(), text.data() + text.size(), held[name]);
+      require(read.ec == std::errc{}, "its {} is not a number", name);
+    }
+    decisions = Decisions(std::move(held));
+  });
+  return decisions;
+}
+
 Checkpoint::Checkpoint(const TrainingSetup& setup, const Training& training)
-    : context_(setup.context), options_(setup.options.checkpoint), identity_(run_identity(setup)) {
+    : context_(setup.context),
+      options_(setup.options.checkpoint),
+      identity_(run_identity(setup)),
+      decided_(setup.decisions->made()) {
   require(job().ranks() == 1, "a job of several processes has no checkpoints");
   require(options_.seconds >= 0, "the seconds between checkpoints must be at least 0, not {}",
           options_.seconds);
@@ -90,25 +126,12 @@ Checkpoint::Checkpoint(const TrainingSetup& setup, const Training& training)
 }
 
 void Checkpoint::resume(const TrainingState& state) {
-  if (!options_.resume || !fs::exists(options_.path)) return;
-  try {
-    const SafetensorsFile file(options_.path);
-    check(file);
+  read_resumed(options_, [&](const SafetensorsFile& file) {
+    const std::string changes = differences(metadata_under(kRunPrefix, file), identity_);
+    require(changes.empty(), "it was saved by a run with other data or options:{}", changes);
     for (const auto& [name, tensor] : state) restore(context_, file, name, tensor);
-  } catch (const Error& error) {
-    fail("cannot resume from {}: {}", options_.path.string(), error.what());
-  }
+  });
   saved_at_ = Clock::now();
-}
-
-void Checkpoint::check(const SafetensorsFile& file) const {
-  require(file.metadata("format") == kFormat,
-          "it is a safetensors file, but not a hopvec checkpoint");
-  require(file.metadata("format_version") == kFormatVersion,
-          "its format version is {}, and this hopvec reads only version {}",
-          file.metadata("format_version"), kFormatVersion);
-  const std::string changes = differences(identity_in(file), identity_);
-  require(changes.empty(), "it was saved by a run with other data or options:{}", changes);
 }
 
 bool Checkpoint::due() const {
@@ -118,6 +141,9 @@ bool Checkpoint::due() const {
 void Checkpoint::save(const TrainingState& state) {
   Metadata metadata{{"format", kFormat}, {"format_version", kFormatVersion}};
   for (const auto& [key, value] : identity_) metadata[std::string(kRunPrefix) + key] = value;
+  for (const auto& [name, value] : decided_) {
+    metadata[std::string(kDecidedPrefix) + name] = fmt::format("{}", value);
+  }
   StoredTensors tensors;
   for (const auto& [name, tensor] : state) tensors[name] = stored(context_, tensor);
   write_safetensors(options_.path, metadata, tensors);

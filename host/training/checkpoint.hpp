@@ -11,6 +11,9 @@ namespace hopvec {
 /// read.
 class Checkpoint {
  public:
+  /// Those of the checkpoint that the options resume, if there is one.
+  static Decisions decisions(const CheckpointOptions& options);
+
   /// Throws Error if the file could not be written.
   Checkpoint(const TrainingSetup& setup, const Training& training);
 
@@ -22,11 +25,10 @@ class Checkpoint {
   void save(const TrainingState& state);
 
  private:
-  void check(const SafetensorsFile& file) const;
-
   Context context_;
   CheckpointOptions options_;
   Metadata identity_;
+  Decisions::Values decided_;
   std::chrono::steady_clock::time_point saved_at_;
 };
 

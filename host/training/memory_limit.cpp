@@ -74,7 +74,8 @@ void ignoring_errors(const Action& action) {
 
 double counted_bytes(const TrainingSetup& real, MakeTraining make) {
   Context context = counting_context(real.context);
-  const TrainingSetup setup{context, real.method, real.data, real.options, real.streamed};
+  const TrainingSetup setup{context,      real.method,   real.data,
+                            real.options, real.streamed, real.decisions};
   const Job::Rehearsal alone(job());
   const std::unique_ptr<Training> training = make(setup);
   for (const Action& action : rehearsal_of(setup, *training)) ignoring_errors(action);

@@ -150,13 +150,13 @@ struct Trainer::State {
 };
 
 Trainer::Trainer(Context& context, const Method& method, const Dataset& data,
-                 const TrainerOptions& options)
-    : state_(std::make_unique<State>(
-          State{context, checked_training({context, method, data, options})})) {
+                 const TrainerOptions& options) {
+  TrainingSetup setup{context, method, data, options};
+  *setup.decisions = Checkpoint::decisions(options.checkpoint);
+  state_ = std::make_unique<State>(State{context, checked_training(setup)});
   state_->progress.steps = state_->training->steps_per_epoch() * method.epochs;
   const auto* lookup = std::get_if<LookupEncoder>(&method.encoder);
   state_->unit_rows = lookup != nullptr && lookup->normalize;
-  const TrainingSetup setup{context, method, data, options};
   if (!options.start.embeddings.empty()) warm_start(setup, *state_->training);
   require(!options.checkpoint.resume || !options.checkpoint.path.empty(),
           "resuming needs a checkpoint's path");

@@ -5,6 +5,7 @@
 
 #include "hopvec/trainer.hpp"
 #include "host/model/model_data.hpp"
+#include "host/training/decisions.hpp"
 #include "host/training/final_table.hpp"
 #include "host/training/state.hpp"
 #include "host/training/warm_start.hpp"
@@ -18,6 +19,7 @@ struct TrainingSetup {
   const Dataset& data;
   TrainerOptions options;
   bool streamed = false;  ///< Sampled batches leave the graph and the features in host memory.
+  std::shared_ptr<Decisions> decisions = std::make_shared<Decisions>();  ///< One for the whole run.
 };
 
 [[noreturn]] void refuse_checkpoints();
