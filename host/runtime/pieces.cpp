@@ -1,8 +1,10 @@
 #include "host/runtime/pieces.hpp"
 
 #include <atomic>
+#include <condition_variable>
 #include <exception>
 #include <limits>
+#include <map>
 #include <mutex>
 
 namespace hopvec {
@@ -25,13 +27,16 @@ class EarliestFailure {
     }
   }
 
+  [[nodiscard]] bool happened() const { return piece_ != kNone; }
   void rethrow() const {
     if (failure_) std::rethrow_exception(failure_);
   }
 
  private:
+  static constexpr std::int64_t kNone = std::numeric_limits<std::int64_t>::max();
+
   std::mutex mutex_;
-  std::atomic<std::int64_t> piece_ = std::numeric_limits<std::int64_t>::max();
+  std::atomic<std::int64_t> piece_ = kNone;
   std::exception_ptr failure_;
 };
 
@@ -51,12 +56,30 @@ void for_each_piece_in_order(
     std::int64_t count, std::int64_t length,
     const std::function<std::function<void()>(std::int64_t, std::int64_t)>& prepare) {
   EarliestFailure failure;
-#pragma omp parallel for ordered schedule(dynamic) if (count > length)
+  // OpenMP's own `ordered` would idle every thread whenever one write or one core is slow.
+  constexpr std::int64_t kMostAhead = 64;
+  std::mutex mutex;
+  std::condition_variable advanced;
+  std::map<std::int64_t, std::function<void()>> ready;
+  std::int64_t turn = 0;
+#pragma omp parallel for schedule(monotonic : dynamic) if (count > length)
   for (std::int64_t first = 0; first < count; first += length) {
-    std::function<void()> finish;
-    failure.attempt(first, [&] { finish = prepare(first, std::min(first + length, count)); });
-#pragma omp ordered
-    failure.attempt(first, finish);
+    std::unique_lock lock(mutex, std::defer_lock);
+    failure.attempt(first, [&] {
+      std::function<void()> finish = prepare(first, std::min(first + length, count));
+      lock.lock();
+      ready.emplace(first, std::move(finish));
+    });
+    if (!lock) lock.lock();
+    while (auto step = ready.extract(turn)) {
+      lock.unlock();
+      failure.attempt(step.key(), step.mapped());
+      lock.lock();
+      turn += length;
+      advanced.notify_all();
+    }
+    if (failure.happened()) advanced.notify_all();
+    advanced.wait(lock, [&] { return first < turn + kMostAhead * length || failure.happened(); });
   }
   failure.rethrow();
 }

@@ -4,11 +4,13 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 #include <random>
 
 #include "host/io/embedding_file.hpp"
 #include "host/io/labels.hpp"
 #include "host/io/numpy.hpp"
+#include "host/runtime/pieces.hpp"
 #include "tests/io/reading.hpp"
 
 namespace hopvec::test {
@@ -39,6 +41,26 @@ std::string npy_of(std::int64_t rows, std::int64_t cols, const std::vector<float
 io::NamedRows rows_from(std::string_view bytes) {
   io::Input input = io::Input::from_memory("file", bytes);
   return io::read_rows(input);
+}
+
+TEST_F(LargeFiles, PiecesAreFinishedInOrderUpToTheFirstFailure) {
+  for (const bool in_finishing : {false, true}) {
+    std::vector<std::int64_t> finished;
+    const auto prepare = [&](std::int64_t piece, std::int64_t) {
+      const auto check = [=] {
+        if (piece >= 3000) throw Error(fmt::format("piece {}.", piece));
+      };
+      if (!in_finishing) check();
+      return [=, &finished] {
+        check();
+        finished.push_back(piece);
+      };
+    };
+    EXPECT_TRUE(fails_with("piece 3000.", [&] { for_each_piece_in_order(4000, 1, prepare); }));
+    std::vector<std::int64_t> expected(3000);
+    std::iota(expected.begin(), expected.end(), 0);
+    EXPECT_TRUE(finished == expected);
+  }
 }
 
 TEST_F(LargeFiles, EdgesKeepTheirOrderNamesAndWeights) {
