@@ -38,6 +38,7 @@ void require_place(int device, bool on_device, const void* address, std::size_t 
 void count_copy(Traffic& traffic, std::size_t bytes, int device) {
   ++traffic.copies;
   traffic.bytes += static_cast<std::int64_t>(bytes);
+  traffic.sizes.insert(static_cast<std::int64_t>(bytes));
   if (has_waiting_work(device)) counts().bytes_moved_beside_work += bytes;
 }
 

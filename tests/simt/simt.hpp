@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <set>
 
 namespace hopvec::simt {
 
@@ -26,6 +27,7 @@ Machine& machine();
 struct Traffic {
   std::int64_t copies = 0;
   std::int64_t bytes = 0;
+  std::set<std::int64_t> sizes;  ///< The distinct ones, in bytes.
 };
 
 /// Since the test started, or since it assigned `{}`.
