@@ -3,6 +3,7 @@
 #include "host/model/encoders.hpp"
 #include "host/model/features.hpp"
 #include "host/model/fixed_point.hpp"
+#include "host/model/neighborhood_rows.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/datasets.hpp"
 #include "tests/support/graphs.hpp"
@@ -127,6 +128,16 @@ TEST_F(Encoders, NeighborhoodGradientsMatchFiniteDifferences) {
     expect_right_gradients(
         tested, architecture_for(NeighborhoodEncoder{{3, 2}, surfing, 0.25F}, data), data);
   }
+}
+
+TEST_F(Encoders, SurfedRowsAreTheSameAtAnyThreadCount) {
+  const Dataset data = communities({.nodes = 150});
+  const Architecture architecture = architecture_for(NeighborhoodEncoder{.surfing = 0.7F}, data);
+  const Csr serial = neighborhood_rows(Context({.threads = 1}), architecture, data.graph);
+  const Csr parallel = neighborhood_rows(Context({.threads = 3}), architecture, data.graph);
+  EXPECT_EQ(parallel.offsets, serial.offsets);
+  EXPECT_EQ(parallel.indices, serial.indices);
+  EXPECT_EQ(parallel.weights, serial.weights);
 }
 
 TEST_F(Encoders, ImplicitGradientsMatchFiniteDifferences) {
