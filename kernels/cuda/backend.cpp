@@ -128,7 +128,7 @@ void CudaBackend::copy_aside(MatrixView<const std::byte> from, MatrixView<std::b
 }
 
 void CudaBackend::read_rows(MatrixView<const std::byte> from, const TakeRows& take) {
-  if (from.device.kind == DeviceKind::Cpu || !ring_->can_read_rows(from)) {
+  if (from.device.kind == DeviceKind::Cpu || !ring_->opens_to_read(from)) {
     return Backend::read_rows(from, take);
   }
   const DeviceScope scope(device_);

@@ -112,12 +112,10 @@ __device__ __forceinline__ void atomic_add_4(float* global, float4 value) {
 #endif
 }
 
-/// Reads, from L2, global memory that other warps may be adding to. The race is intended: each
-/// float is some recent value.
-__device__ __forceinline__ float load_racy(const float* global) {
-  return __ldcg(global);
-}
-__device__ __forceinline__ float4 load_racy(const float4* global) {
+/// Reads, from L2, global memory that other warps may be changing with atomics. The race is
+/// intended: each number is some recent value.
+template <typename T>
+__device__ __forceinline__ T load_racy(const T* global) {
   return __ldcg(global);
 }
 

@@ -71,20 +71,23 @@ void run_to_completion(cudaStream_t stream, const Action& action) {
 
 PinnedRing::PinnedRing(int threads) : threads_(threads > 0 ? threads : omp_get_max_threads()) {}
 
-bool PinnedRing::pays_for(std::int64_t bytes) const {
-  return bytes >= kLeastBytes && (slots_ || bypassed_bytes_ + bytes >= kBreakEvenBytes);
+bool PinnedRing::opens_for(std::int64_t bytes) {
+  return bytes >= kLeastBytes && (slots_ || (bypassed_bytes_ + bytes >= kBreakEvenBytes && pin()));
 }
 
-void PinnedRing::pin() {
-  if (slots_) return;
+bool PinnedRing::pin() {
   for (Owned<cudaEvent_t>& owner : moved_) {
     cudaEvent_t event = nullptr;
     check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
     owner.reset(event);
   }
   void* memory = nullptr;
-  check(cudaHostAlloc(&memory, kSlots * kSlotBytes, cudaHostAllocDefault), "pin host memory");
+  if (cudaHostAlloc(&memory, kSlots * kSlotBytes, cudaHostAllocDefault) != cudaSuccess) {
+    cudaGetLastError();
+    return false;
+  }
   slots_.reset(static_cast<std::byte*>(memory));
+  return true;
 }
 
 MatrixView<std::byte> PinnedRing::slot(std::int64_t piece,
@@ -104,7 +107,6 @@ void PinnedRing::await(std::int64_t piece) {
 
 void PinnedRing::upload(MatrixView<const std::byte> from, MatrixView<std::byte> to,
                         cudaStream_t stream) {
-  pin();
   const Pieces pieces(from);
   for (std::int64_t piece = 0; piece < pieces.count(); ++piece) {
     if (piece >= kSlots) await(piece - kSlots);
@@ -117,7 +119,6 @@ void PinnedRing::upload(MatrixView<const std::byte> from, MatrixView<std::byte> 
 
 template <typename Take>
 void PinnedRing::download(MatrixView<const std::byte> from, const Take& take, cudaStream_t stream) {
-  pin();
   const Pieces pieces(from);
   std::int64_t sent = 0;
   for (std::int64_t piece = 0; piece < pieces.count(); ++piece) {
@@ -136,7 +137,7 @@ void PinnedRing::copy(MatrixView<const std::byte> from, MatrixView<std::byte> to
   const bool uploading = from.device.kind == DeviceKind::Cpu;
   const bool suits = bytes >= kLeastBytes && is_pageable(uploading ? from.data : to.data);
   run_to_completion(stream, [&] {
-    if (!suits || !pays_for(bytes)) {
+    if (!suits || !opens_for(bytes)) {
       if (suits) bypassed_bytes_ += bytes;
       return queue_copy(from, to, stream);
     }
@@ -149,8 +150,8 @@ void PinnedRing::copy(MatrixView<const std::byte> from, MatrixView<std::byte> to
   });
 }
 
-bool PinnedRing::can_read_rows(MatrixView<const std::byte> from) const {
-  return from.cols <= kSlotBytes && pays_for(from.rows * from.cols);
+bool PinnedRing::opens_to_read(MatrixView<const std::byte> from) {
+  return from.cols <= kSlotBytes && opens_for(from.rows * from.cols);
 }
 
 void PinnedRing::read_rows(MatrixView<const std::byte> from, const TakeRows& take,

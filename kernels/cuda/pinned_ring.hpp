@@ -32,8 +32,8 @@ class PinnedRing {
   /// From the host to the device or back, through the slots if that pays.
   void copy(MatrixView<const std::byte> from, MatrixView<std::byte> to, cudaStream_t stream);
 
-  [[nodiscard]] bool can_read_rows(MatrixView<const std::byte> from) const;
-  /// As Backend::read_rows. Each block is a slot.
+  [[nodiscard]] bool opens_to_read(MatrixView<const std::byte> from);
+  /// As Backend::read_rows, after opens_to_read has agreed. Each block is a slot.
   void read_rows(MatrixView<const std::byte> from, const TakeRows& take, cudaStream_t stream);
 
  private:
@@ -41,8 +41,10 @@ class PinnedRing {
     void operator()(std::byte* memory) const { cudaFreeHost(memory); }
   };
 
-  [[nodiscard]] bool pays_for(std::int64_t bytes) const;
-  void pin();
+  /// Whether a copy should use the slots, which it then pins.
+  [[nodiscard]] bool opens_for(std::int64_t bytes);
+  /// A host may refuse, and that must not cost a job its result.
+  [[nodiscard]] bool pin();
   /// The slot of the piece with this number, in that piece's shape.
   [[nodiscard]] MatrixView<std::byte> slot(std::int64_t piece,
                                            MatrixView<const std::byte> shape) const;

@@ -18,7 +18,10 @@ namespace {
 
 struct DeviceAtomics {
   __device__ static std::uint64_t raise(std::uint64_t* place, std::uint64_t value) {
-    return atomicMax(reinterpret_cast<unsigned long long*>(place), value);
+    // Millions of threads may raise one place, and most then need not queue for it.
+    auto* const word = reinterpret_cast<unsigned long long*>(place);
+    const std::uint64_t seen = load_racy(word);
+    return seen >= value ? seen : atomicMax(word, value);
   }
   __device__ static std::uint32_t lower(std::uint32_t* place, std::uint32_t value) {
     return atomicMin(place, value);

@@ -10,6 +10,7 @@
 
 #include "tests/simt/memory.hpp"
 #include "tests/simt/report.hpp"
+#include "tests/simt/simt.hpp"
 #include "tests/simt/streams.hpp"
 
 struct CUevent_st {
@@ -50,6 +51,7 @@ using namespace hopvec::simt;
 
 cudaError_t cudaHostAlloc(void** memory, std::size_t bytes, unsigned /*flags*/) {
   if (const cudaError_t refused = refuse_in_capture()) return refused;
+  if (!machine().pins_memory) return cudaErrorMemoryAllocation;
   std::vector<std::byte> block(bytes, kPoison);
   *memory = block.data();
   blocks.emplace(*memory, std::move(block));
@@ -88,6 +90,7 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   if (const cudaError_t refused = refuse_in_capture()) return refused;
+  ++counts().waits;
   if (!*event->happened) run_until(event->stream, *event->happened);
   return cudaSuccess;
 }

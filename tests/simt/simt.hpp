@@ -18,6 +18,7 @@ struct Machine {
   std::size_t memory_bytes = std::size_t{20} << 30;  ///< The cap on each device.
   /// Work on the legacy stream is a bug, unless a caller has asked for that stream.
   bool allows_legacy_stream = false;
+  bool pins_memory = true;
 };
 
 /// A test may change it. Each test starts with the defaults.

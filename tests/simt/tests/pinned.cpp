@@ -50,6 +50,14 @@ TEST_F(Pinning, WaitsUntilLargeCopiesHaveMovedEnoughToPayForIt) {
   EXPECT_EQ(simt::pinned_bytes(), Ring::kSlots * kSlot);
 }
 
+TEST_F(Pinning, IsDoneWithoutWhereTheHostRefuses) {
+  simt::machine().pins_memory = false;
+  EXPECT_EQ(send(Ring::kBreakEvenBytes), 1);
+  std::int64_t bytes = 0;
+  read_rows(Ring::kLeastBytes, [&](Block block) { bytes += block.rows * block.cols; });
+  EXPECT_EQ(bytes, Ring::kLeastBytes);
+}
+
 TEST_F(Pinning, EndsWithTheContext) {
   std::vector<char> host(Ring::kBreakEvenBytes);
   {
