@@ -34,7 +34,7 @@ TEST_F(PlanTraffic, AMatrixOnTheDeviceStaysThereEvenToBeSorted) {
   const Buffer<NodeId> indices(tested, rows.indices);
   const Buffer<float> weights(tested, rows.weights);
   simt::counts() = {};
-  WalkPlan(
+  const WalkPlan plan(
       tested,
       {300, 300, indices.size(), offsets.data(), indices.data(), weights.data(), tested.device()},
       {0.5, 2});
