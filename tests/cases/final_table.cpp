@@ -1,6 +1,8 @@
 // How embeddings leave a training.
 #include "host/training/final_table.hpp"
 
+#include <cmath>
+
 #include "host/training/skipgram.hpp"
 #include "host/training/training.hpp"
 #include "tests/support/backend_test.hpp"
