@@ -90,7 +90,6 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   if (const cudaError_t refused = refuse_in_capture()) return refused;
-  ++counts().waits;
   if (!*event->happened) run_until(event->stream, *event->happened);
   return cudaSuccess;
 }

@@ -63,7 +63,7 @@ void count_sectors(const std::byte* address, std::size_t bytes, bool store, cons
 void close_requests(int warp) {
   for (Watch& watch : watches) {
     for (const auto& [site, instruction] : watch.open[warp]) {
-      Traffic& traffic = instruction.store ? watch.counter->stores : watch.counter->loads;
+      Requests& traffic = instruction.store ? watch.counter->stores : watch.counter->loads;
       for (const Request& request : instruction.requests) {
         ++traffic.requests;
         traffic.sectors += std::ssize(request);

@@ -7,7 +7,7 @@
 namespace hopvec::simt {
 
 /// A request is one execution of a load or store by a warp.
-struct Traffic {
+struct Requests {
   std::int64_t requests = 0;
   std::int64_t sectors = 0;  ///< The 32-byte sectors that each request touched, added up.
   std::int64_t bytes = 0;    ///< The distinct bytes that each request asked for, added up.
@@ -25,8 +25,8 @@ class SectorCounter {
   SectorCounter& operator=(const SectorCounter&) = delete;
   ~SectorCounter();
 
-  Traffic loads;
-  Traffic stores;
+  Requests loads;
+  Requests stores;
 };
 
 /// For the race checker.

@@ -25,7 +25,7 @@ class AggregateSectors : public BackendTest, public ::testing::WithParamInterfac
   }
 
   template <typename T, typename Action>
-  void expect_coalesced(MatrixView<T> matrix, simt::Traffic simt::SectorCounter::*kind,
+  void expect_coalesced(MatrixView<T> matrix, simt::Requests simt::SectorCounter::*kind,
                         const Action& action) {
     tested.synchronize();
     const simt::SectorCounter counter(matrix.data, matrix.rows * matrix.cols * sizeof(T));

@@ -33,7 +33,7 @@ TEST_F(RaceDeathTest, CatchesAHostPointerInAKernel) {
 class Sectors : public PlantedTest {
  protected:
   template <typename Value>
-  simt::Traffic loads(int first, int step) {
+  simt::Requests loads(int first, int step) {
     const Buffer<Value> in(tested, 1024);
     Buffer<Value> out(tested, 32);
     const simt::SectorCounter read(in.data(), 1024 * sizeof(Value));
