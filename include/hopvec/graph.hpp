@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -59,8 +60,12 @@ class Graph {
   /// Row v lists the nodes that lead to v: what aggregation reads.
   [[nodiscard]] HOPVEC_API CsrView incoming() const;
 
- private:
   struct Data;
+
+ private:
+  friend struct Access;
+  explicit Graph(std::shared_ptr<const Data> data) : data_(std::move(data)) {}
+
   std::shared_ptr<const Data> data_;
 };
 
