@@ -3,21 +3,14 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <utility>
 
+#include "host/graph/graph_data.hpp"
 #include "host/graph/sorted_rows.hpp"
 #include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec {
-
-struct Graph::Data {
-  Csr outgoing;
-  Csr incoming;  ///< Unused if undirected.
-  bool directed = false;
-  bool weighted = false;
-  std::int64_t self_loops = 0;
-};
-
 namespace {
 
 void check_edges(const EdgeList& edges) {
@@ -52,46 +45,52 @@ std::int64_t count_self_loops(CsrView sorted) {
   return loops;
 }
 
+CsrView weighed(const Csr& rows, const std::vector<float>& weights) {
+  CsrView view = rows.view();
+  if (!weights.empty()) view.weights = weights.data();
+  return view;
+}
+
 }  // namespace
 
 Graph::Graph(const EdgeList& edges) {
   check_edges(edges);
-  auto data = std::make_shared<Data>();
-  data->directed = edges.directed;
-  data->weighted = !edges.weights.empty();
-  data->outgoing = sorted_rows(edges);
-  if (edges.directed) data->incoming = sorted_incoming_rows(edges);
-  data->self_loops = count_self_loops(data->outgoing.view());
-  data_ = std::move(data);
+  auto own = std::make_shared<Data::Edges>();
+  own->directed = edges.directed;
+  own->outgoing = sorted_rows(edges);
+  if (edges.directed) own->incoming = sorted_incoming_rows(edges);
+  own->self_loops = count_self_loops(own->outgoing.view());
+  data_ = std::make_shared<Data>(Data{own, std::exchange(own->outgoing.weights, {}),
+                                      std::exchange(own->incoming.weights, {})});
 }
 
 NodeId Graph::nodes() const {
-  return static_cast<NodeId>(data_->outgoing.rows);
+  return static_cast<NodeId>(data_->edges->outgoing.rows);
 }
 
 std::int64_t Graph::edges() const {
-  const std::int64_t entries = std::ssize(data_->outgoing.indices);
-  return data_->directed ? entries : (entries + data_->self_loops) / 2;
+  const std::int64_t entries = std::ssize(data_->edges->outgoing.indices);
+  return directed() ? entries : (entries + self_loops()) / 2;
 }
 
 std::int64_t Graph::self_loops() const {
-  return data_->self_loops;
+  return data_->edges->self_loops;
 }
 
 bool Graph::directed() const {
-  return data_->directed;
+  return data_->edges->directed;
 }
 
 bool Graph::weighted() const {
-  return data_->weighted;
+  return !data_->outgoing_weights.empty();
 }
 
 CsrView Graph::outgoing() const {
-  return data_->outgoing.view();
+  return weighed(data_->edges->outgoing, data_->outgoing_weights);
 }
 
 CsrView Graph::incoming() const {
-  return (data_->directed ? data_->incoming : data_->outgoing).view();
+  return directed() ? weighed(data_->edges->incoming, data_->incoming_weights) : outgoing();
 }
 
 }  // namespace hopvec
