@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "host/graph/weight_unit.hpp"
 #include "host/model/encoders.hpp"
 #include "host/model/features.hpp"
 #include "host/model/input.hpp"
@@ -15,6 +16,11 @@ namespace hopvec {
 namespace {
 
 enum class Result { Embeddings, Logits };
+
+/// For the caller's whole graph: a batch of its subgraphs has no unit of its own.
+Graph as_read_by(const Architecture& architecture, const Graph& graph) {
+  return architecture.relative_weights ? in_unit(graph, weight_unit(graph)) : graph;
+}
 
 HostMatrix<> infer_in_blocks_that_fit(const NetworkSetup& setup, std::size_t layers) {
   constexpr std::int64_t kMostRows = 4096;
@@ -95,7 +101,10 @@ Model Model::with_names(ModelNames names) const {
 }
 
 HostMatrix<> Model::embed(Context& context, const Graph& graph, const Features& features) const {
-  if (inductive()) return infer(context, *data_, Result::Embeddings, graph, features);
+  if (inductive()) {
+    return infer(context, *data_, Result::Embeddings, as_read_by(data_->architecture, graph),
+                 features);
+  }
   require(graph.nodes() == data_->architecture.inputs,
           "this model is a table of {} nodes, and cannot embed a graph of {}",
           data_->architecture.inputs, graph.nodes());
@@ -106,9 +115,10 @@ Csr Model::predict(Context& context, const Graph& graph, const Features& feature
                    const Csr& subgraphs) const {
   require(classes() > 0, "this model was not trained on labels, so it predicts none");
   require(readout() || subgraphs.rows == 0, "this model classifies nodes, not subgraphs");
+  const Graph read = as_read_by(data_->architecture, graph);
   const HostMatrix<> logits = readout()
-                                  ? subgraph_logits(context, *data_, graph, features, subgraphs)
-                                  : infer(context, *data_, Result::Logits, graph, features);
+                                  ? subgraph_logits(context, *data_, read, features, subgraphs)
+                                  : infer(context, *data_, Result::Logits, read, features);
   Csr predicted{logits.rows, logits.cols};
   for (std::int64_t node = 0; node < logits.rows; ++node) {
     const float* row = logits.view().row(node);

@@ -21,6 +21,7 @@ struct Architecture {
   std::optional<Reduce> readout = {};  ///< If it classifies subgraphs.
   /// For a surfing encoder: each training node's share of all visits, which its PMI divides by.
   std::vector<float> visit_shares = {};
+  bool relative_weights = false;  ///< Model reads each graph's weights in their weight_unit().
 };
 
 struct TensorSpec {

@@ -87,6 +87,7 @@ std::string describe(const Architecture& architecture) {
   if (const auto readout = architecture.readout) {
     object["readout"] = kReadoutNames.at(static_cast<int>(*readout));
   }
+  if (architecture.relative_weights) object["relative_weights"] = true;
   return object.dump();
 }
 
@@ -99,6 +100,7 @@ Architecture read_architecture(const SafetensorsFile& file) {
     require(count >= 0 && count <= std::numeric_limits<NodeId>::max(),
             "its architecture has the impossible size {}", count);
   }
+  architecture.relative_weights = object.value("relative_weights", false);
   if (object.contains("readout")) {
     architecture.readout = named<Reduce>(object, "readout", kReadoutNames);
   }
