@@ -46,9 +46,10 @@ void StreamedSvd::finish_adding() {
   std::copy_n(system.values.begin(), old, squares_.begin());
 }
 
-HostMatrix<> StreamedSvd::factor() {
+HostMatrix<> StreamedSvd::factor(double error) {
   const std::int64_t found = std::min(rank_, kept_.cols());
   auto result = HostMatrix<>::zeros(kept_.rows(), rank_);
+  if (total_ <= error) return result;
   copy(context_, kept_.view().col_block(0, found), result.view().col_block(0, found));
   scale_by_singular_values(context_, result, squares_, -0.25);
   return result;

@@ -22,8 +22,8 @@ class StreamedSvd {
   /// since, and truncates. It does nothing unless a block has been started.
   void finish_adding();
 
-  /// U * sqrt(S): rows x rank.
-  [[nodiscard]] HostMatrix<> factor();
+  /// U * sqrt(S): rows x rank. It is 0 unless the sum of the matrix's squares is above `error`.
+  [[nodiscard]] HostMatrix<> factor(double error);
   /// The sum of the squares that the wanted vectors leave unexplained.
   [[nodiscard]] double squared_error() const;
 

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "hopvec/ops/sample.hpp"
+#include "host/graph/components.hpp"
 #include "host/graph/csr.hpp"
 #include "host/model/linear_stage.hpp"
 #include "host/model/neighborhood_rows.hpp"
@@ -28,9 +29,25 @@ std::vector<TensorSpec> decoder_tensors(const TrainingSetup& setup) {
   return specs;
 }
 
-/// Maps z to the gradient of `weight` times the sum, over the graph's entries (i, j, w), of
-/// |w| * |z[i] - z[j]|^2, with w as a share of the largest.
-AggregationPlan laplacian_plan(Context& context, const Graph& graph, float weight) {
+/// The weight of the first-order term at each node. Rows alone do not hold a small component
+/// together: the two ends of a lone edge have no neighbour in common.
+std::vector<float> first_order_weights(const TrainingSetup& setup, float asked) {
+  constexpr double kLeastForAComponent = 0.2;
+  const double least = setup.decisions->decide("component_first_order", kLeastForAComponent, 0);
+  const Components components(setup.data.graph);
+  std::vector<float> weights;
+  weights.reserve(components.of_node.size());
+  for (const NodeId component : components.of_node) {
+    const double own = component == components.largest ? 0 : least / components.sizes[component];
+    weights.push_back(std::max(asked, static_cast<float>(own)));
+  }
+  return weights;
+}
+
+/// Maps z to the gradient of the sum, over the graph's entries (i, j, w), of
+/// weights[i] * |w| * |z[i] - z[j]|^2, with w as a share of the largest.
+AggregationPlan laplacian_plan(Context& context, const Graph& graph,
+                               const std::vector<float>& weights) {
   const CsrView outgoing = graph.outgoing();
   float largest = 0;
   for (std::int64_t e = 0; e < outgoing.entries; ++e) {
@@ -41,7 +58,7 @@ AggregationPlan laplacian_plan(Context& context, const Graph& graph, float weigh
     float diagonal = 0;
     for (const CsrView side : {outgoing, graph.incoming()}) {
       for (std::int64_t e = side.offsets[node]; e < side.offsets[node + 1]; ++e) {
-        const float pull = 2 * weight * (std::abs(weight_at(side, e)) / largest);
+        const float pull = 2 * weights[node] * (std::abs(weight_at(side, e)) / largest);
         laplacian.indices.push_back(side.indices[e]);
         laplacian.weights.push_back(-pull);
         diagonal += pull;
@@ -77,7 +94,9 @@ class AutoencoderTraining final : public Training {
     columns_ = Buffer<NodeId>(context_, entries.targets);
     values_ = Buffer<float>(context_, entries.values);
     zeros_ = Buffer<NodeId>(context_, rows_.size() * setup.method.negatives);
-    if (first_order > 0) laplacian_ = laplacian_plan(context_, setup.data.graph, first_order);
+    if (first_order == 0) return;
+    laplacian_ =
+        laplacian_plan(context_, setup.data.graph, first_order_weights(setup, first_order));
   }
 
   [[nodiscard]] std::int64_t steps_per_epoch() const override { return 1; }
@@ -142,10 +161,16 @@ std::unique_ptr<Training> make_autoencoder_training(const TrainingSetup& setup) 
           "RowSimilarity and Decoder::Unary need each other, and a NeighborhoodEncoder");
   require(std::isfinite(rows->first_order) && rows->first_order >= 0,
           "first_order must be finite and not negative, not {}", rows->first_order);
-  const Architecture architecture = architecture_for(setup.method.encoder, setup.data);
-  return std::make_unique<AutoencoderTraining>(
-      setup, architecture, neighborhood_rows(setup.context, architecture, setup.data.graph),
-      rows->first_order);
+  Architecture architecture = architecture_for(setup.method.encoder, setup.data);
+  Csr neighborhoods = neighborhood_rows(setup.context, architecture, setup.data.graph);
+  if (neighborhoods.indices.empty()) {
+    // No PMI is positive, as in a complete graph, so the rows are the edges themselves.
+    std::get<NeighborhoodEncoder>(architecture.encoder).surfing = 0;
+    architecture.visit_shares.clear();
+    neighborhoods = neighborhood_rows(setup.context, architecture, setup.data.graph);
+  }
+  return std::make_unique<AutoencoderTraining>(setup, architecture, neighborhoods,
+                                               rows->first_order);
 }
 
 }  // namespace hopvec

@@ -89,6 +89,7 @@ class DegreeTraining final : public RoleTraining {
   DegreeTraining(const TrainingSetup& setup, int hops)
       : RoleTraining(setup), hops_(hops), sides_(setup.data.graph.directed() ? 2 : 1) {
     require(hops >= 1, "hops must be at least 1, not {}", hops);
+    require(setup.data.graph.edges() > 0, "the graph has no edges, so its nodes have no roles");
     require_room(sides_ * (hops_ + 1), sides_ == 1 ? "the node and each hop"
                                                    : "the node and each hop, in each direction");
     const Degrees degrees(setup.data.graph);

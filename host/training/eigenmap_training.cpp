@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "hopvec/ops/aggregate.hpp"
+#include "host/graph/components.hpp"
 #include "host/graph/csr.hpp"
 #include "host/graph/proximity.hpp"
 #include "host/runtime/host_threads.hpp"
@@ -41,36 +42,20 @@ WalkableGraph undirected(const Graph& graph) {
   return WalkableGraph(both.view());
 }
 
-struct Components {
-  std::vector<NodeId> of_node;
+struct WeighedComponents : Components {
   std::vector<double> volumes;  ///< The total degree of each.
 
-  explicit Components(const WalkableGraph& graph) : of_node(graph.edges.rows, kNoNode) {
-    const Csr& edges = graph.edges;
-    std::vector<NodeId> waiting;
-    const auto reach = [&](NodeId node) {
-      if (of_node[node] != kNoNode) return;
-      of_node[node] = static_cast<NodeId>(count() - 1);
-      volumes.back() += graph.degrees[node];
-      waiting.push_back(node);
-    };
-    for (NodeId root = 0; root < edges.rows; ++root) {
-      if (of_node[root] == kNoNode) volumes.push_back(0);
-      for (reach(root); !waiting.empty();) {
-        const NodeId node = waiting.back();
-        waiting.pop_back();
-        for (auto e = edges.offsets[node]; e < edges.offsets[node + 1]; ++e)
-          reach(edges.indices[e]);
-      }
+  WeighedComponents(const Graph& graph, const std::vector<double>& degrees)
+      : Components(graph), volumes(count()) {
+    for (std::size_t node = 0; node < degrees.size(); ++node) {
+      volumes[of_node[node]] += degrees[node];
     }
   }
-
-  [[nodiscard]] std::int64_t count() const { return std::ssize(volumes); }
 };
 
 /// N + (kBelowAll - 1) * U * U', where U's columns are the components' eigenvectors.
 SymmetricOperator deflated_adjacency(Context& context, const WalkableGraph& graph,
-                                     const Components& components) {
+                                     const WeighedComponents& components) {
   const std::int64_t nodes = graph.edges.rows;
   Csr normalized = graph.edges;
   Csr known{nodes, components.count(), {0}, components.of_node};
@@ -102,7 +87,7 @@ SymmetricOperator deflated_adjacency(Context& context, const WalkableGraph& grap
 
 /// Row 0 mixes the components' eigenvectors into the constant one, which says nothing. The other
 /// `count` rows are random, and all are orthonormal.
-SmallMatrix mixtures(const Components& components, std::int64_t count, std::uint64_t seed) {
+SmallMatrix mixtures(const WeighedComponents& components, std::int64_t count, std::uint64_t seed) {
   const std::uint64_t key = kernels::philox_key(seed, kernels::Purpose::FillUniform, 1);
   auto rows = SmallMatrix::zeros(count + 1, components.count());
   const auto dot = [&](std::int64_t a, std::int64_t b) {
@@ -128,12 +113,11 @@ class EigenmapTraining final : public SolvedTraining {
   EigenmapTraining(const TrainingSetup& setup, const WalkableGraph& graph)
       : SolvedTraining(setup, "Loss::Spectral", false),
         degrees_(graph.degrees),
-        components_(graph),
+        components_(setup.data.graph, degrees_),
         edges_(setup.data.graph.edges()),
-        mixtures_(mixtures(components_, mixed_columns(), setup.options.seed)),
+        mixtures_(mixtures(components_, mixed_columns(), seed)),
         solver_(context, deflated_adjacency(context, graph, components_),
-                std::min(encoder.dimensions - mixed_columns(), unknown_vectors()),
-                setup.options.seed) {}
+                std::min(encoder.dimensions - mixed_columns(), unknown_vectors()), seed) {}
 
   [[nodiscard]] std::int64_t steps_per_epoch() const override {
     return SubspaceIteration::kMostRounds;
@@ -150,7 +134,9 @@ class EigenmapTraining final : public SolvedTraining {
   HostMatrix<> embeddings() override {
     const std::int64_t mixed = mixed_columns();
     const MatrixView<const float> vectors = solver_.vectors();
-    auto table = HostMatrix<>::zeros(vectors.rows, encoder.dimensions);
+    std::vector<HostMatrix<>> factors;
+    HostMatrix<>& table =
+        factors.emplace_back(HostMatrix<>::zeros(vectors.rows, encoder.dimensions));
     copy(context, vectors, table.view().col_block(mixed, vectors.cols));
     for_each_host_row(host_threads(context), table.rows, [&](std::int64_t node) {
       const NodeId component = components_.of_node[node];
@@ -161,7 +147,7 @@ class EigenmapTraining final : public SolvedTraining {
       const auto scale = static_cast<float>(1 / std::sqrt(degrees_[node]));
       for (std::int64_t j = mixed; j < table.cols; ++j) table(node, j) *= scale;
     });
-    return table;
+    return table_of(std::move(factors));
   }
 
  private:
@@ -177,7 +163,7 @@ class EigenmapTraining final : public SolvedTraining {
   }
 
   std::vector<double> degrees_;
-  Components components_;
+  WeighedComponents components_;
   std::int64_t edges_;
   SmallMatrix mixtures_;
   SubspaceIteration solver_;

@@ -63,8 +63,6 @@ class HalvedTraining final : public Training {
     return join_parts(context_, std::move(parts), encoder_.dimensions, encoder_.normalize);
   }
 
-  Model::Data model() override { return lookup_model(embeddings()); }
-
  private:
   Context context_;
   LookupEncoder encoder_;

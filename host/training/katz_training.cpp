@@ -12,7 +12,6 @@
 #include "host/solver/streamed_svd.hpp"
 #include "host/solver/subspace.hpp"
 #include "host/training/solved_training.hpp"
-#include "host/training/tables.hpp"
 
 namespace hopvec {
 namespace {
@@ -125,14 +124,13 @@ class KatzTraining final : public SolvedTraining {
       : SolvedTraining(factorized(setup, kName), kName, true),
         nodes_(setup.data.graph.nodes()),
         directed_(setup.data.graph.directed()),
-        seed_(setup.options.seed),
         share_(directed_ ? (encoder.dimensions + 1) / 2 : encoder.dimensions),
         rank_(std::min(share_, nodes_)),
-        norm_(adjacency_norm(context, setup.data.graph, seed_)),
+        norm_(adjacency_norm(context, setup.data.graph, seed)),
         matrix_(context, setup.data.graph,
                 checked(std::get<KatzSimilarity>(setup.method.similarity)), norm_,
                 SubspaceIteration::block_width(nodes_, rank_)),
-        solver_(context, matrix_.squared(), rank_, seed_) {}
+        solver_(context, matrix_.squared(), rank_, seed) {}
 
   [[nodiscard]] std::int64_t steps_per_epoch() const override {
     return SubspaceIteration::kMostRounds;
@@ -146,7 +144,7 @@ class KatzTraining final : public SolvedTraining {
     const std::int64_t count = std::min<std::int64_t>(nodes_, 16);
     Matrix<> probes(context, nodes_, count);
     Matrix<> images(context, nodes_, count);
-    fill_uniform(context, probes.view(), 1, {seed_, 1});
+    fill_uniform(context, probes.view(), 1, {seed, 1});
     matrix_.multiply(probes.view(), images.view(), false);
     TallProducts tall(context, std::max(count, rank_) * count);
     const SmallMatrix whole = tall.inner_products(images.view(), images.view());
@@ -162,13 +160,19 @@ class KatzTraining final : public SolvedTraining {
   // U * sqrt(sigma), then for a directed graph V * sqrt(sigma), which is S' * U / sqrt(sigma).
   HostMatrix<> embeddings() override {
     std::vector<HostMatrix<>> parts;
-    parts.push_back(factor(solver_.vectors(), 0.25));
-    if (directed_) {
-      Matrix<> targets(context, nodes_, rank_);
-      matrix_.multiply(solver_.vectors(), targets.view(), true);
-      parts.push_back(factor(targets.view(), -0.25));
+    if (!directed_) {
+      parts.push_back(factor(solver_.vectors(), 0.25));
+      return table_of(std::move(parts));
     }
-    return join_parts(context, std::move(parts), encoder.dimensions, encoder.normalize);
+    // U is taken as S * S' * U / sigma^2. That is exactly 0 for a node that leads nowhere, where
+    // the solver leaves an error that would be scaled up to half of its row.
+    Matrix<> targets(context, nodes_, rank_);
+    Matrix<> sources(context, nodes_, rank_);
+    matrix_.multiply(solver_.vectors(), targets.view(), true);
+    matrix_.multiply(targets.view(), sources.view(), false);
+    parts.push_back(factor(sources.view(), -0.75));
+    parts.push_back(factor(targets.view(), -0.25));
+    return table_of(std::move(parts));
   }
 
  private:
@@ -183,7 +187,6 @@ class KatzTraining final : public SolvedTraining {
 
   std::int64_t nodes_;
   bool directed_;
-  std::uint64_t seed_;
   std::int64_t share_;  ///< The dimensions of one factor.
   std::int64_t rank_;
   double norm_;

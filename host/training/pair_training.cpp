@@ -111,7 +111,6 @@ class LookupPairTraining final : public PairTraining {
 
   HostMatrix<> embeddings() override { return to_host(context, tables_.front().values.view()); }
   FinalTable last_embeddings() override { return {context, std::move(tables_.front().values)}; }
-  Model::Data model() override { return lookup_model(embeddings()); }
 
  private:
   struct Table {

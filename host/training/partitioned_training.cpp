@@ -107,7 +107,6 @@ class PartitionedTraining final : public Training {
   }
 
   HostMatrix<> embeddings() override { return plan_.ranks > 1 ? gathered_ : gather(); }
-  Model::Data model() override { return lookup_model(embeddings()); }
 
  private:
   struct Totals {

@@ -7,7 +7,6 @@
 #include "host/graph/proximity.hpp"
 #include "host/solver/streamed_svd.hpp"
 #include "host/training/solved_training.hpp"
-#include "host/training/tables.hpp"
 
 namespace hopvec {
 namespace {
@@ -20,7 +19,7 @@ class PmiTraining final : public SolvedTraining {
       : SolvedTraining(factorized(setup, kName), kName, true),
         nodes_(setup.data.graph.nodes()),
         columns_(context, setup.data.graph, std::get<PmiSimilarity>(setup.method.similarity),
-                 static_cast<float>(setup.method.negatives), setup.options.seed) {
+                 static_cast<float>(setup.method.negatives), seed) {
     require(setup.method.negatives >= 1, "{} needs at least one negative", kName);
     const int matrices = columns_.matrices();
     require(encoder.dimensions >= matrices, "{} separate steps need as many dimensions, not {}",
@@ -52,8 +51,12 @@ class PmiTraining final : public SolvedTraining {
     finish_adding();
     std::vector<HostMatrix<>> parts;
     parts.reserve(factors_.size());
-    for (StreamedSvd& factor : factors_) parts.push_back(factor.factor());
-    return join_parts(context, std::move(parts), encoder.dimensions, encoder.normalize);
+    // Where the ratio is exactly 1, as all over a star, its logarithm is left as rounding error.
+    constexpr double kEntryError = 1e-5;
+    const double error =
+        kEntryError * kEntryError * static_cast<double>(nodes_ * columns_.columns());
+    for (StreamedSvd& factor : factors_) parts.push_back(factor.factor(error));
+    return table_of(std::move(parts));
   }
 
  private:

@@ -92,8 +92,6 @@ class SkipGramTraining final : public Training {
     return {context_, std::move(embeddings_)};
   }
 
-  Model::Data model() override { return lookup_model(embeddings()); }
-
  private:
   void blend(MatrixView<const float> embeddings, MatrixView<const float> contexts,
              MatrixView<float> out) {

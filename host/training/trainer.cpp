@@ -1,11 +1,14 @@
 #include "hopvec/trainer.hpp"
 
+#include <algorithm>
 #include <cmath>
 
+#include "host/graph/weight_unit.hpp"
 #include "host/runtime/access.hpp"
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/require.hpp"
 #include "host/training/checkpoint.hpp"
+#include "host/training/enough_walks.hpp"
 #include "host/training/job_checks.hpp"
 #include "host/training/memory_limit.hpp"
 #include "host/training/skipgram.hpp"
@@ -75,19 +78,58 @@ std::unique_ptr<Training> make_training(const TrainingSetup& setup) {
   return is_skipgram(setup.method) ? make_skipgram_training(setup) : make_pair_training(setup);
 }
 
-std::unique_ptr<Training> checked_training(const TrainingSetup& setup) {
+void check_setup(const TrainingSetup& setup) {
   check_method(setup.method);
   require(setup.data.graph.nodes() > 0, "the graph has no nodes");
   check_job(setup);
-  return make_within_limit(setup, make_training);
 }
 
-void warm_start(const TrainingSetup& setup, Training& training) {
-  const WarmStart& start = setup.options.start;
+/// What the method divides the graph's weights by, unless it takes them as they are.
+std::optional<double> decided_weight_unit(const TrainingSetup& setup) {
+  const bool probabilities = std::holds_alternative<EdgeSimilarity>(setup.method.similarity) &&
+                             setup.method.loss == Loss::Logistic;
+  const double unit =
+      setup.decisions->decide("weight_unit", probabilities ? 0 : weight_unit(setup.data.graph), 0);
+  return unit > 0 ? std::optional(unit) : std::nullopt;
+}
+
+/// What brings a table that keeps its lengths back to the unit of the graph's weights.
+float table_scale(const Method& method, double unit) {
+  const auto* lookup = std::get_if<LookupEncoder>(&method.encoder);
+  if (lookup == nullptr || lookup->normalize) return 1;
+  if (method.loss == Loss::Spectral) return static_cast<float>(1 / std::sqrt(unit));
+  const bool fits_weights =
+      method.loss == Loss::Squared && (std::holds_alternative<EdgeSimilarity>(method.similarity) ||
+                                       std::holds_alternative<KatzSimilarity>(method.similarity));
+  return fits_weights ? static_cast<float>(std::sqrt(unit)) : 1;
+}
+
+/// Every training gets its weights in `unit`, and enough walks.
+std::unique_ptr<Training> settled_training(const TrainingSetup& given, double unit) {
+  Method method = given.method;
+  if (auto* walks = std::get_if<WalkSimilarity>(&method.similarity)) {
+    walks->walks_per_node = static_cast<int>(given.decisions->decide(
+        "walks_per_node", enough_walks(given.data.graph, *walks), walks->walks_per_node));
+  }
+  std::optional<Dataset> reweighed;
+  if (unit != 1) reweighed.emplace(given.data).graph = in_unit(given.data.graph, unit);
+  return make_within_limit({given.context, method, reweighed ? *reweighed : given.data,
+                            given.options, given.streamed, given.decisions},
+                           make_training);
+}
+
+void warm_start(const TrainingSetup& setup, Training& training, float scale) {
+  WarmStart start = setup.options.start;
   if (const auto* lookup = std::get_if<LookupEncoder>(&setup.method.encoder)) {
     require(start.embeddings.cols == lookup->dimensions,
             "the initial embeddings have {} dimensions, but the method has {}",
             start.embeddings.cols, lookup->dimensions);
+  }
+  HostMatrix<> scaled;
+  if (scale != 1) {
+    scaled = to_host(setup.context, start.embeddings);
+    for (float& value : scaled.values) value /= scale;
+    start.embeddings = scaled.view();
   }
   training.start_from({start, setup.data.graph});
 }
@@ -105,12 +147,22 @@ void refuse_checkpoints() {
   throw Error("this kind of training has no checkpoints; run it without one");
 }
 
+HostMatrix<> not_all_zeros(HostMatrix<> embeddings) {
+  require(embeddings.values.empty() ||
+              std::ranges::any_of(embeddings.values, [](float value) { return value != 0; }),
+          "every vector is 0: this method finds nothing in the input that sets one node apart from "
+          "another");
+  return embeddings;
+}
+
 struct Trainer::State {
   Context context;
   std::unique_ptr<Training> training;
   Progress progress;
   TrainingReport report;
   bool unit_rows = false;
+  bool relative_weights = false;
+  float table_scale = 1;
   std::optional<Checkpoint> checkpoint = {};
   std::int64_t saved_steps = 0;
 
@@ -153,11 +205,15 @@ Trainer::Trainer(Context& context, const Method& method, const Dataset& data,
                  const TrainerOptions& options) {
   TrainingSetup setup{context, method, data, options};
   *setup.decisions = Checkpoint::decisions(options.checkpoint);
-  state_ = std::make_unique<State>(State{context, checked_training(setup)});
+  check_setup(setup);
+  const std::optional<double> unit = decided_weight_unit(setup);
+  state_ = std::make_unique<State>(State{context, settled_training(setup, unit.value_or(1))});
+  state_->relative_weights = unit.has_value();
+  state_->table_scale = table_scale(method, unit.value_or(1));
   state_->progress.steps = state_->training->steps_per_epoch() * method.epochs;
   const auto* lookup = std::get_if<LookupEncoder>(&method.encoder);
   state_->unit_rows = lookup != nullptr && lookup->normalize;
-  if (!options.start.embeddings.empty()) warm_start(setup, *state_->training);
+  if (!options.start.embeddings.empty()) warm_start(setup, *state_->training, state_->table_scale);
   require(!options.checkpoint.resume || !options.checkpoint.path.empty(),
           "resuming needs a checkpoint's path");
   if (!options.checkpoint.path.empty()) state_->open_checkpoint(setup);
@@ -189,7 +245,11 @@ Progress Trainer::progress() const {
 HostMatrix<> Trainer::embeddings() {
   HostMatrix<> embeddings = state_->training->embeddings();
   if (state_->unit_rows) normalize_rows(embeddings, host_threads(state_->context));
-  return embeddings;
+  if (state_->table_scale != 1) {
+    for (float& value : embeddings.values) value *= state_->table_scale;
+  }
+  if (state_->progress.steps_done < state_->progress.steps) return embeddings;
+  return not_all_zeros(std::move(embeddings));
 }
 
 HostMatrix<> Trainer::finish() && {
@@ -197,6 +257,7 @@ HostMatrix<> Trainer::finish() && {
 }
 
 FinalTable TrainerAccess::finish(Trainer trainer) {
+  if (trainer.state_->table_scale != 1) return FinalTable(trainer.embeddings());
   const std::unique_ptr<Trainer::State> state = std::move(trainer.state_);
   FinalTable table = state->training->last_embeddings();
   if (state->unit_rows) table.normalize(host_threads(state->context));
@@ -204,8 +265,10 @@ FinalTable TrainerAccess::finish(Trainer trainer) {
 }
 
 Model Trainer::model() {
-  return Access::wrap<Model>(state_->unit_rows ? lookup_model(embeddings())
-                                               : state_->training->model());
+  const bool rescaled = state_->unit_rows || state_->table_scale != 1;
+  Model::Data model = rescaled ? lookup_model(embeddings()) : state_->training->model();
+  model.architecture.relative_weights = state_->relative_weights;
+  return Access::wrap<Model>(std::move(model));
 }
 
 }  // namespace hopvec

@@ -23,6 +23,16 @@ struct TrainingSetup {
 };
 
 [[noreturn]] void refuse_checkpoints();
+/// Throws Error if finished embeddings say nothing.
+HostMatrix<> not_all_zeros(HostMatrix<> embeddings);
+
+/// The model that is a table of embeddings.
+inline Model::Data lookup_model(HostMatrix<> table) {
+  const Architecture architecture{LookupEncoder{static_cast<int>(table.cols)}, table.rows};
+  auto tensors = std::make_shared<Tensors>();
+  (*tensors)[kLookupTable] = std::move(table);
+  return {architecture, tensors};
+}
 
 /// One way to optimise a method. Trainer runs the loop.
 class Training {
@@ -56,8 +66,10 @@ class Training {
 
   [[nodiscard]] virtual HostMatrix<> embeddings() = 0;
   /// The same, when nothing will be called afterwards.
-  [[nodiscard]] virtual FinalTable last_embeddings() { return FinalTable(embeddings()); }
-  [[nodiscard]] virtual Model::Data model() = 0;
+  [[nodiscard]] virtual FinalTable last_embeddings() {
+    return FinalTable(not_all_zeros(embeddings()));
+  }
+  [[nodiscard]] virtual Model::Data model() { return lookup_model(not_all_zeros(embeddings())); }
 };
 
 using MakeTraining = std::unique_ptr<Training> (*)(const TrainingSetup&);
@@ -88,13 +100,5 @@ std::unique_ptr<Training> make_eigenmap_training(const TrainingSetup& setup);
 std::unique_ptr<Training> make_katz_training(const TrainingSetup& setup);
 /// A lookup encoder on PmiSimilarity, in one pass over the matrix's columns.
 std::unique_ptr<Training> make_pmi_training(const TrainingSetup& setup);
-
-/// The model that is a table of embeddings.
-inline Model::Data lookup_model(HostMatrix<> table) {
-  const Architecture architecture{LookupEncoder{static_cast<int>(table.cols)}, table.rows};
-  auto tensors = std::make_shared<Tensors>();
-  (*tensors)[kLookupTable] = std::move(table);
-  return {architecture, tensors};
-}
 
 }  // namespace hopvec

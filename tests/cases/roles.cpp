@@ -229,9 +229,8 @@ TEST_F(Roles, OnlyWaveletsTellATriangleFromAHexagon) {
 }
 
 TEST_F(Roles, GraphsWithoutEdges) {
-  for (const EdgeList& edges : {EdgeList{1}, EdgeList{3, {0}, {1}, {0}}}) {
-    EXPECT_TRUE(
-        near(embed(tested, sized(roles(), 8), edges), HostMatrix<>::zeros(edges.nodes, 8), 0));
+  for (const EdgeList& edges : {EdgeList{1}, EdgeList{3}}) {
+    EXPECT_TRUE(fails_with("no edges", [&] { embed(tested, sized(roles(), 8), edges); }));
     EXPECT_TRUE(
         near(embed(tested, sized(graphwave(), 8), edges), exact_graphwave(edges, {1, 2}), 2e-4));
   }

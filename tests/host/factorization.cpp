@@ -226,7 +226,7 @@ TEST_F(Factorization, GroupedContextsKeepCommunities) {
   EXPECT_GE(neighbor_agreement(embedded(context, method, data.graph), data.labels), 0.9);
 }
 
-TEST_F(Factorization, AwkwardGraphsGetFiniteRowsOfLengthOneOrZero) {
+TEST_F(Factorization, AwkwardGraphsGetFiniteRowsOfLengthOne) {
   const std::vector<Graph> graphs = {
       Graph(EdgeList{1}),
       Graph(EdgeList{70}),
@@ -245,7 +245,7 @@ TEST_F(Factorization, AwkwardGraphsGetFiniteRowsOfLengthOneOrZero) {
       ASSERT_EQ(z.cols, 9);
       for (NodeId node = 0; node < graph.nodes(); ++node) {
         const double length = sum(9, [&](auto j) { return z(node, j) * z(node, j); });
-        ASSERT_TRUE(length == 0 || std::abs(length - 1) < 1e-5) << length;
+        ASSERT_NEAR(length, 1, 1e-5) << node;
       }
     }
   }
