@@ -9,6 +9,7 @@
 #include "host/io/text.hpp"
 #include "host/runtime/free_memory.hpp"
 #include "host/runtime/job.hpp"
+#include "host/training/enough_walks.hpp"
 #include "host/training/partition_plan.hpp"
 #include "host/training/skipgram.hpp"
 
@@ -54,7 +55,10 @@ DeviceChoice choose_own_device(const std::string& name) {
 void report_partitions(Context& context, const Method& method, const Dataset& data,
                        Report& report) {
   if (!is_skipgram(method)) return;
-  const TrainingSetup setup{context, method, data};
+  Method settled = method;
+  auto& walks = std::get<WalkSimilarity>(settled.similarity);
+  walks.walks_per_node = enough_walks(data.graph, walks);
+  const TrainingSetup setup{context, settled, data};
   const std::optional<PartitionPlan> plan = plan_partitions(setup);
   const double whole = whole_table_bytes(setup);
   const double bytes = plan ? device_bytes(setup, *plan) : whole;
