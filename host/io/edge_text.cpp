@@ -6,6 +6,7 @@
 #include "host/io/append.hpp"
 #include "host/io/table.hpp"
 #include "host/io/text.hpp"
+#include "host/io/underflow.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::io {
@@ -213,6 +214,9 @@ NamedEdges read_edge_list(Input& input, const GraphOptions& options) {
     }
     if (!columns.weight) return;
     const float weight = row.number(*columns.weight, "weight");
+    if (weight == 0 && underflowed(weight, row.name(*columns.weight, "weight"))) {
+      row.lines().fail("the weight {}", kUnderflow);
+    }
     if (weight < 0 && !options.negative_weights) {
       row.lines().fail("the weight is {}, but must not be negative", weight);
     }

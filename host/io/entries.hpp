@@ -19,6 +19,7 @@ struct Entries {
   bool pattern = false;    ///< The file has no values; each is 1.
   bool symmetric = false;  ///< An entry also stands for its mirror image.
   bool dense = false;      ///< The file lists zeros too, but they are left out here.
+  bool underflow = false;  ///< A value was too small for a float, and became 0.
 
   void add(std::int64_t in_row, std::int64_t in_col, float value) {
     if (dense && value == 0) return;

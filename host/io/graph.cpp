@@ -6,6 +6,7 @@
 #include "host/io/matrix_market.hpp"
 #include "host/io/numpy.hpp"
 #include "host/io/text.hpp"
+#include "host/io/underflow.hpp"
 #include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
 
@@ -17,6 +18,8 @@ NamedEdges matrix_edges(Entries matrix, const std::string& file, const GraphOpti
           file, matrix.rows, matrix.cols);
   require(!options.weighted || !matrix.pattern,
           "{}: a pattern matrix has no weights for --weighted", file);
+  require(!matrix.underflow || !(options.weighted || matrix.dense), "{}: a weight {}", file,
+          kUnderflow);
   if (options.directed) matrix.mirror();
   NamedEdges edges{
       file, {static_cast<NodeId>(matrix.rows), std::move(matrix.row), std::move(matrix.col)}};
@@ -36,6 +39,7 @@ NamedEdges array_edges(const Array& array, bool by_rows, const GraphOptions& opt
   require(width == 3 || (width == 2 && !options.weighted),
           "{}: each edge has {} values, but needs {}", array.name(), width,
           options.weighted ? "3 for --weighted" : "2 or 3");
+  require(!options.weighted || !array.underflows(), "{}: a weight {}", array.name(), kUnderflow);
   NamedEdges edges{array.name()};
   NameCollector names;
   const auto index = [&](std::int64_t edge, int part) {
@@ -167,6 +171,10 @@ NamedEdges read_edges(Input& input, const GraphOptions& options) {
   edges.list.directed = options.directed;
   const EdgeList& list = edges.list;
   require(list.nodes > 0, "{}: it holds no edges", input.name());
+  require(list.weights.empty() ||
+              std::ranges::any_of(list.weights, [](float weight) { return weight != 0; }),
+          "{}: every edge weighs 0; read it without --weighted, or give it other weights",
+          input.name());
   // Text has been checked line by line.
   for (std::size_t edge = 0; edge < list.weights.size() && !options.negative_weights; ++edge) {
     if (list.weights[edge] >= 0) continue;

@@ -4,6 +4,7 @@
 
 #include "host/io/records.hpp"
 #include "host/io/text.hpp"
+#include "host/io/underflow.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::io {
@@ -113,9 +114,10 @@ class Reader {
     return *number;
   }
 
-  [[nodiscard]] float value(std::size_t field) const {
+  float value(std::size_t field) {
     const auto number = static_cast<float>(parse_real(fields_[field]).value_or(NAN));
     if (!std::isfinite(number)) lines_.fail("{} is not a finite number", shown(fields_[field]));
+    matrix_.underflow = matrix_.underflow || underflowed(number, fields_[field]);
     return number;
   }
 

@@ -153,6 +153,14 @@ std::vector<float> Array::reals() && {
   return values;
 }
 
+bool Array::underflows() const {
+  for (std::int64_t index = 0; kind_ == 'f' && element_bytes_ == 8 && index < size_; ++index) {
+    const double value = floating(index);
+    if (value != 0 && static_cast<float>(value) == 0) return true;
+  }
+  return false;
+}
+
 std::int64_t Array::integer(std::int64_t index) const {
   require(!holds_text(), "{}: it holds strings, not numbers", name_);
   if (kind_ == 'f') {
@@ -192,6 +200,7 @@ Entries dense_entries(const Array& array) {
   for (std::int64_t index = 0; index < array.size(); ++index) {
     entries.add(index / entries.cols, index % entries.cols, array.real(index));
   }
+  entries.underflow = array.underflows();
   return entries;
 }
 

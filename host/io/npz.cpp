@@ -131,6 +131,7 @@ Entries sparse_entries(const Archive& archive, const std::string& file) {
             shown(format));
     add_compressed(archive, format == "csr", file, entries);
   }
+  entries.underflow = member(archive, "data", file).underflows();
   return entries;
 }
 

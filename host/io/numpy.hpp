@@ -27,6 +27,8 @@ class Array {
   [[nodiscard]] std::int64_t integer(std::int64_t index) const;
   /// Every element's real(). An array of fp32 gives up its own memory.
   [[nodiscard]] std::vector<float> reals() &&;
+  /// Whether real() gives 0 for an element that is not 0.
+  [[nodiscard]] bool underflows() const;
   /// A string as UTF-8, or a whole number's digits.
   [[nodiscard]] std::string text(std::int64_t index) const;
 

@@ -139,10 +139,11 @@ TEST(EdgeList, BadRowsNameTheirLine) {
 }
 
 TEST(EdgeList, BadWeightsNameTheirLine) {
-  for (const char* weight : {"-1", "NaN", "inf", "1e39", "heavy", "1,234"}) {
+  for (const char* weight : {"-1", "NaN", "inf", "1e39", "1e-60", "3E-400", "heavy", "1,234"}) {
     EXPECT_TRUE(refused(fmt::format("1 2 1\n2 3 {}\n", weight), "line 2: the weight", kWeighted));
   }
   EXPECT_TRUE(refused("1 2\n", "no column of weights", kWeighted));
+  EXPECT_TRUE(refused("1 2 0\n2 3 0.0e-12\n", "every edge weighs 0", kWeighted));
   EXPECT_EQ(edges_of("1 2 -1\n", {.weighted = true, .negative_weights = true}), "1-2=-1");
 }
 

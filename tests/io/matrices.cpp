@@ -20,6 +20,21 @@ TEST(MatrixMarket, NamesRowsFromZeroAndKeepsEmptyOnes) {
   EXPECT_TRUE(refused(text, "no weights", {.weighted = true}));
 }
 
+TEST(Matrices, AWeightThatWouldBecomeZeroIsRefused) {
+  const std::string listed = market("coordinate real general\n2 2 2\n1 2 1e-60\n2 1 1\n");
+  EXPECT_TRUE(refused(listed, "too small", kFull));
+  EXPECT_EQ(edges_of(listed), "0-1");
+  EXPECT_TRUE(refused(market("array real general\n2 2\n0\n1e-60\n0\n1\n"), "too small"));
+  for (const auto& shape : {std::array<std::int64_t, 2>{1, 3}, {4, 4}}) {
+    std::vector<double> values(shape[0] * shape[1], 1);
+    values[2] = 1e-60;
+    const std::string array =
+        io::npy_header("<f8", shape) +
+        std::string(reinterpret_cast<const char*>(values.data()), 8 * values.size());
+    EXPECT_TRUE(refused(array, "too small", kFull));
+  }
+}
+
 TEST(MatrixMarket, ReadsEachLayout) {
   EXPECT_EQ(edges_of(market("Coordinate Real General\r\n2 2 1\r\n1 2 1e-1\r\n"), kFull), "0>1=0.1");
   EXPECT_EQ(edges_of(market("array integer general\n2 2\n0\n3\n4\n0\n"), kFull), "0>1=4 1>0=3");
