@@ -42,6 +42,21 @@ def test_each_form_of_a_graph_gives_the_same_vectors():
     assert not np.array_equal(vectors(CLUBS, seed=1), expected)
 
 
+@pytest.mark.parametrize("weight", [1e-60, 1e60])
+def test_a_weight_that_32_bits_cannot_hold_is_refused(weight):
+    weights = np.r_[np.ones(len(EDGES) - 1), weight]
+    matrix = scipy.sparse.coo_matrix((weights, tuple(EDGES.T)), (len(CLUBS), len(CLUBS)))
+    for graph in ((*EDGES.T, weights), matrix):
+        with pytest.raises(hopvec.Error, match="does not fit 32 bits"):
+            vectors(graph)
+
+
+def test_repeated_entries_of_a_narrow_matrix_add_up():
+    ends = ([0, 0, 0], [1, 1, 2])
+    narrow = scipy.sparse.coo_matrix((np.array([128, 128, 100], np.uint8), ends), (3, 3))
+    np.testing.assert_array_equal(vectors(narrow), vectors(([0, 0], [1, 2], [256, 100])))
+
+
 def test_weights_and_directions_are_used():
     weights = np.linspace(1, 9, len(EDGES))
     weighted = nx.DiGraph()

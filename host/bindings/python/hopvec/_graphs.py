@@ -47,6 +47,8 @@ def _from_scipy(matrix: Any) -> _Edges:
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise _core.Error(f"a graph's matrix must be square, but its shape is {matrix.shape}")
     entries = matrix.tocoo(copy=True)
+    if entries.dtype != bool:  # Repeated entries must not overflow a narrow type as they add up.
+        entries.data = entries.data.astype(np.float64)
     entries.sum_duplicates()
     entries.eliminate_zeros()
     weights = entries.data if (entries.data != 1).any() else None
@@ -86,6 +88,22 @@ def _float32(values: Any) -> NDArray[np.float32] | None:
     return None if values is None else np.ascontiguousarray(_on_host(values), np.float32)
 
 
+def _float32_weights(values: NDArray[Any] | None) -> NDArray[np.float32] | None:
+    if values is None:
+        return None
+    given = np.asarray(values, np.float64)
+    with np.errstate(over="ignore", under="ignore"):
+        weights = np.ascontiguousarray(given, np.float32)
+    lost = np.isfinite(given) & (given != 0) & ((weights == 0) | np.isinf(weights))
+    if lost.any():
+        first = lost.argmax()
+        raise _core.Error(
+            f"the weight {given[first]:g} does not fit 32 bits, and would become "
+            f"{weights[first]:g}; multiply every weight by one factor"
+        )
+    return weights
+
+
 def _from_file(
     path: Any, features: Any, directed: bool, weighted: bool
 ) -> tuple[_core.Input, Sequence[Hashable]]:
@@ -117,7 +135,7 @@ def load(
         len(edges.nodes),
         np.ascontiguousarray(edges.sources, np.int32),
         np.ascontiguousarray(edges.targets, np.int32),
-        None if weighted is False else _float32(edges.weights),
+        None if weighted is False else _float32_weights(edges.weights),
         edges.directed if directed is None else directed,
         features,
     )

@@ -159,6 +159,10 @@ def aggregation(edges: Edges, rows: int, cols: int, reduce: str) -> Aggregation:
 
 def walks(edges: Edges, nodes: int | None, p: float, q: float) -> _core.WalkPlan:
     def build() -> _core.WalkPlan:
+        given = edges.weights
+        wide = given is not None and given.dtype == torch.float64
+        if given is not None and wide and ((given != 0) & (given.float() == 0)).any():
+            raise _core.Error("a weight is too small for 32 bits, and would become 0")
         csr = edges
         count = nodes
         if count is None:
