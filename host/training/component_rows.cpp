@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <span>
 #include <utility>
 
@@ -77,6 +78,17 @@ std::vector<Rows> judged(const Components& components, const HostMatrix<>& facto
   return rows;
 }
 
+/// In a directed graph, nodes of one component may reach nothing in common, so parts of a component
+/// can go without vectors too. Their rows are far shorter than the others.
+void replace_faint_rows(const std::vector<double>& squares, std::vector<Rows>& rows) {
+  constexpr double kFaintSquare = 1e-8;
+  const double mean =
+      std::reduce(squares.begin(), squares.end()) / static_cast<double>(squares.size());
+  for (std::size_t node = 0; node < squares.size(); ++node) {
+    if (squares[node] > 0 && squares[node] < kFaintSquare * mean) rows[node] = Rows::Replaced;
+  }
+}
+
 /// Among `nodes`, which are whole components: stay or take an edge, with even chances.
 Csr lazy_step(const Graph& graph, const std::vector<NodeId>& nodes) {
   std::vector<NodeId> places(graph.nodes());
@@ -114,19 +126,31 @@ HostMatrix<> diffused_rows(int threads, const Csr& step, std::int64_t width, con
 void complete_factor(int threads, const Graph& graph, const Components& components,
                      const RandomKey& key, HostMatrix<>& factor) {
   constexpr double kOwnLength = 0.5;  // In a blend, beside the diffused row's 1.
-  const std::vector<Rows> rows = judged(components, factor);
+  const std::vector<Rows> of_component = judged(components, factor);
+  std::vector<Rows> rows(factor.rows);
+  std::vector<double> squares(factor.rows);
+  for_each_host_row(threads, factor.rows, [&](std::int64_t node) {
+    rows[node] = of_component[components.of_node[node]];
+    for (const double value : row_of(factor, node)) squares[node] += value * value;
+  });
+  if (graph.directed()) replace_faint_rows(squares, rows);
+
+  std::vector<bool> diffuses(components.count());
+  for (NodeId node = 0; node < factor.rows; ++node) {
+    if (rows[node] != Rows::Kept) diffuses[components.of_node[node]] = true;
+  }
   std::vector<NodeId> nodes;
   for (NodeId node = 0; node < factor.rows; ++node) {
-    if (rows[components.of_node[node]] != Rows::Kept) nodes.push_back(node);
+    if (diffuses[components.of_node[node]]) nodes.push_back(node);
   }
   if (nodes.empty()) return;
   const HostMatrix<> diffused = diffused_rows(threads, lazy_step(graph, nodes), factor.cols, key);
   for_each_host_row(threads, diffused.rows, [&](std::int64_t place) {
-    const std::span<float> row = row_of(factor, nodes[place]);
-    double square = 0;
-    for (const double value : row) square += value * value;
-    const bool blended = rows[components.of_node[nodes[place]]] == Rows::Blended && square > 0;
-    const double own = blended ? kOwnLength / std::sqrt(square) : 0;
+    const NodeId node = nodes[place];
+    if (rows[node] == Rows::Kept) return;
+    const std::span<float> row = row_of(factor, node);
+    const bool blended = rows[node] == Rows::Blended && squares[node] > 0;
+    const double own = blended ? kOwnLength / std::sqrt(squares[node]) : 0;
     for (std::int64_t j = 0; j < factor.cols; ++j) {
       row[j] = static_cast<float>(own * row[j] + diffused(place, j));
     }

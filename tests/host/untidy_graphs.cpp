@@ -62,14 +62,24 @@ class UntidyGraphs : public ::testing::Test {
     return trainer;
   }
 
-  /// The share of nodes whose nearest neighbour is in their own component.
+  /// Of the nodes outside the largest component, the share whose nearest neighbour is in their own.
   double together(const Method& method, const Graph& graph) {
     const Components components(graph);
-    std::vector<std::vector<NodeId>> labels;
-    labels.reserve(graph.nodes());
-    for (const NodeId component : components.of_node) labels.push_back({component});
-    return neighbor_agreement(trained(method, {graph}).embeddings(),
-                              csr_of(components.count(), labels));
+    HostMatrix<> z = trained(method, {graph}).embeddings();
+    Buffer<float> lengths(context, z.rows);
+    activate(context, {.normalize = true}, z.view(), {}, lengths.view());
+    HostMatrix<> cosines = row_products(z);
+    double outside = 0;
+    double agreeing = 0;
+    for (NodeId node = 0; node < graph.nodes(); ++node) {
+      if (components.of_node[node] == components.largest) continue;
+      cosines(node, node) = -1;
+      const float* row = cosines.view().row(node);
+      const auto nearest = std::max_element(row, row + cosines.cols) - row;
+      agreeing += components.of_node[nearest] == components.of_node[node] ? 1 : 0;
+      ++outside;
+    }
+    return agreeing / outside;
   }
 
   Context context{{.threads = 1, .deterministic = true}};
@@ -86,7 +96,9 @@ TEST_F(UntidyGraphs, TheUnitOfTheWeightsChangesNoResult) {
     Dataset data = pooled ? stars_and_paths(16) : communities();
     data.graph = weighed(data.graph, 1);
     const HostMatrix<> expected = trained(method, data).embeddings();
-    for (const double factor : {1e-30, 1e30}) {
+    // Rounding breaks ties in an alias table, which draws other walks from the same distribution.
+    const double heavy = std::holds_alternative<WalkSimilarity>(method.similarity) ? 0x1p100 : 1e30;
+    for (const double factor : {1 / heavy, heavy}) {
       data.graph = weighed(data.graph, factor);
       Trainer trainer = trained(method, data);
       // A solver's vectors are defined only up to sign.
