@@ -10,6 +10,7 @@
 #include "host/graph/components.hpp"
 #include "host/graph/csr.hpp"
 #include "host/ops/dense.hpp"
+#include "host/runtime/counting_context.hpp"
 #include "host/runtime/host_threads.hpp"
 #include "host/training/tables.hpp"
 
@@ -175,6 +176,7 @@ void fill_empty_rows(const Graph& graph, std::vector<HostMatrix<>>& factors) {
 
 void complete_rows(const Context& context, const Graph& graph, std::uint64_t seed,
                    std::vector<HostMatrix<>>& factors) {
+  if (only_counts(context)) return;  // None of this is on the device.
   const Components components(graph);
   std::uint32_t stream = kFirstStream;
   for (HostMatrix<>& factor : factors) {
