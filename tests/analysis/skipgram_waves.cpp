@@ -100,6 +100,10 @@ struct RealGraph {
   int seeds;
 };
 
+void PrintTo(const RealGraph& graph, std::ostream* out) {
+  *out << graph.edges;
+}
+
 class SkipGramWavesOn : public ::testing::TestWithParam<RealGraph> {};
 
 TEST_P(SkipGramWavesOn, DISABLED_SlowScoresAsTheCpuDoes) {

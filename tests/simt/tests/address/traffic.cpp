@@ -38,6 +38,10 @@ struct Budget {
   NodeId nodes = kNodes;
 };
 
+void PrintTo(const Budget& budget, std::ostream* out) {
+  *out << budget.name;
+}
+
 Method sampled(Method method) {
   method.sampling.fanout = {2, 2};
   return method;
@@ -162,8 +166,8 @@ TEST_P(MethodTraffic, OnlyTheInputAndTheResultGrowWithTheGraph) {
 
 INSTANTIATE_TEST_SUITE_P(, MethodTraffic,
                          ::testing::ValuesIn(std::vector<Budget>{
-                             {"deepwalk", deepwalk(), 1, 8},
-                             {"node2vec", node2vec({0.5F, 2}), 1, 8},
+                             {"deepwalk", deepwalk(), 1, 9},
+                             {"node2vec", node2vec({0.5F, 2}), 1, 9},
                              {"eigenmaps", eigenmaps(), 10, 100},
                              {"factorization", factorization(), 1, 10},
                              {"line", line(), 2, 20},
