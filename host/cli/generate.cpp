@@ -48,17 +48,21 @@ class Generate : public Command {
       throw UsageError(planted_flag_ + " has no effect on --kind rmat");
     }
     if (feature_width_ && features_.empty()) throw UsageError("--dimensions needs --features");
-    check_paths({}, {output_, labels_, features_}, report);
+    const std::vector<std::string> outputs{
+        output_, labels_, features_, io::names_file(features_, io::embedding_format_of(features_))};
+    check_paths({}, outputs, report);
     io::NameTable file(output_, "source,target");
     const NodeId nodes = planted_.nodes;
     if (edges_) planted_.mean_degree = 2.0 * static_cast<double>(*edges_) / nodes;
     const auto count = edges_.value_or(static_cast<std::int64_t>(nodes * planted_.mean_degree / 2));
-    const EdgeList edges =
-        rmat_ ? rmat({.nodes = nodes, .edges = count, .seed = planted_.seed}) : plant();
-    for (std::size_t edge = 0; edge < edges.sources.size(); ++edge) {
-      file.write({std::to_string(edges.sources[edge]), std::to_string(edges.targets[edge])});
-    }
-    file.commit();
+    EdgeList edges;
+    write_outputs(outputs, [&] {
+      edges = rmat_ ? rmat({.nodes = nodes, .edges = count, .seed = planted_.seed}) : plant();
+      for (std::size_t edge = 0; edge < edges.sources.size(); ++edge) {
+        file.write({std::to_string(edges.sources[edge]), std::to_string(edges.targets[edge])});
+      }
+      file.commit();
+    });
     say(fmt::format("wrote {} among {} to {}", io::counted(std::ssize(edges.sources), "edge"),
                     io::counted(nodes, "node"), output_));
     report.add_detail("nodes", nodes);

@@ -11,6 +11,7 @@
 #include "host/io/embedding_file.hpp"
 #include "host/io/tu_folder.hpp"
 #include "host/runtime/job.hpp"
+#include "host/runtime/output_file.hpp"
 
 namespace hopvec::cli {
 namespace {
@@ -132,6 +133,14 @@ void check_paths(const std::vector<std::string>& inputs, std::vector<std::string
     }
     taken.emplace_back(output);
   }
+}
+
+void write_outputs(const std::vector<std::string>& outputs, const std::function<void()>& write) {
+  const bool piped = std::ranges::any_of(outputs, [](const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::is_fifo(path == "-" ? "/dev/stdout" : path, ignored);
+  });
+  piped ? write() : write_together(write);
 }
 
 }  // namespace hopvec::cli

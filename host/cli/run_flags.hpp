@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -38,5 +39,9 @@ TrainingReport fit(Trainer& trainer, const MethodEntry& entry, const Method& met
 /// Throws UsageError if two of the paths would get in each other's way. Empty ones are ignored.
 void check_paths(const std::vector<std::string>& inputs, std::vector<std::string> outputs,
                  const Report& report);
+
+/// Runs `write`, so that all of the `outputs` are replaced or none is. Beside a pipe each is
+/// replaced on its own, since a reader that leaves early, as head(1) does, ends the process.
+void write_outputs(const std::vector<std::string>& outputs, const std::function<void()>& write);
 
 }  // namespace hopvec::cli

@@ -189,8 +189,10 @@ void EmbeddingFile::write(const Names& names, const RowSource& vectors) {
         std::ssize(names), kUsualNameBytes,
         [&](std::int64_t row, std::string& text) { text.append(names[row]) += '\n'; });
   }
-  vectors_.commit();
-  if (names_) names_->commit();
+  write_together([&] {
+    if (names_) names_->commit();  // First, because vectors without it would be read by position.
+    vectors_.commit();
+  });
 }
 
 }  // namespace hopvec::io

@@ -9,9 +9,12 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <iterator>
+#include <memory>
 #include <random>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 #include "hopvec/error.hpp"
 
@@ -57,6 +60,66 @@ bool give_name(int file, const fs::path& name) {
   }
   const bool whole = done == status.st_size && fsync(copy) == 0;
   return close(copy) == 0 && whole;
+}
+
+std::string cannot_write(const fs::path& path, int error) {
+  return fmt::format("cannot write {}: {}", path.string(), std::generic_category().message(error));
+}
+
+/// A whole file that is on the disk, and has no name yet.
+struct Finished {
+  fs::path path;
+  fs::path target;
+  std::shared_ptr<std::FILE> file;
+  fs::path temporary = temporary_beside(target);
+  fs::path aside = temporary_beside(target);  ///< For what it replaces.
+};
+
+thread_local std::vector<Finished>* held_back = nullptr;
+
+/// Each of its renames is from the first path to the second.
+using RenameLog = std::vector<std::pair<fs::path, fs::path>>;
+
+void rename_into_place(const std::vector<Finished>& files, RenameLog& log) {
+  const auto move = [&](const Finished& file, const fs::path& from, const fs::path& to) {
+    if (std::rename(from.c_str(), to.c_str()) != 0) throw Error(cannot_write(file.path, errno));
+    log.emplace_back(from, to);
+  };
+  for (const Finished& file : files) {
+    std::error_code ignored;
+    if (fs::is_directory(file.target, ignored)) throw Error(cannot_write(file.path, EISDIR));
+    if (!give_name(fileno(file.file.get()), file.temporary)) {
+      throw Error(cannot_write(file.path, errno));
+    }
+  }
+  // No call renames several files at once, so all the old ones leave before a new one arrives.
+  for (auto file = files.rbegin(); files.size() > 1 && file != files.rend(); ++file) {
+    if (access(file->target.c_str(), F_OK) == 0) move(*file, file->target, file->aside);
+  }
+  for (const Finished& file : files) move(file, file.temporary, file.target);
+}
+
+void put_in_place(std::vector<Finished> files) {
+  if (held_back != nullptr) {
+    std::ranges::move(files, std::back_inserter(*held_back));
+    return;
+  }
+  RenameLog log;
+  try {
+    rename_into_place(files, log);
+  } catch (const Error& error) {
+    while (!log.empty() && std::rename(log.back().second.c_str(), log.back().first.c_str()) == 0) {
+      log.pop_back();
+    }
+    std::string message = error.what();
+    for (const Finished& file : files) {
+      unlink(file.temporary.c_str());
+      if (access(file.aside.c_str(), F_OK) != 0) continue;
+      message += fmt::format("; the earlier {} is in {}", file.path.string(), file.aside.string());
+    }
+    throw Error(message);
+  }
+  for (const Finished& file : files) unlink(file.aside.c_str());
 }
 
 }  // namespace
@@ -118,11 +181,10 @@ void OutputFile::commit() {
   if (file_ == nullptr) fail(EBADF);
   if (std::fflush(file_) != 0) fail(errno);
   if (std::ferror(file_) != 0) fail(EIO);
-  if (!target_.empty()) put_in_place();
-  if (std::fclose(std::exchange(file_, nullptr)) != 0) fail(errno);
-}
-
-void OutputFile::put_in_place() {
+  if (target_.empty()) {
+    if (std::fclose(std::exchange(file_, nullptr)) != 0) fail(errno);
+    return;
+  }
   const int descriptor = fileno(file_);
   if (struct stat replaced{}; stat(target_.c_str(), &replaced) == 0) {
     // Both are refused to some users and on some file systems, which is no reason to lose the work.
@@ -130,17 +192,24 @@ void OutputFile::put_in_place() {
     fchmod(descriptor, replaced.st_mode & ACCESSPERMS);
   }
   if (fsync(descriptor) != 0) fail(errno);
-  const fs::path temporary = temporary_beside(target_);
-  if (!give_name(descriptor, temporary) || std::rename(temporary.c_str(), target_.c_str()) != 0) {
-    const int error = errno;
-    unlink(temporary.c_str());
-    fail(error);
-  }
+  put_in_place({{path_, target_, {std::exchange(file_, nullptr), std::fclose}}});
 }
 
 void OutputFile::fail(int error) const {
-  throw Error(
-      fmt::format("cannot write {}: {}", path_.string(), std::generic_category().message(error)));
+  throw Error(cannot_write(path_, error));
+}
+
+void write_together(const std::function<void()>& write) {
+  std::vector<Finished> files;
+  std::vector<Finished>* const outer = std::exchange(held_back, &files);
+  try {
+    write();
+  } catch (...) {
+    held_back = outer;
+    throw;
+  }
+  held_back = outer;
+  put_in_place(std::move(files));
 }
 
 }  // namespace hopvec

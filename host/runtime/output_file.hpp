@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <string_view>
 
 namespace hopvec {
@@ -24,7 +25,6 @@ class OutputFile {
 
  private:
   [[nodiscard]] int open_descriptor();
-  void put_in_place();
   [[noreturn]] void fail(int error) const;
 
   std::filesystem::path path_;
@@ -32,5 +32,10 @@ class OutputFile {
   std::FILE* file_ = nullptr;
   std::size_t written_ = 0;
 };
+
+/// Runs `write`, and holds back the files that it commits on this thread. They all take their
+/// places when it returns, or the outermost such call does; after an error none has. Even a process
+/// that is killed leaves no old one beside a new one, nor a file without those committed before it.
+void write_together(const std::function<void()>& write);
 
 }  // namespace hopvec
