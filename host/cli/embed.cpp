@@ -111,7 +111,7 @@ class Embed : public Command {
 
     if (job().rank() > 0) return;
     report.begin("write");
-    write(context, std::move(trainer), loaded, report);
+    outputs_.together([&] { write(context, std::move(trainer), loaded, report); });
     report.end();
   }
 
@@ -151,19 +151,22 @@ class Embed : public Command {
     report.end();
 
     report.begin("write");
-    if (outputs_.wants_embeddings()) {
-      FinalTable embeddings(model.inductive() && !names.nodes.empty()
-                                ? embed_by_name(context, model, data.graph, loaded.names)
-                                : model.embed(context, data.graph, data.features));
-      outputs_.write_embeddings(
-          loaded.result_names(),
-          subgraphs_.pooled(context, std::move(embeddings), data.subgraphs, model.readout()),
-          report);
-    }
-    if (outputs_.wants_predictions()) {
-      outputs_.write_predictions(loaded.result_names(), classes,
-                                 model.predict(context, data.graph, data.features, data.subgraphs));
-    }
+    outputs_.together([&] {
+      if (outputs_.wants_embeddings()) {
+        FinalTable embeddings(model.inductive() && !names.nodes.empty()
+                                  ? embed_by_name(context, model, data.graph, loaded.names)
+                                  : model.embed(context, data.graph, data.features));
+        outputs_.write_embeddings(
+            loaded.result_names(),
+            subgraphs_.pooled(context, std::move(embeddings), data.subgraphs, model.readout()),
+            report);
+      }
+      if (outputs_.wants_predictions()) {
+        outputs_.write_predictions(
+            loaded.result_names(), classes,
+            model.predict(context, data.graph, data.features, data.subgraphs));
+      }
+    });
     report.end();
   }
 

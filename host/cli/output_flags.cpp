@@ -40,10 +40,9 @@ void Outputs::open(const std::vector<std::string>& inputs, const std::string& ch
   if (format_ && !wants_embeddings()) throw UsageError("--output-format needs --output");
   if (model_path_ == "-") throw UsageError("a model cannot go to standard output");
   if (!format_) format_ = io::embedding_format_of(embeddings_path_);
-  check_paths(inputs,
-              {embeddings_path_, io::names_file(embeddings_path_, *format_), predictions_path_,
-               model_path_, checkpoint},
-              report);
+  paths_ = {embeddings_path_, io::names_file(embeddings_path_, *format_), predictions_path_,
+            model_path_, checkpoint};
+  check_paths(inputs, paths_, report);
   if (job().rank() > 0) return;
   if (wants_embeddings()) embeddings_.emplace(embeddings_path_, *format_);
   if (wants_predictions()) predictions_.emplace(predictions_path_, "node,label");
@@ -58,13 +57,18 @@ void Outputs::check(const io::Names& nodes, const io::Names& classes) const {
   }
 }
 
+void Outputs::together(const std::function<void()>& write) {
+  write_outputs(paths_, write);
+  for (const std::string& message : written_) say(message);
+}
+
 void Outputs::write_embeddings(const io::Names& nodes, const FinalTable& vectors, Report& report) {
   embeddings_->write(nodes, io::RowSource{vectors.rows(), vectors.cols(),
                                           [&](const auto& take) { vectors.read(take); }});
   const std::string companion = io::names_file(embeddings_path_, *format_);
-  say(fmt::format("wrote {} of {} to {}{}", io::counted(vectors.rows(), "vector"),
-                  io::counted(vectors.cols(), "dimension"), embeddings_path_,
-                  companion.empty() ? "" : ", and their names to " + companion));
+  written_.push_back(fmt::format("wrote {} of {} to {}{}", io::counted(vectors.rows(), "vector"),
+                                 io::counted(vectors.cols(), "dimension"), embeddings_path_,
+                                 companion.empty() ? "" : ", and their names to " + companion));
   report.add_detail("dimensions", vectors.cols());
 }
 
@@ -78,13 +82,13 @@ void Outputs::write_predictions(const io::Names& nodes, const io::Names& classes
     }
   }
   predictions_->commit();
-  say(fmt::format("wrote predictions for {} to {}", io::counted(predicted.rows, "node"),
-                  predictions_path_));
+  written_.push_back(fmt::format("wrote predictions for {} to {}",
+                                 io::counted(predicted.rows, "node"), predictions_path_));
 }
 
-void Outputs::write_model(const Model& model) const {
+void Outputs::write_model(const Model& model) {
   model.save(model_path_);
-  say("saved the model to " + model_path_);
+  written_.push_back("saved the model to " + model_path_);
 }
 
 }  // namespace hopvec::cli

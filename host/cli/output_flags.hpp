@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,9 +31,11 @@ class Outputs {
   /// Fails now on a name that a file cannot hold.
   void check(const io::Names& nodes, const io::Names& classes = {}) const;
 
+  /// Runs `write`, which makes the calls below. Their files are all replaced, or none is.
+  void together(const std::function<void()>& write);
   void write_embeddings(const io::Names& nodes, const FinalTable& vectors, Report& report);
   void write_predictions(const io::Names& nodes, const io::Names& classes, const Csr& predicted);
-  void write_model(const Model& model) const;
+  void write_model(const Model& model);
 
  private:
   std::string embeddings_path_;
@@ -41,6 +44,8 @@ class Outputs {
   std::string model_path_;
   std::optional<io::EmbeddingFile> embeddings_;
   std::optional<io::NameTable> predictions_;
+  std::vector<std::string> paths_;
+  std::vector<std::string> written_;  ///< To be said once it is true.
 };
 
 }  // namespace hopvec::cli

@@ -94,7 +94,8 @@ class Train : public Command {
     const TrainingReport result = fit(trainer, methods_.entry(), method, checkpoint, report);
     report.end();
     if (!folds_) add_accuracies(result, report);
-    if (job().rank() == 0) write(context, std::move(trainer), loaded, labels.classes, report);
+    if (job().rank() > 0) return;
+    outputs_.together([&] { write(context, std::move(trainer), loaded, labels.classes, report); });
   }
 
  private:
