@@ -7,7 +7,10 @@ target_compile_definitions(hopvec_cli_tests PRIVATE
 add_library(hopvec_idle_sgemm MODULE faults/idle_sgemm.cpp)
 set_source_files_properties(check.cpp PROPERTIES
   COMPILE_DEFINITIONS HOPVEC_IDLE_SGEMM="$<TARGET_FILE:hopvec_idle_sgemm>")
-add_dependencies(hopvec_cli_tests hopvec_cli hopvec_idle_sgemm)
+add_library(hopvec_failing_rename MODULE faults/failing_rename.cpp)
+set_source_files_properties(failed_writes.cpp PROPERTIES
+  COMPILE_DEFINITIONS HOPVEC_FAILING_RENAME="$<TARGET_FILE:hopvec_failing_rename>")
+add_dependencies(hopvec_cli_tests hopvec_cli hopvec_idle_sgemm hopvec_failing_rename)
 hopvec_register_tests(hopvec_cli_tests cli)
 
 # These run hopvec_emulated, which tests/simt makes.
