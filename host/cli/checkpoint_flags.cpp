@@ -1,17 +1,41 @@
 #include "host/cli/checkpoint_flags.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <atomic>
+#include <chrono>
+#include <csignal>
 #include <cstdlib>
-#include <filesystem>
 
-#include "host/cli/report.hpp"
+#include "host/training/checkpoint.hpp"
 
 namespace hopvec::cli {
 namespace {
 
-std::atomic<int> caught_signal = 0;  // Any thread may run the handler.
+using Clock = std::chrono::steady_clock;
+
+// Any thread may run the handler.
+std::atomic<int> caught_signal = 0;
+std::atomic<Clock::time_point> caught_at = Clock::time_point::max();
+struct sigaction earlier_interrupt {};
+struct sigaction earlier_terminate {};
+
+void note_signal(int number) {
+  // A quick repeat does not hurry it, because timeout(1) and schedulers send their signals twice.
+  const bool insists =
+      number == SIGINT && Clock::now() - std::chrono::seconds(1) > caught_at.load();
+  const bool first = caught_signal.exchange(number) == 0;
+  if (insists) {
+    sigaction(SIGINT, &earlier_interrupt, nullptr);
+    DeferredSignals::end_process();
+  }
+  if (!first) return;
+  caught_at = Clock::now();
+  constexpr std::string_view kMessage =
+      "hopvec: saving after this step; another Ctrl-C stops without saving\n";
+  if (number == SIGINT) std::ignore = write(STDERR_FILENO, kMessage.data(), kMessage.size());
+}
 
 }  // namespace
 
@@ -28,11 +52,9 @@ FlagGroup CheckpointFlags::group(MethodFlags& methods) {
 CheckpointOptions CheckpointFlags::options() const {
   if (path.empty()) refuse("without --checkpoint FILE");
   if (path == "-") throw UsageError("a checkpoint cannot go to standard output");
-  std::error_code ignored;
-  if (!resume && std::filesystem::is_regular_file(path, ignored)) {
-    say(fmt::format("the first save will replace {}; --resume would continue from it", path));
-  }
-  return {path, seconds.value_or(CheckpointOptions{}.seconds), resume};
+  CheckpointOptions options{path, seconds.value_or(CheckpointOptions{}.seconds), resume};
+  Checkpoint::check_replaceable(options, "--resume");  // Before a large graph is read.
+  return options;
 }
 
 void CheckpointFlags::refuse(std::string_view reason) const {
@@ -41,18 +63,17 @@ void CheckpointFlags::refuse(std::string_view reason) const {
   throw UsageError(fmt::format("{} has no effect {}", flag, reason));
 }
 
-// A repeated signal does not hurry it, because timeout(1) and schedulers send theirs twice.
 DeferredSignals::DeferredSignals() {
   struct sigaction action {};
-  action.sa_handler = [](int number) { caught_signal = number; };
-  action.sa_flags = SA_RESTART;
-  sigaction(SIGINT, &action, &earlier_interrupt_);
-  sigaction(SIGTERM, &action, &earlier_terminate_);
+  action.sa_handler = note_signal;
+  action.sa_flags = SA_RESTART | SA_NODEFER;
+  sigaction(SIGINT, &action, &earlier_interrupt);
+  sigaction(SIGTERM, &action, &earlier_terminate);
 }
 
 DeferredSignals::~DeferredSignals() {
-  sigaction(SIGINT, &earlier_interrupt_, nullptr);
-  sigaction(SIGTERM, &earlier_terminate_, nullptr);
+  sigaction(SIGINT, &earlier_interrupt, nullptr);
+  sigaction(SIGTERM, &earlier_terminate, nullptr);
 }
 
 bool DeferredSignals::caught() {

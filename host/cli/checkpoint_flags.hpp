@@ -1,6 +1,5 @@
 #pragma once
 
-#include <csignal>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,13 +15,14 @@ struct CheckpointFlags {
   bool resume = false;
 
   FlagGroup group(MethodFlags& methods);
-  /// Throws UsageError on a flag that would be ignored.
+  /// Throws UsageError on a flag that would be ignored, and Error on a file that would be lost.
   [[nodiscard]] CheckpointOptions options() const;
   /// Throws UsageError, ending with `reason`, if any of them was given.
   void refuse(std::string_view reason) const;
 };
 
-/// While it lives, SIGINT and SIGTERM are only noted, so that training can save first.
+/// While it lives, SIGINT and SIGTERM are only noted, so that training can save first. A further
+/// SIGINT, a second or more later, ends the process at once.
 class DeferredSignals {
  public:
   DeferredSignals();
@@ -33,10 +33,6 @@ class DeferredSignals {
   [[nodiscard]] static bool caught();
   /// Ends the process as the signal would have, which is what a shell or a scheduler expects.
   [[noreturn]] static void end_process();
-
- private:
-  struct sigaction earlier_interrupt_ {};
-  struct sigaction earlier_terminate_ {};
 };
 
 }  // namespace hopvec::cli

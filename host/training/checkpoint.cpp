@@ -19,6 +19,7 @@ constexpr const char* kFormat = "hopvec checkpoint";
 constexpr const char* kFormatVersion = "2";
 constexpr std::string_view kRunPrefix = "run.";
 constexpr std::string_view kDecidedPrefix = "decided.";
+constexpr std::string_view kReplace = "save a checkpoint over the existing file";
 
 StoredTensor stored(Context& context, const StateTensor& tensor) {
   const auto pour = [&context, bytes = tensor.bytes](const ByteSink& sink) {
@@ -52,12 +53,13 @@ Metadata metadata_under(std::string_view prefix, const SafetensorsFile& file) {
   return found;
 }
 
-/// Calls `read` with the file that the options resume, if there is one.
+/// Calls `read` with the checkpoint at `path`, if there is a file. Errors say that we cannot `act`.
 template <typename Read>
-void read_resumed(const CheckpointOptions& options, const Read& read) {
-  if (!options.resume || !fs::is_regular_file(options.path)) return;
+void read_existing(const fs::path& path, std::string_view act, const Read& read) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored)) return;
   try {
-    const SafetensorsFile file(options.path);
+    const SafetensorsFile file(path);
     require(file.metadata("format") == kFormat,
             "it is a safetensors file, but not a hopvec checkpoint");
     const std::string version = file.metadata("format_version");
@@ -66,8 +68,28 @@ void read_resumed(const CheckpointOptions& options, const Read& read) {
             kFormatVersion);
     read(file);
   } catch (const Error& error) {
-    fail("cannot resume from {}: {}", options.path.string(), error.what());
+    fail("cannot {} {}: {}", act, path.string(), error.what());
   }
+}
+
+template <typename Read>
+void read_resumed(const CheckpointOptions& options, const Read& read) {
+  if (options.resume) read_existing(options.path, "resume from", read);
+}
+
+template <typename Number>
+Number number_in(const SafetensorsFile& file, std::string_view prefix, const std::string& name) {
+  const std::string text = file.metadata(std::string(prefix) + name);
+  Number number{};
+  const auto read = std::from_chars(text.data(), text.data() + text.size(), number);
+  require(read.ec == std::errc{}, "its {} is not a number", name);
+  return number;
+}
+
+/// The earliest of times if there is no file.
+fs::file_time_type written_at(const fs::path& path) {
+  std::error_code ignored;
+  return fs::last_write_time(path, ignored);
 }
 
 /// A line for each, or nothing if the runs are the same.
@@ -91,13 +113,25 @@ std::string differences(const Metadata& saved, const Metadata& current) {
 
 }  // namespace
 
+void Checkpoint::check_replaceable(const CheckpointOptions& options, std::string_view resume) {
+  if (options.resume) return;
+  read_existing(options.path, kReplace, [&](const SafetensorsFile& file) {
+    const std::int64_t done = file.read<std::int64_t>("steps_done", {1}).front();
+    const double steps = number_in<double>(file, kRunPrefix, "steps_per_epoch") *
+                         number_in<double>(file, kRunPrefix, "epochs");
+    require(static_cast<double>(done) >= steps,
+            "it holds an unfinished run, at step {} of {:.0f}; continue that with {}, or remove "
+            "the file",
+            done, steps, resume);
+  });
+}
+
 Decisions Checkpoint::decisions(const CheckpointOptions& options) {
   Decisions decisions;
   read_resumed(options, [&](const SafetensorsFile& file) {
     Decisions::Values held;
-    for (const auto& [name, text] : metadata_under(kDecidedPrefix, file)) {
-      const auto read = std::from_chars(text.data(), text.data() + text.size(), held[name]);
-      require(read.ec == std::errc{}, "its {} is not a number", name);
+    for (const auto& entry : metadata_under(kDecidedPrefix, file)) {
+      held[entry.first] = number_in<double>(file, kDecidedPrefix, entry.first);
     }
     decisions = Decisions(std::move(held));
   });
@@ -139,6 +173,9 @@ bool Checkpoint::due() const {
 }
 
 void Checkpoint::save(const TrainingState& state) {
+  if (written_at(options_.path) != known_file_) {
+    read_existing(options_.path, kReplace, [](const SafetensorsFile&) {});
+  }
   Metadata metadata{{"format", kFormat}, {"format_version", kFormatVersion}};
   for (const auto& [key, value] : identity_) metadata[std::string(kRunPrefix) + key] = value;
   for (const auto& [name, value] : decided_) {
@@ -147,6 +184,7 @@ void Checkpoint::save(const TrainingState& state) {
   StoredTensors tensors;
   for (const auto& [name, tensor] : state) tensors[name] = stored(context_, tensor);
   write_safetensors(options_.path, metadata, tensors);
+  known_file_ = written_at(options_.path);
   saved_at_ = Clock::now();
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <chrono>
+#include <filesystem>
+#include <string_view>
 
 #include "host/training/training.hpp"
 
@@ -11,6 +13,10 @@ namespace hopvec {
 /// read.
 class Checkpoint {
  public:
+  /// Throws Error if the options start afresh over a file that is not a finished run's checkpoint.
+  /// `resume` is the caller's name for that option.
+  static void check_replaceable(const CheckpointOptions& options,
+                                std::string_view resume = "CheckpointOptions::resume");
   /// Those of the checkpoint that the options resume, if there is one.
   static Decisions decisions(const CheckpointOptions& options);
 
@@ -22,6 +28,7 @@ class Checkpoint {
   void resume(const TrainingState& state);
   /// Whether the interval has passed since the end of the last save.
   [[nodiscard]] bool due() const;
+  /// Throws Error if a file that is no checkpoint has taken the path since the run began.
   void save(const TrainingState& state);
 
  private:
@@ -30,6 +37,7 @@ class Checkpoint {
   Metadata identity_;
   Decisions::Values decided_;
   std::chrono::steady_clock::time_point saved_at_;
+  std::filesystem::file_time_type known_file_;  ///< When the file that we last saw was written.
 };
 
 }  // namespace hopvec

@@ -152,6 +152,7 @@ struct Trainer::State {
 Trainer::Trainer(Context& context, const Method& method, const Dataset& data,
                  const TrainerOptions& options) {
   TrainingSetup setup{context, method, data, options};
+  Checkpoint::check_replaceable(options.checkpoint);
   *setup.decisions = Checkpoint::decisions(options.checkpoint);
   state_ = std::make_unique<State>(State{context, checked_training(setup)});
   state_->progress.steps = state_->training->steps_per_epoch() * method.epochs;

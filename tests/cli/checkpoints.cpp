@@ -59,6 +59,29 @@ TEST_F(Checkpoints, ASignalSavesAndWritesNoOutput) {
   EXPECT_FALSE(std::filesystem::exists(folder / "z"));
 }
 
+TEST_F(Checkpoints, ASecondCtrlCEndsALongStep) {
+  folder.write("log", "");
+  const Outcome outcome =
+      run("hopvec embed --input edges.tsv --output z --checkpoint c --resume --workers 1 "
+          "--dimensions 2000 --walk-length 5000 --window 2000 2>log & run=$!; "
+          "until grep -q 'afresh\\|error' log; do sleep 0.01; done; "
+          "(while kill -INT $run; do sleep 0.1; done) 2>/dev/null & wait $run");
+  EXPECT_EQ(outcome.status, 128 + SIGINT);
+  EXPECT_NE(folder.read("log").find("another Ctrl-C"), std::string::npos);
+  EXPECT_FALSE(std::filesystem::exists(folder / "c"));
+}
+
+TEST_F(Checkpoints, OnlyAFinishedRunIsReplaced) {
+  const std::string endless = embed + "--epochs 2000000000 --output z --checkpoint ";
+  std::ignore = signalled(endless + "c --resume", SIGTERM, "grep -q afresh log");
+  for (const auto& [file, words] : {std::pair{"c", "continue that with --resume"},
+                                    {"labels.tsv", "existing file labels.tsv"}}) {
+    const std::string before = folder.read(file);
+    EXPECT_TRUE(fails(endless + file, kFailure, words));
+    EXPECT_EQ(folder.read(file), before);
+  }
+}
+
 TEST_F(Checkpoints, ASaveWithoutRoomLeavesThePreviousOneWhole) {
   const std::string command = embed + "--output z --checkpoint c ";
   succeed(command);

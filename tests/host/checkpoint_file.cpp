@@ -4,6 +4,7 @@
 
 #include "hopvec/trainer.hpp"
 #include "host/model/safetensors.hpp"
+#include "host/training/checkpoint.hpp"
 #include "tests/support/datasets.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/matrices.hpp"
@@ -95,6 +96,50 @@ TEST_F(CheckpointFile, OtherFilesAreRefusedByName) {
   EXPECT_TRUE(refused("not a hopvec checkpoint", walks));
   write_safetensors(folder / "c", {{"format", "hopvec checkpoint"}, {"format_version", "9"}}, {});
   EXPECT_TRUE(refused("format version is 9", walks));
+}
+
+TEST_F(CheckpointFile, AFreshRunReplacesOnlyAFinishedOne) {
+  const std::string unfinished = copy_fixture("walks");
+  resumed(walks).fit();
+  const std::string finished = folder.read("c");
+  options.checkpoint.resume = false;
+  for (const auto& [bytes, words] :
+       {std::pair{unfinished, "unfinished run, at step 1 of 2"},
+        {finished.substr(0, finished.size() - 1), "truncated"},
+        {read_file(kFixtures / "model-v1-lookup.safetensors"), "not a hopvec checkpoint"},
+        {"a b\n", "not a safetensors file"},
+        {"", "not a safetensors file"}}) {
+    folder.write("c", bytes);
+    EXPECT_TRUE(refused(words, walks));
+    EXPECT_EQ(folder.read("c"), bytes);
+  }
+  folder.write("c", finished);
+  EXPECT_EQ(resumed(labels).progress().steps_done, 0);
+  resumed(labels).fit(stop);
+  EXPECT_TRUE(refused("unfinished run, at step 1 of 2", walks));
+}
+
+TEST_F(CheckpointFile, AFileThatAppearsDuringTheRunIsNotReplaced) {
+  Trainer trainer = resumed(walks);
+  folder.write("c", "notes");
+  EXPECT_TRUE(fails_with("over the existing file", [&] { trainer.fit(); }));
+  EXPECT_EQ(folder.read("c"), "notes");
+}
+
+TEST_F(CheckpointFile, DecisionsComeBackWithTheSameBits) {
+  const Decisions::Values decided{{"third", 1.0 / 3}, {"tiny", -5e-300}, {"zero", 0}};
+  const TrainingSetup setup{context, walks, data, options};
+  for (const auto& [name, value] : decided) setup.decisions->decide(name, value, 7);
+  const std::unique_ptr<Training> training = make_skipgram_training(setup);
+  Checkpoint(setup, *training).save(training->state());
+
+  Decisions held = Checkpoint::decisions(options.checkpoint);
+  for (const auto& [name, value] : decided) EXPECT_EQ(held.decide(name, 8, 7), value);
+  EXPECT_EQ(held.decide("newer", 8, 7), 7);
+  copy_fixture("walks");
+  EXPECT_EQ(Checkpoint::decisions(options.checkpoint).decide("third", 8, 7), 7);
+  options.checkpoint.resume = false;
+  EXPECT_EQ(Checkpoint::decisions(options.checkpoint).decide("third", 8, 7), 8);
 }
 
 TEST_F(CheckpointFile, AnotherRunIsRefusedWithEachDifference) {
