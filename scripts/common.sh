@@ -38,6 +38,16 @@ install_listed() {
   install_packages "${packages[@]}"
 }
 
+# unpack_package NAME: prints a folder with the files of a Debian package, which is not installed.
+unpack_package() {
+  local folder=$build/packages/$1
+  if [[ ! -d $folder/usr ]]; then
+    mkdir -p "$folder"
+    (cd "$folder" && apt-get download -qq "$1" && dpkg-deb -x ./*.deb .) >&2 || return
+  fi
+  echo "$folder"
+}
+
 # configure [OPTION...]: installs the build's dependencies and sets up build/, with ccache if it is
 # there.
 # HOPVEC_WERROR=ON in the environment turns warnings into errors.

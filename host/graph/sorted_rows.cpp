@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "host/runtime/pieces.hpp"
+#include "kernels/cpu/interruption.hpp"
 
 namespace hopvec {
 namespace {
@@ -150,8 +151,10 @@ class RowSorter {
       sorter.digit_ends.reserve((std::size_t{1} << std::max(row_bits_, ArcSorter::kWidestDigit)) +
                                 1);
     }
+    const kernels::Interruption interruption;
 #pragma omp parallel for schedule(dynamic) num_threads(threads_)
     for (std::int64_t block = 0; block < blocks_; ++block) {
+      if (interruption.pending()) continue;
       ArcSorter& sorter = sorters[omp_get_thread_num()];
       sorter.arcs.resize(block_starts_[block + 1] - block_starts_[block]);
       std::int64_t at = block_starts_[block];
@@ -162,6 +165,7 @@ class RowSorter {
       sorter.sort(node_bits_, row_bits_);
       merge_repeats(block, sorter);
     }
+    interruption.check();
   }
 
   /// Writes the block's rows back from its start, and their lengths in place of the offsets.

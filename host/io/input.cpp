@@ -14,6 +14,7 @@
 
 #include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
+#include "kernels/cpu/interruption.hpp"
 
 namespace hopvec::io {
 namespace {
@@ -83,6 +84,7 @@ Input Input::from_memory(std::string name, std::string_view bytes) {
 std::size_t Input::read_source(std::span<char> bytes) {
   std::size_t filled = 0;
   while (filled < bytes.size()) {
+    kernels::Interruption().check();
     const std::size_t count = source_(bytes.subspan(filled));
     if (count == 0) break;
     filled += count;

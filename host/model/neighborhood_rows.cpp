@@ -9,6 +9,7 @@
 #include "host/graph/csr.hpp"
 #include "host/runtime/host_threads.hpp"
 #include "host/runtime/require.hpp"
+#include "kernels/cpu/interruption.hpp"
 
 namespace hopvec {
 namespace {
@@ -128,11 +129,13 @@ std::vector<std::vector<Entry>> all_rows(const Architecture& architecture, CsrVi
                                          int threads) {
   std::vector<std::vector<Entry>> rows(edges.rows);
   std::exception_ptr failure;
+  const kernels::Interruption interruption;
 #pragma omp parallel num_threads(threads)
   {
     std::optional<RowMaker> maker;
 #pragma omp for schedule(dynamic, 16)
     for (std::int64_t node = 0; node < edges.rows; ++node) {
+      if (interruption.pending()) continue;
       try {
         if (!maker) maker.emplace(architecture, edges);
         rows[node] = maker->row_of(static_cast<NodeId>(node));
@@ -142,6 +145,7 @@ std::vector<std::vector<Entry>> all_rows(const Architecture& architecture, CsrVi
       }
     }
   }
+  interruption.check();
   if (failure) std::rethrow_exception(failure);
   return rows;
 }

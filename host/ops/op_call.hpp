@@ -7,15 +7,18 @@
 #include "hopvec/ops/step.hpp"
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/require.hpp"
+#include "kernels/cpu/interruption.hpp"
 
 namespace hopvec {
 
 /// One call of a public operation. It checks arguments, with errors that name the operation and the
-/// argument, and names the call on a profiler's time line.
+/// argument, and names the call on a profiler's time line. An interruption takes effect here.
 class OpCall {
  public:
   OpCall(const Context& context, const char* name)
-      : backend_(backend_of(context)), name_(name), range_(context, name) {}
+      : backend_(backend_of(context)), name_(name), range_(context, name) {
+    kernels::Interruption().check();
+  }
 
   [[nodiscard]] kernels::Backend& backend() const { return backend_; }
 

@@ -5,16 +5,18 @@
 #include <limits>
 #include <mutex>
 
+#include "kernels/cpu/interruption.hpp"
+
 namespace hopvec {
 namespace {
 
 /// An exception must not leave a thread.
 class EarliestFailure {
  public:
-  /// Does nothing if this piece or an earlier one has failed.
+  /// Does nothing if this piece or an earlier one has failed, or after an interruption.
   template <typename Work>
   void attempt(std::int64_t piece, const Work& work) {
-    if (piece >= piece_) return;
+    if (piece >= piece_ || interruption_.pending()) return;
     try {
       work();
     } catch (...) {
@@ -26,10 +28,12 @@ class EarliestFailure {
   }
 
   void rethrow() const {
+    interruption_.check();
     if (failure_) std::rethrow_exception(failure_);
   }
 
  private:
+  kernels::Interruption interruption_;
   std::mutex mutex_;
   std::atomic<std::int64_t> piece_ = std::numeric_limits<std::int64_t>::max();
   std::exception_ptr failure_;

@@ -10,6 +10,7 @@
 
 #include "hopvec/ops/dense.hpp"
 #include "host/runtime/require.hpp"
+#include "kernels/cpu/serial_blas.hpp"
 
 // OpenBLAS carries LAPACK but no header for it. The last arguments are the lengths of the strings.
 // NOLINTBEGIN(readability-identifier-naming)
@@ -34,9 +35,9 @@ namespace {
 /// Its work space must be counted in an int.
 constexpr std::int64_t kLargestOrder = 30'000;
 
-/// OpenBLAS divides its work by the thread count, which would change the rounding.
 template <typename Call>
 void on_one_thread(const Call& call) {
+  const kernels::SerialBlas serial;
 #pragma omp parallel num_threads(1)
   {
     omp_set_num_threads(1);

@@ -2,8 +2,17 @@
 
 #include <hwy/targets.h>
 #include <omp.h>
+#include <pthread.h>
 
 namespace hopvec::kernels {
+namespace {
+
+// A child of fork() would wait for ever for its parent's OpenMP threads. So they end before the
+// fork, and each process starts its own when it next needs them.
+[[maybe_unused]] const int kForkHandler =
+    pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+
+}  // namespace
 
 CpuBackend::CpuBackend(const ContextOptions& options)
     : HostBackend(options),

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "kernels/common/scalar.hpp"
+#include "kernels/cpu/interruption.hpp"
 
 namespace hopvec::kernels {
 
@@ -34,10 +35,13 @@ class Blocks {
     const std::int64_t blocks = count();
     // Even a parallel region of one thread costs an allocation and a system call.
     if (blocks == 1) return body(Block{0, 0, items_});
+    const Interruption interruption;
 #pragma omp parallel for schedule(static) num_threads(threads)
     for (std::int64_t index = 0; index < blocks; ++index) {
+      if (interruption.pending()) continue;
       body(Block{index, index * size_, std::min(items_, (index + 1) * size_)});
     }
+    interruption.check();
   }
 
  private:

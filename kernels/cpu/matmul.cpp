@@ -9,6 +9,7 @@
 #include "kernels/common/scratch.hpp"
 #include "kernels/cpu/backend.hpp"
 #include "kernels/cpu/blocks.hpp"
+#include "kernels/cpu/serial_blas.hpp"
 #include "kernels/cpu/sparse_gradient.hpp"
 #include "kernels/cpu/thin_product.hpp"
 
@@ -82,6 +83,8 @@ void CpuBackend::matmul(const MatmulArgs& args) {
                              out.cols};
   };
 
+  const SerialBlas serial;
+  const Interruption interruption;
   // Spare threads idle, because a smaller team would end them and the next would start them again.
 #pragma omp parallel num_threads(threads_) if (tasks > 1)
   {
@@ -92,7 +95,7 @@ void CpuBackend::matmul(const MatmulArgs& args) {
       const std::int64_t first = caller * tasks / callers;
       // With fewer tasks than callers, only those that have one have work space.
       float* const work = works.in(memory) + std::min<std::int64_t>(caller, first) * work_floats;
-      for (std::int64_t task = first; task < last; ++task) {
+      for (std::int64_t task = first; task < last && !interruption.pending(); ++task) {
         const std::int64_t slice = task / tiles;
         multiply_tile(args, nth_block(task % tiles / col_tiles, kTileRows, out.rows),
                       nth_block(task % col_tiles, kTileCols, out.cols),
@@ -102,6 +105,7 @@ void CpuBackend::matmul(const MatmulArgs& args) {
       }
     }
   }
+  interruption.check();
   if (slices == 1) return;
   Blocks(out.rows, out.cols * slices).for_each(threads_, [&](Block rows) {
     for (std::int64_t r = rows.first; r < rows.last; ++r) {

@@ -10,6 +10,7 @@
 #include <span>
 
 #include "kernels/cpu/backend.hpp"
+#include "kernels/cpu/interruption.hpp"
 #include "kernels/cpu/skipgram_tile.hpp"
 
 namespace hopvec::kernels {
@@ -20,8 +21,9 @@ using cpu::TileWork;
 /// Hands a thread the tiles of the walks that it claims.
 class TileSource {
  public:
-  TileSource(const SkipGramArgs& args, std::atomic<std::int64_t>& claimed)
-      : args_(args), claimed_(claimed) {}
+  TileSource(const SkipGramArgs& args, std::atomic<std::int64_t>& claimed,
+             Interruption interruption)
+      : args_(args), claimed_(claimed), interruption_(interruption) {}
 
   /// It has no positions once every walk is claimed.
   Tile next() {
@@ -30,7 +32,7 @@ class TileSource {
       if (walk_ % kWalksPerClaim == 0) {
         walk_ = claimed_.fetch_add(kWalksPerClaim, std::memory_order_relaxed);
       }
-      if (walk_ >= args_.walks.rows) break;
+      if (walk_ >= args_.walks.rows || interruption_.pending()) break;
       tile_ = tile_at(args_, walk_, walk_length(args_, walk_), 0);
       ++walk_;
     }
@@ -42,6 +44,7 @@ class TileSource {
 
   const SkipGramArgs& args_;
   std::atomic<std::int64_t>& claimed_;
+  Interruption interruption_;
   std::int64_t walk_ = 0;
   Tile tile_;
 };
@@ -50,9 +53,10 @@ class TileSource {
 void train_lock_free(const SkipGramArgs& args, const RateCap& cap, std::span<TileWork> works,
                      int threads) {
   std::atomic<std::int64_t> claimed = 0;
+  const Interruption interruption;
 #pragma omp parallel num_threads(threads)
   {
-    TileSource source(args, claimed);
+    TileSource source(args, claimed, interruption);
     TileWork* work = &works[2 * omp_get_thread_num()];
     TileWork* next = work + 1;
     Tile tile = source.next();
@@ -85,8 +89,9 @@ void measure_round(const SkipGramArgs& args, const RateCap& cap, std::span<TileW
 
 void train_in_rounds(const SkipGramArgs& args, const RateCap& cap, std::span<TileWork> works,
                      int threads) {
-#pragma omp parallel num_threads(threads)
-  {
+  const Interruption interruption;
+  bool abandoned = false;  // Written before a round's first barrier and read after it.
+  const auto take_part = [&] {
     const cpu::RowShare share{omp_get_thread_num(), omp_get_num_threads()};
     const std::int64_t begin = std::ssize(works) * share.thread / share.threads;
     const std::int64_t end = std::ssize(works) * (share.thread + 1) / share.threads;
@@ -94,7 +99,9 @@ void train_in_rounds(const SkipGramArgs& args, const RateCap& cap, std::span<Til
       bool unfinished = true;
       for (int start = 0; unfinished; start += kTilePositions) {
         measure_round(args, cap, works.subspan(begin, end - begin), first + begin, start);
+        if (share.thread == 0 && interruption.pending()) abandoned = true;
 #pragma omp barrier
+        if (abandoned) return;
         unfinished = false;
         for (const TileWork& work : works) {
           if (work.tile.positions > 0) cpu::step_tile(args, work, share);
@@ -103,7 +110,9 @@ void train_in_rounds(const SkipGramArgs& args, const RateCap& cap, std::span<Til
 #pragma omp barrier
       }
     }
-  }
+  };
+#pragma omp parallel num_threads(threads)
+  take_part();
 }
 
 }  // namespace
@@ -132,6 +141,7 @@ void CpuBackend::skipgram(const SkipGramArgs& args) {
   } else {
     train_lock_free(args, cap, works, side_by_side);
   }
+  Interruption().check();
   if (args.totals == nullptr) return;
   for (const TileWork& work : works) {
     args.totals[0] += work.loss;
