@@ -8,6 +8,7 @@
 #include "hopvec/dataset.hpp"
 #include "host/cli/command.hpp"
 #include "host/io/labels.hpp"
+#include "host/settings/reading_flags.hpp"
 
 namespace hopvec::cli {
 
@@ -25,14 +26,10 @@ struct LoadedData {
   }
 };
 
-struct GraphFlags {
+struct GraphFlags : settings::ReadingFlags {
   std::string path;
-  std::optional<bool> weighted;
-  std::optional<bool> directed;
-  io::GraphOptions options;
 
   Flag input_flag();
-  FlagGroup group();
   /// A folder holds many graphs, with their features and labels.
   [[nodiscard]] bool is_folder() const;
   /// Says what was read. The nodes are those of `features`, if there are any.

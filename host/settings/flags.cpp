@@ -1,6 +1,6 @@
-#include "host/cli/flags.hpp"
+#include "host/settings/flags.hpp"
 
-namespace hopvec::cli {
+namespace hopvec::settings {
 
 Flag text_flag(std::string names, std::string value_name, std::string help, std::string& target) {
   return {std::move(names), std::move(value_name), std::move(help), [&target](const Value& value) {
@@ -33,4 +33,4 @@ Flag watched(Flag flag, std::string& given) {
   return flag;
 }
 
-}  // namespace hopvec::cli
+}  // namespace hopvec::settings
