@@ -142,6 +142,31 @@ def test_gcn_keeps_the_last_loop_whichever_indexed_write_wins(learnt, improved, 
     assert error.max() < 1e-4 if order is list else error[3] > 1e-2
 
 
+@pytest.mark.parametrize("learnt", [False, True])
+@pytest.mark.parametrize("options", [{}, {"improved": True}, {"add_self_loops": False}], ids=str)
+def test_gcn_refuses_negative_weights(learnt, options):
+    x, edges = features(NODES, 8), awkward_edges()
+    layer = ours.GCNConv(8, 8, **options)
+    for edge in (0, -3, -1):  # The second is a loop that a later one stands for.
+        weight = torch.ones(edges.shape[1])
+        weight[edge] = -0.5
+        with pytest.raises(hopvec.Error, match=r"no negative weight, but one is -0\.5"):
+            layer(x, edges, weight.requires_grad_(learnt))
+    with pytest.raises(hopvec.Error, match="no negative weight"):
+        layer(x, (-as_csr(edges, weighted=True)).requires_grad_(learnt))
+    assert ours.GCNConv(8, 8, normalize=False)(x, edges, weight).isfinite().all()
+
+
+def test_compiled_gcn_refuses_negative_learnt_weights():
+    x, edges = features(NODES, 8), awkward_edges()
+    layer = torch.compile(ours.GCNConv(8, 8), fullgraph=True, backend="aot_eager")
+    weight = torch.ones(edges.shape[1], requires_grad=True)
+    layer(x, edges, weight).sum().backward()
+    assert weight.grad.abs().sum() > 0
+    with pytest.raises(hopvec.Error, match="no negative weight"):
+        layer(x, edges, (-weight).detach().requires_grad_())
+
+
 @pytest.mark.parametrize("name", ["SAGEConv", "GCNConv"])
 def test_other_forms_of_graph_and_features(name):
     x = features(NODES, 8)

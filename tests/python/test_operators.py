@@ -1,12 +1,14 @@
 """The operators beside plain PyTorch."""
 
 import gc
+import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
 import torch
 from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
 
 import hopvec
 import hopvec.torch as ours
@@ -78,6 +80,34 @@ def test_pair_loss(one_table):
     assert ours.pair_loss(u, v, sources + 2**32, targets) == 0
 
 
+FUNCTIONS_OF_X = {
+    "sum": lambda x, edges: ours.aggregate(x, edges),
+    "max": lambda x, edges: ours.aggregate(x, edges, reduce="max"),
+    "weights": lambda x, edges: ours.aggregate(x.detach(), edges, x[:, 0], reduce="mean"),
+    "edge_dot": lambda x, edges: ours.edge_dot(x, x, edges),
+    "layer": lambda x, edges: ours.fused_layer(x, edges, torch.eye(4), activation="tanh"),
+    "pair_loss": lambda x, edges: ours.pair_loss(x, x, *edges),
+    "SAGEConv": lambda x, edges: ours.SAGEConv(4, 4, normalize=True)(x, edges),
+    "GCNConv": lambda x, edges: ours.GCNConv(4, 4)(x, edges),
+    "learnt GCNConv": lambda x, edges: ours.GCNConv(4, 4)(x, edges, x[:, 0].exp()),
+    "recomputed": lambda x, edges: checkpoint(ours.edge_dot, x, x, edges, use_reentrant=False),
+}
+
+
+@pytest.mark.parametrize("name", FUNCTIONS_OF_X)
+def test_a_second_derivative_raises(name):
+    x, edges = leaf(NODES, 4), nodes(2, NODES)
+    y = FUNCTIONS_OF_X[name](x, edges)
+    for loss in (y.sum(), y.square().sum()):
+        (expected,) = torch.autograd.grad(loss, x, retain_graph=True)
+        (gradient,) = torch.autograd.grad(loss, x, create_graph=True)
+        close(gradient, expected)
+        with pytest.raises(RuntimeError, match="no second derivative"):
+            (loss + gradient.square().sum()).backward(retain_graph=True)
+    with pytest.raises(RuntimeError, match="no second derivative"):
+        torch.autograd.grad(gradient.sum(), x, allow_unused=True)
+
+
 def test_random_walks_follow_the_weights_and_the_bias():
     # After 0 -> 1, node 0 is a return, 2 is a neighbour of 0, and 3 is further out.
     edges = torch.tensor([[0, 0, 1, 1, 1], [1, 2, 0, 2, 3]])
@@ -139,3 +169,14 @@ def test_threads_share_a_graph():
     with ThreadPoolExecutor(4) as pool:
         for result in pool.map(lambda _: ours.aggregate(x, edges), range(40)):
             close(result, scattered(x[edges[0]], edges[1], "sum"))
+
+
+def large_sum(_):
+    x, ring = torch.ones(5000, 64, device="cpu"), torch.arange(5000, device="cpu")
+    return ours.aggregate(x, torch.stack([ring, ring.roll(1)])).sum().item()
+
+
+def test_a_forked_pool_works_after_its_parent_has_used_threads():
+    assert large_sum(None) == 5000 * 64
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.map_async(large_sum, [None]).get(60) == [5000 * 64]

@@ -1,5 +1,6 @@
 """Aggregation and the edge-wise dot product, each of which is in the other's gradient."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -7,6 +8,7 @@ from torch import Tensor
 
 from hopvec import _core
 from hopvec.torch import _plans
+from hopvec.torch._autograd import Gradients, first_order
 from hopvec.torch._plans import Edges
 from hopvec.torch._runtime import context, keep_float32_under_autocast, share, shared
 
@@ -79,8 +81,9 @@ def _save_aggregate(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Ten
     ctx.save_for_backward(x if learns_weights else None, output[1], indices, offsets, weights)
 
 
-def _aggregate_gradients(ctx: Any, gradient: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
-    x, argmax, indices, offsets, weights = ctx.saved_tensors
+@first_order
+def _aggregate_gradients(ctx: Any, saved: Sequence[Any], gradient: Tensor) -> Gradients:
+    x, argmax, indices, offsets, weights = saved
     of_x = of_weights = None
     if ctx.needs_input_grad[0]:
         of_x = _aggregate_backward(
@@ -100,8 +103,9 @@ def _save_edge_dot(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     ctx.save_for_backward(*inputs)
 
 
-def _edge_dot_gradients(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-    at_sources, at_targets, indices, offsets = ctx.saved_tensors
+@first_order
+def _edge_dot_gradients(ctx: Any, saved: Sequence[Any], gradient: Tensor) -> Gradients:
+    at_sources, at_targets, indices, offsets = saved
     edges = (indices, offsets, gradient)
     no_argmax = argmax_for(at_targets, at_targets.shape[0], "sum")
     return (

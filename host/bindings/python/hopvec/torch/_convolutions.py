@@ -83,6 +83,16 @@ class SAGEConv(nn.Module):
         )
 
 
+# Compiled code would drop a check whose result is not used, so this one gives a zero to add.
+@torch.library.custom_op("hopvec::check_gcn_weights", mutates_args=())
+def _check_weights(indices: Tensor, offsets: Tensor | None, weights: Tensor) -> Tensor:
+    _plans.check_gcn_weights(_plans.Edges(indices, offsets, weights))
+    return weights.new_zeros(())
+
+
+_check_weights.register_fake(lambda indices, offsets, weights: weights.new_empty(()))
+
+
 def _learnt_gcn(h: Tensor, edges: _plans.Edges, loop_weight: float | None) -> Tensor:
     """GCN's normalised sum, with the normalisation left to autograd."""
     sources, targets = _plans.endpoints(edges)
@@ -98,6 +108,8 @@ def _learnt_gcn(h: Tensor, edges: _plans.Edges, loop_weight: float | None) -> Te
         own = own.index_add(0, targets, (weights - weights.detach()) * loops)
         weights = weights.masked_fill(loops, 0)
     degrees = own.index_add(0, targets, weights)
+    if edges.weights is not None:
+        degrees = degrees + _check_weights(edges.indices, edges.offsets, edges.weights.detach())
     scale = (degrees.masked_fill(degrees == 0, 1).rsqrt() * (degrees != 0))[:, None]
     h = h * scale
     index = edges.indices if edges.offsets is None else torch.stack([sources, targets])

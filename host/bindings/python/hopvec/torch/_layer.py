@@ -1,5 +1,6 @@
 """The fused layer."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor
 from hopvec import _core
 from hopvec.torch import _plans
 from hopvec.torch._aggregation import argmax_for, check_rows, learns
+from hopvec.torch._autograd import Gradients, first_order
 from hopvec.torch._plans import Edges
 from hopvec.torch._runtime import context, keep_float32_under_autocast, share, shared
 
@@ -113,10 +115,8 @@ def _save(ctx: Any, inputs: tuple[Any, ...], output: Four) -> None:
     ctx.save_for_backward(y if normalize or activation != "identity" else None, *tape, *inputs[:7])
 
 
-def _gradients(ctx: Any, gradient: Tensor | None, *_: Tensor | None) -> tuple[Tensor | None, ...]:
-    if gradient is None:
-        return (None,) * 12
-    saved = ctx.saved_tensors
+@first_order
+def _gradients(ctx: Any, saved: Sequence[Any], gradient: Tensor) -> Gradients:
     results = [gradient if saved[0] is None else saved[0], *saved[1:4]]
     wanted = list(ctx.needs_input_grad[:4])
     found = _layer_backward(gradient, results, list(saved[4:8]), *saved[8:], wanted, *ctx.options)

@@ -1,5 +1,6 @@
 """Random walks, and the loss on pairs of nodes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor
 from hopvec import _core
 from hopvec.torch import _plans
 from hopvec.torch._aggregation import check_rows, learns
+from hopvec.torch._autograd import Gradients, first_order
 from hopvec.torch._plans import Edges
 from hopvec.torch._runtime import context, keep_float32_under_autocast, share, shared
 
@@ -119,11 +121,13 @@ def _(first: Tensor, second: Tensor | None, *rest: Any) -> tuple[Tensor, Tensor,
 def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor, Tensor]) -> None:
     ctx.mark_non_differentiable(*output[1:])
     ctx.set_materialize_grads(False)
-    ctx.save_for_backward(*output[1:])
+    # The total is what ties the gradients to the tables, for a second derivative to find.
+    ctx.save_for_backward(*output)
 
 
-def _gradients(ctx: Any, gradient: Tensor, *_: Tensor | None) -> tuple[Tensor | None, ...]:
-    pairs = zip(ctx.saved_tensors, ctx.needs_input_grad[:2], strict=True)
+@first_order
+def _gradients(ctx: Any, saved: Sequence[Any], gradient: Tensor) -> Gradients:
+    pairs = zip(saved[1:], ctx.needs_input_grad[:2], strict=True)
     return *(table * gradient.float() if want else None for table, want in pairs), *(None,) * 7
 
 

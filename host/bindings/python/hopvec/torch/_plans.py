@@ -1,5 +1,6 @@
 """Keeps the plan of a graph for as long as the tensor that holds the graph lives."""
 
+import os
 import threading
 import weakref
 from collections.abc import Callable, Hashable
@@ -51,6 +52,10 @@ class _Entry:
 
 
 _lock = threading.Lock()
+# A child must not inherit the lock from a thread that it does not have.
+os.register_at_fork(
+    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+)
 _entries: "weakref.WeakKeyDictionary[object, dict[Hashable, _Entry]]" = weakref.WeakKeyDictionary()
 
 
@@ -131,6 +136,17 @@ def _with_gcn_loops(edges: Edges, nodes: int) -> Edges:
     )
 
 
+def _refuse_negative_weights(edges: Edges) -> None:
+    if edges.weights is not None and not (edges.weights >= 0).all():
+        least = edges.weights.min().item()
+        raise _core.Error(f"GCN's normalisation needs no negative weight, but one is {least:g}")
+
+
+def check_gcn_weights(edges: Edges) -> None:
+    """Like a plan, it waits for the device only when the graph is new."""
+    _cached(edges, "gcn weights", lambda: _refuse_negative_weights(edges))
+
+
 def _arrays(csr: Edges, rows: int) -> list[object]:
     assert csr.offsets is not None
     if len(csr.offsets) != rows + 1:
@@ -148,6 +164,8 @@ class Aggregation(NamedTuple):
 
 def aggregation(edges: Edges, rows: int, cols: int, reduce: str) -> Aggregation:
     def build() -> Aggregation:
+        if reduce == "gcn":
+            _refuse_negative_weights(edges)
         csr, order = _with_gcn_loops(edges, rows) if reduce == "gcn" else edges, None
         if csr.offsets is None:
             csr, order = _compress(csr.indices[1], csr.indices[0], csr.weights, rows)
