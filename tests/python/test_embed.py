@@ -1,4 +1,6 @@
 import _thread
+import multiprocessing
+import os
 import signal
 import subprocess
 import sys
@@ -21,8 +23,9 @@ def vectors(graph, **options):
     return hopvec.embed(graph, **QUICK | options).vectors
 
 
-def python(*arguments):
-    return subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True)
+def python(*arguments, **variables):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | variables)
 
 
 def test_each_form_of_a_graph_gives_the_same_vectors():
@@ -73,6 +76,50 @@ def test_unused_weights_in_a_file_are_reported(tmp_path):
         vectors(tmp_path / "edges.txt")
 
 
+def test_the_readers_notes_arrive_in_keywords(tmp_path, recwarn):
+    path = tmp_path / "edges.txt"
+    path.write_text("source,target\na,b\nb,c\nc,a\n")
+    assert "header on line 1" in hopvec.embed(path, **QUICK).notes[0]
+    assert not recwarn
+    path.write_text("who whom\nann bob\nbob cy\ncy ann\n")
+    with pytest.warns(UserWarning, match="first row.*header=True") as caught:
+        assert len(hopvec.embed(path, **QUICK)) == 5
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize(
+    ("text", "keywords", "nodes"),
+    [
+        ("who whom\na b\nb c\n", {"header": True}, "a b c"),
+        ("source target\ntarget source\n", {"header": False}, "source target"),
+        ("a,1|b\nb|a,1\n", {"delimiter": "|", "header": None}, "a,1 b"),
+        ("x a b\ny b a\n", {"source_column": 2, "target_column": 3}, "a b"),
+        ("n,p,q\nx,a,b\n", {"source_column": "p", "target_column": "q"}, "a b"),
+        ("a b 0 2\nb a 0 1\n", {"weight_column": 4}, "a b"),
+        ("a b c\nb a\nd\n", {"format": "adjlist"}, "a b c d"),
+        ("#a b\nb #a\n", {"comments": False, "header": False}, "#a b"),
+        ('"a b\nb "a\n', {"quotes": False}, '"a b'),
+    ],
+    ids=str,
+)
+def test_reading_flags_are_keywords(tmp_path, text, keywords, nodes):
+    (tmp_path / "edges").write_text(text)
+    assert list(hopvec.embed(tmp_path / "edges", **keywords, **QUICK)) == nodes.split()
+
+
+def test_the_readers_errors_name_keywords(tmp_path):
+    path = tmp_path / "edges"
+    path.write_text("a b\nb c\nc a b d\nd a\n")
+    for keywords, message in [
+        ({}, 'format="adjlist"'),
+        ({"header": 0}, "True or False"),
+        ({"delimiter": "ab"}, "^delimiter="),
+        ({"weighted": False, "weight_column": 3}, "weight_column=.*weighted=False"),
+    ]:
+        with pytest.raises(hopvec.Error, match=message):
+            hopvec.embed(path, **keywords)
+
+
 @pytest.mark.parametrize("method", ["deepwalk", "node2vec", "netmf", "eigenmaps"])
 def test_named_nodes_land_beside_their_club(method):
     named = nx.relabel_nodes(CLUBS, {node: (node // 8, f"n{node}") for node in CLUBS})
@@ -108,6 +155,7 @@ def test_features_reach_the_encoder():
         (EDGES, {"dimensions": 0}, "dimensions"),
         (EDGES, {"q": float("nan")}, "q"),
         (EDGES, {"seed": -1}, "seed"),
+        (EDGES, {"header": True}, "header .* in a file"),
         (EDGES, {"device": "tpu"}, "tpu"),
     ],
 )
@@ -144,6 +192,66 @@ def test_another_thread_runs_during_training_and_ctrl_c_stops_it():
     threading.Thread(target=interrupt, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
         hopvec.embed(EDGES, progress=calls.__setitem__, **ENDLESS)
+
+
+def test_ctrl_c_stops_reading(tmp_path):
+    # The file has no end, and another thread gets the signal, so no system call fails with it.
+    path = tmp_path / "edges"
+    os.mkfifo(path)
+    stopped = []
+
+    def write():
+        with path.open("wb", buffering=0) as file:
+            file.write(b"1 2\n" * 2**16)
+            _thread.interrupt_main()
+            try:
+                for _ in range(2**12):
+                    file.write(b"1 2\n" * 2**16)
+            except BrokenPipeError:
+                stopped.append(True)
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    writer = threading.Thread(target=write)
+    writer.start()
+    with pytest.raises(KeyboardInterrupt):
+        hopvec.embed(path)
+    writer.join()
+    assert stopped
+
+
+def threaded_vectors(method):
+    ring = np.arange(2000)
+    graph = (np.tile(ring, 2), np.concatenate([(ring + 1) % 2000, ring * 7 % 2000]))
+    options = {"method": method, "dimensions": 8, "workers": 3, "deterministic": True}
+    walks = {"num_walks": 1, "walk_length": 10} if method == "deepwalk" else {}
+    return hopvec.embed(graph, **options, **walks, device="cpu").vectors
+
+
+def test_a_forked_pool_works_after_its_parent_has_trained():
+    methods = ["deepwalk", "hope"]
+    expected = [threaded_vectors(method) for method in methods]
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        np.testing.assert_array_equal(pool.map_async(threaded_vectors, methods).get(60), expected)
+
+
+@pytest.mark.skipif("HOPVEC_PTHREAD_OPENBLAS" not in os.environ, reason="scripts/test unpacks it")
+def test_deterministic_holds_with_the_pthread_build_of_openblas():
+    program = """if True:
+        import ctypes, hopvec, numpy
+        blas = ctypes.CDLL("libopenblas.so.0")
+        assert blas.openblas_get_parallel() == 1
+        edges = numpy.random.default_rng(0).integers(600, size=(3000, 2))
+        for method, options in ("hope", {}), ("sdne", {"epochs": 2}):
+            results = set()
+            for threads in 1, 3:
+                blas.openblas_set_num_threads(threads)
+                options |= {"deterministic": True, "workers": threads, "device": "cpu"}
+                results.add(hopvec.embed(edges, method, **options).vectors.tobytes())
+                assert blas.openblas_get_num_threads() == threads
+            assert len(results) == 1, method
+    """
+    done = python("-c", program, LD_LIBRARY_PATH=os.environ["HOPVEC_PTHREAD_OPENBLAS"])
+    assert done.returncode == 0, done.stderr
 
 
 def test_pytorch_is_optional():

@@ -10,14 +10,17 @@
 
 #include "hopvec/trainer.hpp"
 #include "host/bindings/python/arrays.hpp"
+#include "host/bindings/python/ctrl_c.hpp"
 #include "host/io/rows.hpp"
 #include "host/settings/preset.hpp"
+#include "host/settings/reading_flags.hpp"
 
 namespace hopvec::python {
 namespace {
 
 using namespace nb::literals;
 using Path = std::filesystem::path;
+using Texts = std::map<std::string, std::string>;
 using Vectors = nb::ndarray<nb::numpy, float, nb::ndim<2>>;
 
 struct Input {
@@ -45,10 +48,26 @@ Input from_arrays(NodeId nodes, const Array& sources, const Array& targets,
            dense_features(features)}};
 }
 
-Input from_file(const Path& path, bool directed, bool weighted, const OptionalArray& features,
+/// The name of each flag's value, which is empty for a switch.
+Texts reading_flags() {
+  settings::ReadingFlags reading;
+  Texts flags;
+  for (const settings::Flag& flag : reading.group().flags) flags[flag.names] = flag.value_name;
+  return flags;
+}
+
+io::GraphOptions options_of(const Texts& flags) {
+  settings::ReadingFlags reading;
+  for (const settings::Flag& flag : reading.group().flags) {
+    if (flags.contains(flag.names)) flag.set({flag.names, flags.at(flag.names)});
+  }
+  return reading.settled();
+}
+
+Input from_file(const Path& path, const Texts& flags, const OptionalArray& features,
                 const std::optional<Path>& features_path) {
   io::Input file = io::Input::open(path);
-  io::NamedEdges edges = io::read_edges(file, {.directed = directed, .weighted = weighted});
+  io::NamedEdges edges = io::read_edges(file, options_of(flags));
   io::NamedRows rows;
   if (features_path) rows = io::read_rows(*features_path);
   if (features) {
@@ -80,9 +99,8 @@ ProgressCallback throttled(const std::function<void(std::int64_t, std::int64_t)>
   };
 }
 
-Vectors embed(Context& context, const Input& input, const std::string& method,
-              const std::map<std::string, std::string>& given, std::uint64_t seed,
-              const std::function<void(std::int64_t, std::int64_t)>& progress,
+Vectors embed(Context& context, const Input& input, const std::string& method, const Texts& given,
+              std::uint64_t seed, const std::function<void(std::int64_t, std::int64_t)>& progress,
               const std::function<void(std::string)>& warn) {
   std::vector<settings::Value> values;
   values.reserve(given.size());
@@ -93,6 +111,7 @@ Vectors embed(Context& context, const Input& input, const std::string& method,
   auto result = std::make_unique<HostMatrix<>>();
   {
     const nb::gil_scoped_release unlocked;
+    const StopsOnCtrlC stops;
     Trainer trainer(context, preset.method, input.data, {.seed = seed});
     if (!trainer.fit(throttled(progress)).converged.value_or(true)) {
       warn("the solver stopped short of its tolerance, so the vectors are approximate");
@@ -109,11 +128,12 @@ Vectors embed(Context& context, const Input& input, const std::string& method,
 }  // namespace
 
 void bind_embedding(nb::module_& module) {
-  const nb::call_guard<nb::gil_scoped_release> unlocked;
+  const nb::call_guard<nb::gil_scoped_release, StopsOnCtrlC> unlocked;
   nb::class_<Input>(module, "Input").def("names", names_of).def_ro("notes", &Input::notes);
   module.def("from_arrays", from_arrays, "nodes"_a, "sources"_a, "targets"_a, "weights"_a.none(),
              "directed"_a, "features"_a.none(), unlocked);
-  module.def("from_file", from_file, "path"_a, "directed"_a, "weighted"_a, "features"_a.none(),
+  module.def("reading_flags", reading_flags);
+  module.def("from_file", from_file, "path"_a, "flags"_a, "features"_a.none(),
              "features_path"_a.none(), unlocked);
   module.def("embed", embed);
 }

@@ -36,8 +36,9 @@ class Input:
 def from_arrays(
     nodes: int, sources: _Array, targets: _Array, weights: _Array, directed: bool, features: _Array
 ) -> Input: ...
+def reading_flags() -> dict[str, str]: ...
 def from_file(
-    path: _Path, directed: bool, weighted: bool, features: _Array, features_path: _Path | None
+    path: _Path, flags: dict[str, str], features: _Array, features_path: _Path | None
 ) -> Input: ...
 def embed(
     context: Context,

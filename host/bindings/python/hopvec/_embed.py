@@ -7,15 +7,21 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from hopvec import _core, _graphs
+from hopvec import _core, _graphs, _reading
 
 
 class Embeddings(Mapping[Hashable, NDArray[np.float32]]):
-    """Each node's vector. Row i of `vectors` belongs to `nodes[i]`."""
+    """Each node's vector. Row i of `vectors` belongs to `nodes[i]`.
 
-    def __init__(self, nodes: Sequence[Hashable], vectors: NDArray[np.float32]) -> None:
+    `notes` says what the reader of a file decided or left unused.
+    """
+
+    def __init__(
+        self, nodes: Sequence[Hashable], vectors: NDArray[np.float32], notes: Sequence[str] = ()
+    ) -> None:
         self.nodes = nodes
         self.vectors = vectors
+        self.notes = list(notes)
         self._rows: dict[Hashable, int] = {}
 
     def __getitem__(self, node: Hashable) -> NDArray[np.float32]:
@@ -55,7 +61,7 @@ def embed(
     strict_fp32: bool = False,
     memory_limit: int = 0,
     progress: bool | Callable[[int, int], object] | None = None,
-    **settings: float | str | Sequence[int],
+    **settings: float | str | Sequence[int] | None,
 ) -> Embeddings:
     """Learns a vector for each node, as the command `hopvec embed` does.
 
@@ -67,12 +73,16 @@ def embed(
     memory_limit: the most bytes to hold on the device; 0 is no limit.
     progress: whether to show a bar, which by default a terminal does; or a function that takes
         the steps done and their total.
-    settings: the method's flags, such as `dimensions=64`, `walk_length=40` or `q=0.5`.
+    settings: the method's flags, such as `dimensions=64`, `walk_length=40` or `q=0.5`, and
+        those that say how to read a file, such as `header=True` or `source_column="from"`.
     """
     if not 0 <= seed < 2**63 or memory_limit < 0:
         raise _core.Error("seed and memory_limit must each be from 0 to 2**63 - 1")
     context = _core.Context(device, workers, deterministic, strict_fp32, memory_limit=memory_limit)
-    data, nodes = _graphs.load(graph, features, directed, weighted)
+    given = {name: settings.pop(name) for name in list(settings) if name in _reading.KEYWORDS}
+    reading = {name: value for name, value in given.items() if value is not None}
+    data, nodes = _graphs.load(graph, features, directed, weighted, reading)
+    notes = _reading.pass_on(data.notes, graph)
     shown = progress is True or (progress is None and sys.stderr.isatty())
     with tqdm(desc=method, unit="step", disable=not shown) as bar:
 
@@ -89,4 +99,4 @@ def embed(
             progress if callable(progress) else show,
             lambda message: warnings.warn(message, stacklevel=3),
         )
-    return Embeddings(nodes, np.asarray(vectors))
+    return Embeddings(nodes, np.asarray(vectors), notes)

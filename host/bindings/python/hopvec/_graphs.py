@@ -1,15 +1,14 @@
 """Turns each kind of graph that `embed` takes into the library's own, with its nodes' names."""
 
 import os
-import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hopvec import _core
+from hopvec import _core, _reading
 
 _MOST_NODES = 2**31 - 1
 
@@ -87,21 +86,27 @@ def _float32(values: Any) -> NDArray[np.float32] | None:
 
 
 def _from_file(
-    path: Any, features: Any, directed: bool, weighted: bool
+    path: Any, features: Any, keywords: Mapping[str, object]
 ) -> tuple[_core.Input, Sequence[Hashable]]:
     array, file = (None, features) if _is_path(features) else (_float32(features), None)
-    data = _core.from_file(path, directed, weighted, array, file)
-    for note in data.notes:
-        if "unused" in note:
-            warnings.warn(f"{path}: {note.replace('--weighted', 'weighted=True')}", stacklevel=4)
+    with _reading.errors_in_keywords():
+        data = _core.from_file(path, _reading.flags_of(keywords), array, file)
     return data, [name.decode(errors="surrogateescape") for name in data.names()]
 
 
 def load(
-    graph: Any, features: Any, directed: bool | None, weighted: bool | None
+    graph: Any,
+    features: Any,
+    directed: bool | None,
+    weighted: bool | None,
+    reading: Mapping[str, object],
 ) -> tuple[_core.Input, Sequence[Hashable]]:
     if _is_path(graph):
-        return _from_file(graph, features, bool(directed), bool(weighted))
+        switches = {"directed": directed, "weighted": weighted}
+        chosen = {name: bool(value) for name, value in switches.items() if value is not None}
+        return _from_file(graph, features, {**reading, **chosen})
+    if reading:
+        raise _core.Error(f"{', '.join(reading)} can be given only for a graph in a file")
     if _is_path(features):
         raise _core.Error("a file of features goes with a graph in a file; pass an array instead")
     features = _float32(features)
