@@ -63,7 +63,7 @@ TEST_F(Checkpoints, ASecondCtrlCEndsALongStep) {
   folder.write("log", "");
   const Outcome outcome =
       run("hopvec embed --input edges.tsv --output z --checkpoint c --resume --workers 1 "
-          "--dimensions 2000 --walk-length 5000 --window 2000 2>log & run=$!; "
+          "--dimensions 512 --walk-length 5000 --window-size 2000 2>log & run=$!; "
           "until grep -q 'afresh\\|error' log; do sleep 0.01; done; "
           "(while kill -INT $run; do sleep 0.1; done) 2>/dev/null & wait $run");
   EXPECT_EQ(outcome.status, 128 + SIGINT);
