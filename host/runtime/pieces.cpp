@@ -7,15 +7,18 @@
 #include <map>
 #include <mutex>
 
+#include "kernels/cpu/interruption.hpp"
+
 namespace hopvec {
 namespace {
 
 /// An exception must not leave a thread.
 class EarliestFailure {
  public:
-  /// Does nothing if this piece or an earlier one has failed.
+  /// Does nothing if this piece or an earlier one has failed, or after an interruption.
   template <typename Work>
   void attempt(std::int64_t piece, const Work& work) {
+    if (interruption_.pending()) piece_ = -1;  // Or others would wait for this piece.
     if (piece >= piece_) return;
     try {
       work();
@@ -29,12 +32,14 @@ class EarliestFailure {
 
   [[nodiscard]] bool happened() const { return piece_ != kNone; }
   void rethrow() const {
+    interruption_.check();
     if (failure_) std::rethrow_exception(failure_);
   }
 
  private:
   static constexpr std::int64_t kNone = std::numeric_limits<std::int64_t>::max();
 
+  kernels::Interruption interruption_;
   std::mutex mutex_;
   std::atomic<std::int64_t> piece_ = kNone;
   std::exception_ptr failure_;

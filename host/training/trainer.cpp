@@ -204,6 +204,7 @@ struct Trainer::State {
 Trainer::Trainer(Context& context, const Method& method, const Dataset& data,
                  const TrainerOptions& options) {
   TrainingSetup setup{context, method, data, options};
+  Checkpoint::check_replaceable(options.checkpoint);
   *setup.decisions = Checkpoint::decisions(options.checkpoint);
   check_setup(setup);
   const std::optional<double> unit = decided_weight_unit(setup);
