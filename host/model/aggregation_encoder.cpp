@@ -59,14 +59,16 @@ std::vector<Round> rounds_of(const Architecture& architecture) {
 std::unique_ptr<Stage> make_first_stage(const NetworkSetup& setup, const LayerSetup& layer,
                                         InputDropout dropout) {
   Context& context = setup.context;
-  const bool scale = std::get<AggregationEncoder>(setup.architecture.encoder).scale_features;
-  if (check_features(setup).sparse && layer.plan.reduce() != Reduce::Max) {
-    return make_transform_first_stage(context, layer,
-                                      sparse_input(context, sparse_features(setup.features, scale),
-                                                   dropout, setup.parameters.trained()));
+  const FeatureScaling& scaling = setup.architecture.scaling;
+  check_features(setup);
+  if (layer.plan.reduce() != Reduce::Max && are_sparse(setup.features, scaling)) {
+    return make_transform_first_stage(
+        context, layer,
+        sparse_input(context, sparse_features(setup.features, scaling), dropout,
+                     setup.parameters.trained()));
   }
   return make_layer_stage(context, layer,
-                          dense_input(context, dense_features(setup.features, scale), dropout));
+                          dense_input(context, dense_features(setup.features, scaling), dropout));
 }
 
 /// `x` has a row for each of the plan's, which shrinks to each sample if it is a sampled block's.

@@ -25,7 +25,8 @@ void add_classifier(const NetworkSetup& setup, Network& network) {
 
 }  // namespace
 
-Architecture architecture_for(const Encoder& encoder, const Dataset& data) {
+Architecture architecture_for(const Encoder& encoder, const Dataset& data,
+                              FeatureScaling (*fit)(const Features&)) {
   Architecture architecture{encoder, data.graph.nodes()};
   std::visit(Overloaded{[](LookupEncoder&) {},
                         [&](NeighborhoodEncoder& chosen) {
@@ -33,10 +34,8 @@ Architecture architecture_for(const Encoder& encoder, const Dataset& data) {
                             architecture.visit_shares = visit_shares(data.graph);
                         },
                         [&](auto& chosen) {
-                          const FeatureSummary summary =
-                              summarize(data.features, data.graph.nodes());
-                          architecture.inputs = summary.width;
-                          chosen.scale_features &= summary.sparse && !summary.has_negative;
+                          architecture.inputs = checked_width(data.features, data.graph.nodes());
+                          if (chosen.scale_features) architecture.scaling = fit(data.features);
                         }},
              architecture.encoder);
   return architecture;

@@ -24,7 +24,8 @@ struct NetworkSetup {
 };
 
 /// Settles what `encoder` leaves to the training data. Throws Error if that lacks what it reads.
-Architecture architecture_for(const Encoder& encoder, const Dataset& data);
+Architecture architecture_for(const Encoder& encoder, const Dataset& data,
+                              FeatureScaling (*fit)(const Features&) = fit_scaling);
 
 /// Throws Error if the graph and the features do not fit each other or the model.
 std::unique_ptr<Network> make_network(const NetworkSetup& setup);

@@ -8,13 +8,11 @@
 #include <vector>
 
 #include "host/graph/csr.hpp"
+#include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec {
 namespace {
-
-/// A gather costs several times as much as a dense product for each element.
-constexpr double kMostSparseDensity = 0.15;
 
 using Entry = std::pair<NodeId, float>;
 
@@ -24,42 +22,93 @@ std::pair<std::int64_t, std::int64_t> shape_of(const Features& features) {
   return {sparse.rows, sparse.cols};
 }
 
-void read_sparse_row(CsrView csr, std::int64_t row, std::vector<Entry>& entries) {
-  for (std::int64_t e = csr.offsets[row]; e < csr.offsets[row + 1]; ++e) {
-    entries.emplace_back(csr.indices[e], weight_at(csr, e));
+/// Gives a row's sorted entries that are not zero once scaled.
+class RowReader {
+ public:
+  RowReader(const Features& features, const FeatureScaling& scaling)
+      : features_(features), scaling_(scaling) {
+    for (NodeId col = 0; col < std::ssize(scaling.columns); ++col) {
+      if (scaling.columns[col](0) != 0) moved_zeros_.emplace_back(col, 0);
+    }
   }
-  std::ranges::sort(entries);
-  for (std::size_t i = 1; i < entries.size(); ++i) {
-    if (entries[i].first != entries[i - 1].first) continue;
-    entries[i].second += std::exchange(entries[i - 1].second, 0);
+
+  std::span<const Entry> operator()(std::int64_t row) {
+    read(row);
+    for (auto& [col, value] : entries_) {
+      if (std::isinf(value)) fail("feature {} of node {} is {}", col, row, value);
+      if (!scaling_.columns.empty()) value = scaling_.columns[col](value);
+    }
+    std::erase_if(entries_, [](const Entry& entry) { return entry.second == 0; });
+    if (scaling_.rows != RowDivisor::None) divide();
+    return entries_;
   }
+
+ private:
+  void read(std::int64_t row) {
+    if (const auto* dense = std::get_if<HostMatrix<>>(&features_)) {
+      entries_.resize(dense->cols);
+      for (NodeId col = 0; col < dense->cols; ++col) entries_[col] = {col, (*dense)(row, col)};
+      return;
+    }
+    const CsrView csr = std::get<Csr>(features_).view();
+    entries_ = moved_zeros_;
+    for (std::int64_t e = csr.offsets[row]; e < csr.offsets[row + 1]; ++e) {
+      entries_.emplace_back(csr.indices[e], weight_at(csr, e));
+    }
+    std::ranges::sort(entries_, {}, &Entry::first);
+    for (std::size_t i = 1; i < entries_.size(); ++i) {
+      if (entries_[i].first != entries_[i - 1].first) continue;
+      entries_[i].second += entries_[i - 1].second;
+      entries_[i - 1].first = kNoNode;
+    }
+    std::erase_if(entries_, [](const Entry& entry) { return entry.first == kNoNode; });
+  }
+
+  void divide() {
+    const auto centered = [&](NodeId col) {
+      return !scaling_.columns.empty() && scaling_.columns[col].centered;
+    };
+    double total = 0;
+    for (const auto& [col, value] : entries_) {
+      if (!centered(col)) total += scaling_.rows == RowDivisor::Sum ? std::abs(value) : 1;
+    }
+    for (auto& [col, value] : entries_) {
+      value = static_cast<float>(value / (centered(col) ? scaling_.usual_divisor : total));
+    }
+  }
+
+  const Features& features_;
+  const FeatureScaling& scaling_;
+  std::vector<Entry> moved_zeros_;  ///< Of the columns in which 0 becomes something else.
+  std::vector<Entry> entries_;
+};
+
+float present(const Entry& entry, std::int64_t row) {
+  if (std::isnan(entry.second)) {
+    fail("feature {} of node {} is missing, and only scaled features may have gaps", entry.first,
+         row);
+  }
+  return entry.second;
 }
 
-/// Calls visit(row, entries) with each row's sorted entries that are not zero.
-template <typename Visit>
-void for_each_row(const Features& features, bool scale, const Visit& visit) {
+template <typename Value>
+Csr gathered(const Features& features, const FeatureScaling& scaling, const Value& value_of) {
   const auto [rows, cols] = shape_of(features);
-  std::vector<Entry> entries;
+  Csr sparse{rows, cols};
+  RowReader entries(features, scaling);
   for (std::int64_t row = 0; row < rows; ++row) {
-    entries.clear();
-    if (const auto* dense = std::get_if<HostMatrix<>>(&features)) {
-      for (NodeId col = 0; col < cols; ++col) entries.emplace_back(col, (*dense)(row, col));
-    } else {
-      read_sparse_row(std::get<Csr>(features).view(), row, entries);
+    for (const Entry& entry : entries(row)) {
+      sparse.indices.push_back(entry.first);
+      sparse.weights.push_back(value_of(entry, row));
     }
-    std::erase_if(entries, [](const Entry& entry) { return entry.second == 0; });
-    if (scale) {
-      double total = 0;
-      for (const Entry& entry : entries) total += std::abs(entry.second);
-      for (Entry& entry : entries) entry.second = static_cast<float>(entry.second / total);
-    }
-    visit(row, std::span<const Entry>(entries));
+    sparse.offsets.push_back(std::ssize(sparse.indices));
   }
+  return sparse;
 }
 
 }  // namespace
 
-FeatureSummary summarize(const Features& features, NodeId nodes) {
+std::int64_t checked_width(const Features& features, NodeId nodes) {
   require(!std::holds_alternative<std::monostate>(features),
           "this encoder reads node features, and none were given");
   const auto [rows, cols] = shape_of(features);
@@ -70,41 +119,48 @@ FeatureSummary summarize(const Features& features, NodeId nodes) {
     require(std::ssize(dense->values) == rows * cols, "the features hold {} values, not {} x {}",
             dense->values.size(), rows, cols);
   } else {
-    check_csr(std::get<Csr>(features).view(), "the features");
+    CsrView pattern = std::get<Csr>(features).view();
+    pattern.weights = nullptr;  // They may be missing.
+    check_csr(pattern, "the features");
   }
-  FeatureSummary summary{cols};
-  std::int64_t count = 0;
-  for_each_row(features, false, [&](std::int64_t row, std::span<const Entry> entries) {
-    count += std::ssize(entries);
-    for (const auto& [col, value] : entries) {
-      require(std::isfinite(value), "feature {} of node {} is {}", col, row, value);
-      summary.has_negative = summary.has_negative || value < 0;
-    }
-  });
-  summary.sparse = count <= kMostSparseDensity * static_cast<double>(rows * cols);
-  return summary;
+  return cols;
 }
 
-HostMatrix<> dense_features(const Features& features, bool scale) {
+bool are_sparse(const Features& features, const FeatureScaling& scaling) {
+  const auto [rows, cols] = shape_of(features);
+  RowReader entries(features, scaling);
+  auto spare = static_cast<std::int64_t>(kMostSparseDensity * static_cast<double>(rows * cols));
+  for (std::int64_t row = 0; row < rows && spare >= 0; ++row) spare -= std::ssize(entries(row));
+  return spare >= 0;
+}
+
+void fill_features(const Features& features, const FeatureScaling& scaling, std::int64_t first,
+                   MatrixView<float> out) {
+  const std::int64_t piece_rows = std::max<std::int64_t>(16, (1 << 19) / out.cols);
+  for_each_piece(out.rows, piece_rows, [&](std::int64_t begin, std::int64_t end) {
+    RowReader entries(features, scaling);
+    for (std::int64_t row = begin; row < end; ++row) {
+      std::fill_n(out.row(row), out.cols, 0);
+      for (const Entry& entry : entries(first + row)) {
+        out.row(row)[entry.first] = present(entry, first + row);
+      }
+    }
+  });
+}
+
+HostMatrix<> dense_features(const Features& features, const FeatureScaling& scaling) {
   const auto [rows, cols] = shape_of(features);
   auto dense = HostMatrix<>::zeros(rows, cols);
-  for_each_row(features, scale, [&](std::int64_t row, std::span<const Entry> entries) {
-    for (const auto& [col, value] : entries) dense(row, col) = value;
-  });
+  fill_features(features, scaling, 0, dense.view());
   return dense;
 }
 
-Csr sparse_features(const Features& features, bool scale) {
-  const auto [rows, cols] = shape_of(features);
-  Csr sparse{rows, cols};
-  for_each_row(features, scale, [&](std::int64_t, std::span<const Entry> entries) {
-    for (const auto& [col, value] : entries) {
-      sparse.indices.push_back(col);
-      sparse.weights.push_back(value);
-    }
-    sparse.offsets.push_back(std::ssize(sparse.indices));
-  });
-  return sparse;
+Csr sparse_features(const Features& features, const FeatureScaling& scaling) {
+  return gathered(features, scaling, present);
+}
+
+Csr entries_with_gaps(const Features& features) {
+  return gathered(features, {}, [](const Entry& entry, std::int64_t) { return entry.second; });
 }
 
 }  // namespace hopvec

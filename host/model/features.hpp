@@ -5,21 +5,28 @@
 #include <cstdint>
 
 #include "hopvec/dataset.hpp"
+#include "host/model/feature_scaling.hpp"
 
 namespace hopvec {
 
-struct FeatureSummary {
-  std::int64_t width = 0;
-  bool sparse = false;  ///< So few are not zero that multiplying by them is best as a gather.
-  bool has_negative = false;
-};
+/// A gather costs several times as much as a dense product for each element.
+inline constexpr double kMostSparseDensity = 0.15;
 
-/// Throws Error unless there is a finite row for each node.
-FeatureSummary summarize(const Features& features, NodeId nodes);
+/// Throws Error unless there is a row for each node. The functions below assume it.
+std::int64_t checked_width(const Features& features, NodeId nodes);
 
-/// `scale` divides each row by its absolute sum. Repeated entries of a sparse row add up.
-HostMatrix<> dense_features(const Features& features, bool scale);
+/// Whether so few are not zero, once scaled, that multiplying by them is best as a gather.
+bool are_sparse(const Features& features, const FeatureScaling& scaling = {});
+
+/// Repeated entries of a sparse row add up. Like the next, it throws Error on an infinite value,
+/// and on a missing one (NaN) unless the columns are scaled.
+HostMatrix<> dense_features(const Features& features, const FeatureScaling& scaling = {});
+/// Only the rows from `first`, as many as `out` has.
+void fill_features(const Features& features, const FeatureScaling& scaling, std::int64_t first,
+                   MatrixView<float> out);
 /// With weights, sorted rows, and no zeros.
-Csr sparse_features(const Features& features, bool scale);
+Csr sparse_features(const Features& features, const FeatureScaling& scaling = {});
+/// The same, unscaled, and what is missing stays NaN.
+Csr entries_with_gaps(const Features& features);
 
 }  // namespace hopvec

@@ -112,12 +112,13 @@ void add_fixed_point_stage(const NetworkSetup& setup, Network& network) {
   const auto& encoder = std::get<FixedPointEncoder>(setup.architecture.encoder);
   const InputDropout dropout{setup.architecture.readout ? 0 : encoder.dropout};
   std::unique_ptr<StageInput> input;
-  if (check_features(setup).sparse) {
-    input = sparse_input(setup.context, sparse_features(setup.features, encoder.scale_features),
-                         dropout, setup.parameters.trained());
+  const FeatureScaling& scaling = setup.architecture.scaling;
+  check_features(setup);
+  if (are_sparse(setup.features, scaling)) {
+    input = sparse_input(setup.context, sparse_features(setup.features, scaling), dropout,
+                         setup.parameters.trained());
   } else {
-    input =
-        dense_input(setup.context, dense_features(setup.features, encoder.scale_features), dropout);
+    input = dense_input(setup.context, dense_features(setup.features, scaling), dropout);
   }
   network.add(std::make_unique<FixedPointStage>(setup, encoder, std::move(input)));
   network.mark_embeddings();

@@ -132,12 +132,11 @@ std::unique_ptr<StageInput> sparse_input(Context& context, const Csr& x, InputDr
   return std::make_unique<SparseInput>(context, x, dropout, trained);
 }
 
-FeatureSummary check_features(const NetworkSetup& setup) {
-  const FeatureSummary summary = summarize(setup.features, setup.graph.nodes());
-  require(summary.width == setup.architecture.inputs,
-          "the features have {} columns, but the model was trained on {}", summary.width,
+void check_features(const NetworkSetup& setup) {
+  const std::int64_t width = checked_width(setup.features, setup.graph.nodes());
+  require(width == setup.architecture.inputs,
+          "the features have {} columns, but the model was trained on {}", width,
           setup.architecture.inputs);
-  return summary;
 }
 
 }  // namespace hopvec

@@ -70,6 +70,6 @@ std::unique_ptr<StageInput> sparse_input(Context& context, const Csr& x, InputDr
                                          bool trained);
 
 /// Throws Error unless the features fit the graph and the model.
-FeatureSummary check_features(const NetworkSetup& setup);
+void check_features(const NetworkSetup& setup);
 
 }  // namespace hopvec

@@ -50,7 +50,7 @@ HostMatrix<> infer(Context& context, const Model::Data& data, Result result, con
 HostMatrix<> subgraph_logits(Context& context, const Model::Data& data, const Graph& graph,
                              const Features& features, const Csr& subgraphs) {
   check_subgraphs(subgraphs, graph.nodes());
-  summarize(features, graph.nodes());
+  checked_width(features, graph.nodes());
   std::vector<NodeId> all(subgraphs.rows);
   std::iota(all.begin(), all.end(), 0);
   const Dataset batch = batch_of(graph, features, subgraphs, {}, all);

@@ -9,6 +9,7 @@
 #include "hopvec/buffer.hpp"
 #include "hopvec/method.hpp"
 #include "hopvec/model.hpp"
+#include "host/model/feature_scaling.hpp"
 
 namespace hopvec {
 
@@ -21,6 +22,7 @@ struct Architecture {
   std::optional<Reduce> readout = {};  ///< If it classifies subgraphs.
   /// For a surfing encoder: each training node's share of all visits, which its PMI divides by.
   std::vector<float> visit_shares = {};
+  FeatureScaling scaling = {};
 };
 
 struct TensorSpec {

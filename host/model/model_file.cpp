@@ -1,5 +1,6 @@
 // A model as safetensors. docs/models.md states the format, which every later version must read.
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <nlohmann/json.hpp>
 
@@ -15,9 +16,11 @@ namespace {
 using nlohmann::json;
 
 constexpr const char* kFormat = "hopvec model";
-constexpr const char* kFormatVersion = "1";
+constexpr const char* kFormatVersion = "2";
 
 constexpr const char* kVisitShares = "visit_shares";
+constexpr const char* kColumnScales = "column_scales";
+constexpr std::array kRowDivisorNames{"none", "count", "sum"};
 
 template <typename Enum, typename Names>
 Enum named(const json& object, const char* key, const Names& names) {
@@ -38,7 +41,6 @@ json describe(const AggregationEncoder& encoder) {
           {"combine", kCombineNames.at(static_cast<int>(encoder.combine))},
           {"activation", kActivationNames.at(static_cast<int>(encoder.activation))},
           {"normalize", encoder.normalize},
-          {"scale_features", encoder.scale_features},
           {"dense_layers", encoder.dense_layers}};
 }
 
@@ -46,8 +48,7 @@ json describe(const FixedPointEncoder& encoder) {
   return {{"type", "fixed-point"},
           {"dimensions", encoder.dimensions},
           {"contraction", encoder.contraction},
-          {"tolerance", encoder.tolerance},
-          {"scale_features", encoder.scale_features}};
+          {"tolerance", encoder.tolerance}};
 }
 
 json describe(const NeighborhoodEncoder& encoder) {
@@ -60,8 +61,7 @@ Encoder parse_encoder(const json& encoder) {
   if (type == "fixed-point") {
     return FixedPointEncoder{.dimensions = encoder.at("dimensions"),
                              .contraction = encoder.at("contraction"),
-                             .tolerance = encoder.at("tolerance"),
-                             .scale_features = encoder.at("scale_features")};
+                             .tolerance = encoder.at("tolerance")};
   }
   if (type == "neighborhood") {
     return NeighborhoodEncoder{.widths = encoder.at("widths"), .surfing = encoder.at("surfing")};
@@ -73,7 +73,6 @@ Encoder parse_encoder(const json& encoder) {
       .combine = named<Combine>(encoder, "combine", kCombineNames),
       .activation = named<Activation>(encoder, "activation", kActivationNames),
       .normalize = encoder.at("normalize"),
-      .scale_features = encoder.at("scale_features"),
       .dense_layers = encoder.value("dense_layers", 0)};
 }
 
@@ -87,7 +86,27 @@ std::string describe(const Architecture& architecture) {
   if (const auto readout = architecture.readout) {
     object["readout"] = kReadoutNames.at(static_cast<int>(*readout));
   }
+  if (reads_features(architecture.encoder)) {
+    object["row_divisor"] = kRowDivisorNames.at(static_cast<int>(architecture.scaling.rows));
+    object["usual_divisor"] = architecture.scaling.usual_divisor;
+  }
   return object.dump();
+}
+
+FeatureScaling read_scaling(const SafetensorsFile& file, const json& architecture) {
+  if (file.metadata("format_version") == "1") {
+    const bool by_sums = architecture.at("encoder").at("scale_features");
+    return {.rows = by_sums ? RowDivisor::Sum : RowDivisor::None};
+  }
+  FeatureScaling scaling{.rows = named<RowDivisor>(architecture, "row_divisor", kRowDivisorNames),
+                         .usual_divisor = architecture.at("usual_divisor")};
+  if (!file.has(kColumnScales)) return scaling;
+  const std::int64_t inputs = architecture.at("inputs");
+  const auto stored = file.read<double>(kColumnScales, {inputs, 3});
+  for (std::size_t at = 0; at < stored.size(); at += 3) {
+    scaling.columns.push_back({stored[at], stored[at + 1], stored[at + 2] != 0});
+  }
+  return scaling;
 }
 
 Architecture read_architecture(const SafetensorsFile& file) {
@@ -102,6 +121,7 @@ Architecture read_architecture(const SafetensorsFile& file) {
   if (object.contains("readout")) {
     architecture.readout = named<Reduce>(object, "readout", kReadoutNames);
   }
+  if (reads_features(architecture.encoder)) architecture.scaling = read_scaling(file, object);
   const auto* rows = std::get_if<NeighborhoodEncoder>(&architecture.encoder);
   if (rows != nullptr && rows->surfing > 0) {
     architecture.visit_shares = file.read<float>(kVisitShares, {architecture.inputs});
@@ -143,9 +163,10 @@ std::vector<std::string> read_names(const SafetensorsFile& file, const std::stri
 
 Model read_model(const SafetensorsFile& file) {
   require(file.metadata("format") == kFormat, "it is a safetensors file, but not a hopvec model");
-  require(file.metadata("format_version") == kFormatVersion,
-          "its format version is {}, and this hopvec reads only version {}",
-          file.metadata("format_version"), kFormatVersion);
+  const std::string version = file.metadata("format_version");
+  require(version == "1" || version == kFormatVersion,
+          "its format version is {}, and this hopvec reads only versions up to {}", version,
+          kFormatVersion);
   const Architecture architecture = read_architecture(file);
   auto tensors = std::make_shared<Tensors>();
   for (const TensorSpec& spec : tensor_specs(architecture)) {
@@ -176,6 +197,11 @@ void Model::save(const std::filesystem::path& path) const {
   if (const auto& shares = data_->architecture.visit_shares; !shares.empty()) {
     tensors[kVisitShares] = StoredTensor::of(shares, {std::ssize(shares)});
   }
+  std::vector<double> scales;
+  for (const ColumnScale& column : data_->architecture.scaling.columns) {
+    scales.insert(scales.end(), {column.origin, column.factor, column.centered ? 1.0 : 0.0});
+  }
+  if (!scales.empty()) tensors[kColumnScales] = StoredTensor::of(scales, {feature_width(), 3});
   const PackedNames class_names(data_->names.classes);
   const PackedNames node_names(data_->names.nodes);
   class_names.add_to(tensors, "class_names");

@@ -18,10 +18,15 @@ const AggregationEncoder& encoder_of(const Architecture& architecture) {
   return std::get<AggregationEncoder>(architecture.encoder);
 }
 
-/// Null unless the features can be read as they are.
-const HostMatrix<>* ready_features(const NetworkSetup& setup) {
-  return encoder_of(setup.architecture).scale_features ? nullptr
-                                                       : std::get_if<HostMatrix<>>(&setup.features);
+/// A block at a time, so that the host never holds a second copy.
+void upload_features(Context& context, const NetworkSetup& setup, MatrixView<float> to) {
+  const std::int64_t rows = std::min(to.rows, std::max<std::int64_t>(1, (1 << 23) / to.cols));
+  auto block = HostMatrix<>::zeros(rows, to.cols);
+  for (std::int64_t first = 0; first < to.rows; first += rows) {
+    const MatrixView<float> part = block.view().row_block(0, std::min(rows, to.rows - first));
+    fill_features(setup.features, setup.architecture.scaling, first, part);
+    copy(context, part, to.row_block(first, part.rows));
+  }
 }
 
 /// A graph that is `sliced` is never aggregated whole.
@@ -32,11 +37,7 @@ PlacedGraph place(Context context, const NetworkSetup& setup, bool sliced) {
   const AggregationPlanOptions options{reduce_of(encoder.aggregator), false};
   AggregationPlan plan =
       sliced ? plan_without_bands(context, rows, options) : AggregationPlan(context, rows, options);
-  if (const HostMatrix<>* ready = ready_features(setup)) {
-    copy(context, ready->view(), features.view());
-  } else {
-    copy(context, dense_features(setup.features, encoder.scale_features).view(), features.view());
-  }
+  upload_features(context, setup, features.view());
   return {context, std::move(plan), std::move(features)};
 }
 
@@ -64,8 +65,7 @@ PlacedGraph place_on_host(const NetworkSetup& setup) {
   const Architecture& architecture = setup.architecture;
   const std::int64_t widest = std::ranges::max(encoder_of(architecture).widths);
   // The features, a layer's input and result, the logits, and the graph's offsets.
-  const std::int64_t row_floats = (ready_features(setup) != nullptr ? 1 : 2) * architecture.inputs +
-                                  2 * widest + architecture.classes + 2;
+  const std::int64_t row_floats = architecture.inputs + 2 * widest + architecture.classes + 2;
   require_host_memory("with its features on the host",
                       4 * static_cast<double>(row_floats) * setup.graph.nodes() +
                           8 * static_cast<double>(setup.graph.incoming().entries));

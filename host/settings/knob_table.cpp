@@ -59,6 +59,11 @@ float& dropout(Method& method) {
   return states != nullptr ? states->dropout : stack(method).dropout;
 }
 
+bool& scale_features(Method& method) {
+  auto* states = std::get_if<FixedPointEncoder>(&method.encoder);
+  return states != nullptr ? states->scale_features : stack(method).scale_features;
+}
+
 std::vector<int>& layer_widths(Method& method) {
   auto* rows = std::get_if<NeighborhoodEncoder>(&method.encoder);
   return rows != nullptr ? rows->widths : stack(method).widths;
@@ -210,6 +215,11 @@ const std::vector<Knob>& knob_table() {
       {"--dropout", "X", "Share of each layer's input to drop",
        [](Method& m) { return text(dropout(m)); },
        [](Method& m, const Value& v) { dropout(m) = v.fraction(); }},
+      {"--scale-features", "yes|no", "Make each column's unit and offset not matter",
+       [](Method& m) { return text(scale_features(m) ? "yes" : "no"); },
+       [](Method& m, const Value& v) {
+         scale_features(m) = v.index({"yes", "no"}) == 0;
+       }},
       {"--contraction", "X", "Below 1: higher reaches further in the graph",
        [](Method& m) { return text(fixed_point(m).contraction); },
        [](Method& m, const Value& v) { fixed_point(m).contraction = v.fraction(); }},

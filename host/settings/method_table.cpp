@@ -9,7 +9,9 @@ const std::vector<MethodEntry>& method_table() {
   const std::string walks = " --walk-length --num-walks --window-size --negatives ";
   const std::string skipgram = table_training + walks + " --strict-fp32 ";
   const std::string bias = " --p --q ";
-  const std::string layers = " --features --layers --dropout --weight-decay --strict-fp32 ";
+  const std::string network =
+      " --features --scale-features --dropout --weight-decay --strict-fp32 ";
+  const std::string layers = network + " --layers ";
   const std::string aggregator = " --aggregator ";
   const std::string sampled = " --fanout --batch-size ";
   const std::string edges = " --negatives --weight-decay --normalize ";
@@ -46,7 +48,7 @@ const std::vector<MethodEntry>& method_table() {
        training + layers + aggregator + sampled},
       {"train", "gcn", "Graph convolutional network", gcn, training + layers + sampled},
       {"train", "gnn", "Scarselli's fixed-point network", gnn,
-       training + " --features --dropout --weight-decay --strict-fp32 --contraction --tolerance "},
+       training + network + " --contraction --tolerance "},
       {"train", "gin", "Graph isomorphism network, for whole graphs", gin,
        training + layers + " --subgraphs --readout --folds --batch-size "},
   };

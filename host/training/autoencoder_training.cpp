@@ -142,7 +142,7 @@ std::unique_ptr<Training> make_autoencoder_training(const TrainingSetup& setup) 
           "RowSimilarity and Decoder::Unary need each other, and a NeighborhoodEncoder");
   require(std::isfinite(rows->first_order) && rows->first_order >= 0,
           "first_order must be finite and not negative, not {}", rows->first_order);
-  const Architecture architecture = architecture_for(setup.method.encoder, setup.data);
+  const Architecture architecture = architecture_for(setup);
   return std::make_unique<AutoencoderTraining>(
       setup, architecture, neighborhood_rows(setup.context, architecture, setup.data.graph),
       rows->first_order);

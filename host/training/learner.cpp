@@ -17,6 +17,13 @@ std::vector<TensorSpec> joined(std::vector<TensorSpec> first,
 
 }  // namespace
 
+Architecture architecture_for(const TrainingSetup& setup) {
+  const Encoder& encoder = setup.method.encoder;
+  const bool row_sums =
+      reads_features(encoder) && setup.decisions->decide("scales_columns", 1, 0) == 0;
+  return architecture_for(encoder, setup.data, row_sums ? fit_row_sums : fit_scaling);
+}
+
 Learner::Learner(const TrainingSetup& setup, Architecture architecture,
                  const std::vector<TensorSpec>& extra)
     : context_(setup.context),

@@ -11,6 +11,9 @@
 
 namespace hopvec {
 
+/// Of the run's encoder, on its data.
+Architecture architecture_for(const TrainingSetup& setup);
+
 /// An architecture's parameters with their optimiser. Its step counter is on the device, so a step
 /// can be recorded once and replayed.
 class Learner {

@@ -141,7 +141,7 @@ class NetworkPairTraining final : public PairTraining {
  public:
   explicit NetworkPairTraining(const TrainingSetup& setup)
       : PairTraining(setup),
-        learner_(setup, architecture_for(setup.method.encoder, setup.data)),
+        learner_(setup, architecture_for(setup)),
         network_(learner_.network_on(setup.data)) {}
 
   TrainingState state() override { return with_sums(learner_.state()); }

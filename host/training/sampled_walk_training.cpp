@@ -57,7 +57,7 @@ class SampledWalkTraining final : public Training {
       : context_(setup.context),
         objective_{setup.method.decoder, setup.method.loss},
         batch_(WalkBatch::of(setup)),
-        learner_(setup, architecture_for(setup.method.encoder, setup.data)),
+        learner_(setup, architecture_for(setup)),
         network_(make_sampled_network(
             {context_, learner_.architecture(), learner_.parameters(), setup.data.graph,
              setup.data.features},

@@ -168,7 +168,7 @@ class SupervisedTraining final : public Training {
 
 std::unique_ptr<Training> make_supervised_training(const TrainingSetup& setup) {
   const Dataset& data = setup.data;
-  Architecture architecture = architecture_for(setup.method.encoder, data);
+  Architecture architecture = architecture_for(setup);
   architecture.classes = data.labels.cols;
   architecture.multi_label = setup.method.loss == Loss::Logistic;
   if (const auto* subgraphs = std::get_if<SubgraphLabelSimilarity>(&setup.method.similarity)) {

@@ -77,7 +77,7 @@ TEST_P(Networks, GradientsMatchFiniteDifferencesThroughDropout) {
 TEST_P(Networks, SparseFeaturesGiveWhatTheDensePathGives) {
   const Dataset data = communities({.nodes = 30, .sparse_features = true});
   // One dense row more takes the features past the density at which the sparse path is taken.
-  HostMatrix<> denser = dense_features(data.features, false);
+  HostMatrix<> denser = dense_features(data.features);
   const Graph larger = [&] {
     EdgeList edges{.nodes = 31};
     const CsrView rows = data.graph.outgoing();
@@ -88,8 +88,8 @@ TEST_P(Networks, SparseFeaturesGiveWhatTheDensePathGives) {
     return Graph(edges);
   }();
   denser.values.resize(++denser.rows * denser.cols, 1);
-  ASSERT_TRUE(summarize(data.features, 30).sparse);
-  ASSERT_FALSE(summarize(denser, 31).sparse);
+  ASSERT_TRUE(are_sparse(data.features));
+  ASSERT_FALSE(are_sparse(denser));
 
   const Architecture architecture =
       architecture_for(AggregationEncoder{{5, 4}, GetParam(), Combine::Concat}, data);
