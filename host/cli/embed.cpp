@@ -4,6 +4,7 @@
 #include "host/cli/init_flag.hpp"
 #include "host/cli/input_flags.hpp"
 #include "host/cli/new_nodes.hpp"
+#include "host/cli/node_flags.hpp"
 #include "host/cli/output_flags.hpp"
 #include "host/cli/run_flags.hpp"
 #include "host/cli/scale.hpp"

@@ -5,6 +5,7 @@
 
 #include "host/analysis/links.hpp"
 #include "host/cli/input_flags.hpp"
+#include "host/cli/node_flags.hpp"
 #include "host/cli/run_flags.hpp"
 
 namespace hopvec::cli {

@@ -1,6 +1,6 @@
 #include "host/cli/init_flag.hpp"
 
-#include "host/cli/input_flags.hpp"
+#include "host/cli/node_flags.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::cli {

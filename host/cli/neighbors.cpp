@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "host/analysis/nearest.hpp"
-#include "host/cli/input_flags.hpp"
+#include "host/cli/node_flags.hpp"
 #include "host/cli/run_flags.hpp"
 #include "host/cli/starting_device.hpp"
 #include "host/io/text.hpp"

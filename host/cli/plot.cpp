@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "host/analysis/scatter_svg.hpp"
-#include "host/cli/input_flags.hpp"
+#include "host/cli/node_flags.hpp"
 #include "host/cli/run_flags.hpp"
 #include "host/cli/starting_device.hpp"
 #include "host/io/output.hpp"

@@ -4,6 +4,7 @@
 #include "host/cli/checkpoint_flags.hpp"
 #include "host/cli/cross_validation.hpp"
 #include "host/cli/input_flags.hpp"
+#include "host/cli/node_flags.hpp"
 #include "host/cli/output_flags.hpp"
 #include "host/cli/run_flags.hpp"
 #include "host/cli/starting_device.hpp"
