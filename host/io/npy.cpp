@@ -133,11 +133,15 @@ double Array::floating(std::int64_t index) const {
   return std::bit_cast<double>(word);
 }
 
-float Array::real(std::int64_t index) const {
-  if (kind_ != 'f') return static_cast<float>(integer(index));
-  const auto value = static_cast<float>(floating(index));
-  if (!std::isfinite(value)) fail_not_finite(name_, index);
+double Array::wide(std::int64_t index) const {
+  if (kind_ != 'f') return static_cast<double>(integer(index));
+  const double value = floating(index);
+  if (!std::isfinite(static_cast<float>(value))) fail_not_finite(name_, index);
   return value;
+}
+
+float Array::real(std::int64_t index) const {
+  return static_cast<float>(wide(index));
 }
 
 std::vector<float> Array::reals() && {

@@ -20,10 +20,12 @@ class Array {
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::vector<std::int64_t>& shape() const { return shape_; }
   [[nodiscard]] std::int64_t size() const { return size_; }
+  [[nodiscard]] bool exceeds_fp32() const { return element_bytes_ > (kind_ == 'f' ? 4 : 2); }
   [[nodiscard]] bool holds_text() const { return kind_ == 'U' || kind_ == 'S'; }
 
   /// Each throws Error if the element is not of that sort. A real is finite.
   [[nodiscard]] float real(std::int64_t index) const;
+  [[nodiscard]] double wide(std::int64_t index) const;  ///< A real before it is rounded.
   [[nodiscard]] std::int64_t integer(std::int64_t index) const;
   /// Every element's real(). An array of fp32 gives up its own memory.
   [[nodiscard]] std::vector<float> reals() &&;

@@ -86,6 +86,13 @@ Table::Table(Input& input, const TextOptions& options, const TableKind& kind)
     sample.rows.erase(sample.rows.begin(), sample.rows.begin() + *last + 1);
   }
   survey(sample);
+  sample_ = std::move(sample.rows);
+}
+
+void Table::take_as_header() {
+  header_.assign(fields_.begin(), fields_.end());
+  header_line_ = lines_.number();
+  sample_.erase(sample_.begin());
 }
 
 Table::Table(const Table& whole, std::string_view piece)
@@ -122,7 +129,7 @@ void Table::survey(const Sample& sample) {
   }
   const auto is_margin = [&](std::size_t column) {
     return header_.empty() ? columns_[column].numbers + columns_[column].texts == 0
-                           : header_[column].empty();
+                           : header_[column].empty() || header_[column].starts_with("Unnamed: ");
   };
   while (first_column_ + 2 < width_ && is_margin(first_column_)) ++first_column_;
 }
@@ -257,7 +264,7 @@ void Table::fail_missing(std::size_t column, const char* what) const {
   lines_.fail("the {} is missing from {}", what, describe(column));
 }
 
-float Table::number(std::size_t column, const char* what) {
+double Table::real(std::size_t column, const char* what) {
   const std::string_view text = name(column, what);
   std::optional<double> value = parse_real(text);
   // Between semicolons a comma is the decimal mark. Between blanks, 1,234 could be either.
@@ -279,7 +286,7 @@ float Table::number(std::size_t column, const char* what) {
     lines_.fail("the {} in {} is {}, not a finite number such as 1234.5", what, describe(column),
                 shown(text));
   }
-  return static_cast<float>(*value);
+  return *value;
 }
 
 ColumnSample Table::contents(std::size_t column) const {

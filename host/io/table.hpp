@@ -51,7 +51,12 @@ class Table {
     if (cell(column).empty()) fail_missing(column, what);
     return fields_[column];
   }
-  [[nodiscard]] float number(std::size_t column, const char* what);
+  [[nodiscard]] double real(std::size_t column, const char* what);
+  [[nodiscard]] float number(std::size_t column, const char* what) {
+    return static_cast<float>(real(column, what));
+  }
+  /// Makes the first row, which it is at, the header.
+  void take_as_header();
 
   /// Empty if there is none.
   [[nodiscard]] const std::vector<std::string>& header() const { return header_; }
@@ -60,6 +65,9 @@ class Table {
   [[nodiscard]] std::size_t width() const { return width_; }
   /// The first column that holds data: not an empty margin, nor pandas' unnamed index.
   [[nodiscard]] std::size_t first_column() const { return first_column_; }
+  [[nodiscard]] char delimiter() const { return delimiter_; }
+  /// The first rows below the header.
+  [[nodiscard]] const std::vector<SampleRow>& sample() const { return sample_; }
   [[nodiscard]] ColumnSample contents(std::size_t column) const;
   /// The column that a flag's value names: by its header, or by its position from 1.
   [[nodiscard]] std::size_t column(std::string_view choice, std::string_view flag) const;
@@ -96,6 +104,7 @@ class Table {
   std::size_t width_ = 0;
   std::size_t first_column_ = 0;
   std::vector<ColumnSample> columns_;
+  std::vector<SampleRow> sample_;
   bool names_have_marks_ = false;
   bool started_ = false;
   char decimal_mark_ = 0;  ///< The one seen so far.
