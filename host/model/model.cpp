@@ -72,6 +72,10 @@ bool Model::inductive() const {
   return !std::holds_alternative<LookupEncoder>(data_->architecture.encoder);
 }
 
+std::optional<bool> Model::directed() const {
+  return data_->directed;
+}
+
 std::optional<Reduce> Model::readout() const {
   return data_->architecture.readout;
 }
@@ -91,7 +95,13 @@ const ModelNames& Model::names() const {
 Model Model::with_names(ModelNames names) const {
   check_names(names.classes, classes(), "classes");
   check_names(names.nodes, feature_width() == 0 ? data_->architecture.inputs : 0, "stored nodes");
-  return Model(std::make_shared<Data>(Data{data_->architecture, data_->tensors, std::move(names)}));
+  std::int64_t features = 0;
+  for (const FeatureColumn& column : names.columns) features += column.features();
+  require(names.columns.empty() || features == feature_width(),
+          "the columns give {} features, but the model reads {}", features, feature_width());
+  Data data = *data_;
+  data.names = std::move(names);
+  return Model(std::make_shared<Data>(std::move(data)));
 }
 
 HostMatrix<> Model::embed(Context& context, const Graph& graph, const Features& features) const {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "host/model/encoders.hpp"
+#include "host/runtime/access.hpp"
 #include "host/runtime/overloaded.hpp"
 #include "host/runtime/require.hpp"
 
@@ -101,6 +102,28 @@ bool reads_features(const Encoder& encoder) {
         };
       },
       encoder);
+}
+
+bool scales_features(const Encoder& encoder) {
+  if (const auto* stack = std::get_if<AggregationEncoder>(&encoder)) return stack->scale_features;
+  const auto* states = std::get_if<FixedPointEncoder>(&encoder);
+  return states != nullptr && states->scale_features;
+}
+
+std::vector<double> shifts_of(const Model& model) {
+  const std::vector<ColumnScale>& columns = data_of(model).architecture.scaling.columns;
+  std::vector<double> shifts(model.feature_width());
+  for (std::size_t col = 0; col < columns.size(); ++col) shifts[col] = columns[col].shift;
+  return shifts;
+}
+
+Model with_shifts(const Model& model, const std::vector<double>& shifts) {
+  Model::Data data = data_of(model);
+  std::vector<ColumnScale>& columns = data.architecture.scaling.columns;
+  for (std::size_t col = 0; col < columns.size(); ++col) {
+    columns[col].shift = shifts.empty() ? 0 : shifts.at(col);
+  }
+  return Access::wrap<Model>(std::move(data));
 }
 
 std::int64_t embedding_width(const Encoder& encoder) {

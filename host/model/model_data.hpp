@@ -38,6 +38,7 @@ struct Model::Data {
   Architecture architecture;
   std::shared_ptr<const Tensors> tensors;
   ModelNames names = {};
+  std::optional<bool> directed = {};
 };
 
 inline constexpr const char* kLookupTable = "embeddings";
@@ -51,7 +52,13 @@ std::vector<TensorSpec> tensor_specs(const Architecture& architecture);
 /// An aggregation stack that classifies nodes ends in one more aggregating layer instead.
 bool has_linear_classifier(const Architecture& architecture);
 bool reads_features(const Encoder& encoder);
+bool scales_features(const Encoder& encoder);
 std::int64_t embedding_width(const Encoder& encoder);
+
+/// Each feature's ColumnScale::shift.
+std::vector<double> shifts_of(const Model& model);
+/// With these in their place. Empty means zeros.
+Model with_shifts(const Model& model, const std::vector<double>& shifts);
 
 /// A matrix of weights, with the initial range of Glorot and Bengio (2010).
 TensorSpec weights_spec(std::string name, std::int64_t inputs, std::int64_t outputs);

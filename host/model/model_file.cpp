@@ -3,6 +3,7 @@
 #include <array>
 #include <limits>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "host/model/model_data.hpp"
 #include "host/model/option_names.hpp"
@@ -20,6 +21,8 @@ constexpr const char* kFormatVersion = "2";
 
 constexpr const char* kVisitShares = "visit_shares";
 constexpr const char* kColumnScales = "column_scales";
+constexpr const char* kCategoryCounts = "category_counts";
+constexpr std::int64_t kLeftOut = -1;  ///< In place of a count of categories.
 constexpr std::array kRowDivisorNames{"none", "count", "sum"};
 
 template <typename Enum, typename Names>
@@ -102,9 +105,9 @@ FeatureScaling read_scaling(const SafetensorsFile& file, const json& architectur
                          .usual_divisor = architecture.at("usual_divisor")};
   if (!file.has(kColumnScales)) return scaling;
   const std::int64_t inputs = architecture.at("inputs");
-  const auto stored = file.read<double>(kColumnScales, {inputs, 3});
-  for (std::size_t at = 0; at < stored.size(); at += 3) {
-    scaling.columns.push_back({stored[at], stored[at + 1], stored[at + 2] != 0});
+  const auto stored = file.read<double>(kColumnScales, {inputs, 4});
+  for (std::size_t at = 0; at < stored.size(); at += 4) {
+    scaling.columns.push_back({stored[at], stored[at + 1], stored[at + 2] != 0, stored[at + 3]});
   }
   return scaling;
 }
@@ -134,11 +137,13 @@ struct PackedNames {
   std::vector<char> bytes;
   std::vector<std::int64_t> ends;
 
-  explicit PackedNames(const std::vector<std::string>& names) {
-    for (const std::string& name : names) {
-      bytes.insert(bytes.end(), name.begin(), name.end());
-      ends.push_back(std::ssize(bytes));
-    }
+  explicit PackedNames(const std::vector<std::string>& names = {}) {
+    for (const std::string& name : names) add(name);
+  }
+
+  void add(const std::string& name) {
+    bytes.insert(bytes.end(), name.begin(), name.end());
+    ends.push_back(std::ssize(bytes));
   }
 
   void add_to(StoredTensors& tensors, const std::string& list) const {
@@ -161,6 +166,20 @@ std::vector<std::string> read_names(const SafetensorsFile& file, const std::stri
   return names;
 }
 
+std::vector<FeatureColumn> read_columns(const SafetensorsFile& file) {
+  const std::vector<std::string> names = read_names(file, "column_names");
+  if (names.empty()) return {};
+  const std::vector<std::string> categories = read_names(file, "category_names");
+  std::vector<FeatureColumn> columns;
+  auto next = categories.begin();
+  for (const std::int64_t count : file.read<std::int64_t>(kCategoryCounts, {std::ssize(names)})) {
+    require(count >= kLeftOut && count <= categories.end() - next, "its categories are corrupt");
+    const auto first = std::exchange(next, next + std::max<std::int64_t>(count, 0));
+    columns.push_back({names[columns.size()], {first, next}, count == kLeftOut});
+  }
+  return columns;
+}
+
 Model read_model(const SafetensorsFile& file) {
   require(file.metadata("format") == kFormat, "it is a safetensors file, but not a hopvec model");
   const std::string version = file.metadata("format_version");
@@ -173,8 +192,12 @@ Model read_model(const SafetensorsFile& file) {
     (*tensors)[spec.name] = {spec.rows, spec.cols,
                              file.read<float>(spec.name, {spec.rows, spec.cols})};
   }
-  return Access::wrap<Model>({architecture, tensors})
-      .with_names({read_names(file, "class_names"), read_names(file, "node_names")});
+  Model::Data data{architecture, tensors};
+  if (const std::string graph = file.metadata("graph"); !graph.empty())
+    data.directed = graph == "directed";
+  return Access::wrap<Model>(std::move(data))
+      .with_names(
+          {read_names(file, "class_names"), read_names(file, "node_names"), read_columns(file)});
 }
 
 }  // namespace
@@ -199,18 +222,31 @@ void Model::save(const std::filesystem::path& path) const {
   }
   std::vector<double> scales;
   for (const ColumnScale& column : data_->architecture.scaling.columns) {
-    scales.insert(scales.end(), {column.origin, column.factor, column.centered ? 1.0 : 0.0});
+    scales.insert(scales.end(),
+                  {column.origin, column.factor, column.centered ? 1.0 : 0.0, column.shift});
   }
-  if (!scales.empty()) tensors[kColumnScales] = StoredTensor::of(scales, {feature_width(), 3});
+  if (!scales.empty()) tensors[kColumnScales] = StoredTensor::of(scales, {feature_width(), 4});
   const PackedNames class_names(data_->names.classes);
   const PackedNames node_names(data_->names.nodes);
   class_names.add_to(tensors, "class_names");
   node_names.add_to(tensors, "node_names");
-  write_safetensors(path,
-                    {{"format", kFormat},
-                     {"format_version", kFormatVersion},
-                     {"architecture", describe(data_->architecture)}},
-                    tensors);
+  PackedNames column_names;
+  PackedNames category_names;
+  std::vector<std::int64_t> counts;
+  for (const FeatureColumn& column : data_->names.columns) {
+    column_names.add(column.name);
+    counts.push_back(column.left_out ? kLeftOut : std::ssize(column.categories));
+    if (column.left_out) continue;
+    for (const std::string& category : column.categories) category_names.add(category);
+  }
+  column_names.add_to(tensors, "column_names");
+  category_names.add_to(tensors, "category_names");
+  if (!counts.empty()) tensors[kCategoryCounts] = StoredTensor::of(counts, {std::ssize(counts)});
+  Metadata metadata{{"format", kFormat},
+                    {"format_version", kFormatVersion},
+                    {"architecture", describe(data_->architecture)}};
+  if (data_->directed) metadata["graph"] = *data_->directed ? "directed" : "undirected";
+  write_safetensors(path, metadata, tensors);
 }
 
 }  // namespace hopvec

@@ -9,7 +9,7 @@
 
 namespace hopvec {
 
-/// None, dense or sparse.
+/// None, dense or sparse. NaN is a missing value, which only scaled features may have.
 using Features = std::variant<std::monostate, HostMatrix<>, Csr>;
 
 /// Labelled nodes, each in at most one part. Training never reads the labels of `test`.

@@ -43,8 +43,8 @@ struct AggregationEncoder {
   Activation activation = Activation::Relu;
   bool normalize = false;  ///< Scale each layer's rows to unit length, logits aside.
   float dropout = 0;       ///< Of each aggregation's input, or else of a readout's result.
-  /// Divide each node's features by their sum if the training features are like bags of words:
-  /// none negative, and at least 85% zeros. A model keeps the choice that was made.
+  /// Make each column's unit and offset not matter, by the rule in docs/methods/networks.md. A
+  /// model keeps the scaling that the training features gave.
   bool scale_features = true;
   int dense_layers = 0;  ///< Further layers of the same width after each aggregation; GIN has one.
 };

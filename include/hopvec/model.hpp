@@ -16,10 +16,24 @@
 
 namespace hopvec {
 
-/// Text that is stored with a model. Each list is empty or has one name for each class or node.
+/// A column of the table that a model's features came from.
+struct FeatureColumn {
+  std::string name = {};  ///< Empty if the table had no header.
+  /// Each gives a feature that is 1 or 0. A column of numbers has none, and gives one feature.
+  std::vector<std::string> categories = {};
+  bool left_out = false;  ///< It held the labels or the split, and gives no feature.
+
+  [[nodiscard]] std::size_t features() const {
+    if (left_out) return 0;
+    return categories.empty() ? 1 : categories.size();
+  }
+};
+
+/// Text that is stored with a model. Each list is empty or complete.
 struct ModelNames {
   std::vector<std::string> classes = {};
-  std::vector<std::string> nodes = {};  ///< The training nodes, if it reads no features.
+  std::vector<std::string> nodes = {};      ///< The training nodes, if it reads no features.
+  std::vector<FeatureColumn> columns = {};  ///< In the order of the features that they give.
 };
 
 /// A trained encoder in host memory. It is immutable, and copies share it.
@@ -34,6 +48,8 @@ class Model {
   [[nodiscard]] HOPVEC_API std::int64_t feature_width() const;
   /// Whether it embeds nodes that it was not trained on.
   [[nodiscard]] HOPVEC_API bool inductive() const;
+  /// Whether it was trained on a directed graph. A file of format 1 does not say.
+  [[nodiscard]] HOPVEC_API std::optional<bool> directed() const;
   /// How it pools nodes, if it was trained on subgraphs.
   [[nodiscard]] HOPVEC_API std::optional<Reduce> readout() const;
   [[nodiscard]] HOPVEC_API std::int64_t dimensions() const;
@@ -43,8 +59,8 @@ class Model {
   [[nodiscard]] HOPVEC_API Model with_names(ModelNames names) const;
 
   /// nodes x dimensions. An encoder that reads features embeds any graph with features of its
-  /// width. Other encoders need the training nodes, under the same numbers; a neighbourhood encoder
-  /// also embeds any nodes that follow them.
+  /// width, which it scales as it did in training. Other encoders need the training nodes, under
+  /// the same numbers; a neighbourhood encoder also embeds any nodes that follow them.
   [[nodiscard]] HOPVEC_API HostMatrix<> embed(Context& context, const Graph& graph,
                                               const Features& features = {}) const;
   /// nodes x classes: each node's predicted class, or classes if it was trained on several a node.

@@ -39,9 +39,20 @@ std::string fixture_bytes() {
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
+/// The same parameters in each version.
+class StoredModels : public ModelFile, public ::testing::WithParamInterface<std::string> {
+ protected:
+  static Model opened(const std::string& name) {
+    return Model::load(kFixtures / ("model-" + GetParam() + "-" + name + ".safetensors"));
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(, StoredModels, ::testing::Values("v1", "v2"),
+                         [](const auto& version) { return version.param; });
+
 // The expected values were computed with NumPy from the files' tensors.
-TEST_F(ModelFile, Version1Opens) {
-  const Model sage = Model::load(kFixtures / "model-v1-sage.safetensors");
+TEST_P(StoredModels, Open) {
+  const Model sage = opened("sage");
   EXPECT_TRUE(near(sage.embed(context, graph, features),
                    {4,
                     3,
@@ -51,7 +62,7 @@ TEST_F(ModelFile, Version1Opens) {
   EXPECT_EQ(sage.predict(context, graph, features).indices, (std::vector<NodeId>{0, 0, 1, 1}));
   EXPECT_EQ(sage.names().classes, (std::vector<std::string>{"no", "sí"}));
 
-  const Model lookup = Model::load(kFixtures / "model-v1-lookup.safetensors");
+  const Model lookup = opened("lookup");
   EXPECT_TRUE(near(lookup.embed(context, graph),
                    {4,
                     2,
@@ -61,10 +72,7 @@ TEST_F(ModelFile, Version1Opens) {
   EXPECT_EQ(lookup.names().nodes, (std::vector<std::string>{"a", "b c", "", "\xff"}));
 }
 
-TEST_F(ModelFile, Version1OpensWithEveryOtherEncoder) {
-  const auto opened = [](const std::string& name) {
-    return Model::load(kFixtures / ("model-v1-" + name + ".safetensors"));
-  };
+TEST_P(StoredModels, OpenWithEveryOtherEncoder) {
   const auto embeds = [&](const std::string& name, std::vector<float> values, double error = 1e-5) {
     return near(opened(name).embed(context, graph, features), {4, 3, std::move(values)}, error);
   };
