@@ -111,6 +111,7 @@ struct Trainer::State {
   Progress progress;
   TrainingReport report;
   bool unit_rows = false;
+  bool directed = false;
   std::optional<Checkpoint> checkpoint = {};
   std::int64_t saved_steps = 0;
 
@@ -157,6 +158,7 @@ Trainer::Trainer(Context& context, const Method& method, const Dataset& data,
   state_->progress.steps = state_->training->steps_per_epoch() * method.epochs;
   const auto* lookup = std::get_if<LookupEncoder>(&method.encoder);
   state_->unit_rows = lookup != nullptr && lookup->normalize;
+  state_->directed = data.graph.directed();
   if (!options.start.embeddings.empty()) warm_start(setup, *state_->training);
   require(!options.checkpoint.resume || !options.checkpoint.path.empty(),
           "resuming needs a checkpoint's path");
@@ -204,8 +206,9 @@ FinalTable TrainerAccess::finish(Trainer trainer) {
 }
 
 Model Trainer::model() {
-  return Access::wrap<Model>(state_->unit_rows ? lookup_model(embeddings())
-                                               : state_->training->model());
+  Model::Data data = state_->unit_rows ? lookup_model(embeddings()) : state_->training->model();
+  data.directed = state_->directed;
+  return Access::wrap<Model>(std::move(data));
 }
 
 }  // namespace hopvec

@@ -282,6 +282,7 @@ typedef struct hopvec_model_info {
   int64_t dimensions;
   int64_t feature_width; /* 0 if it reads no features. */
   int64_t classes;       /* 0 unless it was trained on labels. */
+  int64_t directed;      /* Of the training graph: 1, 0, or -1 if the file does not say. */
 } hopvec_model_info;
 
 /* `method` is a name of `hopvec train` if there are labels, and otherwise of `hopvec embed`.

@@ -112,7 +112,9 @@ void hopvec_model_destroy(hopvec_model* model) {
 hopvec_status hopvec_model_describe(const hopvec_model* model, hopvec_model_info* info) {
   return guarded([&] {
     const Model& own = present(model, "model");
-    write({0, own.dimensions(), own.feature_width(), own.classes()}, present(info, "info"), "info");
+    const std::optional<bool> directed = own.directed();
+    write({0, own.dimensions(), own.feature_width(), own.classes(), directed ? int{*directed} : -1},
+          present(info, "info"), "info");
   });
 }
 
