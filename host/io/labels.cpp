@@ -7,7 +7,7 @@
 #include "host/io/append.hpp"
 #include "host/io/csv_name.hpp"
 #include "host/io/entries.hpp"
-#include "host/io/row_text.hpp"
+#include "host/io/node_column.hpp"
 #include "host/io/text.hpp"
 #include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
@@ -31,9 +31,19 @@ constexpr std::array<std::string_view, 6> kSubgraphNames = {"subgraph", "graph",
                                                             "group",    "community", "cluster"};
 
 /// The first of the columns, unless its name or the kind of table says that it holds the values.
-std::size_t usual_node_column(const Table& table, const ValueColumn& kind) {
+std::size_t usual_node_column(const Table& table, const Names& nodes, const ValueColumn& kind,
+                              const NodeTableOptions& options) {
   const std::size_t first = first_node_column(table);
   const auto named = find_column(table.header(), kind.names);
+  if (first < table.first_column()) {
+    // Beside the index and the values, one more column may list a node once for each value.
+    const std::size_t left = table.first_column();
+    const auto values =
+        options.value_column.empty() ? named : table.column(options.value_column, kind.flag);
+    const std::size_t other = (values ? values == left : kind.first) ? left + 1 : left;
+    return node_column_by_content(table, nodes,
+                                  table.width() == left + 2 ? std::optional(other) : std::nullopt);
+  }
   const bool values_first = named ? named == first : kind.first;
   return table.width() == first + 2 && values_first ? first + 1 : first;
 }
@@ -79,7 +89,8 @@ NodeValues read_values(Input& input, const Names& nodes, const ValueColumn& kind
   };
   Table table(input, options.text, {is_header, is_data});
   require(table.next(), "{}: it holds no rows", input.name());
-  const std::size_t node = node_column(table, options, usual_node_column(table, kind));
+  const std::size_t node =
+      node_column(table, options, [&] { return usual_node_column(table, nodes, kind, options); });
   const std::size_t value = value_column(table, node, kind, options);
   require(node != value && std::max(node, value) < table.width(),
           "{}: expected a node and a {} on each row", input.name(), kind.what);
@@ -89,7 +100,7 @@ NodeValues read_values(Input& input, const Names& nodes, const ValueColumn& kind
   };
   // Among words, NA may be North America.
   const bool numbered = table.contents(value).mostly_numbers();
-  NodeValues values{input.name()};
+  NodeValues values{.file = input.name(), .note = node_column_note(table, node)};
   using Rows = std::vector<NodeValue>;
   const auto read = [&](const Table& row, Rows& part) {
     if (row.size() > row.width()) {
@@ -125,16 +136,20 @@ std::vector<NodeId> nodes_of(const NodeValues& values, const Names& nodes) {
 }
 
 std::vector<NodeId> Split::*part_of(const NodeValue& row, const std::string& file) {
-  const std::string word = lower_case(row.value);
-  if (word == "train" || word == "training") return &Split::train;
-  if (word == "val" || word == "valid" || word == "validation" || word == "dev") {
-    return &Split::validation;
-  }
-  if (word == "test" || word == "testing") return &Split::test;
+  if (const auto part = part_named(row.value)) return part;
   fail("{}, line {}: expected train, val or test, but found {}", file, row.line, shown(row.value));
 }
 
 }  // namespace
+
+std::vector<NodeId> Split::*part_named(std::string_view text) {
+  const std::string word = lower_case(text);
+  if (word == "train" || word == "training") return &Split::train;
+  if (word == "val" || word == "valid" || word == "validation" || word == "dev") {
+    return &Split::validation;
+  }
+  return word == "test" || word == "testing" ? &Split::test : nullptr;
+}
 
 NodeValues read_labels(Input& input, const Names& nodes, const NodeTableOptions& options) {
   return read_values(input, nodes, {"label", kLabelNames, "--label-column"}, options);

@@ -19,7 +19,11 @@ struct NodeValue {
 struct NodeValues {
   std::string file = {};
   std::vector<NodeValue> rows = {};  ///< A row whose value is empty is left out.
+  std::string note = {};             ///< Which column names the nodes, to follow a summary.
 };
+
+/// Null unless it is a word such as train.
+std::vector<NodeId> Split::*part_named(std::string_view text);
 
 /// `nodes` tells a header from a first row of data.
 NodeValues read_labels(Input& input, const Names& nodes, const NodeTableOptions& options = {});

@@ -69,28 +69,6 @@ bool counts_columns(Cells row) {
   return true;
 }
 
-bool is_row_header(Cells row, const NodeTableOptions& options) {
-  if (std::ranges::any_of(row,
-                          [&](auto& cell) { return names_column(cell, options.node_column); })) {
-    return true;
-  }
-  if (row.size() > 4 && counts_columns(row)) return true;
-  if (row.size() < 2 || !find_node_column(row)) return false;
-  return counts_columns(row.last(row.size() - (row[0].empty() ? 1 : 0))) ||
-         std::ranges::none_of(row, is_number);
-}
-
-/// One table may hold features, labels and a split. A label among the features would be learnt.
-bool holds_answers(const Table& table, std::size_t column, const NodeTableOptions& options) {
-  if (!options.value_column.empty() &&
-      column == table.column(options.value_column, "--label-column")) {
-    return true;
-  }
-  if (table.header().empty()) return false;
-  const std::string key = column_key(table.header()[column]);
-  return key == "label" || key == "labels" || key == "class" || key == "split";
-}
-
 }  // namespace
 
 std::optional<ListedRows> read_word2vec(Input& input) {
@@ -124,27 +102,32 @@ std::optional<ListedRows> read_word2vec(Input& input) {
   return rows;
 }
 
-std::optional<std::size_t> find_node_column(Cells header) {
-  constexpr std::array<std::string_view, 7> kNames = {"node",     "nodeid", "id",  "nodename",
-                                                      "vertexid", "vertex", "name"};
-  return find_column(header, kNames);
+bool is_row_header(Cells row, const NodeTableOptions& options) {
+  if (std::ranges::any_of(row, [&](auto& cell) {
+        return names_column(cell, options.node_column) || names_column(cell, options.value_column);
+      })) {
+    return true;
+  }
+  if (row.size() > 4 && counts_columns(row)) return true;
+  if (row.size() < 2 || !find_node_column(row)) return false;
+  return counts_columns(row.last(row.size() - (row[0].empty() ? 1 : 0))) ||
+         std::ranges::none_of(row, is_number);
 }
 
-std::size_t first_node_column(const Table& table) {
-  const std::size_t first = table.first_column();
-  return first > 0 && !table.cell(first - 1).empty() ? first - 1 : first;
-}
-
-std::size_t node_column(const Table& table, const NodeTableOptions& options,
-                        std::size_t otherwise) {
-  if (!options.node_column.empty()) return table.column(options.node_column, "--node-column");
-  return find_node_column(table.header()).value_or(otherwise);
+bool holds_answers(const Table& table, std::size_t column, const NodeTableOptions& options) {
+  if (!options.value_column.empty() &&
+      column == table.column(options.value_column, "--label-column")) {
+    return true;
+  }
+  if (table.header().empty()) return false;
+  const std::string key = column_key(table.header()[column]);
+  return key == "label" || key == "labels" || key == "class" || key == "split";
 }
 
 ListedRows read_row_table(Input& input, const NodeTableOptions& options) {
   Table table(input, options.text, {[&](Cells row) { return is_row_header(row, options); }});
   require(table.next(), "{}: it holds no rows", input.name());
-  const std::size_t key = node_column(table, options, first_node_column(table));
+  const std::size_t key = node_column(table, options, [&] { return first_node_column(table); });
   const bool escaped = key == 0 && !table.header().empty() && table.header()[0] == kCsvNodeColumn;
   ListedRows rows;
   std::vector<std::size_t> columns;

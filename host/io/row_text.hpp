@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "hopvec/buffer.hpp"
+#include "host/io/node_column.hpp"
 #include "host/io/rows.hpp"
 #include "host/io/table.hpp"
 
@@ -28,11 +29,8 @@ ListedRows read_row_table(Input& input, const NodeTableOptions& options);
 /// Tab-separated numbers with no names and no header.
 HostMatrix<> read_bare_table(Input& input);
 
-/// The column with a well-known name for nodes, such as "id".
-std::optional<std::size_t> find_node_column(Cells header);
-/// The first column, which may be pandas' unnamed index. `table` is at a row.
-std::size_t first_node_column(const Table& table);
-/// The column that --node-column or a well-known name chooses.
-std::size_t node_column(const Table& table, const NodeTableOptions& options, std::size_t otherwise);
+bool is_row_header(Cells row, const NodeTableOptions& options);
+/// Whether its header or --label-column says that it holds labels or a split.
+bool holds_answers(const Table& table, std::size_t column, const NodeTableOptions& options);
 
 }  // namespace hopvec::io

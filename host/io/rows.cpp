@@ -14,36 +14,16 @@ namespace hopvec::io {
 namespace {
 
 NamedRows sort_by_name(ListedRows listed, const std::string& file) {
-  const HostMatrix<>& values = listed.values;
-  require(std::ssize(listed.names) == values.rows, "{}: it has {}, but {}", file,
-          counted(values.rows, "row"), counted(std::ssize(listed.names), "name"));
-  const auto out_of_order = [](const auto& a, const auto& b) { return !name_less(a, b); };
-  if (std::ranges::adjacent_find(listed.names, out_of_order) == listed.names.end()) {
-    return {file, std::move(listed.names), std::move(listed.values), false, listed.note};
-  }
-  const std::vector<NodeId> order = order_by_name(listed.names);
-  Names names;
-  HostMatrix<> sorted{values.rows, values.cols};
-  resize_on_threads(names, values.rows);
-  resize_on_threads(sorted.values, values.values.size());
-  for_each_item(values.rows, [&](std::int64_t row) {
-    std::copy_n(values.view().row(order[row]), values.cols, sorted.view().row(row));
-    names[row] = std::move(listed.names[order[row]]);
-  });
-  if (const auto repeated = std::ranges::adjacent_find(names); repeated != names.end()) {
-    fail(
-        "{}: the node {} has two rows; each row needs its node's name, in the first column or "
-        "the one that --node-column chooses",
-        file, shown(*repeated));
-  }
-  return {file, std::move(names), std::move(sorted), false, listed.note};
+  NamedRows rows = named_rows(std::move(listed.names), std::move(listed.values), file);
+  rows.note = listed.note;
+  return rows;
 }
 
-HostMatrix<> matrix_of(Array array) {
+HostMatrix<> matrix_of(Array array, const RowDecoders& decoders) {
   require(!array.shape().empty() && array.size() > 0, "{}: the array has no rows", array.name());
   const std::int64_t rows = array.shape()[0];
   const std::int64_t cols = array.size() / rows;
-  return {rows, cols, std::move(array).reals()};
+  return {rows, cols, decoders.array ? decoders.array(std::move(array)) : std::move(array).reals()};
 }
 
 NamedRows positional_rows(HostMatrix<> values, const std::string& file) {
@@ -58,17 +38,17 @@ NamedRows positional_rows(Entries entries, const std::string& file) {
   return {file, std::move(names), to_csr(std::move(entries)), true};
 }
 
-NamedRows archive_rows(Input& input) {
+NamedRows archive_rows(Input& input, const RowDecoders& decoders) {
   Archive archive = read_npz(input);
   if (archive.contains("format")) {
     return positional_rows(sparse_entries(archive, input.name()), input.name());
   }
   if (archive.size() == 1)
-    return positional_rows(matrix_of(std::move(archive.begin()->second)), input.name());
+    return positional_rows(matrix_of(std::move(archive.begin()->second), decoders), input.name());
   require(archive.size() == 2 && archive.contains("IDs") && archive.contains("data"),
           "{}: expected the arrays \"IDs\" and \"data\", a SciPy sparse matrix, or one array",
           input.name());
-  ListedRows rows{{}, matrix_of(std::move(archive.at("data")))};
+  ListedRows rows{{}, matrix_of(std::move(archive.at("data")), decoders)};
   const Array& ids = archive.at("IDs");
   for (std::int64_t row = 0; row < ids.size(); ++row) rows.names.push_back(ids.text(row));
   return sort_by_name(std::move(rows), input.name());
@@ -88,27 +68,60 @@ std::vector<std::string> read_lines(const std::filesystem::path& path) {
 
 }  // namespace
 
-NamedRows read_rows(Input& input, const NodeTableOptions& options) {
-  if (is_npy(input)) return positional_rows(matrix_of(Array(input)), input.name());
-  if (is_zip(input)) return archive_rows(input);
+NamedRows read_rows(Input& input, const NodeTableOptions& options, const RowDecoders& decoders) {
+  if (is_npy(input)) return positional_rows(matrix_of(Array(input), decoders), input.name());
+  if (is_zip(input)) return archive_rows(input, decoders);
   if (is_matrix_market(input))
     return positional_rows(read_matrix_market(input, true), input.name());
   std::optional<ListedRows> rows;
   if (!options.text.header) rows = read_word2vec(input);
+  if (!rows && decoders.table) return decoders.table(input);
   return sort_by_name(rows ? std::move(*rows) : read_row_table(input, options), input.name());
 }
 
-NamedRows read_rows(const std::filesystem::path& path, const NodeTableOptions& options) {
+NamedRows read_rows(const std::filesystem::path& path, const NodeTableOptions& options,
+                    const RowDecoders& decoders) {
   Input input = Input::open(path);
   const EmbeddingFormat format = is_npy(input) ? EmbeddingFormat::Npy : EmbeddingFormat::Projector;
   const std::filesystem::path companion = names_file(path, format);
   const bool has_companion = (format == EmbeddingFormat::Npy || extension_of(path) == ".tsv") &&
                              std::filesystem::is_regular_file(companion);
-  if (!has_companion) return read_rows(input, options);
+  if (!has_companion) return read_rows(input, options, decoders);
   return sort_by_name(
       {read_lines(companion),
-       format == EmbeddingFormat::Npy ? matrix_of(Array(input)) : read_bare_table(input)},
+       format == EmbeddingFormat::Npy ? matrix_of(Array(input), decoders) : read_bare_table(input)},
       fmt::format("{} with {}", input.name(), companion.string()));
+}
+
+std::vector<NodeId> sort_names(std::vector<std::string>& names, const std::string& file) {
+  const auto out_of_order = [](const auto& a, const auto& b) { return !name_less(a, b); };
+  if (std::ranges::adjacent_find(names, out_of_order) == names.end()) return {};
+  std::vector<NodeId> order = order_by_name(names);
+  Names sorted;
+  resize_on_threads(sorted, names.size());
+  for_each_item(std::ssize(names),
+                [&](std::int64_t row) { sorted[row] = std::move(names[order[row]]); });
+  names = std::move(sorted);
+  if (const auto repeated = std::ranges::adjacent_find(names); repeated != names.end()) {
+    fail(
+        "{}: the node {} has two rows; each row needs its node's name, in the first column or "
+        "the one that --node-column chooses",
+        file, shown(*repeated));
+  }
+  return order;
+}
+
+NamedRows named_rows(std::vector<std::string> names, HostMatrix<> values, const std::string& file) {
+  require(std::ssize(names) == values.rows, "{}: it has {}, but {}", file,
+          counted(values.rows, "row"), counted(std::ssize(names), "name"));
+  const std::vector<NodeId> order = sort_names(names, file);
+  if (order.empty()) return {file, std::move(names), std::move(values)};
+  HostMatrix<> sorted{values.rows, values.cols};
+  resize_on_threads(sorted.values, values.values.size());
+  for_each_item(values.rows, [&](std::int64_t row) {
+    std::copy_n(values.view().row(order[row]), values.cols, sorted.view().row(row));
+  });
+  return {file, std::move(names), std::move(sorted)};
 }
 
 HostMatrix<> to_dense(Features values) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -24,13 +25,28 @@ struct NamedRows {
   Names names = {};
   Features values = {};     ///< Row i belongs to names[i].
   bool positional = false;  ///< The file names no row.
-  std::string note = {};    ///< What was left out, to follow a summary.
+  std::string note = {};    ///< How it was read, to follow a summary.
+};
+
+class Array;
+
+/// What is left empty takes finite numbers as they are.
+struct RowDecoders {
+  std::function<NamedRows(Input&)> table = {};
+  std::function<std::vector<float>(Array&&)> array = {};
 };
 
 /// Reads .npy, .npz, Matrix Market, word2vec, or a table of names and numbers. The rows of a .npy
 /// or .tsv file take their names from its companion (see names_file()), if there is one.
-NamedRows read_rows(const std::filesystem::path& path, const NodeTableOptions& options = {});
-NamedRows read_rows(Input& input, const NodeTableOptions& options = {});
+NamedRows read_rows(const std::filesystem::path& path, const NodeTableOptions& options = {},
+                    const RowDecoders& decoders = {});
+NamedRows read_rows(Input& input, const NodeTableOptions& options = {},
+                    const RowDecoders& decoders = {});
+
+/// Returns each name's earlier place, or nothing if none moved. Throws Error if one is repeated.
+std::vector<NodeId> sort_names(std::vector<std::string>& names, const std::string& file);
+/// `values` has a row for each of `names`, which are in any order.
+NamedRows named_rows(std::vector<std::string> names, HostMatrix<> values, const std::string& file);
 
 HostMatrix<> to_dense(Features values);
 std::int64_t width_of(const Features& values);

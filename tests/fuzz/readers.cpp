@@ -4,6 +4,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "host/io/features.hpp"
 #include "host/io/labels.hpp"
 
 namespace hopvec::test {
@@ -39,6 +40,16 @@ void try_graph(io::Input& input, const io::GraphOptions& options) {
   check_finite(list.weights);
   expect(list.targets.size() == list.sources.size(), "a target for each source");
   expect(list.weights.size() == (options.weighted ? list.sources.size() : 0), "weights if asked");
+}
+
+void try_features(io::Input& input, const io::Names& nodes, const io::TextOptions& text) {
+  io::FeatureLayout layout;
+  const io::NamedRows rows = io::read_features(input, nodes, {{text}}, layout);
+  std::int64_t width = 0;
+  for (const FeatureColumn& column : layout.columns) width += column.features();
+  expect(layout.columns.empty() || width == io::width_of(rows.values), "a column for each feature");
+  if (const Csr* sparse = std::get_if<Csr>(&rows.values))
+    check_indices(sparse->indices, sparse->cols);
 }
 
 void try_rows(io::Input& input, const io::TextOptions& text) {
@@ -81,6 +92,7 @@ int try_every_reader(std::string_view bytes, std::uint8_t choices) {
     }
   };
   attempt([&](io::Input& input) { try_graph(input, options); });
+  attempt([&](io::Input& input) { try_features(input, nodes, options.text); });
   attempt([&](io::Input& input) { try_rows(input, options.text); });
   attempt([&](io::Input& input) {
     const io::Labels read = io::to_labels(io::read_labels(input, nodes, {options.text}), nodes);
