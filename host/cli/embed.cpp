@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "host/cli/checkpoint_flags.hpp"
+#include "host/cli/feature_file.hpp"
 #include "host/cli/init_flag.hpp"
 #include "host/cli/input_flags.hpp"
 #include "host/cli/new_nodes.hpp"
@@ -93,7 +94,8 @@ class Embed : public Command {
     const CheckpointOptions checkpoint = checkpoints_.options();
     report.begin("read");
     StartingDevice device(run_);
-    LoadedData loaded = graph_.load(report, nodes_.load_features());
+    FeatureFile features(nodes_, method);
+    LoadedData loaded = graph_.load(report, features.reader());
     subgraphs_.load(loaded);
     outputs_.check(loaded.result_names());
     InitialEmbeddings initial = InitialEmbeddings::load(init_, loaded.names, report);
@@ -112,14 +114,15 @@ class Embed : public Command {
 
     if (job().rank() > 0) return;
     report.begin("write");
-    write(context, std::move(trainer), loaded, report);
+    write(context, std::move(trainer), loaded, features, report);
     report.end();
   }
 
-  void write(Context& context, Trainer trainer, const LoadedData& loaded, Report& report) {
+  void write(Context& context, Trainer trainer, const LoadedData& loaded,
+             const FeatureFile& features, Report& report) {
     if (outputs_.wants_model()) {
       const Model model = trainer.model();
-      outputs_.write_model(model.feature_width() > 0 ? model
+      outputs_.write_model(model.feature_width() > 0 ? features.to_save(model)
                                                      : model.with_names({.nodes = loaded.names}));
     }
     if (!outputs_.wants_embeddings()) return;
@@ -136,11 +139,14 @@ class Embed : public Command {
     if (outputs_.wants_model()) throw UsageError("--save-model has no effect with --model");
     open_outputs(report);
     if (job().ranks() > 1) throw UsageError("--model runs in one process only");
-    const Model model = Model::load(model_);
-    check_model(model);
+    const Model stored = Model::load(model_);
+    check_model(stored);
+    if (!graph_.directed && stored.directed() == true) graph_.directed = true;
     report.begin("read");
     StartingDevice device(run_);
-    LoadedData loaded = graph_.load(report, nodes_.load_features());
+    FeatureFile features(nodes_, stored);
+    LoadedData loaded = graph_.load(report, features.reader());
+    const Model model = features.to_apply(stored);
     subgraphs_.load(loaded);
     check_input(model, loaded);
     const Dataset& data = loaded.data;

@@ -35,16 +35,6 @@ void NodeFlags::check_split_column() const {
   if (split.empty() && !split_column.empty()) throw UsageError("--split-column needs --split");
 }
 
-std::optional<io::NamedRows> NodeFlags::load_features() const {
-  if (features.empty()) return std::nullopt;
-  io::NamedRows rows = io::read_rows(
-      features,
-      {.node_column = node_column, .value_column = features == labels ? label_column : ""});
-  say(fmt::format("{}: {} for {}{}", rows.file, io::counted(io::width_of(rows.values), "feature"),
-                  io::counted(std::ssize(rows.names), "node"), rows.note));
-  return rows;
-}
-
 io::NodeValues NodeFlags::read_labels(const io::Names& nodes) const {
   io::Input input = io::Input::open(labels);
   return io::read_labels(input, nodes, {.node_column = node_column, .value_column = label_column});
@@ -92,10 +82,10 @@ io::Labels load_labels(const io::NodeValues& rows, const io::Names& nodes) {
     if (examples.size() < 5 || &name == &labels.classes.back()) examples.push_back(io::shown(name));
   }
   if (examples.size() < labels.classes.size()) examples.insert(examples.end() - 1, "...");
-  say(fmt::format("{}: {} ({}) on {}{}", rows.file,
+  say(fmt::format("{}: {} ({}) on {}{}{}", rows.file,
                   io::counted(std::ssize(labels.classes), "class"), joined(examples),
                   io::counted(labels.labelled_nodes, "node"),
-                  labels.several_to_a_node() ? ", some with several" : ""));
+                  labels.several_to_a_node() ? ", some with several" : "", rows.note));
   return labels;
 }
 
@@ -103,11 +93,12 @@ Split load_split(const io::NodeValues& rows, const io::Names& nodes, const io::L
   Split split = io::to_split(rows, nodes, labels.of_nodes);
   const std::int64_t unused = std::ssize(rows.rows) - std::ssize(split.train) -
                               std::ssize(split.validation) - std::ssize(split.test);
-  say(fmt::format("{}: {} train, {} val, {} test{}", rows.file, split.train.size(),
+  say(fmt::format("{}: {} train, {} val, {} test{}{}", rows.file, split.train.size(),
                   split.validation.size(), split.test.size(),
                   unused == 0 ? ""
                               : fmt::format("; {} left out, as repeated or unlabelled",
-                                            io::counted(unused, "row"))));
+                                            io::counted(unused, "row")),
+                  rows.note));
   return split;
 }
 

@@ -1,7 +1,6 @@
 // The flags that name files with a row for each node, and the reading of those files.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "host/cli/command.hpp"
@@ -25,7 +24,6 @@ struct NodeFlags {
   Flag split_column_flag();
 
   void check_split_column() const;
-  [[nodiscard]] std::optional<io::NamedRows> load_features() const;
   [[nodiscard]] io::NodeValues read_labels(const io::Names& nodes) const;
   [[nodiscard]] io::NodeValues read_split(const io::Names& nodes) const;
 };

@@ -1,0 +1,62 @@
+#include "host/cli/feature_file.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "host/io/label_features.hpp"
+#include "host/io/text.hpp"
+#include "host/model/model_data.hpp"
+#include "host/runtime/access.hpp"
+#include "host/runtime/require.hpp"
+
+namespace hopvec::cli {
+
+FeatureFile::FeatureFile(const NodeFlags& flags, bool scaled)
+    : path_(flags.features), options_{{.node_column = flags.node_column}, scaled} {
+  std::error_code ignored;
+  if (std::filesystem::equivalent(flags.features, flags.labels, ignored)) {
+    options_.table.value_column = flags.label_column;
+  }
+}
+
+FeatureFile::FeatureFile(const NodeFlags& flags, const Method& method)
+    : FeatureFile(flags, scales_features(method.encoder)) {}
+
+FeatureFile::FeatureFile(const NodeFlags& flags, const Model& model)
+    : FeatureFile(flags, !data_of(model).architecture.scaling.columns.empty()) {
+  options_.trained = {model.names().columns, shifts_of(model)};
+}
+
+RowReader FeatureFile::reader() {
+  if (path_.empty()) return {};
+  return [this](const io::Names& nodes) {
+    io::NamedRows rows = io::read_features(path_, nodes, options_, layout_);
+    say(fmt::format("{}: {} for {}{}", rows.file, io::counted(io::width_of(rows.values), "feature"),
+                    io::counted(std::ssize(rows.names), "node"), rows.note));
+    return rows;
+  };
+}
+
+void FeatureFile::leave_out(const io::Labels& labels, Features& features) {
+  for (const std::size_t place : io::leave_out_labels(features, layout_, labels)) {
+    const std::string& name = layout_.columns[place].name;
+    const std::string column =
+        name.empty() ? fmt::format("feature column {}", place + 1) : "column " + io::shown(name);
+    require(io::width_of(features) > 0, "{}: {} holds the labels, and there is no other feature",
+            path_, column);
+    say(fmt::format("{}: {} holds the labels, so it is left out", path_, column));
+  }
+}
+
+Model FeatureFile::to_save(const Model& trained) const {
+  ModelNames names = trained.names();
+  names.columns = layout_.columns;
+  return with_shifts(trained.with_names(std::move(names)), layout_.shifts);
+}
+
+Model FeatureFile::to_apply(const Model& model) const {
+  return layout_.shifts.empty() ? model : with_shifts(model, {});
+}
+
+}  // namespace hopvec::cli

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+
+#include "hopvec/method.hpp"
+#include "host/cli/input_flags.hpp"
+#include "host/cli/node_flags.hpp"
+#include "host/io/features.hpp"
+
+namespace hopvec::cli {
+
+/// What --features names, if anything, and how its columns became features.
+class FeatureFile {
+ public:
+  /// To train with.
+  FeatureFile(const NodeFlags& flags, const Method& method);
+  /// To give to `model`.
+  FeatureFile(const NodeFlags& flags, const Model& model);
+
+  /// For GraphFlags::load(). It says what was read.
+  [[nodiscard]] RowReader reader();
+  /// `labels` are of the nodes. Says which columns held them.
+  void leave_out(const io::Labels& labels, Features& features);
+
+  /// A model that was trained on these features, with all it needs to read another such file.
+  [[nodiscard]] Model to_save(const Model& trained) const;
+  /// The same model, for the features as they were read.
+  [[nodiscard]] Model to_apply(const Model& model) const;
+
+ private:
+  FeatureFile(const NodeFlags& flags, bool scaled);
+
+  std::string path_;
+  io::FeatureOptions options_;
+  io::FeatureLayout layout_;
+};
+
+}  // namespace hopvec::cli
