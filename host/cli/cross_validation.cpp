@@ -6,6 +6,7 @@
 
 #include "hopvec/trainer.hpp"
 #include "host/analysis/node_split.hpp"
+#include "host/cli/run_flags.hpp"
 #include "host/graph/csr.hpp"
 #include "host/runtime/require.hpp"
 
@@ -39,11 +40,12 @@ void cross_validate(Context& context, const Method& method, Dataset& data, int f
   double test_squares = 0;
   for (int fold = 0; fold < folds; ++fold) {
     data.split = split_of(dealt, (fold + 1) % folds, fold);
-    const TrainingReport result =
-        Trainer(context, method, data, {.seed = seed + fold}).fit([&](const Progress& progress) {
-          bar.update(fold * progress.steps + progress.steps_done, folds * progress.steps);
-          return true;
-        });
+    Trainer trainer(context, method, data, {.seed = seed + fold});
+    if (fold == 0) report_scaling(trainer.model(), report);
+    const TrainingReport result = trainer.fit([&](const Progress& progress) {
+      bar.update(fold * progress.steps + progress.steps_done, folds * progress.steps);
+      return true;
+    });
     const double accuracy = result.test_accuracy.value();
     validation += result.validation_accuracy.value() / folds;
     test += accuracy / folds;

@@ -4,6 +4,7 @@
 
 #include "host/analysis/nearest.hpp"
 #include "host/cli/evaluate.hpp"
+#include "host/cli/feature_file.hpp"
 #include "host/cli/starting_device.hpp"
 #include "host/io/name_table.hpp"
 #include "host/runtime/require.hpp"
@@ -51,7 +52,7 @@ void LinkTask::run(const GraphFlags& graph, const RunFlags& run, Report& report)
   if (!split_path_.empty()) split_file.emplace(split_path_, "source,target,part");
   report.begin("read");
   StartingDevice device(run);
-  LoadedData loaded = graph.load(report, nodes_.load_features());
+  LoadedData loaded = graph.load(report, FeatureFile(nodes_, method).reader());
   if (split_file) split_file->check(loaded.names);
   const analysis::LinkSplit split =
       analysis::split_links(loaded.data.graph, {split_.test_share, split_.negatives, run.seed});

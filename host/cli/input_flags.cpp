@@ -89,7 +89,7 @@ FlagGroup GraphFlags::group() {
         [&text](const Value&) { text.quotes = false; }}}};
 }
 
-LoadedData GraphFlags::load(Report& report, std::optional<io::NamedRows> features) const {
+LoadedData GraphFlags::load(Report& report, const RowReader& read_features) const {
   if (weighted == false && !options.weight_column.empty()) {
     throw UsageError("--weight-column has no effect with --unweighted");
   }
@@ -97,11 +97,13 @@ LoadedData GraphFlags::load(Report& report, std::optional<io::NamedRows> feature
   settled.weighted = weighted.value_or(false);
   settled.directed = directed.value_or(false);
   if (is_folder()) {
-    if (features) throw UsageError("--features has no effect on a folder, which has its own");
+    if (read_features) throw UsageError("--features has no effect on a folder, which has its own");
     return load_folder(path, settled, report);
   }
   io::Input input = io::Input::open(path);
   io::NamedEdges edges = io::read_edges(input, settled);
+  std::optional<io::NamedRows> features;
+  if (read_features) features = read_features(edges.names);
   if (features) io::adopt_nodes(edges, *features);
   return build(std::move(edges), features ? std::move(features->values) : Features(), report);
 }

@@ -1,6 +1,7 @@
 // The flags that name input files and say how to read them.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,6 +26,9 @@ struct LoadedData {
   }
 };
 
+/// Reads features, given the nodes that the edges name.
+using RowReader = std::function<io::NamedRows(const io::Names&)>;
+
 struct GraphFlags {
   std::string path;
   std::optional<bool> weighted;
@@ -35,8 +39,8 @@ struct GraphFlags {
   FlagGroup group();
   /// A folder holds many graphs, with their features and labels.
   [[nodiscard]] bool is_folder() const;
-  /// Says what was read. The nodes are those of `features`, if there are any.
-  LoadedData load(Report& report, std::optional<io::NamedRows> features = {}) const;
+  /// Says what was read. The nodes are those of the features, if there are any.
+  LoadedData load(Report& report, const RowReader& read_features = {}) const;
 };
 
 }  // namespace hopvec::cli

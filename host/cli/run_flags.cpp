@@ -10,6 +10,8 @@
 #include "host/cli/scale.hpp"
 #include "host/io/embedding_file.hpp"
 #include "host/io/tu_folder.hpp"
+#include "host/model/model_data.hpp"
+#include "host/runtime/access.hpp"
 #include "host/runtime/job.hpp"
 
 namespace hopvec::cli {
@@ -86,12 +88,19 @@ FlagGroup RunFlags::group(MethodFlags* methods) {
   return group;
 }
 
+void report_scaling(const Model& model, Report& report) {
+  const std::string scaling = describe(data_of(model).architecture.scaling);
+  say("feature scaling: " + scaling);
+  report.add_detail("feature_scaling", scaling);
+}
+
 Trainer plan(Context& context, const Method& method, const Dataset& data,
              const TrainerOptions& options, Report& report) {
   report.begin("plan");
   Trainer trainer(context, method, data, options);
   context.synchronize();
   report.end();
+  if (reads_features(method.encoder)) report_scaling(trainer.model(), report);
   return trainer;
 }
 

@@ -26,6 +26,9 @@ struct RunFlags {
   FlagGroup group(MethodFlags* methods = nullptr);
 };
 
+/// Says what the model makes of its features.
+void report_scaling(const Model& model, Report& report);
+
 /// Makes a trainer, in the phase "plan", which ends when the device is ready for the first step.
 Trainer plan(Context& context, const Method& method, const Dataset& data,
              const TrainerOptions& options, Report& report);

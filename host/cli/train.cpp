@@ -3,6 +3,7 @@
 #include "host/analysis/node_split.hpp"
 #include "host/cli/checkpoint_flags.hpp"
 #include "host/cli/cross_validation.hpp"
+#include "host/cli/feature_file.hpp"
 #include "host/cli/input_flags.hpp"
 #include "host/cli/node_flags.hpp"
 #include "host/cli/output_flags.hpp"
@@ -71,9 +72,11 @@ class Train : public Command {
     const CheckpointOptions checkpoint = checkpoints_.options();
     report.begin("read");
     StartingDevice device(run_);
-    LoadedData loaded = graph_.load(report, nodes_.load_features());
+    FeatureFile& features = features_.emplace(nodes_, method);
+    LoadedData loaded = graph_.load(report, features.reader());
     subgraphs_.load(loaded);
     const io::Labels labels = label(loaded);
+    if (loaded.subgraph_names.empty()) features.leave_out(labels, loaded.data.features);
     if (labels.several_to_a_node()) method.loss = Loss::Logistic;
     if (subgraphs_.readout) {
       std::get<SubgraphLabelSimilarity>(method.similarity).readout = *subgraphs_.readout;
@@ -132,7 +135,7 @@ class Train : public Command {
     report.begin("write");
     const Dataset& data = loaded.data;
     const Model model = trainer.model().with_names({.classes = classes});
-    if (outputs_.wants_model()) outputs_.write_model(model);
+    if (outputs_.wants_model()) outputs_.write_model(features_.value().to_save(model));
     HostMatrix<> embeddings = last_result(std::move(trainer), outputs_.wants_embeddings());
     if (outputs_.wants_embeddings()) {
       outputs_.write_embeddings(loaded.result_names(),
@@ -150,6 +153,7 @@ class Train : public Command {
   GraphFlags graph_;
   NodeFlags nodes_;
   SubgraphFlags subgraphs_;
+  std::optional<FeatureFile> features_;
   std::optional<int> folds_;
   MethodFlags methods_{"train", ""};
   RunFlags run_;
