@@ -10,7 +10,7 @@
 
 #include "hopvec/trainer.hpp"
 #include "host/bindings/python/arrays.hpp"
-#include "host/io/rows.hpp"
+#include "host/bindings/python/features.hpp"
 #include "host/settings/preset.hpp"
 
 namespace hopvec::python {
@@ -32,30 +32,21 @@ std::vector<T> listed(const OptionalArray& array, const char* name) {
   return {values.data, values.data + values.size};
 }
 
-Features dense_features(const OptionalArray& features) {
-  if (!features) return {};
-  Context host;
-  return to_host(host, matrix<const float>(features, "features"));
-}
-
 Input from_arrays(NodeId nodes, const Array& sources, const Array& targets,
-                  const OptionalArray& weights, bool directed, const OptionalArray& features) {
+                  const OptionalArray& weights, bool directed, FeatureSource* features) {
   return {{Graph({nodes, listed<NodeId>(sources, "sources"), listed<NodeId>(targets, "targets"),
                   listed<float>(weights, "weights"), directed}),
-           dense_features(features)}};
+           features != nullptr ? std::move(features->rows.values) : Features()}};
 }
 
-Input from_file(const Path& path, bool directed, bool weighted, const OptionalArray& features,
-                const std::optional<Path>& features_path) {
+Input from_file(const Path& path, bool directed, bool weighted, FeatureSource* features) {
   io::Input file = io::Input::open(path);
   io::NamedEdges edges = io::read_edges(file, {.directed = directed, .weighted = weighted});
   io::NamedRows rows;
-  if (features_path) rows = io::read_rows(*features_path);
-  if (features) {
-    rows = {"features", io::positional_names(matrix<const float>(features, "features").rows),
-            dense_features(features), true};
+  if (features != nullptr) {
+    rows = features->take(edges.names);
+    io::adopt_nodes(edges, rows);
   }
-  if (features || features_path) io::adopt_nodes(edges, rows);
   std::vector<std::string> notes = edges.notes;
   io::NamedGraph read = io::build_graph(std::move(edges));
   return {{read.graph, std::move(rows.values)}, std::move(read.names), std::move(notes)};
@@ -114,7 +105,7 @@ void bind_embedding(nb::module_& module) {
   module.def("from_arrays", from_arrays, "nodes"_a, "sources"_a, "targets"_a, "weights"_a.none(),
              "directed"_a, "features"_a.none(), unlocked);
   module.def("from_file", from_file, "path"_a, "directed"_a, "weighted"_a, "features"_a.none(),
-             "features_path"_a.none(), unlocked);
+             unlocked);
   module.def("embed", embed);
 }
 

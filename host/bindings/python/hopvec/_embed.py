@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from hopvec import _core, _graphs
+from hopvec._features import Features
 
 
 class Embeddings(Mapping[Hashable, NDArray[np.float32]]):
@@ -46,6 +47,7 @@ def embed(
     method: str = "node2vec",
     *,
     features: Any = None,
+    node_column: str | int | None = None,
     directed: bool | None = None,
     weighted: bool | None = None,
     seed: int = 0,
@@ -61,7 +63,9 @@ def embed(
 
     graph: a path, a SciPy sparse matrix, a NetworkX graph, an integer array of edges x 2 or
         2 x edges, or the tuple (sources, targets) or (sources, targets, weights).
-    features: a row for each node, for "sage". With a graph in a file, it may be a file too.
+    features: a row for each node, for "sage". A DataFrame is aligned by its index, and an array
+        by the nodes' numbers. With a graph in a file, it may be a file too.
+    node_column: where that file names the nodes.
     directed: by default, only a NetworkX graph that says so is.
     weighted: by default, the weights of anything but a file are used.
     memory_limit: the most bytes to hold on the device; 0 is no limit.
@@ -72,6 +76,11 @@ def embed(
     if not 0 <= seed < 2**63 or memory_limit < 0:
         raise _core.Error("seed and memory_limit must each be from 0 to 2**63 - 1")
     context = _core.Context(device, workers, deterministic, strict_fp32, memory_limit=memory_limit)
+    if features is not None:
+        scaled = _as_text(settings.get("scale_features")) != "no"
+        features = Features(features, node_column, scaled)
+    elif node_column is not None:
+        raise _core.Error("node_column needs features")
     data, nodes = _graphs.load(graph, features, directed, weighted)
     shown = progress is True or (progress is None and sys.stderr.isatty())
     with tqdm(desc=method, unit="step", disable=not shown) as bar:

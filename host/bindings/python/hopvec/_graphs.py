@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopvec import _core
+from hopvec._features import Features
 
 _MOST_NODES = 2**31 - 1
 
@@ -68,7 +69,7 @@ def _edge_columns(edges: Any) -> Sequence[NDArray[Any]]:
     return list(array if len(array) == 2 else array.T)
 
 
-def _from_edge_array(edges: Any, feature_rows: int | None) -> _Edges:
+def _from_edge_array(edges: Any, feature_rows: int) -> _Edges:
     sources, targets, *weights = _edge_columns(edges)
     ends = np.concatenate([sources, targets])
     if ends.size == 0:
@@ -78,7 +79,7 @@ def _from_edge_array(edges: Any, feature_rows: int | None) -> _Edges:
     for end in (ends.min(), ends.max()):
         if not 0 <= end < _MOST_NODES:
             raise _core.Error(f"an edge names node {end}; nodes are from 0 to {_MOST_NODES - 1}")
-    nodes = max(int(ends.max()) + 1, feature_rows or 0)
+    nodes = max(int(ends.max()) + 1, feature_rows)
     return _Edges(range(nodes), sources, targets, weights[0] if weights else None)
 
 
@@ -87,10 +88,9 @@ def _float32(values: Any) -> NDArray[np.float32] | None:
 
 
 def _from_file(
-    path: Any, features: Any, directed: bool, weighted: bool
+    path: Any, features: Features | None, directed: bool, weighted: bool
 ) -> tuple[_core.Input, Sequence[Hashable]]:
-    array, file = (None, features) if _is_path(features) else (_float32(features), None)
-    data = _core.from_file(path, directed, weighted, array, file)
+    data = _core.from_file(path, directed, weighted, features.by_name() if features else None)
     for note in data.notes:
         if "unused" in note:
             warnings.warn(f"{path}: {note.replace('--weighted', 'weighted=True')}", stacklevel=4)
@@ -98,19 +98,16 @@ def _from_file(
 
 
 def load(
-    graph: Any, features: Any, directed: bool | None, weighted: bool | None
+    graph: Any, features: Features | None, directed: bool | None, weighted: bool | None
 ) -> tuple[_core.Input, Sequence[Hashable]]:
     if _is_path(graph):
         return _from_file(graph, features, bool(directed), bool(weighted))
-    if _is_path(features):
-        raise _core.Error("a file of features goes with a graph in a file; pass an array instead")
-    features = _float32(features)
     if hasattr(graph, "is_multigraph"):
         edges = _from_networkx(graph)
     elif hasattr(graph, "tocoo"):
         edges = _from_scipy(graph)
     else:
-        edges = _from_edge_array(graph, None if features is None else len(features))
+        edges = _from_edge_array(graph, features.numbered_nodes() if features else 0)
     if len(edges.nodes) > _MOST_NODES:
         raise _core.Error(f"the graph has over {_MOST_NODES} nodes")
     data = _core.from_arrays(
@@ -119,6 +116,6 @@ def load(
         np.ascontiguousarray(edges.targets, np.int32),
         None if weighted is False else _float32(edges.weights),
         edges.directed if directed is None else directed,
-        features,
+        features.in_order(edges.nodes, edges.sources, edges.targets) if features else None,
     )
     return data, edges.nodes
