@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
@@ -97,6 +98,29 @@ TEST_P(StoredModels, OpenWithEveryOtherEncoder) {
                      {0.263884F, 0.581375F, 0.167468F, -0.454251F, 0.301610F, -0.406728F,
                       -0.172191F, 1.584365F, -0.071619F, 0.087619F, 1.585780F, -0.055153F},
                      1e-3));
+}
+
+// The expected values are those that the release which wrote version 1 gave.
+TEST_P(StoredModels, KeepTheirDivisionByRowSums) {
+  const Csr words{4, 12, {0, 2, 3, 5, 6}, {0, 1, 2, 0, 3, 4}, {1, 3, 2, 2, 5, 7}};
+  EXPECT_TRUE(near(opened("row-sums").embed(context, graph, words),
+                   {4, 2, {0.109537F, 0, 0.109537F, 0, 0.164716F, 0, 0.071974F, 0}}, 1e-5));
+  EXPECT_FALSE(opened("row-sums").directed().has_value());
+}
+
+TEST_F(ModelFile, Version2KeepsItsTable) {
+  const Model model = Model::load(kFixtures / "model-v2-table.safetensors");
+  EXPECT_EQ(model.directed(), true);
+  const std::vector<FeatureColumn>& columns = model.names().columns;
+  ASSERT_EQ(columns.size(), 4);
+  EXPECT_EQ(columns[0].name, "time");
+  EXPECT_EQ(columns[1].categories, (std::vector<std::string>{"free", "pro", "team"}));
+  EXPECT_TRUE(columns[3].left_out);
+  const Graph directed({4, {0, 1, 2, 0}, {1, 2, 3, 2}, {}, true});
+  features = HostMatrix<>{
+      4, 5, {1.7e9F, 1, 0, 0, 0, 1.7e9F + 128, 0, 1, 0, 0, NAN, 0, 0, 1, 4, 1.7e9F, 0, 0, 0, -1}};
+  EXPECT_TRUE(near(model.embed(context, directed, features),
+                   {4, 2, {0, 0.016601F, 5.562006F, 0, 0, 0, 0, 0.736198F}}, 1e-5));
 }
 
 TEST_F(ModelFile, ASavedModelEmbedsAsTheTrainedOneDid) {
