@@ -56,7 +56,7 @@ HostMatrix<> infer(Context& context, const Model::Data& data, Result result, con
 HostMatrix<> subgraph_logits(Context& context, const Model::Data& data, const Graph& graph,
                              const Features& features, const Csr& subgraphs) {
   check_subgraphs(subgraphs, graph.nodes());
-  summarize(features, graph.nodes());
+  checked_width(features, graph.nodes());
   std::vector<NodeId> all(subgraphs.rows);
   std::iota(all.begin(), all.end(), 0);
   const Dataset batch = batch_of(graph, features, subgraphs, {}, all);
@@ -78,6 +78,10 @@ bool Model::inductive() const {
   return !std::holds_alternative<LookupEncoder>(data_->architecture.encoder);
 }
 
+std::optional<bool> Model::directed() const {
+  return data_->directed;
+}
+
 std::optional<Reduce> Model::readout() const {
   return data_->architecture.readout;
 }
@@ -97,7 +101,13 @@ const ModelNames& Model::names() const {
 Model Model::with_names(ModelNames names) const {
   check_names(names.classes, classes(), "classes");
   check_names(names.nodes, feature_width() == 0 ? data_->architecture.inputs : 0, "stored nodes");
-  return Model(std::make_shared<Data>(Data{data_->architecture, data_->tensors, std::move(names)}));
+  std::int64_t features = 0;
+  for (const FeatureColumn& column : names.columns) features += column.features();
+  require(names.columns.empty() || features == feature_width(),
+          "the columns give {} features, but the model reads {}", features, feature_width());
+  Data data = *data_;
+  data.names = std::move(names);
+  return Model(std::make_shared<Data>(std::move(data)));
 }
 
 HostMatrix<> Model::embed(Context& context, const Graph& graph, const Features& features) const {

@@ -9,6 +9,7 @@
 #include "hopvec/buffer.hpp"
 #include "hopvec/method.hpp"
 #include "hopvec/model.hpp"
+#include "host/model/feature_scaling.hpp"
 
 namespace hopvec {
 
@@ -22,6 +23,7 @@ struct Architecture {
   /// For a surfing encoder: each training node's share of all visits, which its PMI divides by.
   std::vector<float> visit_shares = {};
   bool relative_weights = false;  ///< Model reads each graph's weights in their weight_unit().
+  FeatureScaling scaling = {};
 };
 
 struct TensorSpec {
@@ -37,6 +39,7 @@ struct Model::Data {
   Architecture architecture;
   std::shared_ptr<const Tensors> tensors;
   ModelNames names = {};
+  std::optional<bool> directed = {};
 };
 
 inline constexpr const char* kLookupTable = "embeddings";
@@ -50,7 +53,13 @@ std::vector<TensorSpec> tensor_specs(const Architecture& architecture);
 /// An aggregation stack that classifies nodes ends in one more aggregating layer instead.
 bool has_linear_classifier(const Architecture& architecture);
 bool reads_features(const Encoder& encoder);
+bool scales_features(const Encoder& encoder);
 std::int64_t embedding_width(const Encoder& encoder);
+
+/// Each feature's ColumnScale::shift.
+std::vector<double> shifts_of(const Model& model);
+/// With these in their place. Empty means zeros.
+Model with_shifts(const Model& model, const std::vector<double>& shifts);
 
 /// A matrix of weights, with the initial range of Glorot and Bengio (2010).
 TensorSpec weights_spec(std::string name, std::int64_t inputs, std::int64_t outputs);

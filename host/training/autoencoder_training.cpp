@@ -161,7 +161,7 @@ std::unique_ptr<Training> make_autoencoder_training(const TrainingSetup& setup) 
           "RowSimilarity and Decoder::Unary need each other, and a NeighborhoodEncoder");
   require(std::isfinite(rows->first_order) && rows->first_order >= 0,
           "first_order must be finite and not negative, not {}", rows->first_order);
-  Architecture architecture = architecture_for(setup.method.encoder, setup.data);
+  Architecture architecture = architecture_for(setup);
   Csr neighborhoods = neighborhood_rows(setup.context, architecture, setup.data.graph);
   if (neighborhoods.indices.empty()) {
     // No PMI is positive, as in a complete graph, so the rows are the edges themselves.

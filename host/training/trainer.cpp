@@ -163,6 +163,7 @@ struct Trainer::State {
   bool unit_rows = false;
   bool relative_weights = false;
   float table_scale = 1;
+  bool directed = false;
   std::optional<Checkpoint> checkpoint = {};
   std::int64_t saved_steps = 0;
 
@@ -214,6 +215,7 @@ Trainer::Trainer(Context& context, const Method& method, const Dataset& data,
   state_->progress.steps = state_->training->steps_per_epoch() * method.epochs;
   const auto* lookup = std::get_if<LookupEncoder>(&method.encoder);
   state_->unit_rows = lookup != nullptr && lookup->normalize;
+  state_->directed = data.graph.directed();
   if (!options.start.embeddings.empty()) warm_start(setup, *state_->training, state_->table_scale);
   require(!options.checkpoint.resume || !options.checkpoint.path.empty(),
           "resuming needs a checkpoint's path");
@@ -269,6 +271,7 @@ Model Trainer::model() {
   const bool rescaled = state_->unit_rows || state_->table_scale != 1;
   Model::Data model = rescaled ? lookup_model(embeddings()) : state_->training->model();
   model.architecture.relative_weights = state_->relative_weights;
+  model.directed = state_->directed;
   return Access::wrap<Model>(std::move(model));
 }
 

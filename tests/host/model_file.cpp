@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
@@ -39,9 +40,20 @@ std::string fixture_bytes() {
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
+/// The same parameters in each version.
+class StoredModels : public ModelFile, public ::testing::WithParamInterface<std::string> {
+ protected:
+  static Model opened(const std::string& name) {
+    return Model::load(kFixtures / ("model-" + GetParam() + "-" + name + ".safetensors"));
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(, StoredModels, ::testing::Values("v1", "v2"),
+                         [](const auto& version) { return version.param; });
+
 // The expected values were computed with NumPy from the files' tensors.
-TEST_F(ModelFile, Version1Opens) {
-  const Model sage = Model::load(kFixtures / "model-v1-sage.safetensors");
+TEST_P(StoredModels, Open) {
+  const Model sage = opened("sage");
   EXPECT_TRUE(near(sage.embed(context, graph, features),
                    {4,
                     3,
@@ -51,7 +63,7 @@ TEST_F(ModelFile, Version1Opens) {
   EXPECT_EQ(sage.predict(context, graph, features).indices, (std::vector<NodeId>{0, 0, 1, 1}));
   EXPECT_EQ(sage.names().classes, (std::vector<std::string>{"no", "sí"}));
 
-  const Model lookup = Model::load(kFixtures / "model-v1-lookup.safetensors");
+  const Model lookup = opened("lookup");
   EXPECT_TRUE(near(lookup.embed(context, graph),
                    {4,
                     2,
@@ -61,10 +73,7 @@ TEST_F(ModelFile, Version1Opens) {
   EXPECT_EQ(lookup.names().nodes, (std::vector<std::string>{"a", "b c", "", "\xff"}));
 }
 
-TEST_F(ModelFile, Version1OpensWithEveryOtherEncoder) {
-  const auto opened = [](const std::string& name) {
-    return Model::load(kFixtures / ("model-v1-" + name + ".safetensors"));
-  };
+TEST_P(StoredModels, OpenWithEveryOtherEncoder) {
   const auto embeds = [&](const std::string& name, std::vector<float> values, double error = 1e-5) {
     return near(opened(name).embed(context, graph, features), {4, 3, std::move(values)}, error);
   };
@@ -89,6 +98,29 @@ TEST_F(ModelFile, Version1OpensWithEveryOtherEncoder) {
                      {0.263884F, 0.581375F, 0.167468F, -0.454251F, 0.301610F, -0.406728F,
                       -0.172191F, 1.584365F, -0.071619F, 0.087619F, 1.585780F, -0.055153F},
                      1e-3));
+}
+
+// The expected values are those that the release which wrote version 1 gave.
+TEST_P(StoredModels, KeepTheirDivisionByRowSums) {
+  const Csr words{4, 12, {0, 2, 3, 5, 6}, {0, 1, 2, 0, 3, 4}, {1, 3, 2, 2, 5, 7}};
+  EXPECT_TRUE(near(opened("row-sums").embed(context, graph, words),
+                   {4, 2, {0.109537F, 0, 0.109537F, 0, 0.164716F, 0, 0.071974F, 0}}, 1e-5));
+  EXPECT_FALSE(opened("row-sums").directed().has_value());
+}
+
+TEST_F(ModelFile, Version2KeepsItsTable) {
+  const Model model = Model::load(kFixtures / "model-v2-table.safetensors");
+  EXPECT_EQ(model.directed(), true);
+  const std::vector<FeatureColumn>& columns = model.names().columns;
+  ASSERT_EQ(columns.size(), 4);
+  EXPECT_EQ(columns[0].name, "time");
+  EXPECT_EQ(columns[1].categories, (std::vector<std::string>{"free", "pro", "team"}));
+  EXPECT_TRUE(columns[3].left_out);
+  const Graph directed({4, {0, 1, 2, 0}, {1, 2, 3, 2}, {}, true});
+  features = HostMatrix<>{
+      4, 5, {1.7e9F, 1, 0, 0, 0, 1.7e9F + 128, 0, 1, 0, 0, NAN, 0, 0, 1, 4, 1.7e9F, 0, 0, 0, -1}};
+  EXPECT_TRUE(near(model.embed(context, directed, features),
+                   {4, 2, {0, 0.016601F, 5.562006F, 0, 0, 0, 0, 0.736198F}}, 1e-5));
 }
 
 TEST_F(ModelFile, ASavedModelEmbedsAsTheTrainedOneDid) {

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopvec import _core, _reading
+from hopvec._features import Features
 
 _MOST_NODES = 2**31 - 1
 
@@ -69,7 +70,7 @@ def _edge_columns(edges: Any) -> Sequence[NDArray[Any]]:
     return list(array if len(array) == 2 else array.T)
 
 
-def _from_edge_array(edges: Any, feature_rows: int | None) -> _Edges:
+def _from_edge_array(edges: Any, feature_rows: int) -> _Edges:
     sources, targets, *weights = _edge_columns(edges)
     ends = np.concatenate([sources, targets])
     if ends.size == 0:
@@ -79,12 +80,8 @@ def _from_edge_array(edges: Any, feature_rows: int | None) -> _Edges:
     for end in (ends.min(), ends.max()):
         if not 0 <= end < _MOST_NODES:
             raise _core.Error(f"an edge names node {end}; nodes are from 0 to {_MOST_NODES - 1}")
-    nodes = max(int(ends.max()) + 1, feature_rows or 0)
+    nodes = max(int(ends.max()) + 1, feature_rows)
     return _Edges(range(nodes), sources, targets, weights[0] if weights else None)
-
-
-def _float32(values: Any) -> NDArray[np.float32] | None:
-    return None if values is None else np.ascontiguousarray(_on_host(values), np.float32)
 
 
 def _float32_weights(values: NDArray[Any] | None) -> NDArray[np.float32] | None:
@@ -104,17 +101,17 @@ def _float32_weights(values: NDArray[Any] | None) -> NDArray[np.float32] | None:
 
 
 def _from_file(
-    path: Any, features: Any, keywords: Mapping[str, object]
+    path: Any, features: Features | None, keywords: Mapping[str, object]
 ) -> tuple[_core.Input, Sequence[Hashable]]:
-    array, file = (None, features) if _is_path(features) else (_float32(features), None)
     with _reading.errors_in_keywords():
-        data = _core.from_file(path, _reading.flags_of(keywords), array, file)
+        source = features.by_name() if features else None
+        data = _core.from_file(path, _reading.flags_of(keywords), source)
     return data, [name.decode(errors="surrogateescape") for name in data.names()]
 
 
 def load(
     graph: Any,
-    features: Any,
+    features: Features | None,
     directed: bool | None,
     weighted: bool | None,
     reading: Mapping[str, object],
@@ -125,15 +122,12 @@ def load(
         return _from_file(graph, features, {**reading, **chosen})
     if reading:
         raise _core.Error(f"{', '.join(reading)} can be given only for a graph in a file")
-    if _is_path(features):
-        raise _core.Error("a file of features goes with a graph in a file; pass an array instead")
-    features = _float32(features)
     if hasattr(graph, "is_multigraph"):
         edges = _from_networkx(graph)
     elif hasattr(graph, "tocoo"):
         edges = _from_scipy(graph)
     else:
-        edges = _from_edge_array(graph, None if features is None else len(features))
+        edges = _from_edge_array(graph, features.numbered_nodes() if features else 0)
     if len(edges.nodes) > _MOST_NODES:
         raise _core.Error(f"the graph has over {_MOST_NODES} nodes")
     data = _core.from_arrays(
@@ -142,6 +136,6 @@ def load(
         np.ascontiguousarray(edges.targets, np.int32),
         None if weighted is False else _float32_weights(edges.weights),
         edges.directed if directed is None else directed,
-        features,
+        features.in_order(edges.nodes, edges.sources, edges.targets) if features else None,
     )
     return data, edges.nodes
