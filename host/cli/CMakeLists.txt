@@ -15,5 +15,5 @@ if(HOPVEC_WITH_CUDA)
   target_link_libraries(hopvec_cli PRIVATE CUDA::nvtx3)  # Only headers.
 endif()
 set_source_files_properties(walk.cpp PROPERTIES COMPILE_OPTIONS -O2)
-set_source_files_properties(main.cpp check.cpp PROPERTIES
-                            COMPILE_DEFINITIONS HOPVEC_VERSION="${PROJECT_VERSION}")
+set_property(SOURCE main.cpp check.cpp APPEND PROPERTY
+             COMPILE_DEFINITIONS HOPVEC_VERSION="${PROJECT_VERSION}")

@@ -2,7 +2,6 @@
 #include "host/training/final_table.hpp"
 
 #include "host/training/skipgram.hpp"
-#include "host/training/tables.hpp"
 #include "host/training/training.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/datasets.hpp"
@@ -70,11 +69,14 @@ TEST_F(FinalTables, OutliveTheTrainerAndThenFreeTheDevice) {
 
 TEST_F(FinalTables, AreNormalisedInBlocks) {
   for (const int rows : {8191, 8192, 8193}) {
-    HostMatrix<> expected = random_matrix(rows, 3, 1);
-    FinalTable table(tested, Matrix<>(tested, expected.view()));
-    table.normalize();
-    normalize_rows(expected);
-    EXPECT_EQ(read_all(table), expected.values);
+    const HostMatrix<> values = random_matrix(rows, 3, 1);
+    FinalTable table(tested, Matrix<>(tested, values.view()));
+    FinalTable on_host(values);
+    table.normalize(3);
+    on_host.normalize(1);
+    const std::vector<float> unit = read_all(table);
+    EXPECT_EQ(unit, read_all(on_host));
+    EXPECT_NEAR(std::hypot(unit.end()[-3], unit.end()[-2], unit.end()[-1]), 1, 1e-6);
   }
 }
 

@@ -43,7 +43,8 @@ TEST(NeighborhoodRows, SurfingGivesThePositivePmiOfTheExactVisits) {
   // Two separate edges. Going on with chance 1/2, a surfer who has left one end is at the other for
   // 2/3 of the time and back for 1/3, where chance alone gives 1/4.
   const Graph graph({4, {0, 2}, {1, 3}});
-  const Csr rows = neighborhood_rows({.encoder = NeighborhoodEncoder{.surfing = 0.5F},
+  const Csr rows = neighborhood_rows(Context(),
+                                     {.encoder = NeighborhoodEncoder{.surfing = 0.5F},
                                       .inputs = 4,
                                       .visit_shares = visit_shares(graph)},
                                      graph);
