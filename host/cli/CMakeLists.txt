@@ -9,7 +9,7 @@ target_link_libraries(hopvec_cli PRIVATE hopvec_settings hopvec_analysis hopvec_
 # The work happens in the libraries; optimising this code would only slow the build.
 target_compile_options(hopvec_cli PRIVATE -Og)
 set_source_files_properties(main.cpp report.cpp PROPERTIES COMPILE_OPTIONS -O0)
-set_source_files_properties(report.cpp PROPERTIES
+set_source_files_properties(check.cpp report.cpp PROPERTIES
   COMPILE_DEFINITIONS HOPVEC_WITH_CUDA=$<BOOL:${HOPVEC_WITH_CUDA}>)
 if(HOPVEC_WITH_CUDA)
   target_link_libraries(hopvec_cli PRIVATE CUDA::nvtx3)  # Only headers.

@@ -7,8 +7,7 @@
 
 #include "host/cli/command.hpp"
 #include "host/runtime/context_access.hpp"
-#include "host/runtime/plugin.hpp"
-#include "kernels/cuda/plugin.hpp"
+#include "host/runtime/cuda_plugin.hpp"
 #include "kernels/reference/backend.hpp"
 
 namespace hopvec::cli {
