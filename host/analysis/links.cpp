@@ -59,16 +59,18 @@ std::vector<NodePair> hold_out(std::vector<NodePair> pairs, NodeId nodes, double
   return held;
 }
 
-std::vector<NodePair> draw_negatives(const std::vector<NodePair>& joined, NodeId nodes,
+std::vector<NodePair> draw_negatives(const std::vector<NodePair>& joined, NodeId nodes, NodeId left,
                                      std::int64_t count, Draws& draws) {
-  const std::int64_t apart = std::int64_t{nodes} * (nodes - 1) / 2 - std::ssize(joined);
+  const std::int64_t pairs =
+      left > 0 ? std::int64_t{left} * (nodes - left) : std::int64_t{nodes} * (nodes - 1) / 2;
+  const std::int64_t apart = pairs - std::ssize(joined);
   require(count <= apart, "the test needs {} negatives, but only {} pairs have no edge", count,
           apart);
   std::unordered_set<std::int64_t> drawn;
   std::vector<NodePair> negatives;
   while (std::ssize(negatives) < count) {
-    const auto a = static_cast<NodeId>(draws.below(nodes));
-    const auto b = static_cast<NodeId>(draws.below(nodes));
+    const auto a = static_cast<NodeId>(draws.below(left > 0 ? left : nodes));
+    const auto b = static_cast<NodeId>(left + draws.below(nodes - left));
     const NodePair pair = std::minmax(a, b);
     if (a == b || std::ranges::binary_search(joined, pair)) continue;
     if (drawn.insert(std::int64_t{pair.first} * nodes + pair.second).second)
@@ -85,7 +87,7 @@ LinkSplit split_links(const Graph& graph, const LinkSplitOptions& options) {
   LinkSplit split{{.nodes = graph.nodes(), .directed = graph.directed()}};
   split.test = hold_out(joined, graph.nodes(), options.test_share, draws);
   split.negatives =
-      draw_negatives(joined, graph.nodes(),
+      draw_negatives(joined, graph.nodes(), options.left_nodes,
                      options.negatives > 0 ? options.negatives : std::ssize(split.test), draws);
   for_each_edge(graph, [&](NodeId a, NodeId b, float weight) {
     if (std::ranges::binary_search(split.test, NodePair(std::minmax(a, b)))) return;

@@ -18,6 +18,8 @@ struct LinkSplitOptions {
   double test_share = 0.1;
   std::int64_t negatives = 0;  ///< 0 means as many as there are test pairs.
   std::uint64_t seed = 0;
+  /// With two sides, each negative joins one of this many first nodes to one of the rest.
+  NodeId left_nodes = 0;
 };
 
 /// No pair, in either order, is in two parts or twice in one.

@@ -1,10 +1,14 @@
 #include "host/io/graph.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "host/io/edge_text.hpp"
+#include "host/io/look_alikes.hpp"
 #include "host/io/matrix_market.hpp"
 #include "host/io/numpy.hpp"
+#include "host/io/other_formats.hpp"
+#include "host/io/sides.hpp"
 #include "host/io/text.hpp"
 #include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
@@ -12,16 +16,31 @@
 namespace hopvec::io {
 namespace {
 
+/// KONECT has a weight and a time.
+constexpr std::int64_t kWidestEdge = 4;
+
+bool chooses_columns(const GraphOptions& options) {
+  return !(options.source_column + options.target_column + options.weight_column).empty();
+}
+
 NamedEdges matrix_edges(Entries matrix, const std::string& file, const GraphOptions& options) {
-  require(matrix.rows == matrix.cols, "{}: a graph's matrix must be square, but this is {} x {}",
-          file, matrix.rows, matrix.cols);
+  require(!chooses_columns(options), "{}: only an edge list has columns to choose", file);
+  const bool bipartite = options.bipartite.value_or(matrix.rows != matrix.cols);
+  require(bipartite || matrix.rows == matrix.cols,
+          "{}: with --no-bipartite the matrix must be square, but this is {} x {}", file,
+          matrix.rows, matrix.cols);
   require(!options.weighted || !matrix.pattern,
           "{}: a pattern matrix has no weights for --weighted", file);
-  if (options.directed) matrix.mirror();
-  NamedEdges edges{
-      file, {static_cast<NodeId>(matrix.rows), std::move(matrix.row), std::move(matrix.col)}};
-  edges.names = positional_names(matrix.rows);
+  if (options.directed || bipartite) matrix.mirror();
+  const auto nodes = static_cast<NodeId>(std::max(matrix.rows, matrix.cols));
+  NamedEdges edges{file, {nodes, std::move(matrix.row), std::move(matrix.col)}};
+  edges.names = positional_names(nodes, options.count_from.value_or(0));
   edges.positional = true;
+  if (bipartite) {
+    std::vector<NodeId> all(nodes);
+    std::iota(all.begin(), all.end(), 0);
+    separate_sides(edges, std::span(all).first(matrix.rows), std::span(all).first(matrix.cols));
+  }
   if (options.weighted) {
     edges.list.weights = std::move(matrix.values);
   } else if (std::ranges::any_of(matrix.values, [](float value) { return value != 1; })) {
@@ -30,12 +49,27 @@ NamedEdges matrix_edges(Entries matrix, const std::string& file, const GraphOpti
   return edges;
 }
 
+/// The place among an edge's `width` values that a flag chooses, or else the usual one.
+int array_column(const std::string& choice, int usual, std::int64_t width, const Array& array) {
+  if (choice.empty()) return usual;
+  const std::int64_t position = parse_integer(choice).value_or(0);
+  require(position >= 1 && position <= width,
+          "{}: an array's columns have positions from 1 to {}, and {} is none", array.name(), width,
+          shown(choice));
+  return static_cast<int>(position - 1);
+}
+
 NamedEdges array_edges(const Array& array, bool by_rows, const GraphOptions& options) {
   const std::int64_t count = array.shape()[by_rows ? 0 : 1];
   const std::int64_t width = array.shape()[by_rows ? 1 : 0];
-  require(width == 3 || (width == 2 && !options.weighted),
-          "{}: each edge has {} values, but needs {}", array.name(), width,
-          options.weighted ? "3 for --weighted" : "2 or 3");
+  require(width <= kWidestEdge && width >= (options.weighted ? 3 : 2),
+          "{}: each edge has {} values, but needs from {} to {}{}", array.name(), width,
+          options.weighted ? 3 : 2, kWidestEdge, options.weighted ? " for --weighted" : "");
+  const int source = array_column(options.source_column, 0, width, array);
+  const int target = array_column(options.target_column, 1, width, array);
+  const int weight = options.weighted ? array_column(options.weight_column, 2, width, array) : -1;
+  require(source != target && weight != source && weight != target,
+          "{}: the source, target and weight need a column each", array.name());
   NamedEdges edges{array.name()};
   NameCollector names;
   const auto index = [&](std::int64_t edge, int part) {
@@ -52,9 +86,9 @@ NamedEdges array_edges(const Array& array, bool by_rows, const GraphOptions& opt
       // Side by side, the parts would share cache lines.
       EdgePart part = std::move(parts[first / kEdgesInPart]);
       for (std::int64_t edge = done + first; edge < done + last; ++edge) {
-        add(part.sources, index(edge, 0));
-        add(part.targets, index(edge, 1));
-        if (options.weighted) part.weights.push_back(array.real(index(edge, 2)));
+        add(part.sources, index(edge, source));
+        add(part.targets, index(edge, target));
+        if (options.weighted) part.weights.push_back(array.real(index(edge, weight)));
       }
       parts[first / kEdgesInPart] = std::move(part);
     });
@@ -65,15 +99,25 @@ NamedEdges array_edges(const Array& array, bool by_rows, const GraphOptions& opt
     }
   }
   resolve_keys(names, edges);
-  if (width == 3 && !options.weighted) {
-    edges.notes.emplace_back("each edge's third value unused (--weighted reads it as a weight)");
+  if (width == 2 || options.weighted || std::max(source, target) > 1) return edges;
+  edges.notes.emplace_back("each edge's third value unused (--weighted reads it as a weight)");
+  if (array.holds_reals() || !options.target_column.empty() || options.bipartite == true)
+    return edges;
+  constexpr std::int64_t kSampleEdges = 1000;
+  std::vector<std::string> seconds;
+  std::vector<std::string> thirds;
+  for (std::int64_t edge = 0; edge < std::min(count, kSampleEdges); ++edge) {
+    seconds.push_back(array.text(index(edge, 1)));
+    thirds.push_back(array.text(index(edge, 2)));
   }
+  refuse_triples(edges, seconds, thirds, 1);
   return edges;
 }
 
 GraphFormat format_of(const Array& array) {
   const std::int64_t rows = array.shape()[0];
   const std::int64_t cols = array.shape()[1];
+  if (std::min(rows, cols) > kWidestEdge) return GraphFormat::Matrix;
   const bool edge_rows = cols == 2 || cols == 3;
   const bool edge_columns = rows == 2 || rows == 3;
   require(edge_rows + edge_columns + (rows == cols) == 1,
@@ -99,6 +143,8 @@ NamedEdges numpy_edges(const Array& array, const GraphOptions& options) {
 
 /// PecanPy keeps the names of a matrix's rows beside it.
 void name_rows(const Array& ids, NamedEdges& edges) {
+  require(!edges.bipartite, "{}: it names rows and columns alike, so the graph has one side",
+          ids.name());
   require(ids.size() == edges.list.nodes, "{}: {} names for {} nodes", ids.name(), ids.size(),
           edges.list.nodes);
   NameCollector names;
@@ -131,16 +177,19 @@ NamedEdges read_any_format(Input& input, const GraphOptions& options) {
   const bool binary = is_npy(input) || is_zip(input);
   const bool adjacency = options.format == GraphFormat::AdjacencyList ||
                          (options.format == GraphFormat::Auto && extension == ".adjlist");
-  require(!(matrix_market || binary || adjacency) ||
-              (options.source_column + options.target_column + options.weight_column).empty(),
-          "{}: only an edge list in text has columns to choose", input.name());
+  require(!adjacency || !chooses_columns(options), "{}: only an edge list has columns to choose",
+          input.name());
   if (matrix_market) {
-    return matrix_edges(read_matrix_market(input, options.negative_weights || !options.weighted),
-                        input.name(), options);
+    NamedEdges edges =
+        matrix_edges(read_matrix_market(input, options.negative_weights || !options.weighted),
+                     input.name(), options);
+    if (!options.count_from) edges.origin_in_doubt = input.name();
+    return edges;
   }
   if (binary) {
     return is_zip(input) ? archive_edges(input, options) : numpy_edges(Array(input), options);
   }
+  refuse_other_formats(input, options.text);
   if (adjacency) return read_adjacency_list(input, options);
   require(options.format == GraphFormat::Auto || options.format == GraphFormat::EdgeList,
           "{}: that --format is for a NumPy array, and this is none", input.name());
@@ -163,7 +212,14 @@ NamedEdges read_any_format(Input& input, const GraphOptions& options) {
 NamedEdges read_edges(Input& input, const GraphOptions& options) {
   GraphOptions settled = options;
   settled.weighted = options.weighted || !options.weight_column.empty();
+  settled.text.flag_prefix = "--";
+  if (!settled.bipartite && declares_two_sides(input)) settled.bipartite = true;
   NamedEdges edges = read_any_format(input, settled);
+  require(!options.count_from || edges.positional,
+          "{}: --count-from is for a matrix, and this file names its nodes", input.name());
+  if (settled.bipartite == true && !edges.bipartite) {
+    separate_sides(edges, edges.list.sources, edges.list.targets);
+  }
   edges.list.directed = options.directed;
   const EdgeList& list = edges.list;
   require(list.nodes > 0, "{}: it holds no edges", input.name());
@@ -178,7 +234,14 @@ NamedEdges read_edges(Input& input, const GraphOptions& options) {
 }
 
 NamedGraph build_graph(NamedEdges edges) {
-  NamedGraph result{Graph(edges.list), std::move(edges.names)};
+  const NodeId left = edges.bipartite ? count_left_nodes(edges) : 0;
+  if (left > 0 && left < edges.list.nodes) {
+    edges.notes.push_back(fmt::format("two sides, {} named like {} and {} like {}",
+                                      counted(left, "node"), shown(edges.names[0]),
+                                      edges.list.nodes - left, shown(edges.names[left])));
+  }
+  NamedGraph result{
+      .graph = Graph(edges.list), .names = std::move(edges.names), .left_nodes = left};
   const Graph& graph = result.graph;
   result.duplicates = std::ssize(edges.list.sources) - graph.edges();
   result.summary = fmt::format(

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,7 +20,7 @@ enum class GraphFormat {
   EdgeList,       ///< A row for each edge, as text or a NumPy array.
   AdjacencyList,  ///< A node and its neighbours on each line.
   EdgeIndex,      ///< A NumPy array with a column for each edge.
-  Matrix          ///< A square NumPy array.
+  Matrix          ///< A NumPy array with a row for each source and a column for each target.
 };
 
 struct GraphOptions {
@@ -31,7 +32,10 @@ struct GraphOptions {
   /// Each is a name in the header or a position from 1.
   std::string source_column = {};
   std::string target_column = {};
-  std::string weight_column = {};
+  std::string weight_column = {};  ///< Or the key in NetworkX's attributes.
+  /// Whether sources and targets are different nodes, whatever their names. See sides.hpp.
+  std::optional<bool> bipartite = {};
+  std::optional<int> count_from = {};  ///< The name of a matrix's first row: 0, if unset, or 1.
 };
 
 /// Edges as a file lists them.
@@ -41,6 +45,8 @@ struct NamedEdges {
   Names names = {};
   bool positional = false;              ///< The file is a matrix, and fixes the number of nodes.
   std::vector<std::string> notes = {};  ///< What the reader decided or left unused.
+  bool bipartite = false;
+  std::string origin_in_doubt = {};  ///< The file, if it is Matrix Market and count_from is unset.
 };
 
 struct NamedGraph {
@@ -48,6 +54,7 @@ struct NamedGraph {
   Names names = {};
   std::int64_t duplicates = 0;
   std::string summary = {};  ///< One line that says what was read.
+  NodeId left_nodes = 0;     ///< With two sides, the first nodes are the left ones. Otherwise 0.
 };
 
 /// Each throws Error, naming the file, the line and the cause. The path "-" is standard input.

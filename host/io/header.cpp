@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
+#include "host/io/records.hpp"
 #include "host/io/text.hpp"
 
 namespace hopvec::io {
 namespace {
 
 constexpr std::size_t kMostTitleRows = 20;
-constexpr std::string_view kHeaderFlags = "say which with --header or --no-header";
+constexpr std::string_view kHeaderFlags = "say which with {0}header or {0}no-header";
 
 using Rows = std::span<const SampleRow* const>;
 
@@ -73,22 +74,25 @@ const SampleRow* first_like_data(Rows rows, std::size_t header) {
   return nullptr;
 }
 
-void check_named_header(Rows rows, std::size_t index, const Lines& lines) {
+void check_named_header(Rows rows, std::size_t index, const TextOptions& options,
+                        const Lines& lines) {
   const SampleRow& header = *rows[index];
   if (const SampleRow* above = first_like_data(rows, index)) {
     lines.fail_at(header.line, fmt::format("this row may be a header, with a title on line {}, or "
-                                           "both may be data; {}",
-                                           above->line, kHeaderFlags));
+                                           "both may be data{}",
+                                           above->line, options.advice(kHeaderFlags)));
   }
   if (heads_a_number_column(header, rows.subspan(index + 1))) return;
   if (const std::string* name = name_used_below(header, rows.subspan(index + 1))) {
     lines.fail_at(header.line, fmt::format("this row may be a header or data, as {} is also a "
-                                           "name further down; {}",
-                                           shown(*name), kHeaderFlags));
+                                           "name further down{}",
+                                           shown(*name), options.advice(kHeaderFlags)));
   }
 }
 
-const SampleRow* choose_header(Rows rows, const TableKind& kind, bool forced, const Lines& lines) {
+const SampleRow* evident_header(Rows rows, const TableKind& kind, const TextOptions& options,
+                                const Lines& lines) {
+  const bool forced = options.header.has_value();
   std::size_t candidates = 0;
   while (candidates < std::min(rows.size(), kMostTitleRows + 1) &&
          (forced || !kind.is_data || !kind.is_data(rows[candidates]->fields))) {
@@ -96,7 +100,7 @@ const SampleRow* choose_header(Rows rows, const TableKind& kind, bool forced, co
   }
   for (std::size_t index = 0; index < candidates; ++index) {
     if (!kind.is_header(rows[index]->fields)) continue;
-    if (!forced) check_named_header(rows, index, lines);
+    if (!forced) check_named_header(rows, index, options, lines);
     return rows[index];
   }
   for (std::size_t index = 0; index < candidates; ++index) {
@@ -105,9 +109,46 @@ const SampleRow* choose_header(Rows rows, const TableKind& kind, bool forced, co
       return rows[index];
     }
   }
-  if (!forced) return nullptr;
+  return nullptr;
+}
+
+/// The user says that there is a header, and nothing shows which: the first row, or a comment.
+const SampleRow* promised_header(Rows rows, const Sample& sample, const TableKind& kind,
+                                 const TextOptions& options, const Lines& lines) {
+  if (!rows.empty() && !kind.ragged && is_line_of_counts(*rows[0], sample)) return rows[0];
   const auto wide = std::ranges::find_if(rows, [](auto* row) { return row->fields.size() > 1; });
-  return wide == rows.end() ? nullptr : *wide;
+  const SampleRow* first = wide == rows.end() ? nullptr : *wide;
+  const auto comment = find_commented_header(sample, kind);
+  if (!comment || options.comments == true) return first;
+  const SampleRow& marked = sample.rows[comment->row];
+  if (comment->spaced && first != nullptr && std::ranges::none_of(first->fields, is_number) &&
+      name_used_below(*first, Rows(wide + 1, rows.end())) == nullptr) {
+    lines.fail_at(
+        marked.line,
+        fmt::format("this may be the header, or a comment above one on line {}{}", first->line,
+                    options.advice("say which with {0}no-comments or {0}comments")));
+  }
+  return &marked;
+}
+
+CommentedHeader as_header(const Sample& sample, std::size_t row, std::size_t width) {
+  const std::string& comment = sample.rows[row].comment;
+  const std::string_view text = trimmed(comment, " ");
+  // Rows of numbers are split at any blank, but the names above them may have spaces.
+  const bool tabs = sample.delimiter == kBlanks && text.find('\t') != std::string_view::npos;
+  const char delimiter = tabs ? '\t' : sample.delimiter;
+  Fields fields;
+  split(text, delimiter, fields);
+  if (fields.size() > width && fields[0].empty()) fields.erase(fields.begin());
+  CommentedHeader header{
+      .row = row,
+      .spaced = delimiter == kBlanks || (delimiter != '\t' && comment.starts_with(' ')),
+      .has_spaces = text.find(' ') != std::string_view::npos};
+  // Only between other delimiters can the rows leave their last columns empty.
+  if (fields.size() == width || (fields.size() > width && delimiter != kBlanks)) {
+    for (const std::string_view field : fields) header.cells.emplace_back(trimmed(field, "\""));
+  }
+  return header;
 }
 
 }  // namespace
@@ -130,9 +171,38 @@ std::optional<std::size_t> find_column(Cells header, std::span<const std::string
   return std::nullopt;
 }
 
+std::optional<CommentedHeader> find_commented_header(const Sample& sample, const TableKind& kind) {
+  const bool all_marked = std::ranges::all_of(sample.rows, &SampleRow::marked);
+  std::size_t width = 2;
+  for (const SampleRow& row : sample.rows) {
+    if (all_marked || !row.marked) width = std::max(width, row.fields.size());
+  }
+  std::optional<CommentedHeader> found;
+  bool found_touches_mark = false;
+  for (std::size_t row = 0; row < sample.rows.size() && sample.rows[row].marked; ++row) {
+    CommentedHeader header = as_header(sample, row, width);
+    if (header.cells.empty()) continue;
+    if (kind.is_header && kind.is_header(header.cells)) return header;
+    // Remarks come before "# from to", but rows of hashtags may come after "#from to".
+    if (found_touches_mark) continue;
+    found = std::move(header);
+    found_touches_mark = !sample.rows[row].comment.starts_with(' ');
+  }
+  return found;
+}
+
+bool holds_only_counts(std::string_view cell) {
+  return !cell.empty() && trimmed(cell, "0123456789 \t").empty();
+}
+
+bool is_line_of_counts(const SampleRow& row, const Sample& sample) {
+  return row.fields.size() <= 3 && row.fields.size() != sample.rows.back().fields.size() &&
+         std::ranges::all_of(row.fields, holds_only_counts);
+}
+
 std::optional<std::size_t> find_header(const Sample& sample, const TableKind& kind,
-                                       std::optional<bool> header, const Lines& lines) {
-  if (header == false) return std::nullopt;
+                                       const TextOptions& options, const Lines& lines) {
+  if (options.header == false) return std::nullopt;
   std::vector<const SampleRow*> rows;
   for (const SampleRow& row : sample.rows) {
     // "#source,target" and "#,source,target" are headers, but SNAP's "# From To" is a comment.
@@ -141,7 +211,9 @@ std::optional<std::size_t> find_header(const Sample& sample, const TableKind& ki
                                kind.is_header(row.fields);
     if (!row.marked || marked_header) rows.push_back(&row);
   }
-  const SampleRow* found = choose_header(rows, kind, header.has_value(), lines);
+  const SampleRow* found = evident_header(rows, kind, options, lines);
+  if (found == nullptr && options.header)
+    found = promised_header(rows, sample, kind, options, lines);
   if (found == nullptr) return std::nullopt;
   return found - sample.rows.data();
 }

@@ -30,9 +30,24 @@ std::string column_key(std::string_view name);
 /// The first column with the first of `keys` that any column has.
 std::optional<std::size_t> find_column(Cells header, std::span<const std::string_view> keys);
 
+/// A comment above the rows that has a cell for each of their columns.
+struct CommentedHeader {
+  std::size_t row = 0;  ///< Its place in the sample.
+  std::vector<std::string> cells = {};
+  bool spaced = false;  ///< Spaces part it from its mark or cut it into cells, as in a sentence.
+  bool has_spaces = false;  ///< Anywhere between its words.
+};
+
+std::optional<CommentedHeader> find_commented_header(const Sample& sample, const TableKind& kind);
+
+/// Whole numbers, and any blanks between them.
+bool holds_only_counts(std::string_view cell);
+/// Whether a row has nothing but whole numbers, and cannot be one of the rows below for its width.
+bool is_line_of_counts(const SampleRow& row, const Sample& sample);
+
 /// The header's place among the sample's rows; the rows above it are a title. Throws Error if a
 /// row could as well be data.
 std::optional<std::size_t> find_header(const Sample& sample, const TableKind& kind,
-                                       std::optional<bool> header, const Lines& lines);
+                                       const TextOptions& options, const Lines& lines);
 
 }  // namespace hopvec::io

@@ -63,10 +63,10 @@ std::vector<NodeId> order_by_name(std::span<const std::string> names) {
   return order;
 }
 
-Names positional_names(std::int64_t count) {
+Names positional_names(std::int64_t count, int first) {
   Names names;
   resize_on_threads(names, count);
-  for_each_item(count, [&](std::int64_t node) { names[node] = std::to_string(node); });
+  for_each_item(count, [&](std::int64_t node) { names[node] = std::to_string(first + node); });
   return names;
 }
 

@@ -25,8 +25,8 @@ bool name_less(std::string_view a, std::string_view b);
 std::optional<NodeId> find_name(const Names& names, std::string_view name);
 /// The places of `names`, in the order of name_less().
 std::vector<NodeId> order_by_name(std::span<const std::string> names);
-/// "0" to "count - 1".
-Names positional_names(std::int64_t count);
+/// `count` whole numbers in a row.
+Names positional_names(std::int64_t count, int first = 0);
 
 /// Gives each name a key as it is read, and turns keys into node ids at the end.
 class NameCollector {

@@ -21,6 +21,7 @@ class Array {
   [[nodiscard]] const std::vector<std::int64_t>& shape() const { return shape_; }
   [[nodiscard]] std::int64_t size() const { return size_; }
   [[nodiscard]] bool holds_text() const { return kind_ == 'U' || kind_ == 'S'; }
+  [[nodiscard]] bool holds_reals() const { return kind_ == 'f'; }
 
   /// Each throws Error if the element is not of that sort. A real is finite.
   [[nodiscard]] float real(std::int64_t index) const;

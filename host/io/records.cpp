@@ -8,6 +8,9 @@
 #include <cstring>
 #include <memory>
 
+#include "host/io/attributes.hpp"
+#include "host/io/text.hpp"
+
 namespace hopvec::io {
 namespace {
 
@@ -33,6 +36,22 @@ const char* find_either(const char* at, const char* end, char one, char other) {
 
 void drop_empty_tail(Fields& fields) {
   while (!fields.empty() && fields.back().empty()) fields.pop_back();
+}
+
+/// Where a dictionary starts that follows two fields or more and ends the line.
+std::size_t find_attributes(std::string_view line, char delimiter, Fields& scratch) {
+  for (std::size_t at = line.find('{'); at < line.size(); at = line.find('{', at + 1)) {
+    if (!starts_attributes(trimmed(line.substr(at), " \t"))) continue;
+    split(line.substr(0, at + 1), delimiter, scratch);
+    const bool in_quotes = std::ranges::count(line.substr(0, at), '"') % 2 == 1;
+    return scratch.size() > 2 && scratch.back() == "{" && !in_quotes ? at : std::string_view::npos;
+  }
+  return std::string_view::npos;
+}
+
+bool ends_with_brace(std::string_view line) {
+  while (!line.empty() && is_blank(line.back())) line.remove_suffix(1);
+  return line.ends_with('}');
 }
 
 struct QuotedRecord {
@@ -71,6 +90,16 @@ void split(std::string_view line, char delimiter, Fields& fields) {
 }
 
 bool RecordSplitter::split_record(std::string_view line, Lines& lines, Fields& fields) {
+  const std::size_t start =
+      ends_with_brace(line) ? find_attributes(line, delimiter_, fields) : std::string_view::npos;
+  if (start == std::string_view::npos) return split_fields(line, lines, fields);
+  attributes_ = trimmed(line.substr(start), " \t");
+  if (!split_fields(line.substr(0, start + 1), lines, fields)) return false;
+  fields.back() = attributes_;
+  return true;
+}
+
+inline bool RecordSplitter::split_fields(std::string_view line, Lines& lines, Fields& fields) {
   split(line, delimiter_, fields);
   const auto is_quoted = [](std::string_view field) { return field.starts_with('"'); };
   if (!quotes_ || std::ranges::none_of(fields, is_quoted)) return true;

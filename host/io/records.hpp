@@ -22,15 +22,18 @@ class RecordSplitter {
   RecordSplitter(char delimiter, bool quotes) : delimiter_(delimiter), quotes_(quotes) {}
 
   /// Splits the record that starts with `line`, reading on if a quoted field holds a line break.
+  /// NetworkX's {...} at its end is one field.
   /// Returns false if its quotes are malformed. The fields are valid until the next call.
   [[nodiscard]] bool split_record(std::string_view line, Lines& lines, Fields& fields);
 
  private:
+  bool split_fields(std::string_view line, Lines& lines, Fields& fields);
   bool split_quoted(std::string_view line, Lines& lines, Fields& fields);
 
   char delimiter_;
   bool quotes_;
   std::vector<std::string> unquoted_;
+  std::string attributes_;
 };
 
 }  // namespace hopvec::io

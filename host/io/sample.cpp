@@ -28,6 +28,8 @@ Sample sample_with(Lines& lines, char delimiter, const TextOptions& options) {
     if (row.line == 1 && declared_delimiter(line)) continue;
     if (row.marked) {
       split(line, delimiter, fields);
+      row.comment = line.substr(
+          std::min(line.find_first_not_of("#%", line.find_first_of("#%")), line.size()));
     } else if (!splitter.split_record(line, lines, fields)) {
       fields = {"\""};  // It counts against this delimiter.
     }
@@ -90,6 +92,10 @@ bool tabs_mix_with_spaces(const Sample& tabs, const Sample& blanks) {
 
 }  // namespace
 
+std::string TextOptions::advice(std::string_view words) const {
+  return flag_prefix.empty() ? "" : "; " + fmt::format(fmt::runtime(words), flag_prefix);
+}
+
 bool is_marked_line(std::string_view line) {
   while (line.starts_with(' ')) line.remove_prefix(1);
   return has_comment_mark(line);
@@ -123,8 +129,8 @@ Sample take_sample(Lines& lines, const TextOptions& options) {
   }
   require(best != &semicolons || rows_split(commas) < rows_split(semicolons) ||
               commas_are_decimal_marks(semicolons),
-          "{}: commas and semicolons both split every row; choose one with --delimiter",
-          lines.name());
+          "{}: commas and semicolons both split every row{}", lines.name(),
+          options.advice("choose one with {0}delimiter"));
   return *best;
 }
 

@@ -16,12 +16,19 @@ struct TextOptions {
   std::optional<bool> header = {};
   std::optional<bool> comments = {};  ///< Whether lines that start with # or % are comments.
   bool quotes = true;
+  /// What starts the flags that set these for this file, such as "--labels-". Empty if none do.
+  std::string flag_prefix = {};
+
+  /// For the end of a message: "; " and `words`, with the prefix for each {0}. Empty if no flags
+  /// apply, so that no message recommends one that cannot help.
+  [[nodiscard]] std::string advice(std::string_view words) const;
 };
 
 struct SampleRow {
   std::int64_t line = 0;
   std::vector<std::string> fields = {};
-  bool marked = false;  ///< The line starts with # or %.
+  bool marked = false;       ///< The line starts with # or %.
+  std::string comment = {};  ///< What follows the marks.
 };
 
 struct Sample {

@@ -6,6 +6,8 @@
 #include <cstring>
 #include <map>
 
+#include "host/io/attributes.hpp"
+#include "host/io/other_formats.hpp"
 #include "host/io/text.hpp"
 #include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
@@ -13,12 +15,20 @@
 namespace hopvec::io {
 namespace {
 
-/// Between blanks, a row may end in a remark or in NetworkX's dictionary of attributes.
+/// A row may end in NetworkX's attributes, which are returned, or between blanks in a remark.
 template <typename Cell>
-void drop_remark(std::vector<Cell>& fields) {
+Cell drop_remark(std::vector<Cell>& fields, char delimiter) {
   for (std::size_t column = 2; column < fields.size(); ++column) {
-    if (fields[column] == "#" || fields[column].starts_with('{')) fields.resize(column);
+    const bool remark = delimiter == kBlanks && fields[column] == "#";
+    const bool attributes = fields[column].starts_with('{') &&
+                            (delimiter == kBlanks ||
+                             (starts_attributes(fields[column]) && fields.back().ends_with('}')));
+    if (!remark && !attributes) continue;
+    Cell dropped = attributes ? fields[column] : Cell();
+    fields.resize(column);
+    return dropped;
   }
+  return {};
 }
 
 bool is_decimal_mark(char letter) {
@@ -66,32 +76,34 @@ bool take_whole_number(const char*& at, NodeId& number) {
 }  // namespace
 
 bool names_column(std::string_view cell, std::string_view choice) {
-  return !choice.empty() && !parse_integer(choice) && lower_case(cell) == lower_case(choice);
+  const auto key = [](std::string_view name) {
+    const std::size_t text = name.find_first_not_of("#% ");
+    return lower_case(has_comment_mark(name) && text < name.size() ? name.substr(text) : name);
+  };
+  return !choice.empty() && !parse_integer(choice) && key(cell) == key(choice);
 }
 
 Table::Table(Input& input, const TextOptions& options, const TableKind& kind)
-    : lines_(input), options_(options), ragged_(kind.ragged) {
+    : lines_(input), options_(options), ragged_(kind.ragged), is_data_(kind.is_data) {
+  refuse_other_formats(input, options);
   lines_.keep_start();
   Sample sample = take_sample(lines_, options);
   lines_.release_start();
   delimiter_ = sample.delimiter;
   splitter_ = {delimiter_, options.quotes};
-  if (delimiter_ == kBlanks) {
-    for (SampleRow& row : sample.rows) drop_remark(row.fields);
+  for (SampleRow& row : sample.rows) {
+    if (!drop_remark(row.fields, delimiter_).empty() && !row.marked) has_attributes_ = true;
   }
-  const auto header = find_header(sample, kind, options.header, lines_);
-  if (header) header_ = sample.rows[*header].fields;
-  if (const auto last = header || ragged_ ? header : find_lone_title(sample)) {
-    header_line_ = sample.rows[*last].line;
-    sample.rows.erase(sample.rows.begin(), sample.rows.begin() + *last + 1);
-  }
+  take_header(sample, kind);
   survey(sample);
+  sample_ = std::move(sample.rows);
 }
 
 Table::Table(const Table& whole, std::string_view piece)
     : lines_(whole.lines_, piece),
       options_(whole.options_),
       ragged_(whole.ragged_),
+      is_data_(whole.is_data_),
       delimiter_(whole.delimiter_),
       splitter_(delimiter_, options_.quotes),
       header_(whole.header_),
@@ -102,6 +114,24 @@ Table::Table(const Table& whole, std::string_view piece)
       names_have_marks_(whole.names_have_marks_),
       started_(true),
       decimal_mark_(whole.decimal_mark_) {}
+
+/// Removes it from the sample, with the rows above it.
+void Table::take_header(Sample& sample, const TableKind& kind) {
+  const auto header = find_header(sample, kind, options_, lines_);
+  if (options_.header != false) comment_ = find_commented_header(sample, kind);
+  if (header && comment_ && comment_->row == *header) {
+    header_ = comment_->cells;
+  } else if (header && (ragged_ || !is_line_of_counts(sample.rows[*header], sample))) {
+    header_ = sample.rows[*header].fields;
+    comment_.reset();
+    const bool lone_mark = trimmed(header_[0], "#%").empty() && !header_[0].empty();
+    if (lone_mark && header_.size() > usual_width(sample, false)) header_.erase(header_.begin());
+  }
+  if (const auto last = header || ragged_ ? header : find_lone_title(sample)) {
+    header_line_ = sample.rows[*last].line;
+    sample.rows.erase(sample.rows.begin(), sample.rows.begin() + *last + 1);
+  }
+}
 
 void Table::survey(const Sample& sample) {
   const bool all_marked = std::ranges::all_of(sample.rows, &SampleRow::marked);
@@ -131,33 +161,38 @@ void Table::survey(const Sample& sample) {
 bool Table::is_comment(std::string_view line) {
   if (options_.comments) return *options_.comments;
   split(line, delimiter_, fields_);
-  if (delimiter_ == kBlanks) drop_remark(fields_);
+  drop_remark(fields_, delimiter_);
   if (fields_.empty()) return true;
   const std::size_t text = fields_[0].find_first_not_of("#%");
   if (text == std::string_view::npos || fields_.size() < 2) return true;
+  if (is_data_ && is_data_(std::array{std::string(fields_[0])})) return false;
   const bool spaced = fields_[0][text] == ' ';
   if (spaced && (fields_.size() != width_ || (!started_ && header_.empty()))) return true;
   // Among numbers, "#5 6" is a row that was commented out, but "#tag 6" could be a live one.
   const bool tag = !spaced && fields_.size() == width_ && is_number(fields_[1]) &&
                    !is_number(fields_[0].substr(text));
   if (contents(first_column_).all_numbers() && !tag) return true;
+  // Files that were joined repeat a header that is a comment.
+  if (header_.size() == fields_.size() && trimmed(fields_[0], "#% ") == header_[0] &&
+      fields_[1] == header_[1])
+    return true;
   if (names_have_marks_ || !header_.empty()) return false;
   if (!ragged_ && fields_.size() != width_ && line.find('"') == std::string_view::npos) return true;
-  lines_.fail("{} may start a comment or be a name; say which with --comments or --no-comments",
-              shown(fields_[0]));
+  lines_.fail("{} may start a comment or be a name{}", shown(fields_[0]),
+              options_.advice("say which with {0}comments or {0}no-comments"));
 }
 
 bool Table::next() {
   for (std::string_view line; lines_.next(line);) {
     const std::int64_t start = lines_.number();
     if (start < header_line_ || (start == 1 && declared_delimiter(line))) continue;
-    if (start > header_line_ && is_marked_line(line) && is_comment(line)) continue;
+    if (is_marked_line(line) && (start == header_line_ || is_comment(line))) continue;
     if (!splitter_.split_record(line, lines_, fields_)) {
       lines_.fail_at(start,
-                     "a quoted field is not closed, or text follows its closing quote; if quotes "
-                     "are part of the names, pass --no-quotes");
+                     "a quoted field is not closed, or text follows its closing quote" +
+                         options_.advice("if quotes are part of the names, pass {0}no-quotes"));
     }
-    if (delimiter_ == kBlanks) drop_remark(fields_);
+    attributes_ = drop_remark(fields_, delimiter_);
     if (fields_.empty() || start == header_line_) continue;
     // Files that were joined repeat their header, but one of numbers is a row like any other.
     if (std::ranges::equal(fields_, header_) && !std::ranges::all_of(fields_, is_number)) continue;
@@ -249,10 +284,8 @@ std::span<const std::array<NodeId, 2>> Table::take_number_pairs() {
 
 void Table::fail_missing(std::size_t column, const char* what) const {
   if (fields_.size() == 1 && column > 0) {
-    lines_.fail(
-        "the {} is missing: the row has only the field {}; --delimiter sets what separates "
-        "fields",
-        what, shown(fields_[0]));
+    lines_.fail("the {} is missing: the row has only the field {}{}", what, shown(fields_[0]),
+                options_.advice("{0}delimiter sets what separates fields"));
   }
   lines_.fail("the {} is missing from {}", what, describe(column));
 }
@@ -286,20 +319,30 @@ ColumnSample Table::contents(std::size_t column) const {
   return column < columns_.size() ? columns_[column] : ColumnSample{};
 }
 
+std::vector<std::string> Table::first_cells(std::size_t column) const {
+  std::vector<std::string> cells;
+  for (const SampleRow& row : sample_) {
+    if (row.marked || column >= row.fields.size() || row.fields[column].empty()) continue;
+    cells.push_back(row.fields[column]);
+  }
+  return cells;
+}
+
 std::size_t Table::column(std::string_view choice, std::string_view flag) const {
   const auto is_chosen = [&](const std::string& name) { return names_column(name, choice); };
   const auto position = parse_integer(choice);
   if (position && *position >= 1 && *position <= static_cast<std::int64_t>(width_)) {
     return *position - 1;
   }
-  const auto matches = std::ranges::count_if(header_, is_chosen);
-  if (matches == 1) return std::ranges::find_if(header_, is_chosen) - header_.begin();
+  const Cells known = column_names();
+  const auto matches = std::ranges::count_if(known, is_chosen);
+  if (matches == 1) return std::ranges::find_if(known, is_chosen) - known.begin();
   std::string names;
-  for (const std::string& name : header_) {
+  for (const std::string& name : known) {
     if (names.size() < 300) names += (names.empty() ? ": " : ", ") + shown(name);
   }
   fail("{}: {} {} is not the name of one column, nor a position from 1 to {}; the file has {}{}",
-       lines_.name(), flag, shown(choice), width_, header_.empty() ? "no header" : "the columns",
+       lines_.name(), flag, shown(choice), width_, known.empty() ? "no header" : "the columns",
        names);
 }
 

@@ -53,14 +53,28 @@ class Table {
   }
   [[nodiscard]] float number(std::size_t column, const char* what);
 
+  /// NetworkX's {...} at the row's end, which is no cell. Empty if there is none.
+  [[nodiscard]] std::string_view attributes() const { return attributes_; }
+
   /// Empty if there is none.
   [[nodiscard]] const std::vector<std::string>& header() const { return header_; }
   [[nodiscard]] std::int64_t header_line() const { return header_line_; }
+  /// The comment that was taken as the header, or that might be one if there is no other.
+  [[nodiscard]] const std::optional<CommentedHeader>& comment() const { return comment_; }
+  /// The header's names, or else that comment's.
+  [[nodiscard]] Cells column_names() const { return comment_ ? comment_->cells : header_; }
   /// The header's width, or else that of most of the first rows.
   [[nodiscard]] std::size_t width() const { return width_; }
   /// The first column that holds data: not an empty margin, nor pandas' unnamed index.
   [[nodiscard]] std::size_t first_column() const { return first_column_; }
+  [[nodiscard]] char delimiter() const { return delimiter_; }
+  /// The first rows below the header.
+  [[nodiscard]] const std::vector<SampleRow>& sample() const { return sample_; }
   [[nodiscard]] ColumnSample contents(std::size_t column) const;
+  /// The column's cells in the first rows, less the empty ones.
+  [[nodiscard]] std::vector<std::string> first_cells(std::size_t column) const;
+  /// Whether any of the first rows has attributes().
+  [[nodiscard]] bool has_attributes() const { return has_attributes_; }
   /// The column that a flag's value names: by its header, or by its position from 1.
   [[nodiscard]] std::size_t column(std::string_view choice, std::string_view flag) const;
   /// For messages: the column's name, or its position.
@@ -80,6 +94,7 @@ class Table {
 
   void read_parts(const Parts& parts);
   bool read_pieces(std::span<const std::string_view> pieces, const Parts& parts);
+  void take_header(Sample& sample, const TableKind& kind);
   void survey(const Sample& sample);
   bool is_comment(std::string_view line);
   [[noreturn]] void fail_missing(std::size_t column, const char* what) const;
@@ -87,15 +102,20 @@ class Table {
   Lines lines_;
   TextOptions options_;
   bool ragged_;
+  std::function<bool(Cells)> is_data_;
   char delimiter_ = kBlanks;
   RecordSplitter splitter_{kBlanks, false};
   Fields fields_;
+  std::string_view attributes_;
   std::vector<std::array<NodeId, 2>> number_pairs_;
   std::vector<std::string> header_;
+  std::optional<CommentedHeader> comment_;
   std::int64_t header_line_ = 0;  ///< Or the title's, if there is only that.
   std::size_t width_ = 0;
   std::size_t first_column_ = 0;
   std::vector<ColumnSample> columns_;
+  std::vector<SampleRow> sample_;
+  bool has_attributes_ = false;
   bool names_have_marks_ = false;
   bool started_ = false;
   char decimal_mark_ = 0;  ///< The one seen so far.
@@ -115,7 +135,8 @@ void Table::read_rest(const Read& read, const Take& take) {
               [&](std::size_t part, std::int64_t shift) { take(parts[part].part, shift); }});
 }
 
-/// Whether a header cell is the one that a flag's value names. A number names none.
+/// Whether a header cell is the one that a flag's value names, with or without a comment's mark.
+/// A number names none.
 bool names_column(std::string_view cell, std::string_view choice);
 
 }  // namespace hopvec::io

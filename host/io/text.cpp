@@ -39,6 +39,11 @@ bool is_missing_number(std::string_view text) {
          (text.starts_with('#') && text.ends_with('!'));
 }
 
+std::string_view trimmed(std::string_view text, std::string_view letters) {
+  text.remove_prefix(std::min(text.find_first_not_of(letters), text.size()));
+  return text.substr(0, text.find_last_not_of(letters) + 1);
+}
+
 std::string lower_case(std::string_view text) {
   std::string lower(text);
   for (char& letter : lower) {

@@ -23,6 +23,8 @@ bool is_number(std::string_view text);
 /// How exports spell the lack of a number: nothing, NaN, NA, null, #DIV/0! and the like.
 bool is_missing_number(std::string_view text);
 
+/// Without any of `letters` at either end.
+std::string_view trimmed(std::string_view text, std::string_view letters);
 std::string lower_case(std::string_view text);
 /// In lower case and with its dot, from before any ".gz".
 std::string extension_of(const std::filesystem::path& path);

@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::int64_t kLargestNodeLabel = 65535;
+constexpr std::int64_t kWidestOneHot = 65536;
 constexpr std::int64_t kLargestNumber = std::numeric_limits<NodeId>::max();
 
 /// The files NAME_A.txt, NAME_graph_indicator.txt and so on, each perhaps compressed.
@@ -96,12 +96,6 @@ void require_rows(const fs::path& path, std::int64_t rows, std::int64_t wanted, 
           counted(wanted, what));
 }
 
-Names numbered_from_1(std::int64_t count) {
-  Names names = positional_names(count + 1);
-  names.erase(names.begin());
-  return names;
-}
-
 Csr one_in_each_row(std::vector<NodeId> columns) {
   Csr csr{std::ssize(columns), std::ranges::max(columns) + std::int64_t{1}};
   for (std::int64_t row = 1; row <= csr.rows; ++row) csr.offsets.push_back(row);
@@ -115,7 +109,7 @@ Subgraphs graphs_of(std::vector<NodeId> graph_of_node, const fs::path& path) {
   require(count <= std::ssize(graph_of_node), "{}: it names graph {}, but has only {}",
           path.string(), count, counted(std::ssize(graph_of_node), "node"));
   for (NodeId& graph : graph_of_node) --graph;
-  return {numbered_from_1(count), transpose(one_in_each_row(std::move(graph_of_node)).view())};
+  return {positional_names(count, 1), transpose(one_in_each_row(std::move(graph_of_node)).view())};
 }
 
 HostMatrix<> read_attributes(const fs::path& path) {
@@ -132,14 +126,46 @@ HostMatrix<> read_attributes(const fs::path& path) {
   return attributes;
 }
 
+/// As in PyG, each column is one-hot from its least label, and they stand side by side. A single
+/// column with no negative label starts at 0, so that its meaning is the same in every folder.
+void add_node_labels(const fs::path& path, GraphCollection& collection) {
+  HostMatrix<NodeId> labels;
+  for_each_row(path, 0, [&](const Fields& fields, const Lines& lines) {
+    for (const std::string_view field : fields) {
+      labels.values.push_back(number_in(field, -kLargestNumber, kLargestNumber, lines));
+    }
+    labels.cols = std::ssize(fields);
+    ++labels.rows;
+  });
+  require_rows(path, labels.rows, collection.edges.list.nodes, "node");
+  Csr features{labels.rows, 0};
+  for (std::int64_t col = 0; col < labels.cols; ++col) {
+    std::int64_t least = labels.cols == 1 ? 0 : kLargestNumber;
+    std::int64_t most = -kLargestNumber;
+    for (std::int64_t row = 0; row < labels.rows; ++row) {
+      least = std::min<std::int64_t>(least, labels(row, col));
+      most = std::max<std::int64_t>(most, labels(row, col));
+    }
+    require(features.cols + most - least < kWidestOneHot,
+            "{}: labels from {} to {} would make over {} one-hot features", path.string(), least,
+            most, kWidestOneHot);
+    for (std::int64_t row = 0; row < labels.rows; ++row) {
+      labels(row, col) = static_cast<NodeId>(features.cols + labels(row, col) - least);
+    }
+    features.cols += most - least + 1;
+    collection.one_hot = labels.cols == 1 && least == 0;
+  }
+  for (std::int64_t row = 1; row <= labels.rows; ++row)
+    features.offsets.push_back(row * labels.cols);
+  features.indices = std::move(labels.values);
+  collection.features = std::move(features);
+}
+
 void add_features(const Folder& folder, GraphCollection& collection) {
   const NodeId nodes = collection.edges.list.nodes;
   const auto attributes = folder.find("node_attributes");
   if (const auto path = folder.find("node_labels")) {
-    std::vector<NodeId> labels = read_numbers(*path, 0, kLargestNodeLabel);
-    require_rows(*path, std::ssize(labels), nodes, "node");
-    collection.features = one_in_each_row(std::move(labels));
-    collection.one_hot = true;
+    add_node_labels(*path, collection);
     if (attributes) collection.edges.notes.emplace_back("node attributes left unused");
   } else if (attributes) {
     HostMatrix<> values = read_attributes(*attributes);
@@ -173,7 +199,7 @@ GraphCollection read_tu_folder(const fs::path& path, bool directed) {
   collection.edges.file = path.string();
   collection.edges.list.nodes = nodes;
   collection.edges.list.directed = directed;
-  collection.edges.names = numbered_from_1(nodes);
+  collection.edges.names = positional_names(nodes, 1);
   for_each_row(adjacency, 2, [&](const Fields& fields, const Lines& lines) {
     const NodeId source = number_in(fields[0], 1, nodes, lines) - 1;
     const NodeId target = number_in(fields[1], 1, nodes, lines) - 1;

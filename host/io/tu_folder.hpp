@@ -14,9 +14,9 @@ namespace hopvec::io {
 struct GraphCollection {
   NamedEdges edges;
   Subgraphs graphs;
-  /// Each node's label as a one-hot row, or else its attributes, or else the single value 1.
+  /// Each node's labels as one-hot rows, or else its attributes, or else the single value 1.
   Features features;
-  bool one_hot = false;
+  bool one_hot = false;  ///< Feature i stands for the label i.
   std::optional<Labels> labels = {};
 };
 

@@ -61,6 +61,7 @@ io::GraphOptions options_of(std::uint8_t choices) {
   if ((choices & 8) != 0) options.text.header = (choices & 64) != 0;
   if ((choices & 16) != 0) options.text.comments = (choices & 128) != 0;
   if ((choices & 32) != 0) options.source_column = "b";
+  if ((choices & 0xC4) == 0xC0) options.bipartite = true;
   return options;
 }
 

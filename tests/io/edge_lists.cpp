@@ -168,6 +168,153 @@ TEST(EdgeList, TheSummarySaysWhatWasReadAndWhatWasNot) {
   EXPECT_TRUE(says("1.0,2.0\n", "kept as they are written"));
 }
 
+TEST(EdgeList, TwoSidesKeepTheirNamesApart) {
+  const char* apart = "left:1-right:1 left:1-right:2 left:10-right:1 left:2-right:10";
+  EXPECT_EQ(edges_of("1 1\n1 2\n2 10\n10 1\n", {.bipartite = true}), apart);
+  EXPECT_EQ(edges_of("% bip unweighted\r\n% 4 3 3\r\n1 1\n1 2\n2 10\n10 1\n"), apart);
+  EXPECT_EQ(graph_from("%bip\n1 1\n1 2\n").left_nodes, 1);
+  EXPECT_EQ(edges_of("% bip\n1 1\n1 2\n", {.bipartite = false}), "1-1 1-2");
+  EXPECT_EQ(edges_of("% bipolar\n1 2\n"), "1-2");
+  EXPECT_EQ(edges_of("a a b\nb\n", {.format = io::GraphFormat::AdjacencyList, .bipartite = true}),
+            "left:a-right:a left:a-right:b left:b");
+}
+
+TEST(EdgeList, AHeaderOfTwoKindsOverSharedNamesNeedsAFlag) {
+  for (const std::string header :
+       {"userId,movieId", "user_id,item_id", "uid,iid", "USERID,MOVIEID", "author,paper",
+        "drug,target", "User ID,Product ID", "source_user,target_item",
+        "user_id:token,item_id:token", "id,movie_id", "product,product_category",
+        ":START_ID(User),:END_ID(Movie)", "#user,item", "# user,item", "# user id,item id"}) {
+    const std::string text = header + "\n1,2\n2,3\n";
+    EXPECT_TRUE(refused(text, "name \"2\"; pass --bipartite")) << header;
+    EXPECT_EQ(edges_of(text, {.bipartite = false}), "1-2 2-3") << header;
+    EXPECT_EQ(graph_from(text, {.bipartite = true}).names.size(), 4) << header;
+    EXPECT_EQ(edges_of(header + "\n1,3\n2,3\n"), "1-3 2-3") << header;
+  }
+  EXPECT_TRUE(refused("user_id,item_id\na,b\nb,c\n", "--bipartite"));
+  EXPECT_EQ(edges_of("user,item\na,a\n", {.bipartite = true}), "left:a-right:a");
+  for (const std::string header : {"FromNodeId,ToNodeId",
+                                   "fromnodeid,tonodeid",
+                                   "startid,endid",
+                                   "sourcenode,targetnode",
+                                   "srcid,dstid",
+                                   "u,v",
+                                   "user1,user2",
+                                   "Gene A,Gene B",
+                                   "from_user,to_user",
+                                   "fromuser,touser",
+                                   "follower,followee",
+                                   "payer,payee",
+                                   "citing,cited",
+                                   "paper_id,cited_paper_id",
+                                   "user_id,friend_id",
+                                   "employee,manager",
+                                   "sender,recipient",
+                                   "origin,destination",
+                                   "home_team,away_team",
+                                   "numeric_id_1,numeric_id_2",
+                                   "txId1,txId2",
+                                   "SOURCE_SUBREDDIT,TARGET_SUBREDDIT",
+                                   "# Karate club, weighted"}) {
+    EXPECT_EQ(edges_of(header + "\n1,2\n2,3\n"), "1-2 2-3") << header;
+  }
+}
+
+TEST(EdgeList, TriplesAreNotReadFromHeadToRelation) {
+  std::string numbered;
+  std::string ratings;
+  for (int row = 0; row < 300; ++row) {
+    numbered += fmt::format("{} {} {}\n", row % 100, row % 7, row * 13 % 100);
+    ratings += fmt::format("{} {} {}\n", row % 100, row % 7, 1 + row % 5);
+  }
+  for (const std::string& text :
+       {numbered, "h r t\n" + numbered, std::string("01\t_is_a\t02\n03\t_part_of\t04\n"),
+        std::string("gene1,effect,gene2\n1,up,2\n"), std::string("e,relation,f\n1,0,2\n")}) {
+    EXPECT_TRUE(refused(text, "--target-column 3")) << text;
+  }
+  EXPECT_EQ(edges_of("1 is 2\n2 has 3\n", {.target_column = "3"}), "1-2 2-3");
+  EXPECT_EQ(edges_of("1 rock 2\n", {.target_column = "2"}), "1-rock");
+  EXPECT_EQ(edges_of("1 rock 2\n", kWeighted), "1-rock=2");
+  EXPECT_EQ(edges_of("user,artist,plays\n1,Abba,2\n"), "1-Abba");
+  EXPECT_EQ(graph_from(ratings).names.size(), 100);
+  for (const char* text :
+       {"head,relation,tail\na,is,b\n", "Subject\tPredicate\tObject\na\tis\tb\n"}) {
+    EXPECT_EQ(edges_of(text, {.directed = true}), "a>b") << text;
+  }
+}
+
+TEST(EdgeList, ALineOfCountsIsNoEdge) {
+  for (const char* text :
+       {"4 3\n0 1\n1 2\n2 3\n", "6 3\n0 1\n1 2\n2 3\n", "4\n0 1\n1 2\n2 3\n",
+        "4 4 3\n0 1\n1 2\n2 3\n", "4 3\n0 1 5\n1 2 5\n2 3 5\n", "4 3\n0,1\n1,2\n2,3\n",
+        "4 4 3\n0 1 5\n1 2 5\n2 3 5\n", "# a path\n4\n0 1\n1 2\n2 3\n"}) {
+    EXPECT_TRUE(refused(text, "pass --header to skip")) << text;
+    EXPECT_EQ(edges_of(text, {.text = {.header = true}}), "0-1 1-2 2-3") << text;
+  }
+  EXPECT_TRUE(refused("3 2\na b\nb c\n", "line 1: this row may count"));
+  const char* commented = "# a path\n3 2\n0 1\n1 2\n";
+  EXPECT_TRUE(refused(commented, "--header --comments"));
+  EXPECT_TRUE(refused(commented, "--header --comments", {.text = {.header = true}}));
+  EXPECT_EQ(edges_of(commented, {.text = {.header = true, .comments = true}}), "0-1 1-2");
+  EXPECT_EQ(edges_of(commented, {.text = {.header = false}}), "0-1 1-2 2-3");
+  EXPECT_EQ(edges_of("1 2\n2 3\n3 1\n"), "1-2 1-3 2-3");
+  EXPECT_EQ(edges_of("3 4\n1 2\n2 3\n4 1\n"), "1-2 1-4 2-3 3-4");
+}
+
+TEST(EdgeList, AHeaderMayBeAComment) {
+  const io::TextOptions header{.header = true};
+  for (const char* text : {"#Pair ID\tFirst gene\tSecond gene\n7\t1\t2\n8\t2\t3\n",
+                           "# Made today\n# Pair ID,First gene,Second gene\n7,1,2\n8,2,3\n",
+                           "%\tPair\t\"First gene\"\t\"Second gene\"\np\t1\t2\nq\t2\t3\n"}) {
+    EXPECT_EQ(edges_of(text, {.text = header, .source_column = "2", .target_column = "3"}),
+              "1-2 2-3");
+    EXPECT_EQ(edges_of(text, {.source_column = "first gene", .target_column = "Second gene"}),
+              "1-2 2-3");
+  }
+  for (const char* name : {"p", "#p"}) {
+    EXPECT_EQ(
+        edges_of("#p q\nx y\n", {.directed = true, .source_column = "q", .target_column = name}),
+        "y>x");
+  }
+  EXPECT_EQ(edges_of("# FromNodeId\tToNodeId\n1\t2\n", {.text = header}), "1-2");
+  EXPECT_EQ(edges_of("#tag\tuser\n#a\tb\nc\td\n", {.text = header}), "#a-b c-d");
+  EXPECT_EQ(edges_of("# my graph\nuser friend\n1 2\n", {.text = header}), "1-2");
+  EXPECT_EQ(edges_of("# u v time weight\n1 2 900 3\n", kWeighted), "1-2=3");
+  const char* either = "# p q\nw x\ny z\n";
+  EXPECT_TRUE(refused(either, "--no-comments or --comments", {.text = header}));
+  EXPECT_EQ(edges_of(either, {.text = {.header = true, .comments = false}}), "w-x y-z");
+  EXPECT_EQ(edges_of(either, {.text = {.header = true, .comments = true}}), "y-z");
+}
+
+TEST(EdgeList, WeightsComeFromTheAttributesOfNetworkx) {
+  for (const char* row : {"{} {} {}\n", "{}\t{}\t{}\r\n", "{},{},{} \n"}) {
+    const std::string text =
+        fmt::format(fmt::runtime(row), "a", "b", "{'weight': 3, 'km': 7}") +
+        fmt::format(
+            fmt::runtime(row), "b", "c",
+            R"({'by': "O'Neil, 'weight': 9}", 'x': {'weight': 8}, 'weight': np.float64(0.5)})") +
+        fmt::format(fmt::runtime(row), "c", "d", "{}");
+    EXPECT_EQ(edges_of(text, kWeighted), "a-b=3 b-c=0.5 c-d=1") << text;
+    EXPECT_EQ(edges_of(text, {.weight_column = "km"}), "a-b=7 b-c=1 c-d=1") << text;
+    EXPECT_TRUE(says(text, "\"weight\" unused")) << text;
+  }
+  EXPECT_TRUE(refused("a b {'km': 3}\n", "--weight-column names", kWeighted));
+  for (const char* weight : {"-1}", "None}", "nan}", "1e-60}", "3"}) {
+    EXPECT_TRUE(refused(fmt::format("a b {{}}\nb c {{'weight': {}\n", weight), "line 2", kWeighted))
+        << weight;
+  }
+}
+
+TEST(EdgeList, OtherFormatsAreNamed) {
+  for (const char* json : {"{\n \"nodes\": []}", "[{\"source\": 1, \"target\": 2}]",
+                           "[[1, 2],\n[2, 3]]", "[1, 2]\n[2, 3]\n", "[[\"a\", \"b\"]]"}) {
+    EXPECT_TRUE(refused(json, "this is JSON")) << json;
+  }
+  EXPECT_TRUE(refused("PAR1\x15\x04\x15\0"sv, "this is Parquet"));
+  EXPECT_EQ(edges_of("PAR1 PAR2\n"), "PAR1-PAR2");
+  EXPECT_EQ(edges_of("[[1999]] {b}\n"), "[[1999]]-{b}");
+}
+
 TEST(AdjacencyList, KeepsANodeWithNoNeighbours) {
   const io::GraphOptions options{.format = io::GraphFormat::AdjacencyList};
   EXPECT_EQ(edges_of("1 2\n3\n", options), "1-2 3");

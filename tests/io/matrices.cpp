@@ -1,6 +1,7 @@
 #include <array>
 
 #include "host/io/numpy.hpp"
+#include "host/io/tu_folder.hpp"
 #include "host/io/zip_writer.hpp"
 #include "tests/io/reading.hpp"
 
@@ -28,6 +29,16 @@ TEST(MatrixMarket, ReadsEachLayout) {
             "0>1=-1 1>0=1 1>2=-2 2>1=2");
 }
 
+TEST(MatrixMarket, ARectangleHasTwoSides) {
+  const std::string wide = market("coordinate real general\n2 3 2\n1 1 4\n2 1 5\n");
+  EXPECT_EQ(edges_of(wide, {.weighted = true}),
+            "left:0-right:0=4 left:1-right:0=5 right:1 right:2");
+  EXPECT_EQ(edges_of(wide, {.count_from = 1}), "left:1-right:1 left:2-right:1 right:2 right:3");
+  EXPECT_EQ(edges_of(market("coordinate pattern symmetric\n2 2 1\n2 1\n"), {.bipartite = true}),
+            "left:0-right:1 left:1-right:0");
+  EXPECT_TRUE(refused("1 2\n", "--count-from is for a matrix", {.count_from = 1}));
+}
+
 TEST(MatrixMarket, RefusesWhatDoesNotMatchItsHeader) {
   const auto body = [](std::string_view rest) {
     return market("coordinate real general\n") += rest;
@@ -37,7 +48,7 @@ TEST(MatrixMarket, RefusesWhatDoesNotMatchItsHeader) {
   EXPECT_TRUE(refused(body("2 2 1\n0 1 1\n"), "line 3: (0, 1) is outside"));
   EXPECT_TRUE(refused(body("2 2 1\n1 2 nan\n"), "line 3"));
   EXPECT_TRUE(refused(body("2 2 1\n1 2 -1\n"), "line 3: the weight", {.weighted = true}));
-  EXPECT_TRUE(refused(body("2 3 0\n"), "must be square"));
+  EXPECT_TRUE(refused(body("2 3 0\n"), "must be square", {.bipartite = false}));
   EXPECT_TRUE(refused(body("2000000000 2000000000 1\n1 1 1\n"), "too large for its 1 entries"));
   EXPECT_TRUE(refused(body("9000000000 9000000000 1\n"), "each size must be"));
   EXPECT_TRUE(refused(body("2000000000 2000000000 900000000000\n1 1 1\n"), "but holds 1"));
@@ -61,6 +72,39 @@ TEST(Numpy, ASmallSquareArrayNeedsItsFormat) {
   EXPECT_EQ(edges_of(square, {.format = io::GraphFormat::EdgeList}), "0-1 0-2");
   EXPECT_EQ(edges_of(square, {.format = io::GraphFormat::EdgeIndex}), "0-0 1-2");
   EXPECT_EQ(edges_of(square, {.format = io::GraphFormat::Matrix}), "0-1 1-1");
+}
+
+std::string npy_of(std::int64_t cols, const std::vector<int>& values) {
+  return io::npy_header("<i4", std::array{std::ssize(values) / cols, cols})
+      .append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(int));
+}
+
+TEST(Numpy, ARectangleHasTwoSidesUnlessItCouldListEdges) {
+  EXPECT_EQ(graph_from(npy_of(6, std::vector(30, 1))).left_nodes, 5);
+  EXPECT_TRUE(refused(npy_of(4, std::vector(40, 1)), "--format"));
+}
+
+TEST(Numpy, TriplesNeedTheirTargetColumn) {
+  const std::string triples = npy_of(3, {0, 0, 1, 1, 0, 2, 2, 1, 3, 3, 1, 4, 4, 0, 0});
+  EXPECT_TRUE(refused(triples, "--target-column 3"));
+  EXPECT_EQ(edges_of(triples, {.directed = true, .target_column = "3"}), "0>1 1>2 2>3 3>4 4>0");
+}
+
+TEST(TuFolder, NodeLabelsAreOneHotFromEachColumnsLeast) {
+  const ScratchFolder folder;
+  folder.write("X_A.txt", "1, 2\n2, 3\n");
+  folder.write("X_graph_indicator.txt", "1\n1\n1\n");
+  const auto expect = [&](const char* labels, int width, const std::vector<NodeId>& ones) {
+    folder.write("X_node_labels.txt", labels);
+    const Csr features = std::get<Csr>(io::read_tu_folder(folder / "", false).features);
+    EXPECT_EQ(features.cols, width) << labels;
+    EXPECT_EQ(features.indices, ones) << labels;
+    EXPECT_EQ(features.offsets[1] * 3, ones.size()) << labels;
+  };
+  expect("-2\n1\n-1\n", 4, {0, 3, 1});
+  expect("1, -1\n2, 1\n1, 0\n", 5, {0, 2, 1, 4, 0, 3});
+  expect("1\n2\n1\n", 3, {1, 2, 1});
+  EXPECT_TRUE(fails_with("one-hot features", [&] { expect("-9\n70000\n0\n", 0, {}); }));
 }
 
 TEST(Numpy, RefusesWhatItCannotRead) {
