@@ -23,6 +23,9 @@ class Evaluate : public Command {
     Flag input = graph_.input_flag();
     input.required = false;
     input.help = "The graph for link prediction, or else the embeddings";
+    const Flag count_from = count_from_flag(graph_.options.count_from);
+    FlagGroup reading = graph_.group();
+    std::erase_if(reading.flags, [&](const Flag& flag) { return flag.names == count_from.names; });
     return {
         "evaluate",
         "Score an embedding on labels, or a method on held-out edges",
@@ -30,11 +33,13 @@ class Evaluate : public Command {
         "Examples:\n"
         "  hopvec evaluate --embeddings graph.emb --labels labels.csv\n"
         "  hopvec evaluate --task link --input edges.csv --method node2vec --q 0.5",
-        {{"Options", {task, input, nodes_.node_column_flag()}},
+        {{"Options", {task, input, nodes_.node_column_flag(), count_from}},
          watched_group(classification_.group(), classification_flag_),
          watched_group(link_task_.group(), link_flag_),
          watched_group(methods_.group(), link_flag_, true),
-         watched_group(graph_.group(), link_flag_, true),
+         watched_group(std::move(reading), link_flag_, true),
+         watched_group(classification_.layouts(), classification_flag_),
+         watched_group(layout_group({nodes_.features_file()}), link_flag_),
          run_.group(&methods_)}};
   }
 
@@ -52,7 +57,8 @@ class Evaluate : public Command {
     if (link && graph_.path.empty()) {
       throw UsageError("evaluate needs --embeddings and --labels, or a graph as --input");
     }
-    link ? link_task_.run(graph_, run_, report) : classification_.run(graph_.path, run_, report);
+    link ? link_task_.run(graph_, run_, report)
+         : classification_.run(graph_.path, graph_.options.count_from, run_, report);
   }
 
  private:

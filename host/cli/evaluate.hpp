@@ -15,8 +15,10 @@ class ClassificationTask {
   explicit ClassificationTask(NodeFlags& nodes) : nodes_(nodes) {}
 
   FlagGroup group();
+  FlagGroup layouts();
   /// `input` is another name for --embeddings.
-  void run(const std::string& input, RunFlags run, Report& report) const;
+  void run(const std::string& input, std::optional<int> count_from, RunFlags run,
+           Report& report) const;
 
  private:
   [[nodiscard]] std::vector<Split> make_splits(const io::Names& names, const io::Labels& labels,
@@ -24,6 +26,7 @@ class ClassificationTask {
 
   NodeFlags& nodes_;
   std::string embeddings_;
+  io::TextOptions layout_;
   double train_fraction_ = 0.5;
   int repeats_ = 10;
   std::string random_flag_;  ///< One that was given, of the two above.

@@ -42,6 +42,11 @@ FlagGroup ClassificationTask::group() {
            nodes_.label_column_flag(), nodes_.split_column_flag()}};
 }
 
+FlagGroup ClassificationTask::layouts() {
+  return layout_group(
+      {{"--embeddings", layout_, nullptr}, nodes_.labels_file(), nodes_.split_file()});
+}
+
 std::vector<Split> ClassificationTask::make_splits(const io::Names& names, const io::Labels& labels,
                                                    std::uint64_t seed) const {
   if (!nodes_.split.empty()) return {load_split(nodes_.read_split(names), names, labels)};
@@ -52,7 +57,8 @@ std::vector<Split> ClassificationTask::make_splits(const io::Names& names, const
   return splits;
 }
 
-void ClassificationTask::run(const std::string& input, RunFlags run, Report& report) const {
+void ClassificationTask::run(const std::string& input, std::optional<int> count_from, RunFlags run,
+                             Report& report) const {
   if (input.empty() == embeddings_.empty() || nodes_.labels.empty()) {
     throw UsageError("node classification reads --embeddings FILE and --labels FILE, and no graph");
   }
@@ -63,8 +69,10 @@ void ClassificationTask::run(const std::string& input, RunFlags run, Report& rep
   check_paths({input, embeddings_, nodes_.labels, nodes_.split}, {}, report);
   run.strict_fp32 = true;
   StartingDevice device(run);
-  io::NamedRows rows = load_embeddings(input + embeddings_);
+  io::NamedRows rows = load_embeddings(input + embeddings_, layout_);
+  count_rows_from(count_from, rows);
   const io::NodeValues label_rows = nodes_.read_labels(rows.names);
+  check_same_origin(count_from, rows, label_rows);
   const io::Names missing = unembedded_nodes(label_rows, rows, "scored as vectors of zeros");
   rows = io::with_zero_rows(std::move(rows), missing);
   const io::Labels labels = load_labels(label_rows, rows.names);

@@ -53,8 +53,8 @@ void LinkTask::run(const GraphFlags& graph, const RunFlags& run, Report& report)
   StartingDevice device(run);
   LoadedData loaded = graph.load(report, nodes_.load_features());
   if (split_file) split_file->check(loaded.names);
-  const analysis::LinkSplit split =
-      analysis::split_links(loaded.data.graph, {split_.test_share, split_.negatives, run.seed});
+  const analysis::LinkSplit split = analysis::split_links(
+      loaded.data.graph, {split_.test_share, split_.negatives, run.seed, loaded.left_nodes});
   const std::int64_t negatives = std::ssize(split.negatives);
   const std::int64_t k = k_.value_or(std::min(kDefaultK, negatives));
   require(k <= negatives, "--k is {}, but there are only {} negatives", k, negatives);

@@ -35,6 +35,10 @@ class Info : public Command {
       max_degree = std::max(max_degree, row_length(outgoing, node));
     }
     report.add("nodes", graph.nodes());
+    if (loaded.left_nodes > 0) {
+      report.add("left_nodes", loaded.left_nodes);
+      report.add("right_nodes", graph.nodes() - loaded.left_nodes);
+    }
     report.add("edges", graph.edges());
     report.add("directed", graph.directed());
     report.add("weighted", graph.weighted());

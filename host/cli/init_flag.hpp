@@ -4,8 +4,7 @@
 #include <vector>
 
 #include "hopvec/trainer.hpp"
-#include "host/cli/command.hpp"
-#include "host/io/names.hpp"
+#include "host/cli/input_flags.hpp"
 
 namespace hopvec::cli {
 
@@ -15,7 +14,8 @@ struct InitialEmbeddings {
   std::vector<NodeId> nodes;
 
   /// None, for an empty path. Says how many nodes it covers, and throws Error if that is none.
-  static InitialEmbeddings load(const std::string& path, const io::Names& names, Report& report);
+  static InitialEmbeddings load(const std::string& path, const io::TextOptions& layout,
+                                const LoadedData& loaded, Report& report);
 
   [[nodiscard]] WarmStart view() const {
     return {vectors.view(), {nodes.data(), std::ssize(nodes)}};

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "host/io/origin.hpp"
 #include "host/io/text.hpp"
 #include "host/io/tu_folder.hpp"
 #include "host/runtime/require.hpp"
@@ -13,7 +14,7 @@ char delimiter_of(const Value& value) {
   if (value.text == "\\t" || value.text == "tab") return '\t';
   if (value.text == "space") return ' ';
   if (value.text.size() == 1 && value.text.find_first_of("\"\r\n") != 0) return value.text[0];
-  throw UsageError(fmt::format("--delimiter is {}, but must be one character, tab or space",
+  throw UsageError(fmt::format("{} is {}, but must be one character, tab or space", value.flag,
                                io::shown(value.text)));
 }
 
@@ -26,19 +27,26 @@ io::GraphFormat format_of(const Value& value) {
 }
 
 LoadedData build(io::NamedEdges edges, Features features, Report& report) {
+  const bool matrix = edges.positional;
+  std::string origin_in_doubt = edges.origin_in_doubt;
   io::NamedGraph read = io::build_graph(std::move(edges));
   say(read.summary);
   report.add_detail("nodes", read.graph.nodes());
   report.add_detail("edges", read.graph.edges());
-  return {{read.graph, std::move(features)}, std::move(read.names), read.duplicates};
+  return {.data = {read.graph, std::move(features)},
+          .names = std::move(read.names),
+          .duplicates = read.duplicates,
+          .matrix = matrix,
+          .left_nodes = read.left_nodes,
+          .origin_in_doubt = std::move(origin_in_doubt)};
 }
 
 LoadedData load_folder(const std::string& path, const io::GraphOptions& options, Report& report) {
   const io::TextOptions& text = options.text;
   if (options.weighted || options.format != io::GraphFormat::Auto || text.delimiter ||
-      text.header ||
+      text.header || options.bipartite == true || options.count_from ||
       !(options.source_column + options.target_column + options.weight_column).empty()) {
-    throw UsageError("weights, columns and layouts cannot be chosen in a folder of graphs");
+    throw UsageError("weights, sides, columns and layouts cannot be chosen in a folder of graphs");
   }
   io::GraphCollection read = io::read_tu_folder(path, options.directed);
   LoadedData loaded = build(std::move(read.edges), std::move(read.features), report);
@@ -55,6 +63,29 @@ LoadedData load_folder(const std::string& path, const io::GraphOptions& options,
 
 }  // namespace
 
+io::NodeValues LoadedData::with_clear_origin(io::NodeValues rows) const {
+  if (subgraph_names.empty())
+    io::check_origin(origin_in_doubt, rows.file, rows.rows, &io::NodeValue::node);
+  return rows;
+}
+
+std::vector<Flag> layout_flags(io::TextOptions& text) {
+  return {
+      {"--delimiter", "CHAR", "What separates fields",
+       [&text](const Value& value) { text.delimiter = delimiter_of(value); }},
+      either_flag("--header", "There is a header (or --no-header)", text.header, true),
+      either_flag("--no-header", "", text.header, false),
+      either_flag("--comments", "# and % start comments (or --no-comments)", text.comments, true),
+      either_flag("--no-comments", "", text.comments, false),
+      {"--no-quotes", "", "Quotes are part of the names",
+       [&text](const Value&) { text.quotes = false; }}};
+}
+
+Flag count_from_flag(std::optional<int>& first) {
+  return {"--count-from", "N", "The name of a matrix's first row: 0 or 1",
+          [&first](const Value& value) { first = static_cast<int>(value.integer(0, 1)); }};
+}
+
 bool GraphFlags::is_folder() const {
   std::error_code ignored;
   return std::filesystem::is_directory(path, ignored);
@@ -65,28 +96,25 @@ Flag GraphFlags::input_flag() {
 }
 
 FlagGroup GraphFlags::group() {
-  io::TextOptions& text = options.text;
-  return {
+  FlagGroup group{
       "Reading the graph (the layout is worked out unless given)",
       {either_flag("--weighted", "Read the edges' weights", weighted, true),
        either_flag("--unweighted", "", weighted, false),
        either_flag("--directed", "Edges run from source to target only", directed, true),
        either_flag("--undirected", "", directed, false),
+       either_flag("--bipartite", "Two sides, left:NAME and right:NAME (or --no-bipartite)",
+                   options.bipartite, true),
+       either_flag("--no-bipartite", "", options.bipartite, false),
+       count_from_flag(options.count_from),
        {"--format", "NAME", "edgelist, adjlist, edge-index or matrix",
         [this](const Value& value) { options.format = format_of(value); }},
-       {"--delimiter", "CHAR", "What separates fields",
-        [&text](const Value& value) { text.delimiter = delimiter_of(value); }},
        text_flag("--source-column", "COLUMN", "By name, or by position from 1",
                  options.source_column),
        text_flag("--target-column", "COLUMN", "Likewise", options.target_column),
        text_flag("--weight-column", "COLUMN", "Likewise; it implies --weighted",
-                 options.weight_column),
-       either_flag("--header", "There is a header (or --no-header)", text.header, true),
-       either_flag("--no-header", "", text.header, false),
-       either_flag("--comments", "# and % start comments (or --no-comments)", text.comments, true),
-       either_flag("--no-comments", "", text.comments, false),
-       {"--no-quotes", "", "Quotes are part of the names",
-        [&text](const Value&) { text.quotes = false; }}}};
+                 options.weight_column)}};
+  for (Flag& flag : layout_flags(options.text)) group.flags.push_back(std::move(flag));
+  return group;
 }
 
 LoadedData GraphFlags::load(Report& report, std::optional<io::NamedRows> features) const {
@@ -136,9 +164,10 @@ void NodeFlags::check_split_column() const {
 
 std::optional<io::NamedRows> NodeFlags::load_features() const {
   if (features.empty()) return std::nullopt;
-  io::NamedRows rows = io::read_rows(
-      features,
-      {.node_column = node_column, .value_column = features == labels ? label_column : ""});
+  io::NamedRows rows =
+      io::read_rows(features, {.text = features_layout,
+                               .node_column = node_column,
+                               .value_column = features == labels ? label_column : ""});
   say(fmt::format("{}: {} for {}{}", rows.file, io::counted(io::width_of(rows.values), "feature"),
                   io::counted(std::ssize(rows.names), "node"), rows.note));
   return rows;
@@ -146,16 +175,16 @@ std::optional<io::NamedRows> NodeFlags::load_features() const {
 
 io::NodeValues NodeFlags::read_labels(const io::Names& nodes) const {
   io::Input input = io::Input::open(labels);
-  return io::read_labels(input, nodes, {.node_column = node_column, .value_column = label_column});
+  return io::read_labels(input, nodes, {labels_layout, node_column, label_column});
 }
 
 io::NodeValues NodeFlags::read_split(const io::Names& nodes) const {
   io::Input input = io::Input::open(split);
-  return io::read_split(input, nodes, {.node_column = node_column, .value_column = split_column});
+  return io::read_split(input, nodes, {split_layout, node_column, split_column});
 }
 
-io::NamedRows load_embeddings(const std::string& path) {
-  io::NamedRows rows = io::read_rows(path);
+io::NamedRows load_embeddings(const std::string& path, const io::TextOptions& layout) {
+  io::NamedRows rows = io::read_rows(path, {layout});
   say(fmt::format("{}: {} of {}{}", rows.file, io::counted(std::ssize(rows.names), "vector"),
                   io::counted(io::width_of(rows.values), "dimension"),
                   rows.positional ? ", named by their rows from 0" : ""));
@@ -176,8 +205,8 @@ io::Names unembedded_nodes(const io::NodeValues& labels, const io::NamedRows& ro
       fmt::format("{} has no vector for {} of the {} nodes in {}, such as {}", rows.file,
                   missing.size(), labelled, labels.file, io::shown(missing.back()));
   // Labels that count from 1 miss only one row of an array, and are all on the wrong nodes.
-  require(!rows.positional, "{}: it holds no names, so its rows are the nodes \"0\" to {}", fact,
-          io::shown(rows.names.back()));
+  require(!rows.positional, "{}: it holds no names, so its rows are the nodes {} to {}", fact,
+          io::shown(rows.names.front()), io::shown(rows.names.back()));
   require(100 * missing.size() <= kMostPercent * labelled, "{}; its names are such as {}", fact,
           io::shown(rows.names.back()));
   say(fmt::format("{}; they are {}", fact, fate));

@@ -7,7 +7,7 @@
 
 #include "hopvec/dataset.hpp"
 #include "host/cli/command.hpp"
-#include "host/io/labels.hpp"
+#include "host/cli/table_flags.hpp"
 
 namespace hopvec::cli {
 
@@ -18,12 +18,22 @@ struct LoadedData {
   io::Names subgraph_names = {};                ///< For data.subgraphs.
   std::optional<io::Labels> graph_labels = {};  ///< From a folder of graphs, like the next.
   bool one_hot_features = false;
+  bool matrix = false;               ///< The file names no node.
+  NodeId left_nodes = 0;             ///< As in io::NamedGraph.
+  std::string origin_in_doubt = {};  ///< As in io::NamedEdges.
+
+  /// Returns rows about result_names(), unless they could count the nodes from 0 or from 1.
+  [[nodiscard]] io::NodeValues with_clear_origin(io::NodeValues rows) const;
 
   /// What results are given for: the subgraphs, if there are any, or else the nodes.
   [[nodiscard]] const io::Names& result_names() const {
     return subgraph_names.empty() ? names : subgraph_names;
   }
 };
+
+/// --delimiter, --header and the rest.
+std::vector<Flag> layout_flags(io::TextOptions& text);
+Flag count_from_flag(std::optional<int>& first);
 
 struct GraphFlags {
   std::string path;
@@ -47,6 +57,9 @@ struct NodeFlags {
   std::string node_column;
   std::string label_column;
   std::string split_column;
+  io::TextOptions features_layout;
+  io::TextOptions labels_layout;
+  io::TextOptions split_layout;
 
   Flag features_flag();
   Flag labels_flag();
@@ -54,6 +67,9 @@ struct NodeFlags {
   Flag node_column_flag();
   Flag label_column_flag();
   Flag split_column_flag();
+  TableFile features_file() { return {"--features", features_layout, &features}; }
+  TableFile labels_file() { return {"--labels", labels_layout, &labels}; }
+  TableFile split_file() { return {"--split", split_layout, &split}; }
 
   void check_split_column() const;
   [[nodiscard]] std::optional<io::NamedRows> load_features() const;
@@ -62,7 +78,7 @@ struct NodeFlags {
 };
 
 /// Says what was read.
-io::NamedRows load_embeddings(const std::string& path);
+io::NamedRows load_embeddings(const std::string& path, const io::TextOptions& layout);
 Flag embeddings_flag(std::string names, std::string& path);
 /// The labelled nodes that have no vector, as happens to those with no edge. Says their `fate`, or
 /// throws Error if there are so many that the files cannot belong together.

@@ -23,13 +23,14 @@ class Neighbors : public Command {
                required(text_flag("--node", "NAME", "The node to start from", node_)),
                {"--top,--k", "N", fmt::format("How many to list (default {})", top_),
                 [this](const Value& value) { top_ = value.count(); }}}},
+             layout_group({{"--embeddings", layout_, nullptr}}),
              run_.group()}};
   }
 
   void run(Report& report) override {
     run_.strict_fp32 = true;
     StartingDevice device(run_);
-    io::NamedRows rows = load_embeddings(path_);
+    io::NamedRows rows = load_embeddings(path_, layout_);
     const auto node = io::find_name(rows.names, node_);
     if (!node) fail("{} has no node {}{}", path_, io::shown(node_), suggestion(node_, rows.names));
     Context context = device.wait(report);
@@ -48,6 +49,7 @@ class Neighbors : public Command {
  private:
   RunFlags run_;
   std::string path_;
+  io::TextOptions layout_;
   std::string node_;
   std::int64_t top_ = 10;
 };

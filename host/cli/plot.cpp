@@ -26,7 +26,9 @@ class Plot : public Command {
                 [this](const Value& value) {
                   pca_ = value.index({"neighbors", "pca"}) == 1;
                 }},
+               count_from_flag(count_from_),
                text_flag("--title", "TEXT", "By default, the embedding's file name", title_)}},
+             layout_group({{"--embeddings", layout_, nullptr}, nodes_.labels_file()}),
              run_.group()}};
   }
 
@@ -34,10 +36,12 @@ class Plot : public Command {
     check_flags(report);
     io::Output out(output_);
     StartingDevice device(run_);
-    io::NamedRows rows = load_embeddings(path_);
+    io::NamedRows rows = load_embeddings(path_, layout_);
+    count_rows_from(count_from_, rows);
     analysis::Scatter scatter;
     if (!nodes_.labels.empty()) {
       io::NodeValues labels = nodes_.read_labels(rows.names);
+      check_same_origin(count_from_, rows, labels);
       unembedded_nodes(labels, rows, "left out");
       std::erase_if(labels.rows,
                     [&](const auto& row) { return !io::find_name(rows.names, row.node); });
@@ -76,6 +80,8 @@ class Plot : public Command {
   NodeFlags nodes_;
   RunFlags run_;
   std::string path_;
+  io::TextOptions layout_;
+  std::optional<int> count_from_;
   std::string output_;
   std::string title_;
   std::string column_flag_;  ///< One that was given.
