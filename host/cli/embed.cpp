@@ -63,6 +63,8 @@ class Embed : public Command {
              run_.group(&methods_),
              checkpoints_.group(methods_),
              graph_.group(),
+             layout_group(
+                 {nodes_.features_file(), {"--init", init_layout_, &init_}, subgraphs_.file()}),
              pecanpy_flags()}};
   }
 
@@ -95,7 +97,7 @@ class Embed : public Command {
     LoadedData loaded = graph_.load(report, nodes_.load_features());
     subgraphs_.load(loaded);
     outputs_.check(loaded.result_names());
-    InitialEmbeddings initial = InitialEmbeddings::load(init_, loaded.names, report);
+    InitialEmbeddings initial = InitialEmbeddings::load(init_, init_layout_, loaded, report);
     Context context = device.wait(report);
     report.end();
 
@@ -205,6 +207,7 @@ class Embed : public Command {
   Outputs outputs_;
   std::string model_;
   std::string init_;
+  io::TextOptions init_layout_;
 };
 
 }  // namespace

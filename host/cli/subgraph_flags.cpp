@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "hopvec/model.hpp"
+#include "host/io/origin.hpp"
 #include "host/io/text.hpp"
 
 namespace hopvec::cli {
@@ -25,7 +26,9 @@ void SubgraphFlags::load(LoadedData& loaded) const {
     return;
   }
   io::Input input = io::Input::open(path);
-  io::Subgraphs read = io::read_subgraphs(input, loaded.names);
+  io::Subgraphs read = io::read_subgraphs(input, loaded.names, layout);
+  io::check_origin(loaded.origin_in_doubt, input.name(), read.nodes.indices,
+                   [&](NodeId node) { return std::string_view(loaded.names[node]); });
   say(fmt::format("{}: {} with {} in all", input.name(), io::counted(read.nodes.rows, "subgraph"),
                   io::counted(std::ssize(read.nodes.indices), "node")));
   loaded.data.subgraphs = std::move(read.nodes);

@@ -13,9 +13,11 @@ namespace hopvec::cli {
 struct SubgraphFlags {
   std::string path;
   std::optional<Reduce> readout;
+  io::TextOptions layout;
 
   Flag file_flag();
   Flag readout_flag();
+  TableFile file() { return {"--subgraphs", layout, &path}; }
   /// Reads the file, if there is one, in place of a folder's graphs.
   void load(LoadedData& loaded) const;
   /// The embeddings as they are if there are no subgraphs. `trained` is the model's own readout.

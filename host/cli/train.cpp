@@ -58,7 +58,9 @@ class Train : public Command {
          methods_.group(),
          run_.group(&methods_),
          checkpoints_.group(methods_),
-         graph_.group()}};
+         graph_.group(),
+         layout_group({nodes_.features_file(), nodes_.labels_file(), nodes_.split_file(),
+                       subgraphs_.file()})}};
   }
 
   void run(Report& report) override {
@@ -117,12 +119,16 @@ class Train : public Command {
     if (nodes_.labels.empty() && !loaded.graph_labels) {
       throw UsageError("--labels is required, as the folder has none for these graphs");
     }
-    io::Labels labels = nodes_.labels.empty() ? *loaded.graph_labels
-                                              : load_labels(nodes_.read_labels(names), names);
+    io::Labels labels =
+        nodes_.labels.empty()
+            ? *loaded.graph_labels
+            : load_labels(loaded.with_clear_origin(nodes_.read_labels(names)), names);
     loaded.data.labels = labels.of_nodes;
     if (folds_) return labels;
-    loaded.data.split = nodes_.split.empty() ? default_split(labels, run_.seed)
-                                             : load_split(nodes_.read_split(names), names, labels);
+    loaded.data.split =
+        nodes_.split.empty()
+            ? default_split(labels, run_.seed)
+            : load_split(loaded.with_clear_origin(nodes_.read_split(names)), names, labels);
     return labels;
   }
 

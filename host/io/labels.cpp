@@ -153,10 +153,11 @@ Names unknown_nodes(const NodeValues& values, const Names& nodes) {
   return unknown.finish();
 }
 
-Subgraphs read_subgraphs(Input& input, const Names& nodes) {
-  const Labels sets = to_labels(
-      read_values(input, nodes, {"subgraph", kSubgraphNames, "a header named subgraph", true}, {}),
-      nodes);
+Subgraphs read_subgraphs(Input& input, const Names& nodes, const TextOptions& text) {
+  const Labels sets =
+      to_labels(read_values(input, nodes,
+                            {"subgraph", kSubgraphNames, "a header named subgraph", true}, {text}),
+                nodes);
   return {sets.classes, transpose(sets.of_nodes.view())};
 }
 

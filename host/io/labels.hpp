@@ -49,6 +49,6 @@ struct Subgraphs {
 };
 
 /// From rows of a subgraph and one of its nodes, in that order unless a header says otherwise.
-Subgraphs read_subgraphs(Input& input, const Names& nodes);
+Subgraphs read_subgraphs(Input& input, const Names& nodes, const TextOptions& text = {});
 
 }  // namespace hopvec::io

@@ -5,6 +5,7 @@
 #include "host/io/embedding_file.hpp"
 #include "host/io/matrix_market.hpp"
 #include "host/io/numpy.hpp"
+#include "host/io/origin.hpp"
 #include "host/io/row_text.hpp"
 #include "host/io/text.hpp"
 #include "host/runtime/pieces.hpp"
@@ -13,7 +14,7 @@
 namespace hopvec::io {
 namespace {
 
-NamedRows sort_by_name(ListedRows listed, const std::string& file) {
+NamedRows sort_by_name(ListedRows listed, const std::string& file, std::string_view advice = {}) {
   const HostMatrix<>& values = listed.values;
   require(std::ssize(listed.names) == values.rows, "{}: it has {}, but {}", file,
           counted(values.rows, "row"), counted(std::ssize(listed.names), "name"));
@@ -31,10 +32,8 @@ NamedRows sort_by_name(ListedRows listed, const std::string& file) {
     names[row] = std::move(listed.names[order[row]]);
   });
   if (const auto repeated = std::ranges::adjacent_find(names); repeated != names.end()) {
-    fail(
-        "{}: the node {} has two rows; each row needs its node's name, in the first column or "
-        "the one that --node-column chooses",
-        file, shown(*repeated));
+    fail("{}: the node {} has two rows; each row needs its node's name{}", file, shown(*repeated),
+         advice);
   }
   return {file, std::move(names), std::move(sorted), false, listed.note};
 }
@@ -95,7 +94,11 @@ NamedRows read_rows(Input& input, const NodeTableOptions& options) {
     return positional_rows(read_matrix_market(input, true), input.name());
   std::optional<ListedRows> rows;
   if (!options.text.header) rows = read_word2vec(input);
-  return sort_by_name(rows ? std::move(*rows) : read_row_table(input, options), input.name());
+  if (rows) return sort_by_name(std::move(*rows), input.name());
+  return sort_by_name(read_row_table(input, options), input.name(),
+                      options.text.flag_prefix == "--features-"
+                          ? ", in the first column or the one that --node-column chooses"
+                          : "");
 }
 
 NamedRows read_rows(const std::filesystem::path& path, const NodeTableOptions& options) {
@@ -138,6 +141,10 @@ NamedRows with_zero_rows(NamedRows rows, const Names& more) {
 
 void adopt_nodes(NamedEdges& edges, const NamedRows& features) {
   const std::int64_t rows = std::ssize(features.names);
+  // Two matrices pair row by row, whatever --count-from calls the rows.
+  if (features.positional && edges.positional && !edges.bipartite && rows == edges.list.nodes)
+    return;
+  check_origin(edges.origin_in_doubt, features.file, features.names);
   std::vector<NodeId> ids(edges.names.size());
   for_each_item(std::ssize(ids), [&](std::int64_t node) {
     const std::string& name = edges.names[node];
