@@ -37,6 +37,8 @@ constexpr std::array<std::string_view, 8> kRelationNames = {
     "relation",   "rel",   "predicate",    "relationship",
     "relationid", "relid", "relationtype", "edgetype"};
 constexpr Keys kWeightNames = {"weight", "weights"};
+constexpr std::array<std::string_view, 5> kMeasureNames = {"weight", "weights", "rating", "score",
+                                                           "timestamp"};
 constexpr std::array<std::string_view, 5> kRowNumberNames = {"id", "index", "edge", "edgeid",
                                                              "row"};
 constexpr std::string_view kColumnFlags = "--source-column and --target-column";
@@ -109,8 +111,8 @@ bool leading_columns_are_doubtful(const Table& table) {
     return !(source.all_numbers() && target.all_numbers()) &&
            !table.contents(first + 2).mostly_numbers();
   }
-  const auto weight = find_column(header, kWeightNames);
-  return find_column(header, kRowNumberNames) == first || weight == first || weight == first + 1;
+  return find_column(header, kRowNumberNames) == first ||
+         find_column(header.subspan(first, 2), kMeasureNames);
 }
 
 Columns leading_columns(const Table& table) {

@@ -179,7 +179,10 @@ std::optional<CommentedHeader> find_commented_header(const Sample& sample, const
   }
   std::optional<CommentedHeader> found;
   bool found_touches_mark = false;
-  for (std::size_t row = 0; row < sample.rows.size() && sample.rows[row].marked; ++row) {
+  for (std::size_t row = 0; row < sample.rows.size(); ++row) {
+    const bool is_title = !sample.rows[row].marked && sample.rows[row].fields.size() == 1;
+    if (is_title) continue;
+    if (!sample.rows[row].marked) break;
     CommentedHeader header = as_header(sample, row, width);
     if (header.cells.empty()) continue;
     if (kind.is_header && kind.is_header(header.cells)) return header;

@@ -71,8 +71,13 @@ void refuse_triples(const NamedEdges& edges, std::span<const std::string> second
   constexpr std::size_t kFewestTails = 4;
   constexpr std::size_t kMostRatings = 101;  // From 0 to 100.
   const std::size_t tails = count_distinct(thirds);
+  const auto text = std::ranges::partition_point(edges.names, is_whole_number);
+  const std::int64_t largest =
+      text == edges.names.begin() ? -1 : parse_integer(text[-1]).value_or(-1);
+  // In a sparse graph most tails are no heads, but they are numbered among them.
   const auto is_node = [&](const std::string& cell) {
-    return find_name(edges.names, cell).has_value();
+    return find_name(edges.names, cell) ||
+           (is_whole_number(cell) && parse_integer(cell).value_or(INT64_MAX) <= largest);
   };
   if (tails < kFewestTails || tails <= count_distinct(seconds) ||
       2 * std::ranges::count_if(thirds, is_node) < std::ssize(thirds)) {

@@ -117,6 +117,7 @@ TEST(EdgeList, AmbiguityNamesTheFlagThatSettlesIt) {
   EXPECT_TRUE(refused("a,b;c\nd,e;f\n", "--delimiter"));
   EXPECT_TRUE(refused("a knows b\nb knows c\n", "--source-column"));
   EXPECT_TRUE(refused("id,u,v\n0,5,6\n1,6,7\n", "--source-column"));
+  EXPECT_TRUE(refused("user,rating,item\n1,5,6\n2,4,7\n", "--source-column"));
   EXPECT_TRUE(refused("w,u,v\n0.5,5,6\n1,6,7\n", "--source-column"));
   EXPECT_TRUE(refused(",a,b\na,0,1\nb,1,0\n", "--source-column"));
   EXPECT_TRUE(refused("0,1,0,0,1\n1,0,1,0,0\n", "--source-column"));
@@ -232,6 +233,7 @@ TEST(EdgeList, TriplesAreNotReadFromHeadToRelation) {
         std::string("gene1,effect,gene2\n1,up,2\n"), std::string("e,relation,f\n1,0,2\n")}) {
     EXPECT_TRUE(refused(text, "--target-column 3")) << text;
   }
+  EXPECT_TRUE(refused("2 0 3\n4 1 5\n6 0 7\n8 1 9\n10 0 11\n", "--target-column 3"));
   EXPECT_EQ(edges_of("1 is 2\n2 has 3\n", {.target_column = "3"}), "1-2 2-3");
   EXPECT_EQ(edges_of("1 rock 2\n", {.target_column = "2"}), "1-rock");
   EXPECT_EQ(edges_of("1 rock 2\n", kWeighted), "1-rock=2");
@@ -277,6 +279,7 @@ TEST(EdgeList, AHeaderMayBeAComment) {
         "y>x");
   }
   EXPECT_EQ(edges_of("# FromNodeId\tToNodeId\n1\t2\n", {.text = header}), "1-2");
+  EXPECT_EQ(edges_of("Title\n\n#p,q\n1,2\n", {.text = header}), "1-2");
   EXPECT_EQ(edges_of("#tag\tuser\n#a\tb\nc\td\n", {.text = header}), "#a-b c-d");
   EXPECT_EQ(edges_of("# my graph\nuser friend\n1 2\n", {.text = header}), "1-2");
   EXPECT_EQ(edges_of("# u v time weight\n1 2 900 3\n", kWeighted), "1-2=3");
