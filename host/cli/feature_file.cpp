@@ -13,7 +13,7 @@
 namespace hopvec::cli {
 
 FeatureFile::FeatureFile(const NodeFlags& flags, bool scaled)
-    : path_(flags.features), options_{{.node_column = flags.node_column}, scaled} {
+    : path_(flags.features), options_{{flags.features_layout, flags.node_column}, scaled} {
   std::error_code ignored;
   if (std::filesystem::equivalent(flags.features, flags.labels, ignored)) {
     options_.table.value_column = flags.label_column;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "host/io/origin.hpp"
 #include "host/io/text.hpp"
 #include "host/io/tu_folder.hpp"
 #include "host/runtime/require.hpp"
@@ -10,19 +11,26 @@ namespace hopvec::cli {
 namespace {
 
 LoadedData build(io::NamedEdges edges, Features features, Report& report) {
+  const bool matrix = edges.positional;
+  std::string origin_in_doubt = edges.origin_in_doubt;
   io::NamedGraph read = io::build_graph(std::move(edges));
   say(read.summary);
   report.add_detail("nodes", read.graph.nodes());
   report.add_detail("edges", read.graph.edges());
-  return {{read.graph, std::move(features)}, std::move(read.names), read.duplicates};
+  return {.data = {read.graph, std::move(features)},
+          .names = std::move(read.names),
+          .duplicates = read.duplicates,
+          .matrix = matrix,
+          .left_nodes = read.left_nodes,
+          .origin_in_doubt = std::move(origin_in_doubt)};
 }
 
 LoadedData load_folder(const std::string& path, const io::GraphOptions& options, Report& report) {
   const io::TextOptions& text = options.text;
   if (options.weighted || options.format != io::GraphFormat::Auto || text.delimiter ||
-      text.header ||
+      text.header || options.bipartite == true || options.count_from ||
       !(options.source_column + options.target_column + options.weight_column).empty()) {
-    throw UsageError("weights, columns and layouts cannot be chosen in a folder of graphs");
+    throw UsageError("weights, sides, columns and layouts cannot be chosen in a folder of graphs");
   }
   io::GraphCollection read = io::read_tu_folder(path, options.directed);
   LoadedData loaded = build(std::move(read.edges), std::move(read.features), report);
@@ -38,6 +46,12 @@ LoadedData load_folder(const std::string& path, const io::GraphOptions& options,
 }
 
 }  // namespace
+
+io::NodeValues LoadedData::with_clear_origin(io::NodeValues rows) const {
+  if (subgraph_names.empty())
+    io::check_origin(origin_in_doubt, rows.file, rows.rows, &io::NodeValue::node);
+  return rows;
+}
 
 bool GraphFlags::is_folder() const {
   std::error_code ignored;

@@ -8,7 +8,7 @@
 
 #include "hopvec/dataset.hpp"
 #include "host/cli/command.hpp"
-#include "host/io/labels.hpp"
+#include "host/cli/table_flags.hpp"
 #include "host/settings/reading_flags.hpp"
 
 namespace hopvec::cli {
@@ -20,6 +20,12 @@ struct LoadedData {
   io::Names subgraph_names = {};                ///< For data.subgraphs.
   std::optional<io::Labels> graph_labels = {};  ///< From a folder of graphs, like the next.
   bool one_hot_features = false;
+  bool matrix = false;               ///< The file names no node.
+  NodeId left_nodes = 0;             ///< As in io::NamedGraph.
+  std::string origin_in_doubt = {};  ///< As in io::NamedEdges.
+
+  /// Returns rows about result_names(), unless they could count the nodes from 0 or from 1.
+  [[nodiscard]] io::NodeValues with_clear_origin(io::NodeValues rows) const;
 
   /// What results are given for: the subgraphs, if there are any, or else the nodes.
   [[nodiscard]] const io::Names& result_names() const {

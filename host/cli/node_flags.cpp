@@ -37,16 +37,16 @@ void NodeFlags::check_split_column() const {
 
 io::NodeValues NodeFlags::read_labels(const io::Names& nodes) const {
   io::Input input = io::Input::open(labels);
-  return io::read_labels(input, nodes, {.node_column = node_column, .value_column = label_column});
+  return io::read_labels(input, nodes, {labels_layout, node_column, label_column});
 }
 
 io::NodeValues NodeFlags::read_split(const io::Names& nodes) const {
   io::Input input = io::Input::open(split);
-  return io::read_split(input, nodes, {.node_column = node_column, .value_column = split_column});
+  return io::read_split(input, nodes, {split_layout, node_column, split_column});
 }
 
-io::NamedRows load_embeddings(const std::string& path) {
-  io::NamedRows rows = io::read_rows(path);
+io::NamedRows load_embeddings(const std::string& path, const io::TextOptions& layout) {
+  io::NamedRows rows = io::read_rows(path, {layout});
   say(fmt::format("{}: {} of {}{}", rows.file, io::counted(std::ssize(rows.names), "vector"),
                   io::counted(io::width_of(rows.values), "dimension"),
                   rows.positional ? ", named by their rows from 0" : ""));
@@ -67,8 +67,8 @@ io::Names unembedded_nodes(const io::NodeValues& labels, const io::NamedRows& ro
       fmt::format("{} has no vector for {} of the {} nodes in {}, such as {}", rows.file,
                   missing.size(), labelled, labels.file, io::shown(missing.back()));
   // Labels that count from 1 miss only one row of an array, and are all on the wrong nodes.
-  require(!rows.positional, "{}: it holds no names, so its rows are the nodes \"0\" to {}", fact,
-          io::shown(rows.names.back()));
+  require(!rows.positional, "{}: it holds no names, so its rows are the nodes {} to {}", fact,
+          io::shown(rows.names.front()), io::shown(rows.names.back()));
   require(100 * missing.size() <= kMostPercent * labelled, "{}; its names are such as {}", fact,
           io::shown(rows.names.back()));
   say(fmt::format("{}; they are {}", fact, fate));

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "host/cli/command.hpp"
-#include "host/io/labels.hpp"
+#include "host/cli/table_flags.hpp"
 
 namespace hopvec::cli {
 
@@ -15,6 +15,9 @@ struct NodeFlags {
   std::string node_column;
   std::string label_column;
   std::string split_column;
+  io::TextOptions features_layout;
+  io::TextOptions labels_layout;
+  io::TextOptions split_layout;
 
   Flag features_flag();
   Flag labels_flag();
@@ -22,6 +25,9 @@ struct NodeFlags {
   Flag node_column_flag();
   Flag label_column_flag();
   Flag split_column_flag();
+  TableFile features_file() { return {"--features", features_layout, &features}; }
+  TableFile labels_file() { return {"--labels", labels_layout, &labels}; }
+  TableFile split_file() { return {"--split", split_layout, &split}; }
 
   void check_split_column() const;
   [[nodiscard]] io::NodeValues read_labels(const io::Names& nodes) const;
@@ -29,7 +35,7 @@ struct NodeFlags {
 };
 
 /// Says what was read.
-io::NamedRows load_embeddings(const std::string& path);
+io::NamedRows load_embeddings(const std::string& path, const io::TextOptions& layout);
 Flag embeddings_flag(std::string names, std::string& path);
 /// The labelled nodes that have no vector, as happens to those with no edge. Says their `fate`, or
 /// throws Error if there are so many that the files cannot belong together.

@@ -213,7 +213,8 @@ NamedRows table_rows(FeatureCells cells, const FeatureOptions& options, FeatureL
   const std::string note = cells.node_note + settle_words(cells, sources);
   if (!options.scaled) refuse_gaps(cells, sources);
   layout.shifts = table_shifts(cells, sources, options);
-  const std::vector<NodeId> order = sort_names(cells.nodes, cells.file);
+  const std::vector<NodeId> order = sort_names(
+      cells.nodes, cells.file, ", in the first column or the one that --node-column chooses");
   return {cells.file, std::move(cells.nodes), encode(cells.numbers, order, sources, layout.shifts),
           false, note};
 }

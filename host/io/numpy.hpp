@@ -22,6 +22,7 @@ class Array {
   [[nodiscard]] std::int64_t size() const { return size_; }
   [[nodiscard]] bool exceeds_fp32() const { return element_bytes_ > (kind_ == 'f' ? 4 : 2); }
   [[nodiscard]] bool holds_text() const { return kind_ == 'U' || kind_ == 'S'; }
+  [[nodiscard]] bool holds_reals() const { return kind_ == 'f'; }
 
   /// Each throws Error if the element is not of that sort. A real is finite.
   [[nodiscard]] float real(std::int64_t index) const;

@@ -5,6 +5,7 @@
 #include "host/io/embedding_file.hpp"
 #include "host/io/matrix_market.hpp"
 #include "host/io/numpy.hpp"
+#include "host/io/origin.hpp"
 #include "host/io/row_text.hpp"
 #include "host/io/text.hpp"
 #include "host/runtime/pieces.hpp"
@@ -93,7 +94,8 @@ NamedRows read_rows(const std::filesystem::path& path, const NodeTableOptions& o
       fmt::format("{} with {}", input.name(), companion.string()));
 }
 
-std::vector<NodeId> sort_names(std::vector<std::string>& names, const std::string& file) {
+std::vector<NodeId> sort_names(std::vector<std::string>& names, const std::string& file,
+                               std::string_view advice) {
   const auto out_of_order = [](const auto& a, const auto& b) { return !name_less(a, b); };
   if (std::ranges::adjacent_find(names, out_of_order) == names.end()) return {};
   std::vector<NodeId> order = order_by_name(names);
@@ -103,10 +105,8 @@ std::vector<NodeId> sort_names(std::vector<std::string>& names, const std::strin
                 [&](std::int64_t row) { sorted[row] = std::move(names[order[row]]); });
   names = std::move(sorted);
   if (const auto repeated = std::ranges::adjacent_find(names); repeated != names.end()) {
-    fail(
-        "{}: the node {} has two rows; each row needs its node's name, in the first column or "
-        "the one that --node-column chooses",
-        file, shown(*repeated));
+    fail("{}: the node {} has two rows; each row needs its node's name{}", file, shown(*repeated),
+         advice);
   }
   return order;
 }
@@ -151,6 +151,10 @@ NamedRows with_zero_rows(NamedRows rows, const Names& more) {
 
 void adopt_nodes(NamedEdges& edges, const NamedRows& features) {
   const std::int64_t rows = std::ssize(features.names);
+  // Two matrices pair row by row, whatever --count-from calls the rows.
+  if (features.positional && edges.positional && !edges.bipartite && rows == edges.list.nodes)
+    return;
+  check_origin(edges.origin_in_doubt, features.file, features.names);
   std::vector<NodeId> ids(edges.names.size());
   for_each_item(std::ssize(ids), [&](std::int64_t node) {
     const std::string& name = edges.names[node];

@@ -44,7 +44,8 @@ NamedRows read_rows(Input& input, const NodeTableOptions& options = {},
                     const RowDecoders& decoders = {});
 
 /// Returns each name's earlier place, or nothing if none moved. Throws Error if one is repeated.
-std::vector<NodeId> sort_names(std::vector<std::string>& names, const std::string& file);
+std::vector<NodeId> sort_names(std::vector<std::string>& names, const std::string& file,
+                               std::string_view advice = {});
 /// `values` has a row for each of `names`, which are in any order.
 NamedRows named_rows(std::vector<std::string> names, HostMatrix<> values, const std::string& file);
 
