@@ -34,9 +34,8 @@ class RowReader {
 
   std::span<const Entry> operator()(std::int64_t row) {
     read(row);
-    for (auto& [col, value] : entries_) {
-      if (std::isinf(value)) fail("feature {} of node {} is {}", col, row, value);
-      if (!scaling_.columns.empty()) value = scaling_.columns[col](value);
+    if (!scaling_.columns.empty()) {
+      for (auto& [col, value] : entries_) value = scaling_.columns[col](value);
     }
     std::erase_if(entries_, [](const Entry& entry) { return entry.second == 0; });
     if (scaling_.rows != RowDivisor::None) divide();
@@ -83,6 +82,10 @@ class RowReader {
   std::vector<Entry> entries_;
 };
 
+std::int64_t piece_rows(std::int64_t cols) {
+  return std::max<std::int64_t>(256, (1 << 19) / cols);
+}
+
 float present(const Entry& entry, std::int64_t row) {
   if (std::isnan(entry.second)) {
     fail("feature {} of node {} is missing, and only scaled features may have gaps", entry.first,
@@ -123,6 +126,15 @@ std::int64_t checked_width(const Features& features, NodeId nodes) {
     pattern.weights = nullptr;  // They may be missing.
     check_csr(pattern, "the features");
   }
+  const FeatureScaling none;
+  for_each_piece(rows, piece_rows(cols), [&](std::int64_t first, std::int64_t last) {
+    RowReader entries(features, none);
+    for (std::int64_t row = first; row < last; ++row) {
+      for (const auto& [col, value] : entries(row)) {
+        if (std::isinf(value)) fail("feature {} of node {} is {}", col, row, value);
+      }
+    }
+  });
   return cols;
 }
 
@@ -136,8 +148,7 @@ bool are_sparse(const Features& features, const FeatureScaling& scaling) {
 
 void fill_features(const Features& features, const FeatureScaling& scaling, std::int64_t first,
                    MatrixView<float> out) {
-  const std::int64_t piece_rows = std::max<std::int64_t>(16, (1 << 19) / out.cols);
-  for_each_piece(out.rows, piece_rows, [&](std::int64_t begin, std::int64_t end) {
+  for_each_piece(out.rows, piece_rows(out.cols), [&](std::int64_t begin, std::int64_t end) {
     RowReader entries(features, scaling);
     for (std::int64_t row = begin; row < end; ++row) {
       std::fill_n(out.row(row), out.cols, 0);

@@ -12,14 +12,15 @@ namespace hopvec {
 /// A gather costs several times as much as a dense product for each element.
 inline constexpr double kMostSparseDensity = 0.15;
 
-/// Throws Error unless there is a row for each node. The functions below assume it.
+/// Throws Error unless there is a row for each node, and no infinity. The functions below assume
+/// it.
 std::int64_t checked_width(const Features& features, NodeId nodes);
 
 /// Whether so few are not zero, once scaled, that multiplying by them is best as a gather.
 bool are_sparse(const Features& features, const FeatureScaling& scaling = {});
 
-/// Repeated entries of a sparse row add up. Like the next, it throws Error on an infinite value,
-/// and on a missing one (NaN) unless the columns are scaled.
+/// Repeated entries of a sparse row add up. Like the next, it throws Error on a missing value
+/// (NaN) unless the columns are scaled.
 HostMatrix<> dense_features(const Features& features, const FeatureScaling& scaling = {});
 /// Only the rows from `first`, as many as `out` has.
 void fill_features(const Features& features, const FeatureScaling& scaling, std::int64_t first,
