@@ -7,8 +7,10 @@
 #include "hopvec/trainer.hpp"
 #include "host/analysis/node_split.hpp"
 #include "host/cli/run_flags.hpp"
+#include "host/cli/score_report.hpp"
 #include "host/graph/csr.hpp"
 #include "host/runtime/require.hpp"
+#include "host/training/class_scores.hpp"
 
 namespace hopvec::cli {
 namespace {
@@ -26,8 +28,9 @@ Split split_of(const std::vector<std::vector<NodeId>>& folds, int validation, in
 
 }  // namespace
 
-void cross_validate(Context& context, const Method& method, Dataset& data, int folds,
-                    std::uint64_t seed, Report& report) {
+void cross_validate(Context& context, const Method& method, Dataset& data,
+                    const std::vector<std::string>& classes, int folds, std::uint64_t seed,
+                    Report& report) {
   for (std::int64_t row = 0; row < data.labels.rows; ++row) {
     require(row_length(data.labels.view(), row) == 1, "--folds needs one label for each graph");
   }
@@ -35,6 +38,7 @@ void cross_validate(Context& context, const Method& method, Dataset& data, int f
   report.begin("folds");
   ProgressBar bar("folds");
   std::vector<Report::Record> records;
+  std::vector<ClassScore> pooled(classes.size());
   double validation = 0;
   double test = 0;
   double test_squares = 0;
@@ -50,11 +54,17 @@ void cross_validate(Context& context, const Method& method, Dataset& data, int f
     validation += result.validation_accuracy.value() / folds;
     test += accuracy / folds;
     test_squares += accuracy * accuracy / folds;
+    for (std::size_t label = 0; label < pooled.size(); ++label) {
+      pooled[label].actual += result.test_classes[label].actual;
+      pooled[label].predicted += result.test_classes[label].predicted;
+      pooled[label].hits += result.test_classes[label].hits;
+    }
     records.push_back({{"best_epoch", result.best_epoch.value()}, {"test_accuracy", accuracy}});
   }
   report.end();
-  report.add("validation_accuracy", validation);
-  report.add("test_accuracy", test);
+  TrainingReport whole{.validation_accuracy = validation, .test_accuracy = test};
+  add_test_scores(std::move(pooled), data.labels.rows, whole);
+  add_scores(whole, classes, report);
   report.add("test_accuracy_deviation", std::sqrt(std::max(0.0, test_squares - test * test)));
   if (report.json()) report.add_records("folds", std::move(records));
   data.split = split_of(dealt, 0, kNoFold);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
+#include <vector>
 
 #include "hopvec/dataset.hpp"
 #include "hopvec/method.hpp"
@@ -9,9 +11,10 @@
 namespace hopvec::cli {
 
 /// Trains once for each fold of the subgraphs: that fold is the test, and the next chooses the
-/// epoch. Reports the mean accuracies, and leaves `data` with a split for one more training, on all
-/// folds but one that chooses the epoch.
-void cross_validate(Context& context, const Method& method, Dataset& data, int folds,
-                    std::uint64_t seed, Report& report);
+/// epoch. Reports the mean accuracies and the scores by class of all the tests together, and leaves
+/// `data` with a split for one more training, on all folds but one that chooses the epoch.
+void cross_validate(Context& context, const Method& method, Dataset& data,
+                    const std::vector<std::string>& classes, int folds, std::uint64_t seed,
+                    Report& report);
 
 }  // namespace hopvec::cli

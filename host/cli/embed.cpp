@@ -60,7 +60,8 @@ class Embed : public Command {
                text_flag("--model", "FILE", "Apply this saved model; do not train", model_),
                methods_.restricted(
                    text_flag("--init", "FILE", "Start from these embeddings, by node name", init_)),
-               outputs_.predictions_flag(), subgraphs_.file_flag(), subgraphs_.readout_flag()}},
+               outputs_.predictions_flag(), outputs_.probabilities_flag(), subgraphs_.file_flag(),
+               subgraphs_.readout_flag()}},
              methods_.group(),
              run_.group(&methods_),
              checkpoints_.group(methods_),
@@ -90,7 +91,7 @@ class Embed : public Command {
   void train(Report& report) {
     const Method method = methods_.method(graph_.is_folder());
     if (outputs_.wants_predictions()) {
-      throw UsageError("--predictions needs a --model that hopvec train saved");
+      throw UsageError(outputs_.predictions_name() + " needs a --model that hopvec train saved");
     }
     open_outputs(report);
     const CheckpointOptions checkpoint = checkpoints_.options();
@@ -171,9 +172,7 @@ class Embed : public Command {
             report);
       }
       if (outputs_.wants_predictions()) {
-        outputs_.write_predictions(
-            loaded.result_names(), classes,
-            model.predict(context, data.graph, data.features, data.subgraphs));
+        outputs_.write_predictions(loaded.result_names(), classes, context, model, data);
       }
     });
     report.end();
@@ -203,8 +202,8 @@ class Embed : public Command {
       throw UsageError(fmt::format("--features has no effect on {}, which reads none", model_));
     }
     if (model.classes() == 0 && outputs_.wants_predictions()) {
-      throw UsageError(
-          fmt::format("{} was trained without labels, so it has no --predictions", model_));
+      throw UsageError(fmt::format("{} was trained without labels, so it has no {}", model_,
+                                   outputs_.predictions_name()));
     }
   }
 

@@ -5,6 +5,7 @@
 
 #include "host/analysis/links.hpp"
 #include "host/cli/input_flags.hpp"
+#include "host/cli/label_flags.hpp"
 #include "host/cli/node_flags.hpp"
 #include "host/cli/run_flags.hpp"
 
@@ -26,6 +27,7 @@ class ClassificationTask {
                                                std::uint64_t seed) const;
 
   NodeFlags& nodes_;
+  UnlabelledFlags unlabelled_;
   std::string embeddings_;
   io::TextOptions layout_;
   double train_fraction_ = 0.5;

@@ -36,10 +36,11 @@ FlagGroup ClassificationTask::group() {
       "--repeats", "N",
       fmt::format("Without --split: random splits to average (default {})", repeats_),
       [this](const Value& value) { repeats_ = value.count(); }};
-  return {"Node classification",
-          {embeddings_flag("--embeddings", embeddings_), nodes_.labels_flag(), nodes_.split_flag(),
-           watched(fraction, random_flag_), watched(repeats, random_flag_),
-           nodes_.label_column_flag(), nodes_.split_column_flag()}};
+  return {
+      "Node classification",
+      {embeddings_flag("--embeddings", embeddings_), nodes_.labels_flag(), nodes_.split_flag(),
+       watched(fraction, random_flag_), watched(repeats, random_flag_), nodes_.label_column_flag(),
+       nodes_.split_column_flag(), unlabelled_.label_flag(), unlabelled_.all_classes_flag()}};
 }
 
 FlagGroup ClassificationTask::layouts() {
@@ -66,16 +67,18 @@ void ClassificationTask::run(const std::string& input, std::optional<int> count_
     throw UsageError(random_flag_ + " has no effect with --split");
   }
   nodes_.check_split_column();
+  unlabelled_.check(nodes_.labels);
   check_paths({input, embeddings_, nodes_.labels, nodes_.split}, {}, report);
   run.strict_fp32 = true;
   StartingDevice device(run);
   io::NamedRows rows = load_embeddings(input + embeddings_, layout_);
   count_rows_from(count_from, rows);
-  const io::NodeValues label_rows = nodes_.read_labels(rows.names);
+  const io::NodeValues label_rows = unlabelled_.labelled(nodes_.read_labels(rows.names));
   check_same_origin(count_from, rows, label_rows);
   const io::Names missing = unembedded_nodes(label_rows, rows, "scored as vectors of zeros");
   rows = io::with_zero_rows(std::move(rows), missing);
   const io::Labels labels = load_labels(label_rows, rows.names);
+  check_classes(labels, label_rows.file);
   const std::vector<Split> splits = make_splits(rows.names, labels, run.seed);
   Context context = device.wait(report);
 

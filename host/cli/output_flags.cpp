@@ -31,6 +31,11 @@ Flag Outputs::predictions_flag() {
                    predictions_path_);
 }
 
+Flag Outputs::probabilities_flag() {
+  return text_flag("--probabilities", "FILE", "A column for each class, as TSV or .csv",
+                   probabilities_path_);
+}
+
 Flag Outputs::model_flag(std::string names) {
   return text_flag(std::move(names), "FILE", "Save the model, as safetensors", model_path_);
 }
@@ -39,13 +44,19 @@ void Outputs::open(const std::vector<std::string>& inputs, const std::string& ch
                    const Report& report) {
   if (format_ && !wants_embeddings()) throw UsageError("--output-format needs --output");
   if (model_path_ == "-") throw UsageError("a model cannot go to standard output");
+  if (const std::string extension = io::extension_of(probabilities_path_);
+      extension == ".npy" || extension == ".npz") {
+    throw UsageError("--probabilities writes TSV or CSV, so it cannot end in " + extension);
+  }
   if (!format_) format_ = io::embedding_format_of(embeddings_path_);
-  paths_ = {embeddings_path_, io::names_file(embeddings_path_, *format_), predictions_path_,
-            model_path_, checkpoint};
+  paths_ = {embeddings_path_,  io::names_file(embeddings_path_, *format_),
+            predictions_path_, probabilities_path_,
+            model_path_,       checkpoint};
   check_paths(inputs, paths_, report);
   if (job().rank() > 0) return;
   if (wants_embeddings()) embeddings_.emplace(embeddings_path_, *format_);
-  if (wants_predictions()) predictions_.emplace(predictions_path_, "node,label");
+  if (!predictions_path_.empty()) predictions_.emplace(predictions_path_, "node,label");
+  if (!probabilities_path_.empty()) probabilities_.emplace(probabilities_path_);
   if (wants_model() && !std::filesystem::is_fifo(model_path_)) const OutputFile trial(model_path_);
 }
 
@@ -54,6 +65,10 @@ void Outputs::check(const io::Names& nodes, const io::Names& classes) const {
   if (predictions_) {
     predictions_->check(nodes);
     predictions_->check(classes);
+  }
+  if (probabilities_) {
+    probabilities_->check(nodes);
+    probabilities_->check(classes);
   }
 }
 
@@ -72,8 +87,21 @@ void Outputs::write_embeddings(const io::Names& nodes, const FinalTable& vectors
   report.add_detail("dimensions", vectors.cols());
 }
 
-void Outputs::write_predictions(const io::Names& nodes, const io::Names& classes,
-                                const Csr& predicted) {
+void Outputs::write_predictions(const io::Names& nodes, const io::Names& classes, Context& context,
+                                const Model& model, const Dataset& data) {
+  if (predictions_) {
+    write_classes(nodes, classes,
+                  model.predict(context, data.graph, data.features, data.subgraphs));
+  }
+  if (!probabilities_) return;
+  probabilities_->write(nodes, classes,
+                        model.probabilities(context, data.graph, data.features, data.subgraphs));
+  written_.push_back(fmt::format("wrote probabilities for {} to {}",
+                                 io::counted(std::ssize(nodes), "node"), probabilities_path_));
+}
+
+void Outputs::write_classes(const io::Names& nodes, const io::Names& classes,
+                            const Csr& predicted) {
   for (std::int64_t node = 0; node < predicted.rows; ++node) {
     if (predicted.offsets[node] == predicted.offsets[node + 1])
       predictions_->write({nodes[node], ""});

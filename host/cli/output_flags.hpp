@@ -9,6 +9,7 @@
 #include "host/cli/command.hpp"
 #include "host/io/embedding_file.hpp"
 #include "host/io/name_table.hpp"
+#include "host/io/probability_file.hpp"
 #include "host/training/final_table.hpp"
 
 namespace hopvec::cli {
@@ -19,10 +20,18 @@ class Outputs {
   Flag embeddings_flag();
   Flag format_flag();
   Flag predictions_flag();
+  Flag probabilities_flag();
   Flag model_flag(std::string names);
 
   [[nodiscard]] bool wants_embeddings() const { return !embeddings_path_.empty(); }
-  [[nodiscard]] bool wants_predictions() const { return !predictions_path_.empty(); }
+  /// Whether it wants either kind of a classifier's answers.
+  [[nodiscard]] bool wants_predictions() const {
+    return !predictions_path_.empty() || !probabilities_path_.empty();
+  }
+  /// The flag that asked for them.
+  [[nodiscard]] std::string predictions_name() const {
+    return predictions_path_.empty() ? "--probabilities" : "--predictions";
+  }
   [[nodiscard]] bool wants_model() const { return !model_path_.empty(); }
 
   /// Fails now on a path that cannot be written, or that is one of `inputs` or the checkpoint.
@@ -34,16 +43,21 @@ class Outputs {
   /// Runs `write`, which makes the calls below. Their files are all replaced, or none is.
   void together(const std::function<void()>& write);
   void write_embeddings(const io::Names& nodes, const FinalTable& vectors, Report& report);
-  void write_predictions(const io::Names& nodes, const io::Names& classes, const Csr& predicted);
+  void write_predictions(const io::Names& nodes, const io::Names& classes, Context& context,
+                         const Model& model, const Dataset& data);
   void write_model(const Model& model);
 
  private:
+  void write_classes(const io::Names& nodes, const io::Names& classes, const Csr& predicted);
+
   std::string embeddings_path_;
   std::optional<io::EmbeddingFormat> format_;
   std::string predictions_path_;
+  std::string probabilities_path_;
   std::string model_path_;
   std::optional<io::EmbeddingFile> embeddings_;
   std::optional<io::NameTable> predictions_;
+  std::optional<io::ProbabilityFile> probabilities_;
   std::vector<std::string> paths_;
   std::vector<std::string> written_;  ///< To be said once it is true.
 };

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "host/analysis/scatter_svg.hpp"
+#include "host/cli/label_flags.hpp"
 #include "host/cli/node_flags.hpp"
 #include "host/cli/run_flags.hpp"
 #include "host/cli/starting_device.hpp"
@@ -22,6 +23,8 @@ class Plot : public Command {
                nodes_.labels_flag(),
                watched(nodes_.node_column_flag(), column_flag_),
                watched(nodes_.label_column_flag(), column_flag_),
+               unlabelled_.label_flag(),
+               unlabelled_.all_classes_flag(),
                {"--layout", "NAME", "neighbors (shows clusters; the default) or pca (linear)",
                 [this](const Value& value) {
                   pca_ = value.index({"neighbors", "pca"}) == 1;
@@ -40,7 +43,7 @@ class Plot : public Command {
     count_rows_from(count_from_, rows);
     analysis::Scatter scatter;
     if (!nodes_.labels.empty()) {
-      io::NodeValues labels = nodes_.read_labels(rows.names);
+      io::NodeValues labels = unlabelled_.labelled(nodes_.read_labels(rows.names));
       check_same_origin(count_from_, rows, labels);
       unembedded_nodes(labels, rows, "left out");
       std::erase_if(labels.rows,
@@ -70,6 +73,7 @@ class Plot : public Command {
     if (nodes_.labels.empty() && !column_flag_.empty()) {
       throw UsageError(column_flag_ + " needs --labels");
     }
+    unlabelled_.check(nodes_.labels);
     const std::string extension = io::extension_of(output_);
     if (!extension.empty() && extension != ".svg") {
       throw UsageError(fmt::format("plot writes SVG, so --output cannot end in {}", extension));
@@ -78,6 +82,7 @@ class Plot : public Command {
   }
 
   NodeFlags nodes_;
+  UnlabelledFlags unlabelled_;
   RunFlags run_;
   std::string path_;
   io::TextOptions layout_;

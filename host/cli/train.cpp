@@ -5,21 +5,24 @@
 #include "host/cli/cross_validation.hpp"
 #include "host/cli/feature_file.hpp"
 #include "host/cli/input_flags.hpp"
+#include "host/cli/label_flags.hpp"
 #include "host/cli/node_flags.hpp"
 #include "host/cli/output_flags.hpp"
 #include "host/cli/run_flags.hpp"
+#include "host/cli/score_report.hpp"
 #include "host/cli/starting_device.hpp"
 #include "host/cli/subgraph_flags.hpp"
+#include "host/io/text.hpp"
 #include "host/runtime/job.hpp"
 
 namespace hopvec::cli {
 namespace {
 
-void add_accuracies(const TrainingReport& result, Report& report) {
-  if (result.best_epoch) report.add("best_epoch", *result.best_epoch);
-  if (result.train_accuracy) report.add("train_accuracy", *result.train_accuracy);
-  if (result.validation_accuracy) report.add("validation_accuracy", *result.validation_accuracy);
-  if (result.test_accuracy) report.add("test_accuracy", *result.test_accuracy);
+void say_rare_classes(const TrainingReport& result, const io::Names& classes) {
+  if (result.rare_classes.empty()) return;
+  say(fmt::format("leaning towards {}, such as {}; --rare-classes no does not",
+                  io::counted(std::ssize(result.rare_classes), "rare class"),
+                  io::shown(classes[result.rare_classes.front()])));
 }
 
 Split default_split(const io::Labels& labels, std::uint64_t seed) {
@@ -47,7 +50,7 @@ class Train : public Command {
         {{"Input",
           {graph_.input_flag(), methods_.restricted(nodes_.features_flag()), nodes_.labels_flag(),
            nodes_.split_flag(), nodes_.node_column_flag(), nodes_.label_column_flag(),
-           nodes_.split_column_flag()}},
+           nodes_.split_column_flag(), unlabelled_.label_flag(), unlabelled_.all_classes_flag()}},
          {"Graphs (--input is a TUDataset folder, or --subgraphs names them)",
           {methods_.restricted(subgraphs_.file_flag()),
            methods_.restricted(subgraphs_.readout_flag()),
@@ -55,8 +58,8 @@ class Train : public Command {
                {"--folds", "N", "Cross-validate on N stratified folds",
                 [this](const Value& value) { folds_ = static_cast<int>(value.integer(3)); }})}},
          {"Output",
-          {outputs_.model_flag("--model"), outputs_.predictions_flag(), outputs_.embeddings_flag(),
-           outputs_.format_flag()}},
+          {outputs_.model_flag("--model"), outputs_.predictions_flag(),
+           outputs_.probabilities_flag(), outputs_.embeddings_flag(), outputs_.format_flag()}},
          methods_.group(),
          run_.group(&methods_),
          checkpoints_.group(methods_),
@@ -72,6 +75,10 @@ class Train : public Command {
     outputs_.open({graph_.path, nodes_.features, nodes_.labels, nodes_.split, subgraphs_.path},
                   checkpoints_.path, report);
     const CheckpointOptions checkpoint = checkpoints_.options();
+    // A checkpoint holds the fingerprint of its labels, which settles what they meant.
+    if (checkpoint.resume && std::filesystem::is_regular_file(checkpoint.path)) {
+      unlabelled_.all_classes = unlabelled_.label.empty();
+    }
     report.begin("read");
     StartingDevice device(run_);
     FeatureFile& features = features_.emplace(nodes_, method);
@@ -90,7 +97,7 @@ class Train : public Command {
     report.add_detail("metric", std::string(labels.several_to_a_node() ? "micro_f1" : "accuracy"));
 
     if (folds_) {
-      cross_validate(context, method, loaded.data, *folds_, run_.seed, report);
+      cross_validate(context, method, loaded.data, labels.classes, *folds_, run_.seed, report);
       if (!outputs_.wants_model() && !outputs_.wants_embeddings() && !outputs_.wants_predictions())
         return;
     }
@@ -99,7 +106,9 @@ class Train : public Command {
         plan(context, method, loaded.data, {.seed = run_.seed, .checkpoint = checkpoint}, report);
     const TrainingReport result = fit(trainer, methods_.entry(), method, checkpoint, report);
     report.end();
-    if (!folds_) add_accuracies(result, report);
+    say_rare_classes(result, labels.classes);
+    report.add_detail("weight_decay", result.weight_decay);
+    if (!folds_) add_scores(result, labels.classes, report);
     if (job().rank() > 0) return;
     outputs_.together([&] { write(context, std::move(trainer), loaded, labels.classes, report); });
   }
@@ -107,6 +116,7 @@ class Train : public Command {
  private:
   void check_flags(const Method& method) const {
     nodes_.check_split_column();
+    unlabelled_.check(nodes_.labels);
     const bool has_subgraphs = graph_.is_folder() || !subgraphs_.path.empty();
     if (std::holds_alternative<SubgraphLabelSimilarity>(method.similarity) != has_subgraphs) {
       throw UsageError(has_subgraphs
@@ -127,7 +137,9 @@ class Train : public Command {
     io::Labels labels =
         nodes_.labels.empty()
             ? *loaded.graph_labels
-            : load_labels(loaded.with_clear_origin(nodes_.read_labels(names)), names);
+            : load_labels(loaded.with_clear_origin(unlabelled_.labelled(nodes_.read_labels(names))),
+                          names);
+    check_classes(labels, nodes_.labels.empty() ? graph_.path : nodes_.labels);
     loaded.data.labels = labels.of_nodes;
     if (folds_) return labels;
     loaded.data.split =
@@ -151,14 +163,14 @@ class Train : public Command {
                                 report);
     }
     if (outputs_.wants_predictions()) {
-      outputs_.write_predictions(loaded.result_names(), classes,
-                                 model.predict(context, data.graph, data.features, data.subgraphs));
+      outputs_.write_predictions(loaded.result_names(), classes, context, model, data);
     }
     report.end();
   }
 
   GraphFlags graph_;
   NodeFlags nodes_;
+  UnlabelledFlags unlabelled_;
   SubgraphFlags subgraphs_;
   std::optional<FeatureFile> features_;
   std::optional<int> folds_;

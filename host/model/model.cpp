@@ -1,10 +1,10 @@
 #include "hopvec/model.hpp"
 
-#include <algorithm>
 #include <numeric>
 #include <utility>
 
 #include "host/graph/weight_unit.hpp"
+#include "host/model/answers.hpp"
 #include "host/model/encoders.hpp"
 #include "host/model/features.hpp"
 #include "host/model/input.hpp"
@@ -61,6 +61,16 @@ HostMatrix<> subgraph_logits(Context& context, const Model::Data& data, const Gr
   std::iota(all.begin(), all.end(), 0);
   const Dataset batch = batch_of(graph, features, subgraphs, {}, all);
   return infer(context, data, Result::Logits, batch.graph, batch.features, &batch.subgraphs);
+}
+
+HostMatrix<> logits_of(Context& context, const Model::Data& data, const Graph& graph,
+                       const Features& features, const Csr& subgraphs) {
+  require(data.architecture.classes > 0,
+          "this model was not trained on labels, so it predicts none");
+  const Graph read = as_read_by(data.architecture, graph);
+  if (data.architecture.readout) return subgraph_logits(context, data, read, features, subgraphs);
+  require(subgraphs.rows == 0, "this model classifies nodes, not subgraphs");
+  return infer(context, data, Result::Logits, read, features);
 }
 
 void check_names(const std::vector<std::string>& names, std::int64_t count, const char* what) {
@@ -123,25 +133,14 @@ HostMatrix<> Model::embed(Context& context, const Graph& graph, const Features& 
 
 Csr Model::predict(Context& context, const Graph& graph, const Features& features,
                    const Csr& subgraphs) const {
-  require(classes() > 0, "this model was not trained on labels, so it predicts none");
-  require(readout() || subgraphs.rows == 0, "this model classifies nodes, not subgraphs");
-  const Graph read = as_read_by(data_->architecture, graph);
-  const HostMatrix<> logits = readout()
-                                  ? subgraph_logits(context, *data_, read, features, subgraphs)
-                                  : infer(context, *data_, Result::Logits, read, features);
-  Csr predicted{logits.rows, logits.cols};
-  for (std::int64_t node = 0; node < logits.rows; ++node) {
-    const float* row = logits.view().row(node);
-    if (data_->architecture.multi_label) {
-      for (NodeId label = 0; label < logits.cols; ++label) {
-        if (row[label] > 0) predicted.indices.push_back(label);
-      }
-    } else {
-      predicted.indices.push_back(std::max_element(row, row + logits.cols) - row);
-    }
-    predicted.offsets.push_back(std::ssize(predicted.indices));
-  }
-  return predicted;
+  return predicted_classes(logits_of(context, *data_, graph, features, subgraphs),
+                           data_->architecture.multi_label);
+}
+
+HostMatrix<> Model::probabilities(Context& context, const Graph& graph, const Features& features,
+                                  const Csr& subgraphs) const {
+  return class_probabilities(logits_of(context, *data_, graph, features, subgraphs),
+                             data_->architecture.multi_label);
 }
 
 }  // namespace hopvec

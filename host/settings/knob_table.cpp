@@ -155,6 +155,16 @@ std::string text(Number number) {
   return fmt::format("{}", number);
 }
 
+std::string get_decay(Method& method) {
+  const float decay = method.optimizer.weight_decay;
+  return decay == kDecayByLabels ? "auto" : text(decay);
+}
+
+void set_decay(Method& method, const Value& value) {
+  const bool by_labels = value.text == "auto" && method.decoder == Decoder::Classifier;
+  method.optimizer.weight_decay = by_labels ? kDecayByLabels : value.not_negative();
+}
+
 }  // namespace
 
 const std::vector<Knob>& knob_table() {
@@ -242,9 +252,13 @@ const std::vector<Knob>& knob_table() {
       {"--learning-rate", "X", "Step size",
        [](Method& m) { return text(m.optimizer.learning_rate); },
        [](Method& m, const Value& v) { m.optimizer.learning_rate = v.positive(); }},
-      {"--weight-decay", "X", "L2 penalty",
-       [](Method& m) { return text(m.optimizer.weight_decay); },
-       [](Method& m, const Value& v) { m.optimizer.weight_decay = v.not_negative(); }},
+      {"--weight-decay", "X", "L2 penalty; in train, auto falls with more labels", get_decay,
+       set_decay},
+      {"--rare-classes", "yes|no", "Lean towards classes with few nodes",
+       [](Method& m) { return text(m.find_rare_classes ? "yes" : "no"); },
+       [](Method& m, const Value& v) {
+         m.find_rare_classes = v.index({"yes", "no"}) == 0;
+       }},
   };
   return table;
 }

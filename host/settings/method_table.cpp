@@ -6,6 +6,7 @@ namespace hopvec::settings {
 const std::vector<MethodEntry>& method_table() {
   const std::string training = " --dimensions --epochs --learning-rate --checkpoint ";
   const std::string table_training = training + " --init ";
+  const std::string classifier = training + " --rare-classes ";
   const std::string walks = " --walk-length --num-walks --window-size --negatives ";
   const std::string skipgram = table_training + walks + " --strict-fp32 ";
   const std::string bias = " --p --q ";
@@ -45,12 +46,12 @@ const std::vector<MethodEntry>& method_table() {
        " --dimensions --heat-scale ",
        "graphwave takes quadratic time, nodes x edges; --method roles takes linear time"},
       {"train", "sage", "GraphSAGE on features, trained on labels", [] { return sage(); },
-       training + layers + aggregator + sampled},
-      {"train", "gcn", "Graph convolutional network", gcn, training + layers + sampled},
+       classifier + layers + aggregator + sampled},
+      {"train", "gcn", "Graph convolutional network", gcn, classifier + layers + sampled},
       {"train", "gnn", "Scarselli's fixed-point network", gnn,
-       training + network + " --contraction --tolerance "},
+       classifier + network + " --contraction --tolerance "},
       {"train", "gin", "Graph isomorphism network, for whole graphs", gin,
-       training + layers + " --subgraphs --readout --folds --batch-size "},
+       classifier + layers + " --subgraphs --readout --folds --batch-size "},
   };
   return table;
 }

@@ -1,5 +1,6 @@
 #include "host/training/label_loss.hpp"
 
+#include <algorithm>
 #include <vector>
 
 #include "hopvec/ops/cross_entropy.hpp"
@@ -28,6 +29,18 @@ void check_labels(const Dataset& data, bool of_subgraphs, bool multi_label) {
               item, row, row_length(labels, row));
     }
   }
+  std::vector<bool> used(labels.cols);
+  for (const NodeId label : data.labels.indices) used[label] = true;
+  check_labels_repeat("the labels", labels.entries, std::count(used.begin(), used.end(), true));
+}
+
+void check_labels_repeat(std::string_view what, std::int64_t labels, std::int64_t classes,
+                         std::int64_t fewest) {
+  constexpr std::int64_t kFewClasses = 12;
+  require(classes <= kFewClasses || labels >= fewest * classes,
+          "{} take {} different values in {} rows, so they are no classes; hopvec does not predict "
+          "numbers, so group them into a few ranges",
+          what, classes, labels);
 }
 
 LabelLoss::LabelLoss(Context& context, const Csr& labels, bool multi_label) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string_view>
 
 #include "hopvec/buffer.hpp"
 #include "hopvec/dataset.hpp"
@@ -9,8 +10,15 @@
 namespace hopvec {
 
 /// Throws Error unless some nodes, or subgraphs, are for training, and each in the split is in one
-/// part and, without `multi_label`, has one label.
+/// part and, without `multi_label`, has one label, and the labels repeat.
 void check_labels(const Dataset& data, bool of_subgraphs, bool multi_label);
+
+inline constexpr std::int64_t kFewestOfAClass = 2;
+
+/// Throws Error about `what` if there are over a dozen classes, with under `fewest` labels each on
+/// average. Those are measurements or names.
+void check_labels_repeat(std::string_view what, std::int64_t labels, std::int64_t classes,
+                         std::int64_t fewest = kFewestOfAClass);
 
 /// Labels on the device, and the cross-entropy that suits them.
 class LabelLoss {

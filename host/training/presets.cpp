@@ -16,7 +16,7 @@ Method classifier(Layers encoder) {
           .decoder = Decoder::Classifier,
           .loss = Loss::Softmax,
           .negatives = 0,
-          .optimizer = {.learning_rate = 0.01F, .weight_decay = 5e-4F},
+          .optimizer = {.learning_rate = 0.01F, .weight_decay = kDecayByLabels},
           .epochs = 200};
 }
 

@@ -173,6 +173,7 @@ Metadata run_identity(const TrainingSetup& setup) {
     identity["fanout"] = listed(sampling.fanout);
     identity["batch_size"] = to_string(sampling.batch_size);
   }
+  if (!setup.method.find_rare_classes) identity["find_rare_classes"] = "false";
   const ContextOptions& context = backend_of(setup.context).options();
   identity["seed"] = to_string(setup.options.seed);
   identity["deterministic"] = to_string(context.deterministic);

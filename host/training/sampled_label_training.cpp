@@ -6,10 +6,13 @@
 #include <optional>
 #include <vector>
 
+#include "hopvec/ops/cross_entropy.hpp"
 #include "host/model/sampled_network.hpp"
 #include "host/ops/dense.hpp"
 #include "host/runtime/job.hpp"
 #include "host/training/best_epoch.hpp"
+#include "host/training/class_scores.hpp"
+#include "host/training/label_loss.hpp"
 #include "host/training/learner.hpp"
 #include "kernels/common/random.hpp"
 
@@ -46,7 +49,10 @@ class SampledLabelTraining final : public Training {
         scores_(home_, kTotalCount),
         totals_(context_, kTotalCount),
         losses_(context_, batches_),
-        best_(context_, learner_.parameters().values()),
+        training_labels_(labels_of(setup.data.labels, setup.data.split.train)),
+        validation_labels_(labels_of(setup.data.labels, setup.data.split.validation)),
+        test_labels_(labels_of(setup.data.labels, setup.data.split.test)),
+        best_(setup, learner_, [this] { return known_logits(); }),
         train_(learner_.recorded(network_->sampled(), [this] { train(); })) {
     zero(context_, losses_.view());
   }
@@ -71,11 +77,16 @@ class SampledLabelTraining final : public Training {
   }
 
   void complete(TrainingReport& report) override {
-    report.best_epoch = best_.epoch();
+    best_.complete(report);
     logits_ = best_.with([&] { return network_->exact_outputs(); });
     report.train_accuracy = accuracy(training_);
     report.validation_accuracy = accuracy(validation_);
     report.test_accuracy = accuracy(test_);
+    if (test_.size() == 0) return;
+    LabelledLogits tested;
+    tested.append(home_, logits_, test_.view(), test_labels_);
+    add_test_scores(class_scores(tested, learner_.architecture().multi_label), test_.size(),
+                    report);
   }
 
   TrainingState state() override {
@@ -132,6 +143,14 @@ class SampledLabelTraining final : public Training {
     return to_host(home_, scores_.view());
   }
 
+  LabelledLogits known_logits() {
+    logits_ = network_->exact_outputs();
+    LabelledLogits known;
+    known.append(home_, logits_, validation_.view(), validation_labels_);
+    known.append(home_, logits_, training_.view(), training_labels_);
+    return known;
+  }
+
   std::optional<double> accuracy(const Buffer<NodeId>& nodes) {
     if (nodes.size() == 0) return std::nullopt;
     return accuracy_of(score(nodes));
@@ -157,6 +176,9 @@ class SampledLabelTraining final : public Training {
   Buffer<double> scores_;
   Buffer<double> totals_;
   Buffer<double> losses_;  ///< Of each batch of the epoch.
+  Csr training_labels_;
+  Csr validation_labels_;
+  Csr test_labels_;
   BestEpoch best_;
   std::function<void()> train_;
 };

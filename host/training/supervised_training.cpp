@@ -13,8 +13,10 @@
 #include "host/runtime/job.hpp"
 #include "host/runtime/require.hpp"
 #include "host/training/best_epoch.hpp"
+#include "host/training/class_scores.hpp"
 #include "host/training/label_loss.hpp"
 #include "host/training/learner.hpp"
+#include "host/training/rare_classes.hpp"
 #include "host/training/shuffle.hpp"
 
 namespace hopvec {
@@ -25,6 +27,7 @@ struct Batch {
   std::shared_ptr<Network> network;
   std::shared_ptr<LabelLoss> loss;
   Buffer<NodeId> rows;
+  Csr labels;  ///< Of those rows, on the host.
 };
 
 using Part = std::vector<Batch>;
@@ -35,7 +38,7 @@ class SupervisedTraining final : public Training {
       : context_(setup.context),
         learner_(setup, architecture),
         train_rows_(std::ssize(setup.data.split.train)),
-        best_(context_, learner_.parameters().values()) {
+        best_(setup, learner_, [this] { return logits_of(train_, logits_of(validation_)); }) {
     if (const auto* subgraphs = std::get_if<SubgraphLabelSimilarity>(&setup.method.similarity)) {
       batch_subgraphs(setup, subgraphs->batch_size);
     } else {
@@ -65,10 +68,14 @@ class SupervisedTraining final : public Training {
   }
 
   void complete(TrainingReport& report) override {
-    report.best_epoch = best_.epoch();
+    best_.complete(report);
     report.train_accuracy = best_.with([&] { return accuracy(train_); });
     report.validation_accuracy = best_.with([&] { return accuracy(validation_); });
     report.test_accuracy = best_.with([&] { return accuracy(test_); });
+    if (test_.empty()) return;
+    const LabelledLogits tested = best_.with([&] { return logits_of(test_); });
+    add_test_scores(class_scores(tested, learner_.architecture().multi_label), tested.logits.rows,
+                    report);
   }
 
   TrainingState state() override {
@@ -90,13 +97,14 @@ class SupervisedTraining final : public Training {
   Batch batch_on(const Dataset& data, std::span<const NodeId> rows) {
     return {learner_.network_on(data),
             std::make_shared<LabelLoss>(context_, data.labels, learner_.architecture().multi_label),
-            Buffer<NodeId>(context_, rows)};
+            Buffer<NodeId>(context_, rows), labels_of(data.labels, rows)};
   }
 
   void batch_nodes(const Dataset& data) {
     const Batch& train = train_.emplace_back(batch_on(data, data.split.train));
     const auto add = [&](Part& part, std::span<const NodeId> rows) {
-      if (!rows.empty()) part.push_back({train.network, train.loss, {context_, rows}});
+      if (rows.empty()) return;
+      part.push_back({train.network, train.loss, {context_, rows}, labels_of(data.labels, rows)});
     };
     add(validation_, data.split.validation);
     add(test_, data.split.test);
@@ -128,7 +136,7 @@ class SupervisedTraining final : public Training {
   }
 
   void train(std::size_t number) {
-    const auto& [network, loss, rows] = train_[number];
+    const auto& [network, loss, rows, labels] = train_[number];
     const Share own = job().share_of(rows.size());
     job().count({.pairs_trained = own.count});
     (*loss)(context_, network->forward(learner_.pass()), own.of(rows.view()),
@@ -140,6 +148,13 @@ class SupervisedTraining final : public Training {
     const Span<double> totals = totals_of(std::ssize(train_));
     (*batch.loss)(context_, batch.network->forward({}), batch.rows.view(), {}, totals);
     return totals;
+  }
+
+  LabelledLogits logits_of(const Part& part, LabelledLogits earlier = {}) {
+    for (const Batch& batch : part) {
+      earlier.append(context_, batch.network->forward({}), batch.rows.view(), batch.labels);
+    }
+    return earlier;
   }
 
   std::optional<double> accuracy(const Part& part) {
@@ -178,6 +193,7 @@ std::unique_ptr<Training> make_supervised_training(const TrainingSetup& setup) {
     architecture.readout = subgraphs->readout;
   }
   check_labels(data, architecture.readout.has_value(), architecture.multi_label);
+  if (!rare_classes(setup).empty()) fit_to_rare_classes(data, architecture);
   if (!setup.method.sampling.fanout.empty())
     return make_sampled_label_training(setup, architecture);
   return std::make_unique<SupervisedTraining>(setup, architecture);

@@ -14,6 +14,7 @@
 #include "host/training/skipgram.hpp"
 #include "host/training/tables.hpp"
 #include "host/training/training.hpp"
+#include "host/training/weight_decay.hpp"
 
 namespace hopvec {
 namespace {
@@ -204,14 +205,16 @@ struct Trainer::State {
 
 Trainer::Trainer(Context& context, const Method& method, const Dataset& data,
                  const TrainerOptions& options) {
-  TrainingSetup setup{context, method, data, options};
   Checkpoint::check_replaceable(options.checkpoint);
-  *setup.decisions = Checkpoint::decisions(options.checkpoint);
+  const auto decisions = std::make_shared<Decisions>(Checkpoint::decisions(options.checkpoint));
+  const Method settled = with_settled_decay(method, data.split.train.size(), *decisions);
+  const TrainingSetup setup{context, settled, data, options, false, decisions};
   check_setup(setup);
   const std::optional<double> unit = decided_weight_unit(setup);
   state_ = std::make_unique<State>(State{context, settled_training(setup, unit.value_or(1))});
   state_->relative_weights = unit.has_value();
   state_->table_scale = table_scale(method, unit.value_or(1));
+  state_->report.weight_decay = settled.optimizer.weight_decay;
   state_->progress.steps = state_->training->steps_per_epoch() * method.epochs;
   const auto* lookup = std::get_if<LookupEncoder>(&method.encoder);
   state_->unit_rows = lookup != nullptr && lookup->normalize;

@@ -254,7 +254,7 @@ typedef struct hopvec_dataset {
   const int32_t* targets;
   const float* weights;   /* Optional. */
   hopvec_matrix features; /* Optional; a row for each node. */
-  const int32_t* labels;  /* Optional; each node's class from 0, or -1. */
+  const int32_t* labels;  /* Optional; each node's class from 0, or -1 for none. */
   const int32_t* parts;   /* Optional; each labelled node's HOPVEC_PART. */
 } hopvec_dataset;
 
@@ -266,15 +266,21 @@ typedef struct hopvec_train_options {
   /* Called after each step. Returning 0 stops training. */
   int (*progress)(void* progress_state, int64_t steps_done, int64_t steps);
   void* progress_state;
+  /* Optional, with an element for each class up to the highest label. They receive its precision
+   * and recall on the test nodes, or NaN if there are none. */
+  double* test_precision;
+  double* test_recall;
 } hopvec_train_options;
 
-/* An accuracy is NaN if its part has no nodes. */
+/* A score is NaN if its part has no nodes. */
 typedef struct hopvec_training_report {
   size_t struct_size;
   double loss;
   double train_accuracy;
   double validation_accuracy;
   double test_accuracy;
+  double test_macro_f1;
+  double majority_accuracy; /* Of giving every test node the class that is commonest among them. */
 } hopvec_training_report;
 
 typedef struct hopvec_model_info {
@@ -301,6 +307,11 @@ HOPVEC_API hopvec_status hopvec_model_embed(hopvec_context* context, const hopve
 /* predicted: nodes x classes, HOPVEC_INT32: 1 for each predicted class, and otherwise 0. */
 HOPVEC_API hopvec_status hopvec_model_predict(hopvec_context* context, const hopvec_model* model,
                                               const hopvec_dataset* data, hopvec_matrix predicted);
+/* probabilities: nodes x classes. */
+HOPVEC_API hopvec_status hopvec_model_probabilities(hopvec_context* context,
+                                                    const hopvec_model* model,
+                                                    const hopvec_dataset* data,
+                                                    hopvec_matrix probabilities);
 
 /* NOLINTEND(readability-identifier-naming) */
 

@@ -155,6 +155,10 @@ struct NeighborSampling {
   int batch_size = 1024;  ///< About how many training nodes, or nodes of walks, make one step.
 };
 
+/// As a Method's weight decay, and that of sage(), gcn() and gnn(): Trainer takes 5e-4 for up to
+/// 140 training labels, and 5e-4 * 140 / labels for more.
+inline constexpr float kDecayByLabels = -1;
+
 struct Method {
   Encoder encoder = {};
   Similarity similarity = {};
@@ -165,6 +169,9 @@ struct Method {
   int epochs = 1;
   std::int64_t batch_pairs = 16384;  ///< About how many pairs of walks or edges make one step.
   NeighborSampling sampling = {};
+  /// A classifier leans towards any class with few training nodes, for the sake of its F1. With
+  /// such a class, Combine::None on nodes becomes Combine::Concat.
+  bool find_rare_classes = true;
 };
 
 HOPVEC_API Method deepwalk();

@@ -67,6 +67,11 @@ class Model {
   /// A model with a readout needs `subgraphs`, as in Dataset, and gives a row for each.
   [[nodiscard]] HOPVEC_API Csr predict(Context& context, const Graph& graph,
                                        const Features& features, const Csr& subgraphs = {}) const;
+  /// The same rows, with each class's probability. A row adds up to 1 and predict() gives its
+  /// largest, or if it was trained on several classes a node, those above one half.
+  [[nodiscard]] HOPVEC_API HostMatrix<> probabilities(Context& context, const Graph& graph,
+                                                      const Features& features,
+                                                      const Csr& subgraphs = {}) const;
 
   struct Data;
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "hopvec/buffer.hpp"
 #include "hopvec/context.hpp"
@@ -45,6 +46,22 @@ struct TrainerOptions {
   WarmStart start = {};
 };
 
+/// Counts of nodes, or subgraphs, for one class. A ratio of none to none is 0.
+struct ClassScore {
+  std::int64_t actual = 0;
+  std::int64_t predicted = 0;
+  std::int64_t hits = 0;
+
+  [[nodiscard]] double precision() const { return hits_among(predicted); }
+  [[nodiscard]] double recall() const { return hits_among(actual); }
+  [[nodiscard]] double f1() const { return 2 * hits_among(actual + predicted); }
+
+ private:
+  [[nodiscard]] double hits_among(std::int64_t count) const {
+    return count == 0 ? 0 : static_cast<double>(hits) / static_cast<double>(count);
+  }
+};
+
 struct TrainingReport {
   int epochs = 0;   ///< Completed.
   double loss = 0;  ///< The mean for a pair or a training node, in the latest epoch.
@@ -57,6 +74,14 @@ struct TrainingReport {
   std::optional<double> test_accuracy = {};
   /// For an iterative solver: whether it reached its tolerance.
   std::optional<bool> converged = {};
+  /// If there are test nodes: each class's score, and the mean F1 of those that occur or are
+  /// predicted there.
+  std::vector<ClassScore> test_classes = {};
+  std::optional<double> test_macro_f1 = {};
+  /// The test_accuracy of giving every test node the class that is commonest among them.
+  std::optional<double> majority_accuracy = {};
+  std::vector<NodeId> rare_classes = {};  ///< See Method::find_rare_classes.
+  double weight_decay = 0;                ///< As used. See kDecayByLabels.
 };
 
 /// Owns a method's device buffers and runs its optimisation loop.

@@ -66,6 +66,34 @@ TEST_F(CModels, TrainsOnLabelsSavesLoadsAndPredicts) {
   EXPECT_TRUE(refused("60 x 8", hopvec_model_embed(context, model, &data, c_view(embeddings))));
 }
 
+TEST_F(CModels, ScoresEachClassAndGivesItsProbability) {
+  std::vector<double> precision(3);
+  std::vector<double> recall(3);
+  options.test_precision = precision.data();
+  options.test_recall = recall.data();
+  ASSERT_TRUE(works(train("gcn", data, "epochs=1")));
+  Method method = gcn();
+  method.epochs = 1;
+  Trainer trainer(cpp, method, own, {.seed = 3});
+  const TrainingReport expected = trainer.fit();
+  EXPECT_EQ(report.test_macro_f1, expected.test_macro_f1);
+  EXPECT_EQ(report.majority_accuracy, expected.majority_accuracy);
+  for (int label = 0; label < 3; ++label) {
+    EXPECT_EQ(precision[label], expected.test_classes[label].precision());
+    EXPECT_EQ(recall[label], expected.test_classes[label].recall());
+  }
+  auto chances = HostMatrix<>::zeros(data.nodes, 3);
+  ASSERT_TRUE(works(hopvec_model_probabilities(context, model, &data, c_view(chances))));
+  EXPECT_EQ(chances.values, trainer.model().probabilities(cpp, own.graph, own.features).values);
+}
+
+TEST_F(CModels, RefusesLabelsThatAreSignsOrAllDifferent) {
+  for (NodeId node = 0; node < data.nodes; ++node) own.labels.indices[node] = node % 2 * 2 - 1;
+  EXPECT_TRUE(refused("-1 means no label", train("gcn", data, nullptr)));
+  for (NodeId node = 0; node < data.nodes; ++node) own.labels.indices[node] = 1000 * node;
+  EXPECT_TRUE(refused("no classes", train("gcn", data, nullptr)));
+}
+
 TEST_F(CModels, TrainsAPresetAsCppDoes) {
   ASSERT_TRUE(works(train("node2vec", graph_only, "q=0.5  num_walks=2\nwalk_length=20")));
   auto embeddings = HostMatrix<>::zeros(data.nodes, 128);

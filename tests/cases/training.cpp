@@ -1,4 +1,6 @@
 // Whole trainings, small enough to run under emulation.
+#include <algorithm>
+
 #include "hopvec/trainer.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/datasets.hpp"
@@ -99,6 +101,26 @@ TEST_F(Trains, GinTellsStarsFromPaths) {
   EXPECT_EQ(trainer.fit().test_accuracy, 1);
   EXPECT_EQ(trainer.model().predict(tested, data.graph, data.features, data.subgraphs).indices,
             data.labels.indices);
+}
+
+TEST_F(Trains, GcnFindsARareClassThatOnlyItsOwnFeaturesShow) {
+  Dataset data = communities();
+  auto& features = std::get<HostMatrix<>>(data.features);
+  data.labels.cols = 2;
+  std::ranges::fill(data.labels.indices, 0);
+  for (const auto* part : {&data.split.train, &data.split.validation, &data.split.test}) {
+    for (const NodeId node : {part->front(), part->back()}) {
+      data.labels.indices[node] = 1;
+      std::fill_n(features.view().row(node), features.cols, 6);
+    }
+  }
+  Method method = shrunk(gcn(), 12);
+  for (const std::vector<int>& fanout : {std::vector<int>{}, {3, 3}}) {
+    method.sampling.fanout = fanout;
+    const TrainingReport report = Trainer(tested, method, data).fit();
+    EXPECT_EQ(report.rare_classes, std::vector{1});
+    EXPECT_EQ(report.test_macro_f1, 1);
+  }
 }
 
 TEST_F(Trains, GcnOnSparseFeaturesFollowsTheReference) {

@@ -69,6 +69,20 @@ void deliver(Context& context, const HostMatrix<T>& result, hopvec_matrix to, co
   copy(context, result.view(), view<T>(to, {}, name));
 }
 
+void deliver_scores(const TrainingReport& result, double (ClassScore::*score)() const, double* to,
+                    std::int64_t classes) {
+  if (to == nullptr) return;
+  std::fill_n(to, classes, NAN);
+  std::ranges::transform(result.test_classes, to, score);
+}
+
+/// Labels of -1 and 1 would otherwise score 100%.
+void check_two_classes(const std::vector<NodeId>& labels) {
+  if (labels.empty() || std::ranges::min(labels) < std::ranges::max(labels)) return;
+  fail("every labelled node has the class {}; classes count from 0, and -1 means no label",
+       labels.front());
+}
+
 }  // namespace
 
 hopvec_status hopvec_train(hopvec_context* context, const char* method, const hopvec_dataset* data,
@@ -78,6 +92,7 @@ hopvec_status hopvec_train(hopvec_context* context, const char* method, const ho
     const auto given = read(options, "options");
     if (report != nullptr) known_size(*report, "report");
     const Dataset dataset = convert(present(context, "context"), data);
+    check_two_classes(dataset.labels.indices);
     const settings::Preset preset =
         settings::preset(&present(method, "method"), parse_settings(given.settings), dataset);
     Trainer trainer(*context, preset.method, dataset, {.seed = given.seed});
@@ -90,9 +105,12 @@ hopvec_status hopvec_train(hopvec_context* context, const char* method, const ho
     });
     if (report != nullptr) {
       write({0, result.loss, result.train_accuracy.value_or(NAN),
-             result.validation_accuracy.value_or(NAN), result.test_accuracy.value_or(NAN)},
+             result.validation_accuracy.value_or(NAN), result.test_accuracy.value_or(NAN),
+             result.test_macro_f1.value_or(NAN), result.majority_accuracy.value_or(NAN)},
             *report, "report");
     }
+    deliver_scores(result, &ClassScore::precision, given.test_precision, dataset.labels.cols);
+    deliver_scores(result, &ClassScore::recall, given.test_recall, dataset.labels.cols);
     return trainer.model();
   });
 }
@@ -139,5 +157,15 @@ hopvec_status hopvec_model_predict(hopvec_context* context, const hopvec_model* 
       }
     }
     deliver(*context, marks, predicted, "predicted");
+  });
+}
+
+hopvec_status hopvec_model_probabilities(hopvec_context* context, const hopvec_model* model,
+                                         const hopvec_dataset* data, hopvec_matrix probabilities) {
+  return guarded([&] {
+    const Dataset dataset = convert(present(context, "context"), data);
+    deliver(*context,
+            present(model, "model").probabilities(*context, dataset.graph, dataset.features),
+            probabilities, "probabilities");
   });
 }
