@@ -11,6 +11,7 @@
 #include "host/cli/scale.hpp"
 #include "host/cli/starting_device.hpp"
 #include "host/cli/subgraph_flags.hpp"
+#include "host/io/tu_folder.hpp"
 #include "host/runtime/job.hpp"
 #include "host/runtime/require.hpp"
 
@@ -125,7 +126,7 @@ class Embed : public Command {
              const FeatureFile& features, Report& report) {
     if (outputs_.wants_model()) {
       const Model model = trainer.model();
-      outputs_.write_model(model.feature_width() > 0 ? features.to_save(model)
+      outputs_.write_model(model.feature_width() > 0 ? features.to_save(model, loaded)
                                                      : model.with_names({.nodes = loaded.names}));
     }
     if (!outputs_.wants_embeddings()) return;
@@ -187,10 +188,9 @@ class Embed : public Command {
     if (outputs_.wants_predictions() && model.readout() && loaded.subgraph_names.empty()) {
       throw UsageError(fmt::format("{} classifies subgraphs, so it needs --subgraphs", model_));
     }
-    if (!loaded.one_hot_features) return;
-    // These graphs may not use the highest node labels that the model saw.
-    std::int64_t& width = std::get<Csr>(loaded.data.features).cols;
-    width = std::max(width, model.feature_width());
+    if (loaded.label_columns.empty() || model.feature_width() == 0) return;
+    io::match_node_labels(std::get<Csr>(loaded.data.features), loaded.label_columns, model,
+                          graph_.path);
   }
 
   void check_model(const Model& model) const {

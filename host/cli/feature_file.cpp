@@ -49,9 +49,9 @@ void FeatureFile::leave_out(const io::Labels& labels, Features& features) {
   }
 }
 
-Model FeatureFile::to_save(const Model& trained) const {
+Model FeatureFile::to_save(const Model& trained, const LoadedData& loaded) const {
   ModelNames names = trained.names();
-  names.columns = layout_.columns;
+  names.columns = path_.empty() ? loaded.label_columns : layout_.columns;
   return with_shifts(trained.with_names(std::move(names)), layout_.shifts);
 }
 

@@ -22,8 +22,8 @@ class FeatureFile {
   /// `labels` are of the nodes. Says which columns held them.
   void leave_out(const io::Labels& labels, Features& features);
 
-  /// A model that was trained on these features, with all it needs to read another such file.
-  [[nodiscard]] Model to_save(const Model& trained) const;
+  /// A model that was trained on `loaded`, with all it needs to read another such file or folder.
+  [[nodiscard]] Model to_save(const Model& trained, const LoadedData& loaded) const;
   /// The same model, for the features as they were read.
   [[nodiscard]] Model to_apply(const Model& model) const;
 

@@ -41,7 +41,7 @@ LoadedData load_folder(const std::string& path, const io::GraphOptions& options,
   loaded.data.subgraphs = std::move(read.graphs.nodes);
   loaded.subgraph_names = std::move(read.graphs.names);
   loaded.graph_labels = std::move(read.labels);
-  loaded.one_hot_features = read.one_hot;
+  loaded.label_columns = std::move(read.label_columns);
   return loaded;
 }
 

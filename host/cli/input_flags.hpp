@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "hopvec/dataset.hpp"
+#include "hopvec/model.hpp"
 #include "host/cli/command.hpp"
 #include "host/cli/table_flags.hpp"
 #include "host/settings/reading_flags.hpp"
@@ -19,7 +19,7 @@ struct LoadedData {
   std::int64_t duplicates = 0;
   io::Names subgraph_names = {};                ///< For data.subgraphs.
   std::optional<io::Labels> graph_labels = {};  ///< From a folder of graphs, like the next.
-  bool one_hot_features = false;
+  std::vector<FeatureColumn> label_columns = {};
   bool matrix = false;               ///< The file names no node.
   NodeId left_nodes = 0;             ///< As in io::NamedGraph.
   std::string origin_in_doubt = {};  ///< As in io::NamedEdges.

@@ -154,7 +154,7 @@ class Train : public Command {
     report.begin("write");
     const Dataset& data = loaded.data;
     const Model model = trainer.model().with_names({.classes = classes});
-    if (outputs_.wants_model()) outputs_.write_model(features_.value().to_save(model));
+    if (outputs_.wants_model()) outputs_.write_model(features_.value().to_save(model, loaded));
     HostMatrix<> embeddings = last_result(std::move(trainer), outputs_.wants_embeddings());
     if (outputs_.wants_embeddings()) {
       outputs_.write_embeddings(loaded.result_names(),

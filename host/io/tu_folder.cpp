@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "host/graph/csr.hpp"
@@ -153,7 +154,11 @@ void add_node_labels(const fs::path& path, GraphCollection& collection) {
       labels(row, col) = static_cast<NodeId>(features.cols + labels(row, col) - least);
     }
     features.cols += most - least + 1;
-    collection.one_hot = labels.cols == 1 && least == 0;
+    FeatureColumn& column = collection.label_columns.emplace_back();
+    column.name = fmt::format("node label {}", col + 1);
+    for (std::int64_t label = least; label <= most; ++label) {
+      column.categories.push_back(std::to_string(label));
+    }
   }
   for (std::int64_t row = 1; row <= labels.rows; ++row)
     features.offsets.push_back(row * labels.cols);
@@ -217,6 +222,32 @@ GraphCollection read_tu_folder(const fs::path& path, bool directed) {
     collection.labels = read_graph_labels(*labels, collection.graphs.names);
   }
   return collection;
+}
+
+void match_node_labels(Csr& features, const std::vector<FeatureColumn>& columns, const Model& model,
+                       const std::string& folder) {
+  std::vector<FeatureColumn> trained = model.names().columns;
+  // Without names, feature i is the label i.
+  if (trained.empty()) trained.push_back({.categories = positional_names(model.feature_width())});
+  require(trained.size() == columns.size(), "{}: its nodes have {}, but the model's had {}", folder,
+          counted(std::ssize(columns), "label"), trained.size());
+  std::vector<NodeId> places;
+  std::vector<const std::string*> labels;
+  NodeId first = 0;
+  for (std::size_t col = 0; col < columns.size(); ++col) {
+    std::unordered_map<std::string_view, NodeId> known;
+    for (const std::string& label : trained[col].categories) known[label] = first++;
+    for (const std::string& label : columns[col].categories) {
+      places.push_back(known.contains(label) ? known[label] : kNoNode);
+      labels.push_back(&label);
+    }
+  }
+  for (NodeId& feature : features.indices) {
+    require(places[feature] != kNoNode, "{}: the model was not trained with the node label {}",
+            folder, *labels[feature]);
+    feature = places[feature];
+  }
+  features.cols = model.feature_width();
 }
 
 std::vector<fs::path> tu_files(const fs::path& folder) {

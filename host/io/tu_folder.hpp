@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "hopvec/model.hpp"
 #include "host/io/graph.hpp"
 #include "host/io/labels.hpp"
 
@@ -16,11 +17,16 @@ struct GraphCollection {
   Subgraphs graphs;
   /// Each node's labels as one-hot rows, or else its attributes, or else the single value 1.
   Features features;
-  bool one_hot = false;  ///< Feature i stands for the label i.
+  std::vector<FeatureColumn> label_columns = {};  ///< What one-hot features stand for.
   std::optional<Labels> labels = {};
 };
 
 GraphCollection read_tu_folder(const std::filesystem::path& folder, bool directed);
+
+/// Moves a folder's one-hot features to where `model` has the same labels. Throws Error on a label
+/// that it lacks.
+void match_node_labels(Csr& features, const std::vector<FeatureColumn>& columns, const Model& model,
+                       const std::string& folder);
 
 /// The files that reading the folder may open.
 std::vector<std::filesystem::path> tu_files(const std::filesystem::path& folder);

@@ -55,6 +55,26 @@ TEST_F(Graphs, GinIsCrossValidatedSavedAndApplied) {
   EXPECT_EQ(vectors("again").values, vectors("z").values);
 }
 
+TEST_F(Graphs, AModelFindsNodeLabelsInAFolderOfAnotherRange) {
+  write_folder();
+  const auto label_nodes = [&](int first) {
+    std::string labels = fmt::format("{}\n", first);
+    const NodeId nodes = stars_and_paths(24).graph.nodes();
+    for (NodeId node = 1; node < nodes; ++node) labels += fmt::format("{}\n", node % 2 - 1);
+    folder.write("set/X_node_labels.txt", labels);
+  };
+  label_nodes(-3);
+  succeed("hopvec train --method gin --input set --epochs 2 --model m --output a.csv");
+  label_nodes(0);
+  succeed("hopvec embed --model m --input set --output b.csv");
+  // Only the first graph has changed.
+  const HostMatrix<> trained = vectors("a.csv");
+  EXPECT_TRUE(near(std::span<const float>(vectors("b.csv").values).subspan(trained.cols),
+                   std::span(trained.values).subspan(trained.cols), 1e-5));
+  label_nodes(-4);
+  EXPECT_TRUE(fails("hopvec embed --model m --input set --output c.csv", 1, "node label -4"));
+}
+
 TEST_F(Graphs, AFolderThatDoesNotAddUpIsRefused) {
   write_folder();
   const std::string train = "hopvec train --method gin --input set";
