@@ -7,6 +7,7 @@
 #include "host/cli/starting_device.hpp"
 #include "host/io/output.hpp"
 #include "host/io/text.hpp"
+#include "host/settings/reading_flags.hpp"
 
 namespace hopvec::cli {
 namespace {

@@ -73,10 +73,12 @@ Method sized(Method method, NodeId nodes, int width) {
 }
 
 Dataset dataset_for(const Method& method, NodeId nodes) {
-  if (std::holds_alternative<SubgraphLabelSimilarity>(method.similarity)) {
-    return stars_and_paths(nodes / 6);
-  }
-  return communities({.nodes = nodes});
+  Dataset data = std::holds_alternative<SubgraphLabelSimilarity>(method.similarity)
+                     ? stars_and_paths(nodes / 6)
+                     : communities({.nodes = nodes});
+  // Their scores are a result that fit() brings back, so both graphs have as many test rows.
+  data.split.test.resize(2);
+  return data;
 }
 
 struct Costs {
