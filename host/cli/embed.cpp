@@ -98,7 +98,7 @@ class Embed : public Command {
     const CheckpointOptions checkpoint = checkpoints_.options();
     report.begin("read");
     StartingDevice device(run_);
-    FeatureFile features(nodes_, method);
+    FeatureFile features(nodes_, method, checkpoint);
     LoadedData loaded = graph_.load(report, features.reader());
     subgraphs_.load(loaded);
     outputs_.check(loaded.result_names());

@@ -9,6 +9,7 @@
 #include "host/model/model_data.hpp"
 #include "host/runtime/access.hpp"
 #include "host/runtime/require.hpp"
+#include "host/training/checkpoint.hpp"
 
 namespace hopvec::cli {
 
@@ -20,8 +21,12 @@ FeatureFile::FeatureFile(const NodeFlags& flags, bool scaled)
   }
 }
 
-FeatureFile::FeatureFile(const NodeFlags& flags, const Method& method)
-    : FeatureFile(flags, scales_features(method.encoder)) {}
+FeatureFile::FeatureFile(const NodeFlags& flags, const Method& method,
+                         const CheckpointOptions& checkpoint)
+    : FeatureFile(flags, scales_features(method.encoder)) {
+  Decisions decisions = Checkpoint::decisions(checkpoint);
+  as_plain_numbers_ = !decides_to_scale_columns(decisions);
+}
 
 FeatureFile::FeatureFile(const NodeFlags& flags, const Model& model)
     : FeatureFile(flags, !data_of(model).architecture.scaling.columns.empty()) {
@@ -31,7 +36,8 @@ FeatureFile::FeatureFile(const NodeFlags& flags, const Model& model)
 RowReader FeatureFile::reader() {
   if (path_.empty()) return {};
   return [this](const io::Names& nodes) {
-    io::NamedRows rows = io::read_features(path_, nodes, options_, layout_);
+    io::NamedRows rows = as_plain_numbers_ ? io::read_rows(path_, options_.table)
+                                           : io::read_features(path_, nodes, options_, layout_);
     say(fmt::format("{}: {} for {}{}", rows.file, io::counted(io::width_of(rows.values), "feature"),
                     io::counted(std::ssize(rows.names), "node"), rows.note));
     return rows;
@@ -39,6 +45,7 @@ RowReader FeatureFile::reader() {
 }
 
 void FeatureFile::leave_out(const io::Labels& labels, Features& features) {
+  if (as_plain_numbers_) return;
   for (const std::size_t place : io::leave_out_labels(features, layout_, labels)) {
     const std::string& name = layout_.columns[place].name;
     const std::string column =

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "hopvec/method.hpp"
+#include "hopvec/trainer.hpp"
 #include "host/cli/input_flags.hpp"
 #include "host/cli/node_flags.hpp"
 #include "host/io/features.hpp"
@@ -12,8 +12,9 @@ namespace hopvec::cli {
 /// What --features names, if anything, and how its columns became features.
 class FeatureFile {
  public:
-  /// To train with.
-  FeatureFile(const NodeFlags& flags, const Method& method);
+  /// To train with. A run that resumes a checkpoint reads the file as that run did.
+  FeatureFile(const NodeFlags& flags, const Method& method,
+              const CheckpointOptions& checkpoint = {});
   /// To give to `model`.
   FeatureFile(const NodeFlags& flags, const Model& model);
 
@@ -33,6 +34,7 @@ class FeatureFile {
   std::string path_;
   io::FeatureOptions options_;
   io::FeatureLayout layout_;
+  bool as_plain_numbers_ = false;  ///< As the runs of version 1 checkpoints read it.
 };
 
 }  // namespace hopvec::cli

@@ -81,7 +81,7 @@ class Train : public Command {
     }
     report.begin("read");
     StartingDevice device(run_);
-    FeatureFile& features = features_.emplace(nodes_, method);
+    FeatureFile& features = features_.emplace(nodes_, method, checkpoint);
     LoadedData loaded = graph_.load(report, features.reader());
     subgraphs_.load(loaded);
     const io::Labels labels = label(loaded);

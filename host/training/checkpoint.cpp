@@ -126,6 +126,10 @@ void Checkpoint::check_replaceable(const CheckpointOptions& options, std::string
   });
 }
 
+bool decides_to_scale_columns(Decisions& decisions) {
+  return decisions.decide("scales_columns", 1, 0) != 0;
+}
+
 Decisions Checkpoint::decisions(const CheckpointOptions& options) {
   Decisions decisions;
   read_resumed(options, [&](const SafetensorsFile& file) {

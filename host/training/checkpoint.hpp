@@ -8,6 +8,9 @@
 
 namespace hopvec {
 
+/// False for a run that began in a version 1 checkpoint, whose features were plain numbers.
+bool decides_to_scale_columns(Decisions& decisions);
+
 /// One run's checkpoint file. State moves through the host in small pieces, so it costs no memory
 /// to speak of. docs/large-graphs/checkpoints.md states the format, which every later version must
 /// read.

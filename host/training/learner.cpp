@@ -5,6 +5,7 @@
 #include "host/ops/dense.hpp"
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/job.hpp"
+#include "host/training/checkpoint.hpp"
 
 namespace hopvec {
 namespace {
@@ -19,8 +20,7 @@ std::vector<TensorSpec> joined(std::vector<TensorSpec> first,
 
 Architecture architecture_for(const TrainingSetup& setup) {
   const Encoder& encoder = setup.method.encoder;
-  const bool row_sums =
-      reads_features(encoder) && setup.decisions->decide("scales_columns", 1, 0) == 0;
+  const bool row_sums = reads_features(encoder) && !decides_to_scale_columns(*setup.decisions);
   return architecture_for(encoder, setup.data, row_sums ? fit_row_sums : fit_scaling);
 }
 

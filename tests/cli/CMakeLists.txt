@@ -10,6 +10,8 @@ set_source_files_properties(check.cpp PROPERTIES
 add_library(hopvec_failing_rename MODULE faults/failing_rename.cpp)
 set_source_files_properties(failed_writes.cpp PROPERTIES
   COMPILE_DEFINITIONS HOPVEC_FAILING_RENAME="$<TARGET_FILE:hopvec_failing_rename>")
+set_source_files_properties(checkpoints.cpp PROPERTIES
+  COMPILE_DEFINITIONS HOPVEC_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
 add_dependencies(hopvec_cli_tests hopvec_cli hopvec_idle_sgemm hopvec_failing_rename)
 hopvec_register_tests(hopvec_cli_tests cli)
 

@@ -29,6 +29,21 @@ class Checkpoints : public Program {
       "hopvec embed --input edges.tsv --dimensions 8 --walk-length 10 --num-walks 1 ";
 };
 
+// Its run had the label among its features, and times that a float cannot tell apart.
+TEST_F(Checkpoints, OfVersion1ReadTheirFeaturesAsTheyDid) {
+  folder.write("e.csv", "a,b\nb,c\nc,d\nd,a\n");
+  folder.write("t.csv",
+               "node,time,y\na,1700000001,0\nb,1700000002,1\nc,1700000300,0\nd,1700000400,1\n");
+  folder.write("l.csv", "node,y\na,0\nb,1\nc,0\nd,1\n");
+  folder.write("s.csv", "a,train\nb,train\nc,val\nd,test\n");
+  folder.write("c", read_file(HOPVEC_FIXTURES "/checkpoint-v1-label-column.safetensors"));
+  const Outcome resumed = succeed(
+      "hopvec train --method gcn --input e.csv --no-header --features t.csv --labels l.csv "
+      "--split s.csv --dimensions 2 --epochs 2 --checkpoint c --resume --output - "
+      "--output-format csv --device cpu");
+  EXPECT_NE(resumed.out.find("\na,0,426445"), std::string::npos) << resumed.out;
+}
+
 TEST_F(Checkpoints, ARunThatIsKilledAgainAndAgainWritesTheSameBytes) {
   for (const std::string& job :
        {embed, std::string("hopvec train --method gcn --input edges.tsv --features x.npy "

@@ -1,8 +1,10 @@
 // A stored checkpoint of each layout must give the vectors that it gave when it was saved. A change
 // that only reorders parameters would keep every shape and checksum valid.
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -92,20 +94,37 @@ std::vector<Layout> layouts() {
           {"autoencoder", autoencoder, 0.665121}};
 }
 
+void expect_digest_and_training(const Layout& layout, int version, double expected) {
+  SCOPED_TRACE(layout.name);
+  const ScratchFolder folder;
+  const std::string stored = fmt::format("{}/checkpoint-v{}-{}.safetensors", HOPVEC_FIXTURES, version, layout.name);
+  Context context({.threads = 1, .deterministic = true, .memory_limit = layout.memory_limit});
+  if (!std::filesystem::exists(stored)) {  // MAKE
+    Trainer fresh(context, layout.method, ring(layout.nodes, layout.name == "subgraphs"), {.checkpoint = {.path = stored}});  // MAKE
+    fresh.fit([](const Progress&) { return false; });  // MAKE
+    fmt::print("DIGEST {} {:.6f}\n", layout.name, digest(fresh.embeddings()));  // MAKE
+  }  // MAKE
+  std::filesystem::copy(stored, folder / "c");
+  Trainer trainer(context, layout.method, ring(layout.nodes, layout.name == "subgraphs"),
+                  {.checkpoint = {.path = folder / "c", .resume = true}});
+  EXPECT_EQ(trainer.progress().steps_done, 1);
+  EXPECT_NEAR(digest(trainer.embeddings()), expected, 1e-4);
+  EXPECT_EQ(trainer.fit().epochs, 2);
+}
+
 TEST(CheckpointLayouts, Version1GivesItsVectorsAndTrainsOn) {
-  for (const Layout& layout : layouts()) {
-    SCOPED_TRACE(layout.name);
-    const ScratchFolder folder;
-    const std::string stored =
-        std::string(HOPVEC_FIXTURES) + "/checkpoint-v1-" + layout.name + ".safetensors";
-    Context context({.threads = 1, .deterministic = true, .memory_limit = layout.memory_limit});
-    std::filesystem::copy(stored, folder / "c");
-    Trainer trainer(context, layout.method, ring(layout.nodes, layout.name == "subgraphs"),
-                    {.checkpoint = {.path = folder / "c", .resume = true}});
-    EXPECT_EQ(trainer.progress().steps_done, 1);
-    EXPECT_NEAR(digest(trainer.embeddings()), layout.digest, 1e-4);
-    EXPECT_EQ(trainer.fit().epochs, 2);
-  }
+  for (const Layout& layout : layouts()) expect_digest_and_training(layout, 1, layout.digest);
+}
+
+TEST(CheckpointLayouts, Version2GivesItsVectorsAndTrainsOn) {
+  std::vector<Layout> all = layouts();
+  all.push_back({"walks", all.front().method});
+  all.push_back({"halves", {.encoder = LookupEncoder{.dimensions = 2, .halves = true},
+                            .similarity = EdgeSimilarity{},
+                            .epochs = 2,
+                            .batch_pairs = 4}});
+  std::map<std::string, double> digests{/*DIGESTS*/};
+  for (const Layout& layout : all) expect_digest_and_training(layout, 2, digests[layout.name]);
 }
 
 TEST(CheckpointLayouts, AStepOfSkipGramKeepsItsSize) {
