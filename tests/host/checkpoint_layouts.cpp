@@ -97,13 +97,9 @@ std::vector<Layout> layouts() {
 void expect_digest_and_training(const Layout& layout, int version, double expected) {
   SCOPED_TRACE(layout.name);
   const ScratchFolder folder;
-  const std::string stored = fmt::format("{}/checkpoint-v{}-{}.safetensors", HOPVEC_FIXTURES, version, layout.name);
+  const std::string stored =
+      fmt::format("{}/checkpoint-v{}-{}.safetensors", HOPVEC_FIXTURES, version, layout.name);
   Context context({.threads = 1, .deterministic = true, .memory_limit = layout.memory_limit});
-  if (!std::filesystem::exists(stored)) {  // MAKE
-    Trainer fresh(context, layout.method, ring(layout.nodes, layout.name == "subgraphs"), {.checkpoint = {.path = stored}});  // MAKE
-    fresh.fit([](const Progress&) { return false; });  // MAKE
-    fmt::print("DIGEST {} {:.6f}\n", layout.name, digest(fresh.embeddings()));  // MAKE
-  }  // MAKE
   std::filesystem::copy(stored, folder / "c");
   Trainer trainer(context, layout.method, ring(layout.nodes, layout.name == "subgraphs"),
                   {.checkpoint = {.path = folder / "c", .resume = true}});
@@ -119,12 +115,16 @@ TEST(CheckpointLayouts, Version1GivesItsVectorsAndTrainsOn) {
 TEST(CheckpointLayouts, Version2GivesItsVectorsAndTrainsOn) {
   std::vector<Layout> all = layouts();
   all.push_back({"walks", all.front().method});
-  all.push_back({"halves", {.encoder = LookupEncoder{.dimensions = 2, .halves = true},
-                            .similarity = EdgeSimilarity{},
-                            .epochs = 2,
-                            .batch_pairs = 4}});
-  std::map<std::string, double> digests{/*DIGESTS*/};
-  for (const Layout& layout : all) expect_digest_and_training(layout, 2, digests[layout.name]);
+  all.push_back({"halves",
+                 {.encoder = LookupEncoder{.dimensions = 2, .halves = true},
+                  .similarity = EdgeSimilarity{},
+                  .epochs = 2,
+                  .batch_pairs = 4}});
+  const std::map<std::string, double> digests{
+      {"partitions", 0.231628},  {"sampled-labels", -2.146933}, {"sampled-walks", -1.819557},
+      {"maxpool", -1.038804},    {"fixed-point", 0.665990},     {"subgraphs", 1.296879},
+      {"autoencoder", 0.665121}, {"walks", -0.397743},          {"halves", -0.280740}};
+  for (const Layout& layout : all) expect_digest_and_training(layout, 2, digests.at(layout.name));
 }
 
 TEST(CheckpointLayouts, AStepOfSkipGramKeepsItsSize) {
