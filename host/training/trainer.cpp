@@ -263,7 +263,9 @@ HostMatrix<> Trainer::finish() && {
 }
 
 FinalTable TrainerAccess::finish(Trainer trainer) {
-  if (trainer.state_->table_scale != 1) return FinalTable(trainer.embeddings());
+  // A solver that was stopped early may have only zeros yet, which last_embeddings() refuses.
+  const bool stopped = trainer.progress().steps_done < trainer.progress().steps;
+  if (stopped || trainer.state_->table_scale != 1) return FinalTable(trainer.embeddings());
   const std::unique_ptr<Trainer::State> state = std::move(trainer.state_);
   FinalTable table = state->training->last_embeddings();
   if (state->unit_rows) table.normalize(host_threads(state->context));

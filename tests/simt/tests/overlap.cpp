@@ -36,7 +36,8 @@ TEST_F(Overlap, PartitionsOfContextsMoveWhileBucketsTrain) {
 TEST_F(Overlap, TheNextBatchOfFeaturesArrivesWhileOneTrains) {
   Dataset data = wide_communities();
   data.split.train.resize(3 * 8);
-  const Method method = streamable(sage());
+  Method method = streamable(sage());
+  method.optimizer.weight_decay = 0;  // Only Trainer settles the preset's.
   const auto training = make_sampled_training({tested, method, data, {}, true});
   training->step(0);  // It sends its own batch as well.
   simt::counts().bytes_moved_beside_work = 0;
