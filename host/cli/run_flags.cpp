@@ -58,7 +58,7 @@ TrainingReport fit_saving(Trainer& trainer, const std::string& title,
                  : fmt::format("there is no {} yet, so training starts afresh", path));
     report.add_detail("resumed_steps", done);
   }
-  const TrainingReport result = fit_until_signalled(trainer, title);
+  TrainingReport result = fit_until_signalled(trainer, title);
   signals.reset();
   if (!DeferredSignals::caught()) return result;
   say(fmt::format("stopped after {}; --resume continues from {}", place(), path));
@@ -108,7 +108,7 @@ Trainer plan(Context& context, const Method& method, const Dataset& data,
 TrainingReport fit(Trainer& trainer, const MethodEntry& entry, const Method& method,
                    const CheckpointOptions& checkpoint, Report& report) {
   if (!entry.warning.empty()) say(entry.warning);
-  const TrainingReport result = fit_saving(trainer, entry.name, checkpoint, report);
+  TrainingReport result = fit_saving(trainer, entry.name, checkpoint, report);
   report_ranks(report);
   report.add_detail("method", entry.name);
   report.add_detail("settings", joined(settings_of(entry, method), " "));

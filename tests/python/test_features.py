@@ -55,7 +55,9 @@ def test_a_frame_is_read_as_its_file_is(tmp_path):
     np.savetxt(tmp_path / "edges.txt", EDGES, "%d")
     frame[::-1].to_csv(tmp_path / "x.csv")
     expected = embed(EDGES, frame.set_index("user"))
-    assert_same(embed(tmp_path / "edges.txt", tmp_path / "x.csv"), expected, str)
+    from_files = embed(tmp_path / "edges.txt", tmp_path / "x.csv")
+    assert_same(from_files, expected, str)
+    assert any("nodes from" in note and "user" in note for note in from_files.notes)
     assert_same(embed(EDGES, frame.set_index("user").convert_dtypes()), expected)
 
 

@@ -67,6 +67,7 @@ Input from_file(const Path& path, const Texts& flags, FeatureSource* features) {
     io::adopt_nodes(edges, rows);
   }
   std::vector<std::string> notes = edges.notes;
+  if (!rows.note.empty()) notes.push_back("features" + rows.note);
   io::NamedGraph read = io::build_graph(std::move(edges));
   return {{read.graph, std::move(rows.values)}, std::move(read.names), std::move(notes)};
 }

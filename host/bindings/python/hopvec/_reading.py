@@ -69,6 +69,6 @@ def pass_on(notes: Sequence[str], path: object) -> list[str]:
     """Warns of each note that casts doubt on the reading, for the caller of `embed`."""
     notes = [_in_keywords(note) for note in notes]
     for note in notes:
-        if not note.startswith(("header on line", "weights from", "two sides")):
+        if not note.startswith(("header on line", "weights from", "two sides", "features")):
             warnings.warn(f"{path}: {note}", stacklevel=3)
     return notes
