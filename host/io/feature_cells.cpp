@@ -96,6 +96,10 @@ FeatureCells read_feature_cells(Input& input, const Names& nodes, const NodeTabl
     check_length(row);
     const std::string_view name = row.name(key, "node");
     part.nodes.emplace_back(escaped ? unescape_formula(name) : name);
+    if (row.size() == 1 && !find_name(nodes, part.nodes.back())) {
+      row.lines().fail("{} has neither a value nor an edge; remove the line if it is no node",
+                       shown(name));
+    }
     for (std::size_t column = 0; column < places.size(); ++column) {
       cells.columns[column].holds_answers ? part.numbers.push_back(NAN)
                                           : part.add(row, places[column]);

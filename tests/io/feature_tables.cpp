@@ -56,6 +56,8 @@ TEST(FeatureTables, WhatIsNoFeatureIsRefusedByName) {
   EXPECT_TRUE(fails_with("column \"mail\" has 40 different texts",
                          [] { Read(table("id,x,mail", "{0},{1},u{0}@x.org")); }));
   EXPECT_TRUE(fails_with("not a finite number", [] { Read("id,x\na,1\nb,inf\n"); }));
+  EXPECT_TRUE(fails_with("line 4: \"End\" has neither a value nor an edge",
+                         [] { Read("id,x,y\na,1,2\nb,,\nEnd\n"); }));
   EXPECT_TRUE(fails_with("line 2: the row has 2 fields", [] { Read("a 1 2\nb 1\nc 1 2\n"); }));
   EXPECT_TRUE(fails_with("\"b\" has no value in column \"x\"",
                          [] { Read("id,x,y\na,1,1\nb,,2\n", {.scaled = false}); }));
