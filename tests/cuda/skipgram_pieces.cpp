@@ -239,20 +239,7 @@ TEST_F(SkipGramPieces, AStarStaysStableAtAnyRate) {
 }
 
 TEST_F(SkipGramPieces, NeverReadOrTrainPadding) {
-  Problem problem = random_problem({.nodes = 100, .width = 20}, {.window = 1, .negatives = 1});
-  problem.walks = {
-      4, 5, {5, 6, 7, kNoNode, 8, 9, kNoNode, 1, 2, 3, 100, 1, 2, 3, 4, -7, 0, 1, 2, 3}};
-  problem.noise.assign(100, 0);
-  problem.noise[6] = 1;
-  problem.embeddings(0, 0) = problem.contexts(0, 0) = INFINITY;
-  const Result result = run(tested_context(), problem);
-  EXPECT_NEAR(result.pairs, 4, 1e-6);
-  for (std::size_t i = 0; i < problem.embeddings.values.size(); ++i) {
-    const bool trained = i / 20 >= 5 && i / 20 <= 7;
-    ASSERT_EQ(result.embeddings.values[i] != problem.embeddings.values[i], trained) << i;
-    ASSERT_EQ(result.contexts.values[i] != problem.contexts.values[i], trained) << i;
-  }
-  EXPECT_TRUE(std::isfinite(result.loss));
+  expect_padding_untrained(tested_context(), 1);
 }
 
 TEST_F(SkipGramPieces, LeaveWiderRowsWiderWindowsAndExactModesToFp32) {

@@ -64,4 +64,23 @@ inline Problem random_problem(const Shape& shape, const SkipGramOptions& options
   return problem;
 }
 
+inline void expect_padding_untrained(const Context& context, int negatives) {
+  Problem problem =
+      random_problem({.nodes = 100, .width = 20}, {.window = 1, .negatives = negatives});
+  problem.walks = {
+      4, 5, {5, 6, 7, kNoNode, 8, 9, kNoNode, 1, 2, 3, 100, 1, 2, 3, 4, -7, 0, 1, 2, 3}};
+  problem.noise.assign(100, 0);
+  problem.noise[6] = 1;
+  // Row 0 must not even be read.
+  problem.embeddings(0, 0) = problem.contexts(0, 0) = INFINITY;
+  const Result result = run(context, problem);
+  EXPECT_NEAR(result.pairs, 4, 1e-6);
+  for (std::size_t i = 0; i < problem.embeddings.values.size(); ++i) {
+    const bool trained = i / 20 >= 5 && i / 20 <= 7;
+    ASSERT_EQ(result.embeddings.values[i] != problem.embeddings.values[i], trained) << i;
+    ASSERT_EQ(result.contexts.values[i] != problem.contexts.values[i], trained) << i;
+  }
+  EXPECT_TRUE(std::isfinite(result.loss));
+}
+
 }  // namespace hopvec::test::skipgram
