@@ -1,6 +1,6 @@
 # The project's own programs link this, because they also use what the shared library hides.
-file(GLOB host_sources CONFIGURE_DEPENDS runtime/*.cpp graph/*.cpp ops/*.cpp model/*.cpp
-     solver/*.cpp training/*.cpp)
+file(GLOB_RECURSE host_sources CONFIGURE_DEPENDS runtime/*.cpp graph/*.cpp sparse/*.cpp ops/*.cpp
+     solver/*.cpp model/*.cpp store/*.cpp distributed/*.cpp training/*.cpp)
 add_library(hopvec_core STATIC ${host_sources})
 target_link_libraries(hopvec_core PRIVATE hopvec_internal hopvec_cpu hopvec_backend hopvec_openblas
                       fmt::fmt OpenMP::OpenMP_CXX nlohmann_json::nlohmann_json ZLIB::ZLIB

@@ -11,8 +11,8 @@
 #include "host/graph/generate.hpp"
 #include "host/ops/characteristic.hpp"
 #include "host/ops/dense.hpp"
-#include "host/ops/sampled_block.hpp"
 #include "host/ops/window_pairs.hpp"
+#include "host/sparse/sampled_block.hpp"
 
 namespace hopvec::check {
 namespace {

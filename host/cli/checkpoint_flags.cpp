@@ -8,7 +8,7 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "host/training/checkpoint.hpp"
+#include "host/store/checkpoint.hpp"
 
 namespace hopvec::cli {
 namespace {

@@ -11,8 +11,8 @@
 #include "host/cli/scale.hpp"
 #include "host/cli/starting_device.hpp"
 #include "host/cli/subgraph_flags.hpp"
+#include "host/distributed/job.hpp"
 #include "host/io/tu_folder.hpp"
-#include "host/runtime/job.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::cli {

@@ -9,7 +9,7 @@
 #include "host/model/model_data.hpp"
 #include "host/runtime/access.hpp"
 #include "host/runtime/require.hpp"
-#include "host/training/checkpoint.hpp"
+#include "host/store/checkpoint.hpp"
 
 namespace hopvec::cli {
 

@@ -4,8 +4,8 @@
 #include <new>
 
 #include "host/cli/command.hpp"
+#include "host/distributed/job.hpp"
 #include "host/io/text.hpp"
-#include "host/runtime/job.hpp"
 
 namespace hopvec::cli {
 namespace {

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "host/cli/run_flags.hpp"
+#include "host/distributed/job.hpp"
 #include "host/io/text.hpp"
-#include "host/runtime/job.hpp"
 
 namespace hopvec::cli {
 

@@ -10,8 +10,8 @@
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
+#include "host/distributed/job.hpp"
 #include "host/io/output.hpp"
-#include "host/runtime/job.hpp"
 
 namespace hopvec::cli {
 namespace {

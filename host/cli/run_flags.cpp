@@ -8,11 +8,11 @@
 
 #include "host/cli/checkpoint_flags.hpp"
 #include "host/cli/scale.hpp"
+#include "host/distributed/job.hpp"
 #include "host/io/embedding_file.hpp"
 #include "host/io/tu_folder.hpp"
 #include "host/model/model_data.hpp"
 #include "host/runtime/access.hpp"
-#include "host/runtime/job.hpp"
 #include "host/runtime/output_file.hpp"
 
 namespace hopvec::cli {

@@ -6,12 +6,12 @@
 #include <cctype>
 #include <cmath>
 
+#include "host/distributed/job.hpp"
 #include "host/io/text.hpp"
 #include "host/runtime/free_memory.hpp"
-#include "host/runtime/job.hpp"
 #include "host/training/enough_walks.hpp"
-#include "host/training/partition_plan.hpp"
-#include "host/training/skipgram.hpp"
+#include "host/training/skipgram/partition_plan.hpp"
+#include "host/training/skipgram/skipgram.hpp"
 
 namespace hopvec::cli {
 namespace {

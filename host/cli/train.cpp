@@ -12,8 +12,8 @@
 #include "host/cli/score_report.hpp"
 #include "host/cli/starting_device.hpp"
 #include "host/cli/subgraph_flags.hpp"
+#include "host/distributed/job.hpp"
 #include "host/io/text.hpp"
-#include "host/runtime/job.hpp"
 
 namespace hopvec::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "host/model/placed_graph.hpp"
-#include "host/ops/sampled_block.hpp"
+#include "host/sparse/sampled_block.hpp"
 
 namespace hopvec {
 

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "host/model/features.hpp"
-#include "host/ops/aggregation_plan.hpp"
 #include "host/runtime/access.hpp"
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/refusal.hpp"
+#include "host/sparse/aggregation_plan.hpp"
 
 namespace hopvec {
 namespace {

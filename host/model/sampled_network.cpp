@@ -3,10 +3,10 @@
 #include <limits>
 #include <vector>
 
-#include "host/ops/aggregation_plan.hpp"
 #include "host/runtime/access.hpp"
 #include "host/runtime/require.hpp"
 #include "host/runtime/shipment.hpp"
+#include "host/sparse/aggregation_plan.hpp"
 
 namespace hopvec {
 namespace {

@@ -1,8 +1,8 @@
 #include "host/ops/aggregate.hpp"
 
-#include "host/ops/aggregation_plan.hpp"
-#include "host/ops/op_call.hpp"
 #include "host/runtime/access.hpp"
+#include "host/runtime/op_call.hpp"
+#include "host/sparse/aggregation_plan.hpp"
 
 namespace hopvec {
 namespace {

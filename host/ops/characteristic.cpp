@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "hopvec/buffer.hpp"
-#include "host/ops/op_call.hpp"
+#include "host/runtime/op_call.hpp"
 #include "kernels/common/characteristic.hpp"
 
 namespace hopvec {

@@ -1,7 +1,7 @@
 #include "hopvec/ops/cross_entropy.hpp"
 
 #include "hopvec/buffer.hpp"
-#include "host/ops/op_call.hpp"
+#include "host/runtime/op_call.hpp"
 #include "kernels/common/cross_entropy.hpp"
 
 namespace hopvec {

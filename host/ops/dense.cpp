@@ -5,8 +5,8 @@
 #include <limits>
 
 #include "hopvec/buffer.hpp"
-#include "host/ops/op_call.hpp"
 #include "host/ops/views.hpp"
+#include "host/runtime/op_call.hpp"
 #include "kernels/common/activate.hpp"
 #include "kernels/common/elementwise.hpp"
 #include "kernels/common/matmul.hpp"

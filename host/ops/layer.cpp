@@ -2,11 +2,11 @@
 
 #include <type_traits>
 
-#include "host/ops/aggregation_plan.hpp"
 #include "host/ops/dense.hpp"
 #include "host/ops/layer_checks.hpp"
 #include "host/ops/layer_strategy.hpp"
 #include "host/runtime/access.hpp"
+#include "host/sparse/aggregation_plan.hpp"
 #include "kernels/common/layer.hpp"
 
 namespace hopvec {

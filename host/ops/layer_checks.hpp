@@ -5,9 +5,9 @@
 #include <cstdint>
 
 #include "hopvec/ops/layer.hpp"
-#include "host/ops/aggregation_plan.hpp"
-#include "host/ops/op_call.hpp"
 #include "host/runtime/access.hpp"
+#include "host/runtime/op_call.hpp"
+#include "host/sparse/aggregation_plan.hpp"
 #include "kernels/common/layer.hpp"
 
 namespace hopvec {

@@ -1,7 +1,7 @@
 #include "host/ops/layer_strategy.hpp"
 
-#include "host/ops/aggregation_plan.hpp"
 #include "host/runtime/access.hpp"
+#include "host/sparse/aggregation_plan.hpp"
 
 namespace hopvec {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "hopvec/ops/layer.hpp"
-#include "host/ops/op_call.hpp"
+#include "host/runtime/op_call.hpp"
 #include "kernels/common/layer.hpp"
 
 namespace hopvec {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "host/ops/op_call.hpp"
+#include "host/runtime/op_call.hpp"
 #include "kernels/common/pair_loss.hpp"
 
 namespace hopvec {

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <limits>
 
-#include "host/ops/alias_table.hpp"
-#include "host/ops/device_csr.hpp"
-#include "host/ops/op_call.hpp"
 #include "host/runtime/access.hpp"
+#include "host/runtime/op_call.hpp"
+#include "host/sparse/alias_table.hpp"
+#include "host/sparse/device_csr.hpp"
 
 namespace hopvec {
 

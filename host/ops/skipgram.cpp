@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "host/ops/alias_table.hpp"
-#include "host/ops/op_call.hpp"
 #include "host/runtime/access.hpp"
+#include "host/runtime/op_call.hpp"
+#include "host/sparse/alias_table.hpp"
 #include "kernels/common/skipgram.hpp"
 
 namespace hopvec {

@@ -1,6 +1,6 @@
 #include "hopvec/ops/step.hpp"
 
-#include "host/ops/op_call.hpp"
+#include "host/runtime/op_call.hpp"
 
 namespace hopvec {
 

@@ -2,10 +2,10 @@
 
 #include <limits>
 
-#include "host/ops/op_call.hpp"
-#include "host/ops/walk_tables.hpp"
 #include "host/ops/window_pairs.hpp"
 #include "host/runtime/access.hpp"
+#include "host/runtime/op_call.hpp"
+#include "host/sparse/walk_tables.hpp"
 
 namespace hopvec {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "host/ops/sampled_block.hpp"
 #include "host/settings/method_table.hpp"
+#include "host/sparse/sampled_block.hpp"
 
 namespace hopvec::settings {
 namespace {

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "hopvec/buffer.hpp"
+#include "host/store/state.hpp"
 #include "host/training/class_scores.hpp"
 #include "host/training/learner.hpp"
-#include "host/training/state.hpp"
 
 namespace hopvec {
 

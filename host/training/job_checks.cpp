@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "host/runtime/job.hpp"
+#include "host/distributed/job.hpp"
 #include "host/runtime/require.hpp"
-#include "host/training/run_identity.hpp"
-#include "host/training/skipgram.hpp"
+#include "host/store/run_identity.hpp"
+#include "host/training/skipgram/skipgram.hpp"
 
 namespace hopvec {
 namespace {

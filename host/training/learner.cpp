@@ -2,10 +2,10 @@
 
 #include <utility>
 
+#include "host/distributed/job.hpp"
 #include "host/ops/dense.hpp"
 #include "host/runtime/context_access.hpp"
-#include "host/runtime/job.hpp"
-#include "host/training/checkpoint.hpp"
+#include "host/store/checkpoint.hpp"
 
 namespace hopvec {
 namespace {

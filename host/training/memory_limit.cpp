@@ -13,12 +13,12 @@
 #include <string>
 #include <vector>
 
+#include "host/distributed/job.hpp"
 #include "host/model/encoders.hpp"
 #include "host/runtime/counting_context.hpp"
 #include "host/runtime/free_memory.hpp"
-#include "host/runtime/job.hpp"
 #include "host/runtime/refusal.hpp"
-#include "host/training/skipgram.hpp"
+#include "host/training/skipgram/skipgram.hpp"
 
 namespace hopvec {
 namespace {

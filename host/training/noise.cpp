@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "host/ops/alias_table.hpp"
-#include "host/ops/device_csr.hpp"
-#include "host/ops/plan_steps.hpp"
-#include "host/ops/walk_tables.hpp"
+#include "host/sparse/alias_table.hpp"
+#include "host/sparse/device_csr.hpp"
+#include "host/sparse/plan_steps.hpp"
+#include "host/sparse/walk_tables.hpp"
 
 namespace hopvec {
 namespace {

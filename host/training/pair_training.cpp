@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "hopvec/ops/sample.hpp"
+#include "host/distributed/job.hpp"
 #include "host/ops/dense.hpp"
-#include "host/runtime/job.hpp"
 #include "host/training/learner.hpp"
 #include "host/training/pair_source.hpp"
 

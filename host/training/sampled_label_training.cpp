@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "hopvec/ops/cross_entropy.hpp"
+#include "host/distributed/job.hpp"
 #include "host/model/sampled_network.hpp"
 #include "host/ops/dense.hpp"
-#include "host/runtime/job.hpp"
 #include "host/training/best_epoch.hpp"
 #include "host/training/class_scores.hpp"
 #include "host/training/label_loss.hpp"

@@ -8,9 +8,9 @@
 #include <span>
 
 #include "hopvec/ops/cross_entropy.hpp"
+#include "host/distributed/job.hpp"
 #include "host/model/readout.hpp"
 #include "host/runtime/access.hpp"
-#include "host/runtime/job.hpp"
 #include "host/runtime/require.hpp"
 #include "host/training/best_epoch.hpp"
 #include "host/training/class_scores.hpp"

@@ -4,10 +4,11 @@
 #include <memory>
 
 #include "hopvec/trainer.hpp"
+#include "host/distributed/job.hpp"
 #include "host/model/model_data.hpp"
-#include "host/training/decisions.hpp"
+#include "host/store/decisions.hpp"
+#include "host/store/state.hpp"
 #include "host/training/final_table.hpp"
-#include "host/training/state.hpp"
 #include "host/training/warm_start.hpp"
 
 namespace hopvec {
@@ -20,6 +21,7 @@ struct TrainingSetup {
   TrainerOptions options;
   bool streamed = false;  ///< Sampled batches leave the graph and the features in host memory.
   std::shared_ptr<Decisions> decisions = std::make_shared<Decisions>();  ///< One for the whole run.
+  Job& job = hopvec::job();  ///< It outlives the training.
 };
 
 [[noreturn]] void refuse_checkpoints();

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "hopvec/method.hpp"
-#include "host/training/decisions.hpp"
+#include "host/store/decisions.hpp"
 
 namespace hopvec {
 

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "host/graph/csr.hpp"
-#include "host/ops/aggregation_plan.hpp"
 #include "host/runtime/access.hpp"
+#include "host/sparse/aggregation_plan.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/features.hpp"

@@ -4,8 +4,8 @@
 
 #include "hopvec/ops/layer.hpp"
 #include "host/ops/aggregate.hpp"
-#include "host/ops/aggregation_plan.hpp"
 #include "host/runtime/access.hpp"
+#include "host/sparse/aggregation_plan.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/features.hpp"
 #include "tests/support/graphs.hpp"

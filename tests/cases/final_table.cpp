@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "host/training/skipgram.hpp"
+#include "host/training/skipgram/skipgram.hpp"
 #include "host/training/training.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/datasets.hpp"

@@ -5,7 +5,7 @@
 
 #include "hopvec/trainer.hpp"
 #include "host/runtime/free_memory.hpp"
-#include "host/training/skipgram.hpp"
+#include "host/training/skipgram/skipgram.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/datasets.hpp"
 #include "tests/support/errors.hpp"

@@ -1,7 +1,7 @@
 // Skip-gram under a memory limit.
 #include "tests/support/partitions.hpp"
 #include "hopvec/trainer.hpp"
-#include "host/training/partition_plan.hpp"
+#include "host/training/skipgram/partition_plan.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/datasets.hpp"
 #include "tests/support/errors.hpp"

@@ -1,4 +1,4 @@
-#include "host/ops/sampled_block.hpp"
+#include "host/sparse/sampled_block.hpp"
 
 #include <algorithm>
 #include <map>

@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "host/graph/csr.hpp"
-#include "host/ops/alias_table.hpp"
-#include "host/ops/plan_steps.hpp"
-#include "host/ops/walkable_rows.hpp"
 #include "host/runtime/counting_context.hpp"
+#include "host/sparse/alias_table.hpp"
+#include "host/sparse/plan_steps.hpp"
+#include "host/sparse/walkable_rows.hpp"
 #include "host/training/noise.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/errors.hpp"

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "hopvec/trainer.hpp"
-#include "host/model/safetensors.hpp"
-#include "host/training/checkpoint.hpp"
+#include "host/store/checkpoint.hpp"
+#include "host/store/safetensors.hpp"
 #include "tests/support/datasets.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/matrices.hpp"

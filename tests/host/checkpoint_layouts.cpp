@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "hopvec/trainer.hpp"
-#include "host/training/skipgram.hpp"
+#include "host/training/skipgram/skipgram.hpp"
 #include "tests/support/scratch_folder.hpp"
 
 namespace hopvec::test {

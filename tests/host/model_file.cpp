@@ -7,7 +7,7 @@
 #include <iterator>
 
 #include "hopvec/trainer.hpp"
-#include "host/model/safetensors.hpp"
+#include "host/store/safetensors.hpp"
 #include "tests/support/datasets.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/matrices.hpp"

@@ -7,8 +7,8 @@
 #include <map>
 #include <span>
 
-#include "host/training/pair_buckets.hpp"
-#include "host/training/partition_plan.hpp"
+#include "host/training/skipgram/pair_buckets.hpp"
+#include "host/training/skipgram/partition_plan.hpp"
 #include "tests/support/datasets.hpp"
 
 namespace hopvec::test {

@@ -1,5 +1,5 @@
 // Exhaustive checks of the parts of a walk that its statistics reach only rarely.
-#include "host/ops/walk_tables.hpp"
+#include "host/sparse/walk_tables.hpp"
 
 #include <gtest/gtest.h>
 
@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "host/graph/csr.hpp"
-#include "host/ops/walkable_rows.hpp"
 #include "host/runtime/access.hpp"
+#include "host/sparse/walkable_rows.hpp"
 #include "kernels/common/exact_step.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/graphs.hpp"

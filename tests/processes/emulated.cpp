@@ -1,6 +1,6 @@
 // Each rank has an emulated machine of its own, and takes the device that is not current.
+#include "host/distributed/job.hpp"
 #include "host/runtime/context_access.hpp"
-#include "host/runtime/job.hpp"
 #include "kernels/cuda/plugin.hpp"
 #include "tests/processes/ranks.hpp"
 

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "hopvec/trainer.hpp"
-#include "host/runtime/job.hpp"
-#include "host/training/partition_plan.hpp"
+#include "host/distributed/job.hpp"
+#include "host/training/skipgram/partition_plan.hpp"
 #include "tests/support/datasets.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/matrices.hpp"

@@ -6,8 +6,8 @@
 #include <set>
 #include <vector>
 
-#include "host/ops/aggregation_plan.hpp"
 #include "host/runtime/access.hpp"
+#include "host/sparse/aggregation_plan.hpp"
 #include "tests/support/graphs.hpp"
 
 namespace hopvec::test {

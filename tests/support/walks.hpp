@@ -6,8 +6,8 @@
 #include "hopvec/buffer.hpp"
 #include "hopvec/graph.hpp"
 #include "hopvec/ops/walk.hpp"
-#include "host/ops/walk_tables.hpp"
 #include "host/runtime/access.hpp"
+#include "host/sparse/walk_tables.hpp"
 
 namespace hopvec::test {
 

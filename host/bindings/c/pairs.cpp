@@ -3,7 +3,7 @@
 #include "hopvec/ops/skipgram.hpp"
 #include "hopvec/ops/walk.hpp"
 #include "host/bindings/c/csr.hpp"
-#include "host/ops/walk_tables.hpp"
+#include "host/sparse/walk_tables.hpp"
 
 using namespace hopvec;
 using namespace hopvec::c;

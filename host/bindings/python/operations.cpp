@@ -6,8 +6,8 @@
 
 #include "hopvec/hopvec.hpp"
 #include "host/bindings/python/arrays.hpp"
-#include "host/ops/walk_tables.hpp"
 #include "host/settings/value.hpp"
+#include "host/sparse/walk_tables.hpp"
 
 namespace hopvec::python {
 namespace {

@@ -1,6 +1,6 @@
 // An emulated stream runs only when it is waited for. So a copy on another stream overtakes all
 // that is queued, and if it touches what that work uses, the result differs from the reference's.
-#include "host/training/partition_plan.hpp"
+#include "host/training/skipgram/partition_plan.hpp"
 #include "tests/simt/simt.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/datasets.hpp"

@@ -1,0 +1,182 @@
+// DeepWalk and node2vec on tables that are cut into partitions, for a small memory or many
+// processes. A step makes a pool of walks on the host. Then each of a rank's partitions of
+// embeddings meets every partition of contexts, whose shards go once round the ring of ranks. No
+// two ranks ever hold the same row.
+#include <algorithm>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include "hopvec/ops/walk.hpp"
+#include "host/distributed/job.hpp"
+#include "host/ops/dense.hpp"
+#include "host/runtime/context_access.hpp"
+#include "host/runtime/require.hpp"
+#include "host/training/skipgram/bucket_trainer.hpp"
+#include "host/training/skipgram/skipgram.hpp"
+#include "kernels/common/skipgram.hpp"
+
+namespace hopvec {
+namespace {
+
+class PartitionedTraining final : public Training {
+ public:
+  PartitionedTraining(const TrainingSetup& setup, const PartitionPlan& plan,
+                      const WalkSimilarity& similarity, int dimensions)
+      : context_(setup.context),
+        plan_(plan),
+        host_({.threads = backend_of(setup.context).options().threads}),
+        walker_(host_, setup.data.graph.outgoing(), similarity.bias),
+        walks_(host_, pool_walks(setup), similarity.walk_length),
+        walks_per_epoch_(std::int64_t{walker_.nodes()} * similarity.walks_per_node),
+        window_(std::min(similarity.window, similarity.walk_length - 1)),
+        seed_(setup.options.seed),
+        first_rate_(setup.method.optimizer.learning_rate),
+        rate_drop_(first_rate_ * (1 - kFinalRateShare) / static_cast<double>(walks_per_epoch_) /
+                   setup.method.epochs),
+        most_rate_(kernels::RateCap::kLimit /
+                   ((window_ + 1.0) * std::max(6, 1 + setup.method.negatives))),
+        embeddings_(setup.context, plan, dimensions, false),
+        contexts_(setup.context, plan, dimensions, true),
+        trainer_(setup, plan),
+        buckets_(plan.count(), {plan.sharing}) {
+    require(std::isfinite(first_rate_) && first_rate_ > 0,
+            "the learning rate must be finite and positive, not {}", first_rate_);
+    for (int part = 0; part < plan_.parts; ++part) {
+      fill_uniform(setup.context, embeddings_.resident(),
+                   kFirstScale / std::sqrt(static_cast<float>(dimensions)),
+                   {seed_, static_cast<std::uint32_t>(plan_.partition(job().rank(), part))});
+      embeddings_.store(part);
+    }
+    job().count({.peak_table_bytes = embeddings_.bytes() + contexts_.bytes()});
+  }
+
+  [[nodiscard]] std::int64_t steps_per_epoch() const override {
+    return kernels::ceil_div(walks_per_epoch_, walks_.rows());
+  }
+
+  void step(std::int64_t number) override {
+    const std::int64_t done_in_epoch = number % steps_per_epoch() * walks_.rows();
+    const std::int64_t first_walk = number / steps_per_epoch() * walks_per_epoch_ + done_in_epoch;
+    const auto walks =
+        walks_.view().row_block(0, std::min(walks_.rows(), walks_per_epoch_ - done_in_epoch));
+    random_walks(host_, walker_, walks, {.seed = seed_, .first_walk = first_walk});
+    const double middle = static_cast<double>(first_walk) + static_cast<double>(walks.rows) / 2;
+    trainer_.start_pool(
+        number, static_cast<float>(std::min(first_rate_ - rate_drop_ * middle, most_rate_)));
+    for (int part = 0; part < plan_.parts; ++part) {
+      fill_buckets({walks, first_walk, window_, seed_}, plan_.partition(job().rank(), part),
+                   buckets_);
+      embeddings_.load(part);
+      for (int turn = 0; turn < plan_.ranks; ++turn) {
+        train_on_shard((job().rank() + turn) % plan_.ranks);
+        contexts_.pass_on();
+      }
+      embeddings_.store(part);
+    }
+    contexts_.end_turns();
+    totals_.loss += trainer_.end_pool();
+  }
+
+  double end_epoch(int /*epoch*/) override {
+    const Totals totals = std::exchange(totals_, {});
+    const double loss = job().total(totals.loss);
+    return loss / std::max(job().total(totals.pairs), 1.0);
+  }
+
+  /// Every rank gets here, but only the first will ask for the embeddings.
+  void complete(TrainingReport& /*report*/) override {
+    if (plan_.ranks > 1) gathered_ = gather();
+  }
+
+  TrainingState state() override {
+    return {{"embedding_parts", embeddings_.whole()},
+            {"context_parts", contexts_.whole()},
+            {"epoch_loss", &totals_.loss},
+            {"epoch_pairs", &totals_.pairs}};
+  }
+  [[nodiscard]] int partitions() const override { return plan_.count(); }
+
+  void start_from(const StartingRows& rows) override {
+    for (int part = 0; part < plan_.parts; ++part) {
+      embeddings_.load(part);
+      rows.write(context_, embeddings_.resident(), plan_.partition(job().rank(), part),
+                 plan_.count());
+      embeddings_.store(part);
+    }
+  }
+
+  HostMatrix<> embeddings() override { return plan_.ranks > 1 ? gathered_ : gather(); }
+
+ private:
+  struct Totals {
+    double loss = 0;
+    double pairs = 0;
+  };
+
+  void train_on_shard(int shard) {
+    for (int part = 0; part < plan_.parts; ++part) {
+      const int partition = plan_.partition(shard, part);
+      const Bucket& bucket = buckets_[partition];
+      if (bucket.slots() == 0) continue;
+      contexts_.turn_to(part);
+      trainer_.train(bucket, partition, embeddings_, contexts_);
+      totals_.pairs += static_cast<double>(bucket.sources.size());
+      job().count({.pairs_trained = std::ssize(bucket.sources)});
+    }
+  }
+
+  HostMatrix<> blended(int part) {
+    HostMatrix<> blend = embeddings_.copy_of(part);
+    std::ranges::transform(
+        blend.values, contexts_.copy_of(part).values, blend.values.begin(),
+        [](float own, float context) { return own + kContextShare * (context - own); });
+    return blend;
+  }
+
+  /// The whole table on the first rank, and nothing on the others.
+  HostMatrix<> gather() {
+    const int rank = job().rank();
+    auto table = HostMatrix<>::zeros(rank == 0 ? walker_.nodes() : 0, embeddings_.resident().cols);
+    for (int part = 0; part < plan_.parts; ++part) {
+      HostMatrix<> rows = blended(part);
+      for (int shard = 0; shard < plan_.ranks; ++shard) {
+        if (shard > 0 && (rank == 0 || rank == shard)) job().send_to_first(shard, rows.view());
+        for (std::int64_t node = plan_.partition(shard, part); node < table.rows;
+             node += plan_.count()) {
+          std::copy_n(rows.view().row(node / plan_.count()), rows.cols, table.view().row(node));
+        }
+      }
+    }
+    return table;
+  }
+
+  Context context_;
+  PartitionPlan plan_;
+  Context host_;
+  WalkPlan walker_;
+  Matrix<NodeId> walks_;
+  std::int64_t walks_per_epoch_;
+  int window_;
+  std::uint64_t seed_;
+  double first_rate_;
+  double rate_drop_;
+  double most_rate_;  ///< As with whole tables, so that a high rate cannot diverge.
+  TableShard embeddings_;
+  TableShard contexts_;
+  BucketTrainer trainer_;
+  std::vector<Bucket> buckets_;
+  Totals totals_;
+  HostMatrix<> gathered_;
+};
+
+}  // namespace
+
+std::unique_ptr<Training> make_partitioned_training(const TrainingSetup& setup,
+                                                    const PartitionPlan& plan) {
+  return std::make_unique<PartitionedTraining>(
+      setup, plan, std::get<WalkSimilarity>(setup.method.similarity),
+      std::get<LookupEncoder>(setup.method.encoder).dimensions);
+}
+
+}  // namespace hopvec
