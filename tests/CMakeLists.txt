@@ -6,7 +6,20 @@ add_library(hopvec_test_support STATIC support/datasets.cpp support/every_operat
                                        support/graphs.cpp support/matrices.cpp)
 target_link_libraries(hopvec_test_support PUBLIC hopvec_core hopvec_reference hopvec_internal fmt::fmt
                                                  GTest::gtest)
-target_compile_options(hopvec_test_support PUBLIC -O0)
+# -fPIC lets programs and libraries share one precompiled header.
+target_compile_options(hopvec_test_support PUBLIC -O0 -fPIC)
+
+# Passes its arguments to target_precompile_headers. ccache takes such a target only if it is told
+# that it may, and then cannot see a change in __DATE__ or __TIME__.
+function(hopvec_precompile target)
+  target_precompile_headers(${target} ${ARGN})
+  if(CMAKE_CXX_COMPILER_LAUNCHER MATCHES ccache AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    set_property(TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER
+                 env CCACHE_SLOPPINESS=pch_defines,time_macros ${CMAKE_CXX_COMPILER_LAUNCHER})
+    target_compile_options(${target} PRIVATE -fpch-preprocess)
+  endif()
+endfunction()
+hopvec_precompile(hopvec_test_support PRIVATE <tests/support/common_headers.hpp>)
 
 # Registers each test of a program under a CTest label.
 function(hopvec_register_tests target label)
@@ -53,3 +66,11 @@ endif()
 if(HOPVEC_WITH_MPI)
   add_subdirectory(processes)
 endif()
+
+# These have the flags of hopvec_test_support, which -fopenmp or a sanitizer would change.
+foreach(name cases cpu_cases gpu_cases host_tests analysis_tests cli_tests c_tests cuda_cases
+             simt_tests emulated_tests race_tests rank_cases mpirun_jobs)
+  if(TARGET hopvec_${name})
+    hopvec_precompile(hopvec_${name} REUSE_FROM hopvec_test_support)
+  endif()
+endforeach()
