@@ -9,13 +9,15 @@ die() {
   exit 1
 }
 
-# install_packages NAME...: installs those of the Debian packages that are missing.
+# install_packages NAME...: installs those of the Debian packages that are missing. Scripts that run
+# side by side take turns, as apt fails if it is busy.
 install_packages() {
   local package missing=() as_root=()
   if ! command -v dpkg-query >/dev/null; then
     echo "This is not Debian, so these packages are assumed to be installed: $*" >&2
     return
   fi
+  flock 9
   for package in "$@"; do
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
       missing+=("$package")
@@ -28,8 +30,8 @@ install_packages() {
   echo "Installing ${missing[*]}" >&2
   "${as_root[@]}" apt-get update -qq >&2
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
-}
+    apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null 9<&-
+} 9<"$root/scripts/packages.txt"
 
 # install_listed FILE: the same for a file with one package a line.
 install_listed() {
