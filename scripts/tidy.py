@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -30,7 +31,7 @@ def preprocessor_flags(build: Path) -> dict[Path, list[str]]:
         if Path(words[0]).name == "nvcc":
             continue
         kept: list[str] = []
-        for word, following in zip(words, words[1:], strict=False):
+        for word, following in pairwise(words):
             if word.startswith(("-D", "-I")):
                 kept.append(word)
             elif word in ("-isystem", "-include") and "cmake_pch" not in following:
