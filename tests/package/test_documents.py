@@ -1,4 +1,7 @@
-"""Runs the code in the manual. A page's blocks in one language are one program, in order."""
+"""Runs the code in the manual, and follows its links and paths.
+
+A page's blocks in one language are one program, in order.
+"""
 
 import re
 import sys
@@ -7,6 +10,10 @@ import pytest
 from programs import ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+FOLDERS = ".ci bench cmake docs examples host include kernels scripts tests"
+SOURCE = re.compile(r"\w\.(c|cmake|cpp|cu|cuh|h|hpp|py|pyi)$")
+# What the reader, a script or another project makes.
+NOT_OURS = {"aggregate/", "assert.h", "build/", "gpu-bundle/", "main.py", "program.cpp"}
 
 
 def pages_with(language):
@@ -52,7 +59,62 @@ def test_the_pyg_example_learns_with_either_import():
         assert float(run(sys.executable, "-c", code, 1000).split()[-1]) > 0.95
 
 
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def broken_links(page):
+    for link in re.findall(r"\]\((?!https?:)([^) ]+)\)", prose(page)):
+        file, _, anchor = link.partition("#")
+        target = page.parent / file if file else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            yield link
+
+
+@pytest.fixture(scope="module")
+def files():
+    folders = [ROOT / name for name in FOLDERS.split()]
+    return folders + [path for folder in folders for path in folder.rglob("*")]
+
+
+def missing_paths(text, files):
+    """A word is a path if it starts in one of our folders, or ends as a folder or a source does.
+
+    It may leave out its leading folders, as `tuning.hpp` does.
+    """
+    for word in re.findall(r"[\w./*-]*[\w/*]", re.sub(r"\]\([^)]*\)|https?:\S+", " ", text)):
+        first, slash, _ = word.partition("/")
+        ours = slash and first in [*FOLDERS.split(), "hopvec"]
+        is_path = ours or re.search("[a-z]/$", word) or SOURCE.search(word)
+        if is_path and word not in NOT_OURS and not any(path.match(word) for path in files):
+            yield word
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_links_lead_to_files_and_headings(page):
+    assert list(broken_links(page)) == []
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    for link in re.findall(r"\]\((?!https?:)([^)# ]+)[)#]", page.read_text()):
-        assert (page.parent / link).exists(), link
+def test_named_paths_exist(page, files):
+    assert list(missing_paths(page.read_text(), files)) == []
+
+
+def test_pages_that_comments_name_exist(files):
+    for source in filter(lambda path: SOURCE.search(path.name), files):
+        for page in re.findall(r"\bdocs/[\w/-]+\.md", source.read_text()):
+            assert (ROOT / page).exists(), source
+
+
+def test_broken_links_and_paths_are_found(tmp_path, files):
+    page = tmp_path / "page.md"
+    page.write_text("# `A` title\n```sh\n# code\n```\n[a](#a-title) [b](page.md#code) [c](gone.md)")
+    assert list(broken_links(page)) == ["page.md#code", "gone.md"]
+    present = "`scripts/test`, kernels/backend.hpp. `hopvec/ops` `backend.hpp` simt/ pairs/s"
+    absent = ["scripts/gone", "host/backend.hpp", "hopvec/gone", "gone.cuh", "gone/"]
+    assert list(missing_paths(f"{present} {' '.join(absent)}.", files)) == absent
