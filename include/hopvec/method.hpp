@@ -72,7 +72,7 @@ using Encoder =
     std::variant<LookupEncoder, AggregationEncoder, FixedPointEncoder, NeighborhoodEncoder>;
 
 /// Nodes are similar if they are close on random walks. An epoch is walks_per_node fresh walks
-/// from every node.
+/// from every node, or more if dead ends cut them short.
 struct WalkSimilarity {
   int walk_length = 80;  ///< In nodes.
   int walks_per_node = 10;
@@ -118,7 +118,8 @@ struct KatzSimilarity {
 };
 
 /// Pointwise mutual information between a walk's start and the nodes of its next `steps` steps,
-/// less log(Method::negatives) and cut off at 0. It is exact, and is factorized by a solver.
+/// less log(Method::negatives) and cut off at 0. No walks are sampled: a solver computes the
+/// matrix, and factorizes it approximately.
 struct PmiSimilarity {
   int steps = 10;
   bool separate_steps = false;  ///< A matrix for each step, with an equal share of the dimensions.

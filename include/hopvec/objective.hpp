@@ -17,7 +17,7 @@ enum class Loss {
   Logistic,          ///< Cross-entropy of sigmoid(logit) against t in [0, 1].
   NegativeSampling,  ///< t * (softplus(-logit) + the sum of softplus(logit) over its negatives).
   Softmax,           ///< For Decoder::Classifier: cross-entropy against one label a node.
-  Spectral           ///< t * s, while the embedding's columns stay orthonormal. Solved exactly.
+  Spectral           ///< t * s, while the embedding's columns stay orthonormal. A solver finds it.
 };
 
 }  // namespace hopvec
