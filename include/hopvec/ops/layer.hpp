@@ -20,7 +20,7 @@ enum class Combine {
 
 enum class LayerStrategy {
   Auto,            ///< Whichever of the others moves the least memory.
-  Fused,           ///< One kernel; the aggregate never leaves on-chip memory.
+  Fused,           ///< One kernel; the aggregate is stored only for a backward pass.
   TransformFirst,  ///< Multiply, then aggregate. Not for Reduce::Max.
   AggregateFirst   ///< Aggregate, then multiply with a library's GEMM.
 };

@@ -21,7 +21,7 @@ struct SkipGramOptions {
 /// walks' windows, without materialising the pairs. A walk ends at its first node out of range,
 /// kNoNode included. `totals` is optional: the loss is added to totals[0], and the weight of the
 /// pairs that it covers to totals[1]. Deterministic only in a deterministic context. Otherwise
-/// CUDA multiplies in bf16, unless the context's precision is StrictFp32.
+/// CUDA may multiply in bf16, unless the context's precision is StrictFp32.
 HOPVEC_API void skipgram_update(Context& context, MatrixView<const NodeId> walks,
                                 const NodeDistribution& noise, MatrixView<float> embeddings,
                                 MatrixView<float> contexts, Span<double> totals,

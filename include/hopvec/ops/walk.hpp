@@ -22,7 +22,7 @@ class WalkPlan {
  public:
   /// `rows` is square, and on the host or the context's device. Steps follow its weights, if any.
   /// Repeated entries add up, and one of weight 0 is no edge. Throws Error if `rows` is malformed,
-  /// a weight is negative or not finite, or p or q is not positive.
+  /// a weight is negative or not finite, or p or q is not from 1e-100 to 1e100.
   HOPVEC_API WalkPlan(Context& context, CsrView rows, WalkBias bias = {});
 
   [[nodiscard]] HOPVEC_API NodeId nodes() const;
