@@ -3,11 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "host/distributed/job.hpp"
-#include "host/runtime/context_access.hpp"
 #include "host/runtime/output_file.hpp"
 #include "host/runtime/require.hpp"
-#include "host/store/run_identity.hpp"
 
 namespace hopvec {
 namespace {
@@ -15,8 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
-constexpr const char* kFormat = "hopvec checkpoint";
-constexpr const char* kFormatVersion = "2";
+constexpr const char* kKind = "checkpoint";
 constexpr std::string_view kRunPrefix = "run.";
 constexpr std::string_view kDecidedPrefix = "decided.";
 constexpr std::string_view kReplace = "save a checkpoint over the existing file";
@@ -59,14 +55,7 @@ void read_existing(const fs::path& path, std::string_view act, const Read& read)
   std::error_code ignored;
   if (!fs::is_regular_file(path, ignored)) return;
   try {
-    const SafetensorsFile file(path);
-    require(file.metadata("format") == kFormat,
-            "it is a safetensors file, but not a hopvec checkpoint");
-    const std::string version = file.metadata("format_version");
-    require(version == "1" || version == kFormatVersion,
-            "its format version is {}, and this hopvec reads only versions up to {}", version,
-            kFormatVersion);
-    read(file);
+    read(SafetensorsFile(path, kKind));
   } catch (const Error& error) {
     fail("cannot {} {}: {}", act, path.string(), error.what());
   }
@@ -142,24 +131,21 @@ Decisions Checkpoint::decisions(const CheckpointOptions& options) {
   return decisions;
 }
 
-Checkpoint::Checkpoint(const TrainingSetup& setup, const Training& training)
-    : context_(setup.context),
-      options_(setup.options.checkpoint),
-      identity_(run_identity(setup)),
-      decided_(setup.decisions->made()) {
-  require(job().ranks() == 1, "a job of several processes has no checkpoints");
+Checkpoint::Checkpoint(Context& context, CheckpointOptions options, Metadata identity,
+                       const Decisions& decisions, const Layout& layout)
+    : context_(context),
+      options_(std::move(options)),
+      identity_(std::move(identity)),
+      decided_(decisions.made()) {
   require(options_.seconds >= 0, "the seconds between checkpoints must be at least 0, not {}",
           options_.seconds);
   std::error_code ignored;
   require(!fs::is_other(options_.path, ignored), "a checkpoint must be a file, and {} is not",
           options_.path.string());
   const OutputFile trial(options_.path);
-  // A CPU and a GPU may cut an epoch differently, and a step's number would then mean another walk.
-  identity_["steps_per_epoch"] = std::to_string(training.steps_per_epoch());
-  if (training.partitions() > 1) identity_["partitions"] = std::to_string(training.partitions());
-  if (training.streamed() && backend_of(context_).options().deterministic) {
-    identity_["streamed"] = "true";
-  }
+  identity_["steps_per_epoch"] = std::to_string(layout.steps_per_epoch);
+  if (layout.partitions > 1) identity_["partitions"] = std::to_string(layout.partitions);
+  if (layout.streamed && identity_.at("deterministic") == "true") identity_["streamed"] = "true";
   saved_at_ = Clock::now();
 }
 
@@ -180,7 +166,7 @@ void Checkpoint::save(const TrainingState& state) {
   if (written_at(options_.path) != known_file_) {
     read_existing(options_.path, kReplace, [](const SafetensorsFile&) {});
   }
-  Metadata metadata{{"format", kFormat}, {"format_version", kFormatVersion}};
+  Metadata metadata = format_metadata(kKind);
   for (const auto& [key, value] : identity_) metadata[std::string(kRunPrefix) + key] = value;
   for (const auto& [name, value] : decided_) {
     metadata[std::string(kDecidedPrefix) + name] = fmt::format("{}", value);

@@ -4,7 +4,9 @@
 #include <filesystem>
 #include <string_view>
 
-#include "host/training/training.hpp"
+#include "hopvec/trainer.hpp"
+#include "host/store/decisions.hpp"
+#include "host/store/state.hpp"
 
 namespace hopvec {
 
@@ -23,8 +25,17 @@ class Checkpoint {
   /// Those of the checkpoint that the options resume, if there is one.
   static Decisions decisions(const CheckpointOptions& options);
 
-  /// Throws Error if the file could not be written.
-  Checkpoint(const TrainingSetup& setup, const Training& training);
+  /// How training cut up its work. A CPU and a GPU may cut an epoch differently, and a step's
+  /// number would then mean another walk.
+  struct Layout {
+    std::int64_t steps_per_epoch = 1;
+    int partitions = 1;
+    bool streamed = false;
+  };
+
+  /// For the run with that run_identity(). Throws Error if the file could not be written.
+  Checkpoint(Context& context, CheckpointOptions options, Metadata identity,
+             const Decisions& decisions, const Layout& layout);
 
   /// Overwrites `state`, if the options ask to resume and the file exists. Throws Error if that is
   /// damaged or belongs to another run.

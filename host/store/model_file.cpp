@@ -1,13 +1,13 @@
 // A model as safetensors. docs/models.md states the format, which every later version must read.
 #include <algorithm>
-#include <array>
 #include <limits>
 #include <nlohmann/json.hpp>
 #include <utility>
 
 #include "host/model/model_data.hpp"
-#include "host/model/option_names.hpp"
+#include "host/model/option_fields.hpp"
 #include "host/runtime/access.hpp"
+#include "host/runtime/overloaded.hpp"
 #include "host/runtime/require.hpp"
 #include "host/store/safetensors.hpp"
 
@@ -16,117 +16,88 @@ namespace {
 
 using nlohmann::json;
 
-constexpr const char* kFormat = "hopvec model";
-constexpr const char* kFormatVersion = "2";
-
+constexpr const char* kKind = "model";
 constexpr const char* kVisitShares = "visit_shares";
 constexpr const char* kColumnScales = "column_scales";
 constexpr const char* kCategoryCounts = "category_counts";
 constexpr std::int64_t kLeftOut = -1;  ///< In place of a count of categories.
-constexpr std::array kRowDivisorNames{"none", "count", "sum"};
 
-template <typename Enum, typename Names>
-Enum named(const json& object, const char* key, const Names& names) {
-  const auto name = object.at(key).get<std::string>();
-  const auto found = std::find(names.begin(), names.end(), name);
-  require(found != names.end(), "its {} is {}, which only a newer hopvec knows", key, name);
-  return static_cast<Enum>(found - names.begin());
-}
-
-json describe(const LookupEncoder& encoder) {
-  return {{"type", "lookup"}, {"dimensions", encoder.dimensions}};
-}
-
-json describe(const AggregationEncoder& encoder) {
-  return {{"type", "aggregation"},
-          {"widths", encoder.widths},
-          {"aggregator", kAggregatorNames.at(static_cast<int>(encoder.aggregator))},
-          {"combine", kCombineNames.at(static_cast<int>(encoder.combine))},
-          {"activation", kActivationNames.at(static_cast<int>(encoder.activation))},
-          {"normalize", encoder.normalize},
-          {"dense_layers", encoder.dense_layers}};
-}
-
-json describe(const FixedPointEncoder& encoder) {
-  return {{"type", "fixed-point"},
-          {"dimensions", encoder.dimensions},
-          {"contraction", encoder.contraction},
-          {"tolerance", encoder.tolerance}};
-}
-
-json describe(const NeighborhoodEncoder& encoder) {
-  return {{"type", "neighborhood"}, {"widths", encoder.widths}, {"surfing", encoder.surfing}};
-}
-
-Encoder parse_encoder(const json& encoder) {
-  const auto type = encoder.at("type").get<std::string>();
-  if (type == "lookup") return LookupEncoder{.dimensions = encoder.at("dimensions")};
-  if (type == "fixed-point") {
-    return FixedPointEncoder{.dimensions = encoder.at("dimensions"),
-                             .contraction = encoder.at("contraction"),
-                             .tolerance = encoder.at("tolerance")};
+json to_object(const Fields& fields) {
+  json object;
+  for (const Field& field : fields) {
+    if (field.kept != Field::InModel) continue;
+    object[field.key] =
+        std::visit(Overloaded{[](const Choice& choice) { return json(choice.name()); },
+                              [](auto* value) { return json(*value); }},
+                   field.value);
   }
-  if (type == "neighborhood") {
-    return NeighborhoodEncoder{.widths = encoder.at("widths"), .surfing = encoder.at("surfing")};
-  }
-  require(type == "aggregation", "its encoder is {}, which only a newer hopvec knows", type);
-  return AggregationEncoder{
-      .widths = encoder.at("widths"),
-      .aggregator = named<Aggregator>(encoder, "aggregator", kAggregatorNames),
-      .combine = named<Combine>(encoder, "combine", kCombineNames),
-      .activation = named<Activation>(encoder, "activation", kActivationNames),
-      .normalize = encoder.at("normalize"),
-      .dense_layers = encoder.value("dense_layers", 0)};
+  return object;
 }
 
-std::string describe(const Architecture& architecture) {
-  const auto encoder =
-      std::visit([](const auto& chosen) { return describe(chosen); }, architecture.encoder);
-  json object{{"encoder", encoder},
-              {"inputs", architecture.inputs},
-              {"classes", architecture.classes},
-              {"multi_label", architecture.multi_label}};
-  if (const auto readout = architecture.readout) {
-    object["readout"] = kReadoutNames.at(static_cast<int>(*readout));
+void choose(const Choice& choice, const std::string& what, const std::string& name) {
+  const auto found = std::ranges::find(choice.names, name);
+  require(found != choice.names.end(), "its {} is {}, which only a newer hopvec knows", what, name);
+  choice.choose(found - choice.names.begin());
+}
+
+void read_fields(const json& object, const Fields& fields) {
+  for (const Field& field : fields) {
+    if (field.kept != Field::InModel && !object.contains(field.key)) continue;
+    const json& stored = object.at(field.key);
+    std::visit(Overloaded{[&](const Choice& choice) { choose(choice, field.key, stored); },
+                          [&](auto* value) { stored.get_to(*value); }},
+               field.value);
   }
-  if (architecture.relative_weights) object["relative_weights"] = true;
-  if (reads_features(architecture.encoder)) {
-    object["row_divisor"] = kRowDivisorNames.at(static_cast<int>(architecture.scaling.rows));
-    object["usual_divisor"] = architecture.scaling.usual_divisor;
-  }
+}
+
+/// Those that stand beside its encoder and its readout.
+Fields plain_fields(Architecture& of, bool with_divisors) {
+  using enum Field::Kept;
+  const Field::Kept divisors = with_divisors && reads_features(of.encoder) ? InModel : Nowhere;
+  return {{"inputs", &of.inputs, InModel},
+          {"classes", &of.classes, InModel},
+          {"multi_label", &of.multi_label, InModel},
+          {"relative_weights", &of.relative_weights, of.relative_weights ? InModel : Nowhere},
+          {"row_divisor", choice(of.scaling.rows, {"none", "count", "sum"}), divisors},
+          {"usual_divisor", &of.scaling.usual_divisor, divisors}};
+}
+
+std::string describe(Architecture architecture) {
+  json object = to_object(plain_fields(architecture, true));
+  object["encoder"] = to_object(fields_of(architecture.encoder));
+  object["encoder"]["type"] = type_choice(architecture.encoder).name();
+  if (architecture.readout) object["readout"] = readout_choice(*architecture.readout).name();
   return object.dump();
 }
 
-FeatureScaling read_scaling(const SafetensorsFile& file, const json& architecture) {
-  if (file.metadata("format_version") == "1") {
-    const bool by_sums = architecture.at("encoder").at("scale_features");
-    return {.rows = by_sums ? RowDivisor::Sum : RowDivisor::None};
-  }
-  FeatureScaling scaling{.rows = named<RowDivisor>(architecture, "row_divisor", kRowDivisorNames),
-                         .usual_divisor = architecture.at("usual_divisor")};
-  if (!file.has(kColumnScales)) return scaling;
-  const std::int64_t inputs = architecture.at("inputs");
-  const auto stored = file.read<double>(kColumnScales, {inputs, 4});
-  for (std::size_t at = 0; at < stored.size(); at += 4) {
-    scaling.columns.push_back({stored[at], stored[at + 1], stored[at + 2] != 0, stored[at + 3]});
-  }
-  return scaling;
-}
-
 Architecture read_architecture(const SafetensorsFile& file) {
-  const json object = json::parse(file.metadata("architecture"));
-  Architecture architecture{parse_encoder(object.at("encoder")), object.at("inputs"),
-                            object.at("classes"), object.at("multi_label")};
+  const bool version_1 = file.metadata("format_version") == "1";
+  json object = json::parse(file.metadata("architecture"));
+  json& encoder = object.at("encoder");
+  Architecture architecture;
+  choose(type_choice(architecture.encoder), "encoder", encoder.at("type"));
+  encoder.emplace("dense_layers", 0);  // The earliest files lack it.
+  read_fields(encoder, fields_of(architecture.encoder));
   check_encoder(architecture.encoder);
+  read_fields(object, plain_fields(architecture, !version_1));
   for (const std::int64_t count : {architecture.inputs, architecture.classes}) {
     require(count >= 0 && count <= std::numeric_limits<NodeId>::max(),
             "its architecture has the impossible size {}", count);
   }
-  architecture.relative_weights = object.value("relative_weights", false);
   if (object.contains("readout")) {
-    architecture.readout = named<Reduce>(object, "readout", kReadoutNames);
+    choose(readout_choice(architecture.readout.emplace()), "readout", object.at("readout"));
   }
-  if (reads_features(architecture.encoder)) architecture.scaling = read_scaling(file, object);
+  if (version_1 && reads_features(architecture.encoder) &&
+      encoder.at("scale_features").get<bool>()) {
+    architecture.scaling.rows = RowDivisor::Sum;
+  }
+  if (reads_features(architecture.encoder) && file.has(kColumnScales)) {
+    const auto stored = file.read<double>(kColumnScales, {architecture.inputs, 4});
+    for (std::size_t at = 0; at < stored.size(); at += 4) {
+      architecture.scaling.columns.push_back(
+          {stored[at], stored[at + 1], stored[at + 2] != 0, stored[at + 3]});
+    }
+  }
   const auto* rows = std::get_if<NeighborhoodEncoder>(&architecture.encoder);
   if (rows != nullptr && rows->surfing > 0) {
     architecture.visit_shares = file.read<float>(kVisitShares, {architecture.inputs});
@@ -134,26 +105,25 @@ Architecture read_architecture(const SafetensorsFile& file) {
   return architecture;
 }
 
+template <typename T>
+void add_list(StoredTensors& tensors, const std::string& name, std::vector<T> values) {
+  const std::int64_t size = std::ssize(values);
+  tensors[name] = StoredTensor::of(std::move(values), {size});
+}
+
 /// Names are tensors, not JSON, because they need not be UTF-8 and may be many.
-struct PackedNames {
+void add_names(StoredTensors& tensors, const std::string& list,
+               const std::vector<std::string>& names) {
+  if (names.empty()) return;
   std::vector<char> bytes;
   std::vector<std::int64_t> ends;
-
-  explicit PackedNames(const std::vector<std::string>& names = {}) {
-    for (const std::string& name : names) add(name);
-  }
-
-  void add(const std::string& name) {
+  for (const std::string& name : names) {
     bytes.insert(bytes.end(), name.begin(), name.end());
     ends.push_back(std::ssize(bytes));
   }
-
-  void add_to(StoredTensors& tensors, const std::string& list) const {
-    if (ends.empty()) return;
-    tensors[list + ".bytes"] = StoredTensor::of(bytes, {std::ssize(bytes)});
-    tensors[list + ".ends"] = StoredTensor::of(ends, {std::ssize(ends)});
-  }
-};
+  add_list(tensors, list + ".bytes", std::move(bytes));
+  add_list(tensors, list + ".ends", std::move(ends));
+}
 
 std::vector<std::string> read_names(const SafetensorsFile& file, const std::string& list) {
   std::vector<std::string> names;
@@ -166,6 +136,21 @@ std::vector<std::string> read_names(const SafetensorsFile& file, const std::stri
     start = end;
   }
   return names;
+}
+
+void add_columns(StoredTensors& tensors, const std::vector<FeatureColumn>& columns) {
+  if (columns.empty()) return;
+  std::vector<std::string> names;
+  std::vector<std::string> categories;
+  std::vector<std::int64_t> counts;
+  for (const FeatureColumn& column : columns) {
+    names.push_back(column.name);
+    counts.push_back(column.left_out ? kLeftOut : std::ssize(column.categories));
+    if (!column.left_out) std::ranges::copy(column.categories, std::back_inserter(categories));
+  }
+  add_names(tensors, "column_names", names);
+  add_names(tensors, "category_names", categories);
+  add_list(tensors, kCategoryCounts, std::move(counts));
 }
 
 std::vector<FeatureColumn> read_columns(const SafetensorsFile& file) {
@@ -183,11 +168,6 @@ std::vector<FeatureColumn> read_columns(const SafetensorsFile& file) {
 }
 
 Model read_model(const SafetensorsFile& file) {
-  require(file.metadata("format") == kFormat, "it is a safetensors file, but not a hopvec model");
-  const std::string version = file.metadata("format_version");
-  require(version == "1" || version == kFormatVersion,
-          "its format version is {}, and this hopvec reads only versions up to {}", version,
-          kFormatVersion);
   const Architecture architecture = read_architecture(file);
   auto tensors = std::make_shared<Tensors>();
   for (const TensorSpec& spec : tensor_specs(architecture)) {
@@ -206,7 +186,7 @@ Model read_model(const SafetensorsFile& file) {
 
 Model Model::load(const std::filesystem::path& path) {
   try {
-    return read_model(SafetensorsFile(path));
+    return read_model(SafetensorsFile(path, kKind));
   } catch (const Error& error) {
     fail("{}: {}", path.string(), error.what());
   } catch (const json::exception& error) {
@@ -228,25 +208,11 @@ void Model::save(const std::filesystem::path& path) const {
                   {column.origin, column.factor, column.centered ? 1.0 : 0.0, column.shift});
   }
   if (!scales.empty()) tensors[kColumnScales] = StoredTensor::of(scales, {feature_width(), 4});
-  const PackedNames class_names(data_->names.classes);
-  const PackedNames node_names(data_->names.nodes);
-  class_names.add_to(tensors, "class_names");
-  node_names.add_to(tensors, "node_names");
-  PackedNames column_names;
-  PackedNames category_names;
-  std::vector<std::int64_t> counts;
-  for (const FeatureColumn& column : data_->names.columns) {
-    column_names.add(column.name);
-    counts.push_back(column.left_out ? kLeftOut : std::ssize(column.categories));
-    if (column.left_out) continue;
-    for (const std::string& category : column.categories) category_names.add(category);
-  }
-  column_names.add_to(tensors, "column_names");
-  category_names.add_to(tensors, "category_names");
-  if (!counts.empty()) tensors[kCategoryCounts] = StoredTensor::of(counts, {std::ssize(counts)});
-  Metadata metadata{{"format", kFormat},
-                    {"format_version", kFormatVersion},
-                    {"architecture", describe(data_->architecture)}};
+  add_names(tensors, "class_names", data_->names.classes);
+  add_names(tensors, "node_names", data_->names.nodes);
+  add_columns(tensors, data_->names.columns);
+  Metadata metadata = format_metadata(kKind);
+  metadata["architecture"] = describe(data_->architecture);
   if (data_->directed) metadata["graph"] = *data_->directed ? "directed" : "undirected";
   write_safetensors(path, metadata, tensors);
 }

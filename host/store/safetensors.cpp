@@ -20,6 +20,7 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr const char* kMetadataKey = "__metadata__";
 constexpr const char* kChecksumKey = "crc32";
+constexpr const char* kFormatVersion = "2";
 constexpr std::uint64_t kLongestHeader = 100'000'000;  // The format's own limit.
 constexpr std::size_t kAlignment = 8;
 
@@ -53,6 +54,10 @@ std::uint32_t extend_crc32(std::uint32_t sum, std::string_view bytes) {
   return crc32_z(sum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
+Metadata format_metadata(const std::string& kind) {
+  return {{"format", "hopvec " + kind}, {"format_version", kFormatVersion}};
+}
+
 void write_safetensors(const std::filesystem::path& path, Metadata metadata,
                        const StoredTensors& tensors) {
   metadata[kChecksumKey] = checksum(metadata, tensors);
@@ -84,7 +89,7 @@ void write_safetensors(const std::filesystem::path& path, Metadata metadata,
   file.commit();
 }
 
-SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) {
+SafetensorsFile::SafetensorsFile(const std::filesystem::path& path, const std::string& kind) {
   std::error_code failure;
   const std::uint64_t size = std::filesystem::file_size(path, failure);
   require(!failure, "it cannot be read: {}", failure.message());
@@ -104,6 +109,12 @@ SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) {
   const std::string stated = metadata(kChecksumKey);
   require(!stated.empty(), "it is a safetensors file, but lacks hopvec's checksum");
   require(stated == checksum(metadata_, tensors_), "it is corrupt: its checksum does not match");
+  require(metadata("format") == "hopvec " + kind, "it is a safetensors file, but not a hopvec {}",
+          kind);
+  const std::string version = metadata("format_version");
+  require(version == "1" || version == kFormatVersion,
+          "its format version is {}, and this hopvec reads only versions up to {}", version,
+          kFormatVersion);
 }
 
 void SafetensorsFile::parse_header(std::string_view header, std::uint64_t data_start,

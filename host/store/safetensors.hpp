@@ -10,6 +10,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 namespace hopvec {
@@ -41,18 +42,24 @@ struct StoredTensor {
   /// Gives its bytes to the sink in order, piece by piece. It may be called again.
   std::function<void(const ByteSink&)> pour;
 
-  /// Views `values`, which must outlive it.
-  template <typename T>
-  static StoredTensor of(const std::vector<T>& values, Shape shape) {
-    const std::string_view all(reinterpret_cast<const char*>(values.data()),
-                               values.size() * sizeof(T));
-    return {kDtype<T>, std::move(shape), all.size(), [all](const ByteSink& sink) { sink(all); }};
+  /// Views `values`, which must outlive it, unless it is given them to keep.
+  template <typename Vector>
+  static StoredTensor of(Vector&& values, Shape shape) {
+    using T = typename std::remove_cvref_t<Vector>::value_type;
+    const std::size_t size = values.size() * sizeof(T);
+    return {kDtype<T>, std::move(shape), size,
+            [held = std::tuple<Vector>(std::forward<Vector>(values)), size](const ByteSink& sink) {
+              sink({reinterpret_cast<const char*>(std::get<0>(held).data()), size});
+            }};
   }
 };
 
 using StoredTensors = std::map<std::string, StoredTensor>;
 
 [[nodiscard]] std::uint32_t extend_crc32(std::uint32_t sum, std::string_view bytes);
+
+/// What says that a file is hopvec's `kind`, such as "model", in the latest format.
+Metadata format_metadata(const std::string& kind);
 
 /// Whole or not at all.
 void write_safetensors(const std::filesystem::path& path, Metadata metadata,
@@ -62,7 +69,8 @@ void write_safetensors(const std::filesystem::path& path, Metadata metadata,
 /// the caller.
 class SafetensorsFile {
  public:
-  explicit SafetensorsFile(const std::filesystem::path& path);
+  /// It must be of that `kind`, in this format or an earlier one.
+  SafetensorsFile(const std::filesystem::path& path, const std::string& kind);
   SafetensorsFile(const SafetensorsFile&) = delete;
   SafetensorsFile& operator=(const SafetensorsFile&) = delete;
 

@@ -128,10 +128,9 @@ TEST_F(CheckpointFile, AFileThatAppearsDuringTheRunIsNotReplaced) {
 
 TEST_F(CheckpointFile, DecisionsComeBackWithTheSameBits) {
   const Decisions::Values decided{{"third", 1.0 / 3}, {"tiny", -5e-300}, {"zero", 0}};
-  const TrainingSetup setup{context, walks, data, options};
-  for (const auto& [name, value] : decided) setup.decisions->decide(name, value, 7);
-  const std::unique_ptr<Training> training = make_skipgram_training(setup);
-  Checkpoint(setup, *training).save(training->state());
+  Decisions made;
+  for (const auto& [name, value] : decided) made.decide(name, value, 7);
+  Checkpoint(context, options.checkpoint, {}, made, {}).save({});
 
   Decisions held = Checkpoint::decisions(options.checkpoint);
   for (const auto& [name, value] : decided) EXPECT_EQ(held.decide(name, 8, 7), value);
