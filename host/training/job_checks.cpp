@@ -32,7 +32,7 @@ void check_job(const TrainingSetup& setup) {
           "this method runs in one process only; several can share deepwalk, node2vec, sage and "
           "the classifiers");
   require_same("their kind of device", to_string(Device{setup.context.device().kind}));
-  const Metadata identity = run_identity(setup);
+  const Metadata identity = run_identity(setup.context, setup.method, setup.data, setup.options);
   std::string names;
   for (const auto& entry : identity) names += entry.first + ' ';
   require_same("their method, or the kinds of input that they have", names);

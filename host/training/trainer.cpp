@@ -8,6 +8,7 @@
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/require.hpp"
 #include "host/store/checkpoint.hpp"
+#include "host/store/run_identity.hpp"
 #include "host/training/enough_walks.hpp"
 #include "host/training/job_checks.hpp"
 #include "host/training/memory_limit.hpp"
@@ -183,7 +184,12 @@ struct Trainer::State {
 
   void open_checkpoint(const TrainingSetup& setup) {
     const TrainingState state = whole();
-    checkpoint.emplace(setup, *training).resume(state);
+    require(setup.job.ranks() == 1, "a job of several processes has no checkpoints");
+    checkpoint =
+        Checkpoint(context, setup.options.checkpoint,
+                   run_identity(context, setup.method, setup.data, setup.options), *setup.decisions,
+                   {training->steps_per_epoch(), training->partitions(), training->streamed()});
+    checkpoint->resume(state);
     require(progress.steps_done >= 0 && progress.steps_done <= progress.steps,
             "cannot resume from {}: it is at step {} of {}", setup.options.checkpoint.path.string(),
             progress.steps_done, progress.steps);
