@@ -5,28 +5,38 @@
 #include <algorithm>
 
 namespace hopvec::cli {
+namespace {
 
-std::vector<std::string> MethodFlags::names_taking(std::string_view flag) const {
-  std::vector<std::string> names;
-  for (const MethodEntry& entry : method_table()) {
-    if (entry.command == command_ && (flag == "--method" || entry.takes(flag))) {
-      names.push_back(entry.name);
+using settings::method_names;
+
+/// Those of every method, in their order. They set nothing.
+const std::vector<Flag>& all_knobs() {
+  static const std::vector<Flag> knobs = [] {
+    std::vector<Flag> all;
+    for (MethodEntry entry : method_table()) {
+      for (const Knob& knob : entry.knobs(entry.preset)) {
+        if (std::ranges::count(all, knob.names, &Flag::names) > 0) continue;
+        all.push_back({knob.names, knob.value_name, knob.help, [](const Value&) {}});
+      }
     }
-  }
-  return names;
+    std::ranges::stable_sort(all, {}, settings::place_of);
+    return all;
+  }();
+  return knobs;
 }
+
+}  // namespace
 
 FlagGroup MethodFlags::group() {
   const std::string help =
-      joined(names_taking("--method")) + (name_.empty() ? "" : fmt::format(" (default {})", name_));
+      joined(method_names(command_)) + (name_.empty() ? "" : fmt::format(" (default {})", name_));
   Flag method = restricted(text_flag("--method", "NAME", help, name_));
   method.required = name_.empty();
   FlagGroup group{"Method (hopvec methods lists the defaults)", {method}};
-  for (const Knob& knob : knob_table()) {
+  for (Flag knob : all_knobs()) {
     // One that no method here takes stays hidden, so that it is refused with the reason.
-    const bool listed = !names_taking(knob.flag()).empty();
-    group.flags.push_back(
-        restricted({knob.names, knob.value_name, listed ? knob.help : "", [](const Value&) {}}));
+    if (method_names(command_, knob.name()).empty()) knob.help.clear();
+    group.flags.push_back(restricted(std::move(knob)));
   }
   return group;
 }
@@ -40,50 +50,39 @@ Flag MethodFlags::restricted(Flag flag) {
 }
 
 const MethodEntry& MethodFlags::entry() const {
-  const auto& table = method_table();
-  for (const MethodEntry& entry : table) {
-    if (entry.command == command_ && entry.name == name_) return entry;
-  }
-  const auto other = std::ranges::find(table, name_, &MethodEntry::name);
-  if (other != table.end()) {
-    throw UsageError(fmt::format("--method {} learns {} labels; use hopvec {}", name_,
-                                 other->command == "train" ? "from" : "without", other->command));
-  }
-  Value{"--method", name_}.refuse_choices(names_taking("--method"));
+  const MethodEntry& found = settings::find_method(command_, {"--method", name_});
+  if (found.command == command_) return found;
+  throw UsageError(fmt::format("--method {} learns {} labels; use hopvec {}", name_,
+                               found.command == "train" ? "from" : "without", found.command));
 }
 
 Method MethodFlags::method(bool input_has_features) const {
   const MethodEntry& chosen = entry();
   for (const auto& [flag, value] : given_) {
-    if (flag == "--method" || chosen.takes(flag)) continue;
-    const std::string takers = joined(names_taking(flag));
+    if (flag == "--method" || chosen.flags.contains(flag)) continue;
+    const std::string takers = joined(method_names(command_, flag));
     throw UsageError(fmt::format("{} has no effect on {} --method {}{}", flag, command_, name_,
                                  takers.empty() ? "" : "; it is for " + takers));
   }
-  if (chosen.takes("--features") && !given_.contains("--features") && !input_has_features) {
+  if (chosen.flags.contains("--features") && !given_.contains("--features") &&
+      !input_has_features) {
     throw UsageError(fmt::format("--method {} needs --features FILE", name_));
   }
-  Method method = chosen.preset();
-  for (const Knob& knob : knob_table()) {
-    if (given_.contains(knob.flag())) knob.set(method, given_.at(knob.flag()));
-  }
-  return method;
+  return chosen.tuned(given_);
 }
 
 void MethodFlags::refuse_settings(std::string_view reason) const {
-  for (const auto& given : given_) {
-    const auto is_given = [&](const Knob& knob) { return knob.flag() == given.first; };
-    if (given.first == "--method" || std::ranges::any_of(knob_table(), is_given)) {
-      throw UsageError(fmt::format("{} has no effect {}", given.first, reason));
+  for (const auto& [flag, value] : given_) {
+    if (flag == "--method" || std::ranges::count(all_knobs(), flag, &Flag::name) > 0) {
+      throw UsageError(fmt::format("{} has no effect {}", flag, reason));
     }
   }
 }
 
 std::vector<std::string> settings_of(const MethodEntry& entry, Method method) {
   std::vector<std::string> settings;
-  for (const Knob& knob : knob_table()) {
-    const std::string value = entry.takes(knob.flag()) ? knob.get(method) : "";
-    if (!value.empty()) settings.push_back(knob.flag() + ' ' + value);
+  for (const Knob& knob : entry.knobs(method)) {
+    if (!knob.value.empty()) settings.push_back(knob.name() + ' ' + knob.value);
   }
   return settings;
 }

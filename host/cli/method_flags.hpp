@@ -9,7 +9,6 @@
 namespace hopvec::cli {
 
 using settings::Knob;
-using settings::knob_table;
 using settings::method_table;
 using settings::MethodEntry;
 
@@ -31,8 +30,6 @@ class MethodFlags {
   void refuse_settings(std::string_view reason) const;
 
  private:
-  [[nodiscard]] std::vector<std::string> names_taking(std::string_view flag) const;
-
   std::string command_;
   std::string name_;
   std::map<std::string, Value> given_;

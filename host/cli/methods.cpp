@@ -27,12 +27,12 @@ class Methods : public Command {
   void run(Report& report) override {
     std::vector<Report::Record> records;
     for (const MethodEntry& entry : method_table()) {
-      const std::vector<std::string> defaults = settings_of(entry, entry.preset());
+      const std::vector<std::string> defaults = settings_of(entry, entry.preset);
       if (report.json()) {
         records.push_back({{"command", entry.command},
                            {"method", entry.name},
                            {"summary", entry.summary},
-                           {"features", entry.takes("--features")},
+                           {"features", entry.flags.contains("--features")},
                            {"defaults", joined(defaults, " ")}});
       } else {
         records.push_back({{"", fmt::format("hopvec {} --method {}: {}{}", entry.command,

@@ -16,6 +16,8 @@ struct Flag {
   std::string help;        ///< Empty hides the flag.
   std::function<void(const Value&)> set;
   bool required = false;
+
+  [[nodiscard]] std::string name() const { return names.substr(0, names.find(',')); }
 };
 
 struct FlagGroup {

@@ -1,59 +1,111 @@
-// To add a method, add a row. A flag that a row does not list is an error with that method.
+// To add a method, add a row. It takes a flag for each option that it has, unless the row says not.
 #include "host/settings/method_table.hpp"
 
+#include "host/model/model_data.hpp"
+
 namespace hopvec::settings {
+namespace {
+
+Method unsupervised_gcn() {
+  Method method = unsupervised_sage(Aggregator::Gcn);
+  std::get<AggregationEncoder>(method.encoder).combine = Combine::None;
+  return method;
+}
+
+Method gae() {
+  Method method = unsupervised_gcn();
+  method.similarity = EdgeSimilarity{};
+  return method;
+}
+
+std::vector<MethodEntry> rows() {
+  const std::string skipgram = "--order --normalize --weight-decay ";
+  const std::string solved = "--order --epochs --learning-rate --weight-decay --checkpoint --init ";
+  const std::string signature = solved + "--negatives --normalize --strict-fp32 ";
+  return {
+      {"embed", "node2vec", "Skip-gram on biased random walks", node2vec(), skipgram},
+      {"embed", "deepwalk", "Skip-gram on uniform random walks", deepwalk(), skipgram + "--p --q "},
+      {"embed", "sage", "GraphSAGE on features, trained on walks", unsupervised_sage()},
+      {"embed", "gcn", "Graph convolutional network, trained on walks", unsupervised_gcn()},
+      {"embed", "gae", "Graph autoencoder: the same, trained on edges", gae()},
+      {"embed", "eigenmaps", "Laplacian eigenmaps", eigenmaps(), solved + "--negatives "},
+      {"embed", "factorization", "Inner products fitted to edge weights", factorization(),
+       "--order --strict-fp32 "},
+      {"embed", "line", "LINE: negative sampling on edges", line(), "--strict-fp32 "},
+      {"embed", "hope", "HOPE: factors of the Katz index", hope(), solved + "--negatives "},
+      {"embed", "grarep", "GraRep: factors of each step's mutual information", grarep(), solved},
+      {"embed", "netmf", "NetMF: factors of the matrix that DeepWalk estimates", netmf(), solved},
+      {"embed", "sdne", "Autoencoder of each node's edges", sdne(), "--surfing --weight-decay "},
+      {"embed", "dngr", "Denoising autoencoder of random surfing's PMI", dngr(),
+       "--first-order --weight-decay "},
+      {"embed", "roles", "Structural roles from the degrees around a node", roles(), signature},
+      {"embed", "graphwave", "Structural roles from heat wavelets; quadratic time", graphwave(),
+       signature,
+       "graphwave takes quadratic time, nodes x edges; --method roles takes linear time"},
+      {"train", "sage", "GraphSAGE on features, trained on labels", sage()},
+      {"train", "gcn", "Graph convolutional network", gcn()},
+      {"train", "gnn", "Scarselli's fixed-point network", gnn()},
+      {"train", "gin", "Graph isomorphism network, for whole graphs", gin(), "--aggregator "},
+  };
+}
+
+std::set<std::string> flags_of(Method method) {
+  std::set<std::string> flags{"--checkpoint", "--strict-fp32"};
+  for (const Knob& knob : knobs_of(method)) flags.insert(knob.name());
+  flags.erase(method.decoder == Decoder::Classifier ? "--negatives" : "--rare-classes");
+  if (reads_features(method.encoder)) flags.insert("--features");
+  if (std::holds_alternative<LookupEncoder>(method.encoder)) flags.insert("--init");
+  if (std::holds_alternative<SubgraphLabelSimilarity>(method.similarity)) {
+    flags.insert({"--subgraphs", "--readout", "--folds"});
+  }
+  return flags;
+}
+
+}  // namespace
+
+std::vector<Knob> MethodEntry::knobs(Method& method) const {
+  std::vector<Knob> all = knobs_of(method);
+  std::erase_if(all, [&](const Knob& knob) { return !flags.contains(knob.name()); });
+  return all;
+}
+
+Method MethodEntry::tuned(const std::map<std::string, Value>& given) const {
+  Method method = preset;
+  for (const Knob& knob : knobs(method)) {
+    if (given.contains(knob.name())) knob.set(given.at(knob.name()));
+  }
+  return method;
+}
 
 const std::vector<MethodEntry>& method_table() {
-  const std::string training = " --dimensions --epochs --learning-rate --checkpoint ";
-  const std::string table_training = training + " --init ";
-  const std::string classifier = training + " --rare-classes ";
-  const std::string walks = " --walk-length --num-walks --window-size --negatives ";
-  const std::string skipgram = table_training + walks + " --strict-fp32 ";
-  const std::string bias = " --p --q ";
-  const std::string network =
-      " --features --scale-features --dropout --weight-decay --strict-fp32 ";
-  const std::string layers = network + " --layers ";
-  const std::string aggregator = " --aggregator ";
-  const std::string sampled = " --fanout --batch-size ";
-  const std::string edges = " --negatives --weight-decay --normalize ";
-  const std::string solver = " --dimensions --normalize --strict-fp32 ";
-  const std::string pmi = " --negatives --steps --contexts ";
-  const std::string rows = " --layers --dropout --negatives --strict-fp32 ";
-
-  static const std::vector<MethodEntry> table = {
-      {"embed", "node2vec", "Skip-gram on biased random walks", [] { return node2vec(); },
-       skipgram + bias},
-      {"embed", "deepwalk", "Skip-gram on uniform random walks", deepwalk, skipgram},
-      {"embed", "sage", "GraphSAGE on features, trained on walks",
-       [] { return unsupervised_sage(); }, training + walks + bias + layers + aggregator + sampled},
-      {"embed", "eigenmaps", "Laplacian eigenmaps", eigenmaps, solver},
-      {"embed", "factorization", "Inner products fitted to edge weights", factorization,
-       table_training + edges},
-      {"embed", "line", "LINE: negative sampling on edges", line,
-       table_training + edges + " --order "},
-      {"embed", "hope", "HOPE: factors of the Katz index", hope, solver + " --steps --decay "},
-      {"embed", "grarep", "GraRep: factors of each step's mutual information", grarep,
-       solver + pmi},
-      {"embed", "netmf", "NetMF: factors of the matrix that DeepWalk estimates", netmf,
-       solver + pmi},
-      {"embed", "sdne", "Autoencoder of each node's edges", sdne,
-       training + rows + " --first-order "},
-      {"embed", "dngr", "Denoising autoencoder of random surfing's PMI", dngr,
-       training + rows + " --surfing "},
-      {"embed", "roles", "Structural roles from the degrees around a node", roles,
-       " --dimensions --hops "},
-      {"embed", "graphwave", "Structural roles from heat wavelets; quadratic time", graphwave,
-       " --dimensions --heat-scale ",
-       "graphwave takes quadratic time, nodes x edges; --method roles takes linear time"},
-      {"train", "sage", "GraphSAGE on features, trained on labels", [] { return sage(); },
-       classifier + layers + aggregator + sampled},
-      {"train", "gcn", "Graph convolutional network", gcn, classifier + layers + sampled},
-      {"train", "gnn", "Scarselli's fixed-point network", gnn,
-       classifier + network + " --contraction --tolerance "},
-      {"train", "gin", "Graph isomorphism network, for whole graphs", gin,
-       classifier + layers + " --subgraphs --readout --folds --batch-size "},
-  };
+  static const std::vector<MethodEntry> table = [] {
+    std::vector<MethodEntry> entries = rows();
+    for (MethodEntry& entry : entries) {
+      for (const std::string& flag : flags_of(entry.preset)) {
+        if (entry.refused.find(flag + ' ') == std::string::npos) entry.flags.insert(flag);
+      }
+    }
+    return entries;
+  }();
   return table;
+}
+
+std::vector<std::string> method_names(std::string_view command, const std::string& flag) {
+  std::vector<std::string> names;
+  for (const MethodEntry& entry : method_table()) {
+    const bool takes_it = flag.empty() || entry.flags.contains(flag);
+    if (entry.command == command && takes_it) names.push_back(entry.name);
+  }
+  return names;
+}
+
+const MethodEntry& find_method(std::string_view command, const Value& name) {
+  const MethodEntry* found = nullptr;
+  for (const MethodEntry& entry : method_table()) {
+    if (entry.name == name.text && (found == nullptr || entry.command == command)) found = &entry;
+  }
+  if (found == nullptr) name.refuse_choices(method_names(command));
+  return *found;
 }
 
 }  // namespace hopvec::settings

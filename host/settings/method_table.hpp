@@ -1,13 +1,10 @@
-// The methods that --method names, and the flags that tune them.
+// The methods that --method names, and the flags that each takes.
 #pragma once
 
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
+#include <map>
+#include <set>
 
-#include "hopvec/method.hpp"
-#include "host/settings/value.hpp"
+#include "host/settings/knobs.hpp"
 
 namespace hopvec::settings {
 
@@ -15,29 +12,22 @@ struct MethodEntry {
   std::string command;  ///< "embed" or "train".
   std::string name;
   std::string summary;
-  Method (*preset)();
-  /// Each flag that only some methods take and this one does, with a space on either side.
-  std::string flags;
-  std::string warning = {};  ///< Said before it starts.
+  Method preset;
+  /// Flags for options that it has but keeps fixed or ignores, with a space after each.
+  std::string refused = {};
+  std::string warning = {};          ///< Said before it starts.
+  std::set<std::string> flags = {};  ///< Each that only some methods take and this one does.
 
-  [[nodiscard]] bool takes(std::string_view flag) const {
-    return flags.find(' ' + std::string(flag) + ' ') != std::string::npos;
-  }
-};
-
-/// A flag that changes one setting of a preset.
-struct Knob {
-  std::string names;
-  std::string value_name;
-  std::string help;
-  std::string (*get)(Method& method);  ///< Empty if the other settings leave it no effect.
-  void (*set)(Method& method, const Value& value);
-
-  [[nodiscard]] std::string flag() const { return names.substr(0, names.find(',')); }
+  /// Those that it takes.
+  [[nodiscard]] std::vector<Knob> knobs(Method& method) const;
+  /// The preset, after each of those knobs whose flag is a key of `given`.
+  [[nodiscard]] Method tuned(const std::map<std::string, Value>& given) const;
 };
 
 const std::vector<MethodEntry>& method_table();
-/// Applied in this order.
-const std::vector<Knob>& knob_table();
+/// Of the command's methods: all, or those that take `flag`.
+std::vector<std::string> method_names(std::string_view command, const std::string& flag = {});
+/// The command's method of that name, or else another command's. Throws UsageError if none has one.
+const MethodEntry& find_method(std::string_view command, const Value& name);
 
 }  // namespace hopvec::settings
