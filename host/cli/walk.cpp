@@ -30,13 +30,12 @@ class Walk : public Command {
  public:
   Usage usage() override {
     FlagGroup walks{"Walks"};
-    for (const Knob& knob : knob_table()) {
-      const std::string flag = knob.flag();
+    for (Knob knob : settings::knobs_of(method_)) {
+      const std::string flag = knob.name();
       if (flag != "--walk-length" && flag != "--num-walks" && flag != "--p" && flag != "--q")
         continue;
-      walks.flags.push_back({knob.names, knob.value_name,
-                             fmt::format("{} (default {})", knob.help, knob.get(method_)),
-                             [this, &knob](const Value& value) { knob.set(method_, value); }});
+      knob.help += fmt::format(" (default {})", knob.value);
+      walks.flags.push_back(knob);
     }
     return {"walk",
             "Write random walks, one a line",
