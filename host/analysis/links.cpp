@@ -6,22 +6,11 @@
 
 #include "hopvec/ops/aggregate.hpp"
 #include "host/analysis/draws.hpp"
-#include "host/graph/csr.hpp"
+#include "host/graph/entries.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::analysis {
 namespace {
-
-template <typename Visit>
-void for_each_edge(const Graph& graph, const Visit& visit) {
-  const CsrView rows = graph.outgoing();
-  for (NodeId node = 0; node < graph.nodes(); ++node) {
-    for (std::int64_t entry = rows.offsets[node]; entry < rows.offsets[node + 1]; ++entry) {
-      const NodeId other = rows.indices[entry];
-      if (graph.directed() || node <= other) visit(node, other, weight_at(rows, entry));
-    }
-  }
-}
 
 /// Sorted, and without self-loops.
 std::vector<NodePair> joined_pairs(const Graph& graph) {

@@ -2,13 +2,11 @@
 
 #include <algorithm>
 
-#include "host/graph/csr.hpp"
+#include "host/graph/entries.hpp"
 
 namespace hopvec {
 
 Components::Components(const Graph& graph) : of_node(graph.nodes(), kNoNode) {
-  std::vector<CsrView> sides{graph.outgoing()};
-  if (graph.directed()) sides.push_back(graph.incoming());
   std::vector<NodeId> waiting;
   const auto reach = [&](NodeId node) {
     if (of_node[node] != kNoNode) return;
@@ -21,11 +19,7 @@ Components::Components(const Graph& graph) : of_node(graph.nodes(), kNoNode) {
     for (reach(root); !waiting.empty();) {
       const NodeId node = waiting.back();
       waiting.pop_back();
-      for (const CsrView& side : sides) {
-        for (std::int64_t e = side.offsets[node]; e < side.offsets[node + 1]; ++e) {
-          if (weight_at(side, e) != 0) reach(side.indices[e]);
-        }
-      }
+      for_each_neighbor(graph, node, [&](NodeId other, float /*weight*/) { reach(other); });
     }
   }
   const auto most = std::ranges::max_element(sizes);

@@ -4,23 +4,19 @@
 #include <compare>
 #include <numeric>
 
-#include "host/graph/csr.hpp"
+#include "host/graph/entries.hpp"
 
 namespace hopvec {
 namespace {
 
 Graph undirected_copy(const Graph& graph, const std::vector<NodeId>& names) {
-  const CsrView rows = graph.outgoing();
   EdgeList edges{.nodes = graph.nodes()};
-  for (NodeId v = 0; v < graph.nodes(); ++v) {
-    for (std::int64_t entry = rows.offsets[v]; entry < rows.offsets[v + 1]; ++entry) {
-      const NodeId u = rows.indices[entry];
-      if (weight_at(rows, entry) == 0 || (!graph.directed() && u < v)) continue;
-      edges.sources.push_back(names[v]);
-      edges.targets.push_back(names[u]);
-      if (graph.weighted()) edges.weights.push_back(rows.weights[entry]);
-    }
-  }
+  for_each_edge(graph, [&](NodeId source, NodeId target, float weight) {
+    if (weight == 0) return;
+    edges.sources.push_back(names[source]);
+    edges.targets.push_back(names[target]);
+    if (graph.weighted()) edges.weights.push_back(weight);
+  });
   return Graph(edges);
 }
 

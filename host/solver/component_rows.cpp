@@ -6,13 +6,11 @@
 #include <span>
 #include <utility>
 
-#include "hopvec/ops/aggregate.hpp"
 #include "host/graph/components.hpp"
-#include "host/graph/csr.hpp"
+#include "host/model/tables.hpp"
 #include "host/ops/dense.hpp"
 #include "host/runtime/counting_context.hpp"
-#include "host/runtime/host_threads.hpp"
-#include "host/training/tables.hpp"
+#include "host/solver/matrices.hpp"
 
 namespace hopvec {
 namespace {
@@ -27,17 +25,6 @@ bool is_zero(std::span<const float> values) {
 
 std::span<float> row_of(HostMatrix<>& table, std::int64_t row) {
   return {table.view().row(row), static_cast<std::size_t>(table.cols)};
-}
-
-/// Calls visit(neighbour, |weight|) for the node's edges of either direction, if they have weight.
-template <typename Visit>
-void for_each_edge(const Graph& graph, NodeId node, const Visit& visit) {
-  for (const CsrView& side : {graph.outgoing(), graph.incoming()}) {
-    for (std::int64_t e = side.offsets[node]; e < side.offsets[node + 1]; ++e) {
-      if (weight_at(side, e) != 0) visit(side.indices[e], std::abs(weight_at(side, e)));
-    }
-    if (!graph.directed()) return;
-  }
 }
 
 /// How many of the factor's vectors each component holds: its shares of the columns, added up.
@@ -97,14 +84,12 @@ Csr lazy_step(const Graph& graph, const std::vector<NodeId>& nodes) {
   Csr step{std::ssize(nodes), std::ssize(nodes)};
   for (const NodeId node : nodes) {
     double total = 0;
-    for_each_edge(graph, node, [&](NodeId, float weight) { total += weight; });
-    for_each_edge(graph, node, [&](NodeId other, float weight) {
-      step.indices.push_back(places[other]);
-      step.weights.push_back(static_cast<float>(weight / total / 2));
+    for_each_neighbor(graph, node, [&](NodeId, float weight) { total += std::abs(weight); });
+    for_each_neighbor(graph, node, [&](NodeId other, float weight) {
+      add_entry(step, places[other], std::abs(weight) / total / 2);
     });
-    step.indices.push_back(places[node]);
-    step.weights.push_back(total > 0 ? 0.5F : 1);
-    step.offsets.push_back(std::ssize(step.indices));
+    add_entry(step, places[node], total > 0 ? 0.5 : 1);
+    end_row(step);
   }
   return step;
 }
@@ -163,12 +148,11 @@ void fill_empty_rows(const Graph& graph, std::vector<HostMatrix<>>& factors) {
   for (NodeId node = 0; node < graph.nodes(); ++node) {
     const auto is_empty = [&](HostMatrix<>& factor) { return is_zero(row_of(factor, node)); };
     if (!std::ranges::all_of(factors, is_empty)) continue;
-    const auto add = [&](NodeId other, float /*weight*/) {
+    for_each_neighbor(graph, node, [&](NodeId other, float /*weight*/) {
       for (HostMatrix<>& factor : factors) {
         for (std::int64_t j = 0; j < factor.cols; ++j) factor(node, j) += factor(other, j);
       }
-    };
-    for_each_edge(graph, node, add);
+    });
   }
 }
 

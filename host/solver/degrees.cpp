@@ -5,9 +5,8 @@
 #include <cmath>
 #include <vector>
 
-#include "hopvec/ops/aggregate.hpp"
-#include "host/graph/csr.hpp"
 #include "host/ops/dense.hpp"
+#include "host/solver/matrices.hpp"
 #include "host/solver/roles.hpp"
 #include "kernels/common/scalar.hpp"
 
@@ -40,13 +39,8 @@ struct Degrees {
       : sides{graph.outgoing()}, amplitudes(graph.nodes()), unit(typical_weight(sides[0])) {
     if (graph.directed()) sides.push_back(graph.incoming());
     for (const CsrView& side : sides) {
-      std::vector<double>& total = totals.emplace_back(side.rows);
-      for (std::int64_t v = 0; v < side.rows; ++v) {
-        for (std::int64_t entry = side.offsets[v]; entry < side.offsets[v + 1]; ++entry) {
-          total[v] += weight_at(side, entry);
-          amplitudes[v] += weight_at(side, entry) > 0 ? 1 : 0;
-        }
-      }
+      totals.push_back(row_totals(side));
+      for_each_entry(side, [&](NodeId v, NodeId, float w) { amplitudes[v] += w > 0 ? 1 : 0; });
     }
     for (double& amplitude : amplitudes) amplitude = std::log1p(amplitude) / 2;
   }
@@ -70,57 +64,52 @@ HostMatrix<double> degree_angles(const Degrees& degrees, std::int64_t side, std:
 
 /// One step of the walk, which also trades each neighbour's amplitude for the node's own.
 AggregationPlan walk_step(Context& context, const Degrees& degrees, std::int64_t side) {
-  CsrView rows = degrees.sides[side];
-  std::vector<float> weights(rows.entries);
-  for (std::int64_t v = 0; v < rows.rows; ++v) {
-    for (std::int64_t entry = rows.offsets[v]; entry < rows.offsets[v + 1]; ++entry) {
-      if (weight_at(rows, entry) == 0) continue;
-      const double chance = weight_at(rows, entry) / degrees.totals[side][v];
-      weights[entry] = static_cast<float>(chance * degrees.amplitudes[v] /
-                                          degrees.amplitudes[rows.indices[entry]]);
-    }
-  }
-  rows.weights = weights.data();
-  return {context, rows, {.backward = false}};
+  return reweighted(context, degrees.sides[side], [&](NodeId v, NodeId u, float weight) {
+    if (weight == 0) return 0.0;
+    return weight / degrees.totals[side][v] * degrees.amplitudes[v] / degrees.amplitudes[u];
+  });
 }
 
-class DegreeTraining final : public RoleTraining {
+class DegreeSolver final : public Solver {
  public:
-  DegreeTraining(const TrainingSetup& setup, int hops)
-      : RoleTraining(setup), hops_(hops), sides_(setup.data.graph.directed() ? 2 : 1) {
+  DegreeSolver(const Problem& problem, int hops)
+      : context_(problem.context), hops_(hops), sides_(problem.graph.directed() ? 2 : 1) {
     require(hops >= 1, "hops must be at least 1, not {}", hops);
-    require(setup.data.graph.edges() > 0, "the graph has no edges, so its nodes have no roles");
-    require_room(sides_ * (hops_ + 1), sides_ == 1 ? "the node and each hop"
-                                                   : "the node and each hop, in each direction");
-    const Degrees degrees(setup.data.graph);
-    table_ = Matrix<>(context, setup.data.graph.nodes(), encoder.dimensions);
-    zero(context, table_.view());
-    const Buffer<double> amplitudes(context, degrees.amplitudes);
+    require(problem.graph.edges() > 0, "the graph has no edges, so its nodes have no roles");
+    check_roles(problem, sides_ * (hops_ + 1),
+                sides_ == 1 ? "the node and each hop" : "the node and each hop, in each direction");
+    const Degrees degrees(problem.graph);
+    table_ = Matrix<>(context_, problem.graph.nodes(), problem.dimensions);
+    zero(context_, table_.view());
+    const Buffer<double> amplitudes(context_, degrees.amplitudes);
     for (std::int64_t side = 0; side < sides_; ++side) {
-      const Matrix<double> angles(context,
+      const Matrix<double> angles(context_,
                                   degree_angles(degrees, side, block(side, 0).cols).view());
-      waves(context, amplitudes.view(), angles.view(), block(side, 0));
-      plans_.push_back(walk_step(context, degrees, side));
+      waves(context_, amplitudes.view(), angles.view(), block(side, 0));
+      plans_.push_back(walk_step(context_, degrees, side));
     }
   }
 
-  [[nodiscard]] std::int64_t steps_per_epoch() const override { return hops_; }
+  [[nodiscard]] std::int64_t steps() const override { return hops_; }
 
   void step(std::int64_t hop) override {
     for (std::int64_t side = 0; side < sides_; ++side) {
       const MatrixView<float> next = block(side, hop + 1);
-      aggregate(context, plans_[side], block(side, hop).col_block(0, next.cols), next);
+      aggregate(context_, plans_[side], block(side, hop).col_block(0, next.cols), next);
     }
   }
 
-  HostMatrix<> embeddings() override { return to_host(context, table_.view()); }
-  FinalTable last_embeddings() override { return {context, std::move(table_)}; }
+  std::vector<HostMatrix<>> factors() override {
+    return one_factor(to_host(context_, table_.view()));
+  }
+  Matrix<>* device_table() override { return &table_; }
 
  private:
   MatrixView<float> block(std::int64_t side, std::int64_t hop) {
     return column_share(column_share(table_.view(), side, sides_), hop, hops_ + 1);
   }
 
+  Context context_;
   std::int64_t hops_;
   std::int64_t sides_;
   Matrix<> table_;
@@ -129,9 +118,8 @@ class DegreeTraining final : public RoleTraining {
 
 }  // namespace
 
-std::unique_ptr<Training> make_degree_training(const TrainingSetup& setup,
-                                               const DegreeSignature& signature) {
-  return std::make_unique<DegreeTraining>(setup, signature.hops);
+std::unique_ptr<Solver> role_solver(const Problem& problem, const DegreeSignature& signature) {
+  return std::make_unique<DegreeSolver>(problem, signature.hops);
 }
 
 }  // namespace hopvec

@@ -10,12 +10,10 @@
 #include <utility>
 #include <vector>
 
-#include "hopvec/ops/aggregate.hpp"
 #include "host/graph/components.hpp"
-#include "host/graph/csr.hpp"
 #include "host/runtime/host_threads.hpp"
-#include "host/solver/proximity.hpp"
-#include "host/solver/solved_training.hpp"
+#include "host/solver/matrices.hpp"
+#include "host/solver/solver.hpp"
 #include "host/solver/subspace.hpp"
 #include "kernels/common/random.hpp"
 
@@ -27,19 +25,14 @@ constexpr double kBelowAll = -1.05;
 constexpr std::int64_t kDimensionsPerMixture = 8;
 
 /// A directed graph becomes A + A', which has the same loss.
-WalkableGraph undirected(const Graph& graph) {
-  if (!graph.directed()) return WalkableGraph(graph.outgoing());
+Csr undirected(const Graph& graph) {
+  if (!graph.directed()) return walkable(graph.outgoing());
   Csr both{graph.nodes(), graph.nodes()};
   for (NodeId node = 0; node < graph.nodes(); ++node) {
-    for (const CsrView rows : {graph.outgoing(), graph.incoming()}) {
-      for (std::int64_t e = rows.offsets[node]; e < rows.offsets[node + 1]; ++e) {
-        both.indices.push_back(rows.indices[e]);
-        both.weights.push_back(weight_at(rows, e));
-      }
-    }
-    both.offsets.push_back(std::ssize(both.indices));
+    for_each_neighbor(graph, node, [&](NodeId other, float w) { add_entry(both, other, w); });
+    end_row(both);
   }
-  return WalkableGraph(both.view());
+  return walkable(both.view());
 }
 
 struct WeighedComponents : Components {
@@ -54,30 +47,25 @@ struct WeighedComponents : Components {
 };
 
 /// N + (kBelowAll - 1) * U * U', where U's columns are the components' eigenvectors.
-SymmetricOperator deflated_adjacency(Context& context, const WalkableGraph& graph,
+SymmetricOperator deflated_adjacency(Context& context, CsrView edges,
+                                     const std::vector<double>& degrees,
                                      const WeighedComponents& components) {
-  const std::int64_t nodes = graph.edges.rows;
-  Csr normalized = graph.edges;
-  Csr known{nodes, components.count(), {0}, components.of_node};
-  for (NodeId node = 0; node < nodes; ++node) {
-    const double degree = graph.degrees[node];
-    for (std::int64_t e = normalized.offsets[node]; e < normalized.offsets[node + 1]; ++e) {
-      const double scale = std::sqrt(degree * graph.degrees[normalized.indices[e]]);
-      normalized.weights[e] = static_cast<float>(normalized.weights[e] / scale);
-    }
-    known.offsets.push_back(node + 1);
-    known.weights.push_back(
-        static_cast<float>(std::sqrt(degree / components.volumes[components.of_node[node]])));
+  Csr known{edges.rows, components.count()};
+  for (NodeId node = 0; node < edges.rows; ++node) {
+    const NodeId component = components.of_node[node];
+    add_entry(known, component, std::sqrt(degrees[node] / components.volumes[component]));
+    end_row(known);
   }
-  const auto plan = [&](const Csr& rows) {
-    return AggregationPlan(context, rows.view(), {.backward = false});
-  };
-  const AggregationPlan project = plan(transpose(known.view()));
-  for (float& weight : known.weights) weight *= static_cast<float>(kBelowAll - 1);
-  return {nodes, kBelowAll, 1,
-          [context, project, adjacency = plan(normalized), spread = plan(known),
-           shares = std::make_shared<Matrix<>>()](MatrixView<const float> x,
-                                                  MatrixView<float> out) mutable {
+  const AggregationPlan project(context, transpose(known.view()).view(), {.backward = false});
+  const AggregationPlan spread = reweighted(context, known.view(), [](NodeId, NodeId, float w) {
+    return w * static_cast<float>(kBelowAll - 1);
+  });
+  const AggregationPlan adjacency = reweighted(context, edges, [&](NodeId v, NodeId u, float w) {
+    return w / std::sqrt(degrees[v] * degrees[u]);
+  });
+  return {edges.rows, kBelowAll, 1,
+          [context, project, spread, adjacency, shares = std::make_shared<Matrix<>>()](
+              MatrixView<const float> x, MatrixView<float> out) mutable {
             if (shares->cols() != x.cols) *shares = Matrix<>(context, project.rows(), x.cols);
             aggregate(context, project, x, shares->view());
             aggregate(context, spread, shares->view(), out, {.accumulate = true});
@@ -108,37 +96,34 @@ SmallMatrix mixtures(const WeighedComponents& components, std::int64_t count, st
   return rows;
 }
 
-class EigenmapTraining final : public SolvedTraining {
+class EigenmapSolver final : public Solver {
  public:
-  EigenmapTraining(const TrainingSetup& setup, const WalkableGraph& graph)
-      : SolvedTraining(setup, "Loss::Spectral", false),
-        degrees_(graph.degrees),
-        components_(setup.data.graph, degrees_),
-        edges_(setup.data.graph.edges()),
-        mixtures_(mixtures(components_, mixed_columns(), seed)),
-        solver_(context, deflated_adjacency(context, graph, components_),
-                std::min(encoder.dimensions - mixed_columns(), unknown_vectors()), seed) {}
+  EigenmapSolver(const Problem& problem, CsrView edges)
+      : context_(problem.context),
+        dimensions_(problem.dimensions),
+        degrees_(row_totals(edges)),
+        components_(problem.graph, degrees_),
+        edges_(problem.graph.edges()),
+        mixtures_(mixtures(components_, mixed_columns(), problem.seed)),
+        solver_(context_, deflated_adjacency(context_, edges, degrees_, components_),
+                std::min(dimensions_ - mixed_columns(), unknown_vectors()), problem.seed) {}
 
-  [[nodiscard]] std::int64_t steps_per_epoch() const override {
-    return SubspaceIteration::kMostRounds;
-  }
+  [[nodiscard]] std::int64_t steps() const override { return SubspaceIteration::kMostRounds; }
   void step(std::int64_t /*number*/) override { solver_.improve(); }
-  void complete(TrainingReport& report) override { report.converged = solver_.converged(); }
+  [[nodiscard]] std::optional<bool> converged() const override { return solver_.converged(); }
 
-  double end_epoch(int /*epoch*/) override {
+  double loss() override {
     double total = 0;
     for (std::int64_t i = 0; i < solver_.vectors().cols; ++i) total += 1 - solver_.value(i);
     return total / static_cast<double>(std::max<std::int64_t>(edges_, 1));
   }
 
-  HostMatrix<> embeddings() override {
+  std::vector<HostMatrix<>> factors() override {
     const std::int64_t mixed = mixed_columns();
     const MatrixView<const float> vectors = solver_.vectors();
-    std::vector<HostMatrix<>> factors;
-    HostMatrix<>& table =
-        factors.emplace_back(HostMatrix<>::zeros(vectors.rows, encoder.dimensions));
-    copy(context, vectors, table.view().col_block(mixed, vectors.cols));
-    for_each_host_row(host_threads(context), table.rows, [&](std::int64_t node) {
+    auto table = HostMatrix<>::zeros(vectors.rows, dimensions_);
+    copy(context_, vectors, table.view().col_block(mixed, vectors.cols));
+    for_each_host_row(host_threads(context_), table.rows, [&](std::int64_t node) {
       const NodeId component = components_.of_node[node];
       for (std::int64_t j = 0; j < mixed; ++j) {
         table(node, j) = static_cast<float>(mixtures_(j + 1, component) /
@@ -147,7 +132,7 @@ class EigenmapTraining final : public SolvedTraining {
       const auto scale = static_cast<float>(1 / std::sqrt(degrees_[node]));
       for (std::int64_t j = mixed; j < table.cols; ++j) table(node, j) *= scale;
     });
-    return table_of(std::move(factors));
+    return one_factor(std::move(table));
   }
 
  private:
@@ -156,12 +141,12 @@ class EigenmapTraining final : public SolvedTraining {
   }
 
   [[nodiscard]] std::int64_t mixed_columns() const {
-    const std::int64_t wanted =
-        kernels::ceil_div(std::int64_t{encoder.dimensions}, kDimensionsPerMixture);
-    return std::min(components_.count() - 1,
-                    std::max(wanted, encoder.dimensions - unknown_vectors()));
+    const std::int64_t wanted = kernels::ceil_div(dimensions_, kDimensionsPerMixture);
+    return std::min(components_.count() - 1, std::max(wanted, dimensions_ - unknown_vectors()));
   }
 
+  Context context_;
+  std::int64_t dimensions_;
   std::vector<double> degrees_;
   WeighedComponents components_;
   std::int64_t edges_;
@@ -171,11 +156,8 @@ class EigenmapTraining final : public SolvedTraining {
 
 }  // namespace
 
-std::unique_ptr<Training> make_eigenmap_training(const TrainingSetup& setup) {
-  require(std::holds_alternative<EdgeSimilarity>(setup.method.similarity) &&
-              setup.method.decoder == Decoder::SquaredDistance,
-          "Loss::Spectral goes only with EdgeSimilarity and Decoder::SquaredDistance");
-  return std::make_unique<EigenmapTraining>(setup, undirected(setup.data.graph));
+std::unique_ptr<Solver> eigenmap_solver(const Problem& problem) {
+  return std::make_unique<EigenmapSolver>(problem, undirected(problem.graph).view());
 }
 
 }  // namespace hopvec

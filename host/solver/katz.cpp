@@ -5,33 +5,24 @@
 #include <utility>
 #include <vector>
 
-#include "hopvec/ops/aggregate.hpp"
-#include "host/graph/csr.hpp"
 #include "host/ops/dense.hpp"
 #include "host/runtime/counting_context.hpp"
-#include "host/solver/solved_training.hpp"
+#include "host/solver/matrices.hpp"
+#include "host/solver/solver.hpp"
 #include "host/solver/streamed_svd.hpp"
 #include "host/solver/subspace.hpp"
 
 namespace hopvec {
 namespace {
 
-constexpr std::string_view kName = "KatzSimilarity";
-
 /// An upper bound of the largest singular value: the root of the largest row sum times the largest
 /// column sum. It is 1 for a matrix of zeros.
 double norm_bound(const Graph& graph) {
   double product = 1;
   for (const CsrView rows : {graph.outgoing(), graph.incoming()}) {
-    double largest = 0;
-    for (std::int64_t row = 0; row < rows.rows; ++row) {
-      double sum = 0;
-      for (std::int64_t e = rows.offsets[row]; e < rows.offsets[row + 1]; ++e) {
-        sum += std::abs(weight_at(rows, e));
-      }
-      largest = std::max(largest, sum);
-    }
-    product *= largest;
+    std::vector<double> sums(rows.rows);
+    for_each_entry(rows, [&](NodeId row, NodeId, float weight) { sums[row] += std::abs(weight); });
+    product *= std::ranges::max(sums);
   }
   return product > 0 ? std::sqrt(product) : 1;
 }
@@ -45,7 +36,9 @@ class KatzMatrix {
       : context_(context),
         similarity_(similarity),
         directed_(graph.directed()),
-        plan_(scaled_plan(graph, unit)),
+        plan_(reweighted(
+            context, graph.outgoing(), [&](NodeId, NodeId, float w) { return w / unit; },
+            directed_)),
         sum_(context, graph.nodes(), width),
         spare_(context, graph.nodes(), width),
         halfway_(context, graph.nodes(), width) {}
@@ -53,16 +46,20 @@ class KatzMatrix {
   /// out = S * x or S' * x, by Horner's rule.
   void multiply(MatrixView<const float> x, MatrixView<float> out, bool transposed,
                 bool accumulate = false) {
-    const auto step = transposed && directed_ ? aggregate_backward : forward;
+    const auto step = [&](MatrixView<const float> from, MatrixView<float> to, bool add) {
+      if (transposed && directed_)
+        return aggregate_backward(context_, plan_, from, to, {.accumulate = add});
+      aggregate(context_, plan_, from, to, {.accumulate = add});
+    };
     const MatrixView<float> spare = spare_.view().col_block(0, x.cols);
     const MatrixView<float> sum = sum_.view().col_block(0, x.cols);
     MatrixView<const float> inner = x;
     for (int k = 1; k < similarity_.steps; ++k) {
-      step(context_, plan_, inner, spare, {});
+      step(inner, spare, false);
       scaled_sum(context_, 1, x, static_cast<float>(similarity_.decay), spare, sum);
       inner = sum;
     }
-    step(context_, plan_, inner, out, {.accumulate = accumulate});
+    step(inner, out, accumulate);
   }
 
   /// S * S', if no singular value of B is above 1. It refers to this object.
@@ -76,21 +73,6 @@ class KatzMatrix {
   }
 
  private:
-  static void forward(Context& context, const AggregationPlan& plan, MatrixView<const float> x,
-                      MatrixView<float> out, const AggregateOptions& options) {
-    aggregate(context, plan, x, out, options);
-  }
-
-  AggregationPlan scaled_plan(const Graph& graph, double unit) {
-    CsrView rows = graph.outgoing();
-    std::vector<float> weights(rows.entries);
-    for (std::int64_t e = 0; e < rows.entries; ++e) {
-      weights[e] = static_cast<float>(weight_at(rows, e) / unit);
-    }
-    rows.weights = weights.data();
-    return {context_, rows, {.backward = directed_}};
-  }
-
   Context context_;
   KatzSimilarity similarity_;
   bool directed_;
@@ -111,42 +93,33 @@ double adjacency_norm(Context& context, const Graph& graph, std::uint64_t seed) 
   return solver.value(0) > 0 ? bound * std::sqrt(solver.value(0)) : 1;
 }
 
-const KatzSimilarity& checked(const KatzSimilarity& similarity) {
-  require(similarity.steps >= 1, "steps must be at least 1, not {}", similarity.steps);
-  require(similarity.decay >= 0 && similarity.decay < 1,
-          "the decay must be at least 0 and below 1, not {}", similarity.decay);
-  return similarity;
-}
-
-class KatzTraining final : public SolvedTraining {
+class KatzSolver final : public Solver {
  public:
-  explicit KatzTraining(const TrainingSetup& setup)
-      : SolvedTraining(factorized(setup, kName), kName, true),
-        nodes_(setup.data.graph.nodes()),
-        directed_(setup.data.graph.directed()),
-        share_(directed_ ? (encoder.dimensions + 1) / 2 : encoder.dimensions),
+  KatzSolver(const Problem& problem, const KatzSimilarity& similarity)
+      : context_(problem.context),
+        seed_(problem.seed),
+        nodes_(problem.graph.nodes()),
+        directed_(problem.graph.directed()),
+        share_(directed_ ? (problem.dimensions + 1) / 2 : problem.dimensions),
         rank_(std::min(share_, nodes_)),
-        norm_(adjacency_norm(context, setup.data.graph, seed)),
-        matrix_(context, setup.data.graph,
-                checked(std::get<KatzSimilarity>(setup.method.similarity)), norm_,
+        norm_(adjacency_norm(context_, problem.graph, seed_)),
+        matrix_(context_, problem.graph, similarity, norm_,
                 SubspaceIteration::block_width(nodes_, rank_)),
-        solver_(context, matrix_.squared(), rank_, seed) {}
+        solver_(context_, matrix_.squared(), rank_, seed_) {}
 
-  [[nodiscard]] std::int64_t steps_per_epoch() const override {
-    return SubspaceIteration::kMostRounds;
-  }
+  [[nodiscard]] std::int64_t steps() const override { return SubspaceIteration::kMostRounds; }
   void step(std::int64_t /*number*/) override { solver_.improve(); }
-  void complete(TrainingReport& report) override { report.converged = solver_.converged(); }
+  [[nodiscard]] std::optional<bool> converged() const override { return solver_.converged(); }
 
   // An estimate, from what the vectors leave of S times a few random columns.
-  double end_epoch(int /*epoch*/) override {
+  double loss() override {
     constexpr double kVariance = 1.0 / 3;
     const std::int64_t count = std::min<std::int64_t>(nodes_, 16);
-    Matrix<> probes(context, nodes_, count);
-    Matrix<> images(context, nodes_, count);
-    fill_uniform(context, probes.view(), 1, {seed, 1});
+    Matrix<> probes(context_, nodes_, count);
+    Matrix<> images(context_, nodes_, count);
+    fill_uniform(context_, probes.view(), 1, {seed_, 1});
     matrix_.multiply(probes.view(), images.view(), false);
-    TallProducts tall(context, std::max(count, rank_) * count);
+    TallProducts tall(context_, std::max(count, rank_) * count);
     const SmallMatrix whole = tall.inner_products(images.view(), images.view());
     double error = 0;
     for (std::int64_t i = 0; i < count; ++i) error += whole(i, i);
@@ -158,33 +131,31 @@ class KatzTraining final : public SolvedTraining {
   }
 
   // U * sqrt(sigma), then for a directed graph V * sqrt(sigma), which is S' * U / sqrt(sigma).
-  HostMatrix<> embeddings() override {
-    std::vector<HostMatrix<>> parts;
-    if (!directed_) {
-      parts.push_back(factor(solver_.vectors(), 0.25));
-      return table_of(std::move(parts));
-    }
+  std::vector<HostMatrix<>> factors() override {
+    if (!directed_) return one_factor(factor(solver_.vectors(), 0.25));
     // U is taken as S * S' * U / sigma^2. That is exactly 0 for a node that leads nowhere, where
     // the solver leaves an error that would be scaled up to half of its row.
-    Matrix<> targets(context, nodes_, rank_);
-    Matrix<> sources(context, nodes_, rank_);
+    Matrix<> targets(context_, nodes_, rank_);
+    Matrix<> sources(context_, nodes_, rank_);
     matrix_.multiply(solver_.vectors(), targets.view(), true);
     matrix_.multiply(targets.view(), sources.view(), false);
-    parts.push_back(factor(sources.view(), -0.75));
+    std::vector<HostMatrix<>> parts = one_factor(factor(sources.view(), -0.75));
     parts.push_back(factor(targets.view(), -0.25));
-    return table_of(std::move(parts));
+    return parts;
   }
 
  private:
   HostMatrix<> factor(MatrixView<const float> vectors, double power) {
     auto result = HostMatrix<>::zeros(nodes_, share_);
-    copy(context, vectors, result.view().col_block(0, rank_));
+    copy(context_, vectors, result.view().col_block(0, rank_));
     std::vector<double> squares(rank_);
     for (std::int64_t i = 0; i < rank_; ++i) squares[i] = solver_.value(i);
-    scale_by_singular_values(context, result, squares, power, std::sqrt(norm_));
+    scale_by_singular_values(context_, result, squares, power, std::sqrt(norm_));
     return result;
   }
 
+  Context context_;
+  std::uint64_t seed_;
   std::int64_t nodes_;
   bool directed_;
   std::int64_t share_;  ///< The dimensions of one factor.
@@ -196,8 +167,11 @@ class KatzTraining final : public SolvedTraining {
 
 }  // namespace
 
-std::unique_ptr<Training> make_katz_training(const TrainingSetup& setup) {
-  return std::make_unique<KatzTraining>(setup);
+std::unique_ptr<Solver> katz_solver(const Problem& problem, const KatzSimilarity& similarity) {
+  require(similarity.steps >= 1, "steps must be at least 1, not {}", similarity.steps);
+  require(similarity.decay >= 0 && similarity.decay < 1,
+          "the decay must be at least 0 and below 1, not {}", similarity.decay);
+  return std::make_unique<KatzSolver>(problem, similarity);
 }
 
 }  // namespace hopvec

@@ -1,30 +1,24 @@
+// Tables of signatures. Their distances are the similarity itself, so nothing is fitted.
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
-#include <memory>
 #include <string_view>
 
-#include "host/solver/solved_training.hpp"
+#include "host/graph/entries.hpp"
+#include "host/runtime/require.hpp"
+#include "host/solver/solver.hpp"
 
 namespace hopvec {
 
-/// A table of signatures. Their distances are the similarity itself, so nothing is fitted.
-class RoleTraining : public SolvedTraining {
- public:
-  double end_epoch(int /*epoch*/) final {
-    context.synchronize();
-    return 0;
-  }
-
- protected:
-  /// Throws Error if the method's other parts do not go with RoleSimilarity, or on a negative
-  /// weight.
-  explicit RoleTraining(const TrainingSetup& setup);
-
-  /// Throws Error unless each of `parts` gets a cosine and a sine. `which` says what they are.
-  void require_room(std::int64_t parts, std::string_view which) const;
-};
+/// Throws Error on a negative weight, or unless each of `parts` gets a cosine and a sine. `which`
+/// says what they are.
+inline void check_roles(const Problem& problem, std::int64_t parts, std::string_view which) {
+  for_each_entry(problem.graph.outgoing(), [](NodeId, NodeId, float weight) {
+    require(weight >= 0, "structural roles need weights of at least 0, not {}", weight);
+  });
+  require(problem.dimensions >= 2 * parts, "dimensions must be at least {}, two for {}, not {}",
+          2 * parts, which, problem.dimensions);
+}
 
 /// Part `part` of the columns. No part is wider than the one before it.
 inline MatrixView<float> column_share(MatrixView<float> table, std::int64_t part,
@@ -33,10 +27,5 @@ inline MatrixView<float> column_share(MatrixView<float> table, std::int64_t part
   const std::int64_t wider = table.cols % parts;
   return table.col_block(part * width + std::min(part, wider), width + (part < wider ? 1 : 0));
 }
-
-std::unique_ptr<Training> make_degree_training(const TrainingSetup& setup,
-                                               const DegreeSignature& signature);
-std::unique_ptr<Training> make_wavelet_training(const TrainingSetup& setup,
-                                                const WaveletSignature& signature);
 
 }  // namespace hopvec

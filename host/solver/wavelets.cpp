@@ -6,12 +6,11 @@
 #include <cmath>
 #include <vector>
 
-#include "hopvec/ops/aggregate.hpp"
-#include "host/graph/csr.hpp"
 #include "host/graph/twins.hpp"
 #include "host/ops/characteristic.hpp"
 #include "host/ops/dense.hpp"
 #include "host/runtime/host_threads.hpp"
+#include "host/solver/matrices.hpp"
 #include "host/solver/roles.hpp"
 #include "kernels/common/scalar.hpp"
 
@@ -40,56 +39,41 @@ std::vector<float> heat_series(float scale) {
   return series;
 }
 
-/// factor * S.
-AggregationPlan normalized_plan(Context& context, CsrView rows, double factor) {
-  std::vector<double> degrees(rows.rows);
-  for (std::int64_t v = 0; v < rows.rows; ++v) {
-    for (std::int64_t entry = rows.offsets[v]; entry < rows.offsets[v + 1]; ++entry) {
-      degrees[v] += weight_at(rows, entry);
-    }
-  }
-  std::vector<float> weights(rows.entries);
-  for (std::int64_t v = 0; v < rows.rows; ++v) {
-    for (std::int64_t entry = rows.offsets[v]; entry < rows.offsets[v + 1]; ++entry) {
-      weights[entry] = static_cast<float>(factor * weight_at(rows, entry) /
-                                          std::sqrt(degrees[v] * degrees[rows.indices[entry]]));
-    }
-  }
-  rows.weights = weights.data();
-  return {context, rows, {.backward = false}};
-}
-
 HostMatrix<> identity(std::int64_t size) {
   auto matrix = HostMatrix<>::zeros(size, size);
   for (std::int64_t i = 0; i < size; ++i) matrix(i, i) = 1;
   return matrix;
 }
 
-class WaveletTraining final : public RoleTraining {
+class WaveletSolver final : public Solver {
  public:
-  WaveletTraining(const TrainingSetup& setup, const std::vector<float>& scales)
-      : RoleTraining(setup) {
+  WaveletSolver(const Problem& problem, const std::vector<float>& scales)
+      : context_(problem.context) {
     require(!scales.empty(), "wavelets need at least one heat scale");
-    require_room(std::ssize(scales), "each heat scale");
-    TwinOrder order = order_by_twins(setup.data.graph);
+    check_roles(problem, std::ssize(scales), "each heat scale");
+    TwinOrder order = order_by_twins(problem.graph);
     first_twin_ = std::move(order.first_twin);
-    const bool on_cpu = context.device().kind == DeviceKind::Cpu;
+    const bool on_cpu = context_.device().kind == DeviceKind::Cpu;
     const std::int64_t width =
         std::min<std::int64_t>(on_cpu ? kCpuBlockColumns : kGpuBlockColumns, order.distinct);
     for (const float scale : scales) {
-      scales_.push_back({heat_series(scale), Matrix<>(context, order.graph.nodes(), width)});
+      scales_.push_back({heat_series(scale), Matrix<>(context_, order.graph.nodes(), width)});
       term_count_ = std::max(term_count_, scales_.back().series.size());
     }
+    const CsrView rows = order.graph.outgoing();
+    const std::vector<double> degrees = row_totals(rows);
     for (const double factor : {-2, 2}) {
-      plans_.push_back(normalized_plan(context, order.graph.outgoing(), factor));
+      plans_.push_back(reweighted(context_, rows, [&](NodeId v, NodeId u, float weight) {
+        return factor * weight / std::sqrt(degrees[v] * degrees[u]);
+      }));
     }
-    for (Matrix<>& term : terms_) term = Matrix<>(context, order.graph.nodes(), width);
-    identity_ = Matrix<>(context, identity(width).view());
-    table_ = Matrix<>(context, order.distinct, encoder.dimensions);
-    zero(context, table_.view());
+    for (Matrix<>& term : terms_) term = Matrix<>(context_, order.graph.nodes(), width);
+    identity_ = Matrix<>(context_, identity(width).view());
+    table_ = Matrix<>(context_, order.distinct, problem.dimensions);
+    zero(context_, table_.view());
   }
 
-  [[nodiscard]] std::int64_t steps_per_epoch() const override {
+  [[nodiscard]] std::int64_t steps() const override {
     return kernels::ceil_div(table_.rows(), identity_.cols());
   }
 
@@ -101,21 +85,21 @@ class WaveletTraining final : public RoleTraining {
     for (std::size_t k = 2; k < term_count_; ++k) add_term(k);
     const MatrixView<float> rows = table_.view().row_block(first, width);
     for (std::int64_t s = 0; s < std::ssize(scales_); ++s) {
-      characteristic(context, scales_[s].wavelets.view(), kTopFrequency,
+      characteristic(context_, scales_[s].wavelets.view(), kTopFrequency,
                      column_share(rows, s, std::ssize(scales_)));
     }
   }
 
-  HostMatrix<> embeddings() override {
-    const HostMatrix<> distinct = to_host(context, table_.view());
+  std::vector<HostMatrix<>> factors() override {
+    const HostMatrix<> distinct = to_host(context_, table_.view());
     const std::vector<float> weights = column_weights();
     auto table = HostMatrix<>::zeros(std::ssize(first_twin_), distinct.cols);
-    for_each_host_row(host_threads(context), table.rows, [&](std::int64_t v) {
+    for_each_host_row(host_threads(context_), table.rows, [&](std::int64_t v) {
       for (std::int64_t c = 0; c < table.cols; ++c) {
         table(v, c) = distinct(first_twin_[v], c) * weights[c];
       }
     });
-    return table;
+    return one_factor(std::move(table));
   }
 
  private:
@@ -127,12 +111,12 @@ class WaveletTraining final : public RoleTraining {
   /// T_0 = the block's columns of I, and T_1 = 2 S (T_0 / 2).
   void start_wavelets(std::int64_t first) {
     const MatrixView<float> sources = terms_[0].view().row_block(first, identity_.rows());
-    zero(context, terms_[0].view());
-    scale(context, 0.5F, identity_.view(), sources);
-    aggregate(context, plans_[1], terms_[0].view(), terms_[1].view());
-    scale(context, 1, identity_.view(), sources);
+    zero(context_, terms_[0].view());
+    scale(context_, 0.5F, identity_.view(), sources);
+    aggregate(context_, plans_[1], terms_[0].view(), terms_[1].view());
+    scale(context_, 1, identity_.view(), sources);
     for (auto& [series, wavelets] : scales_) {
-      scaled_sum(context, series[0], terms_[0].view(), series[1], terms_[1].view(),
+      scaled_sum(context_, series[0], terms_[0].view(), series[1], terms_[1].view(),
                  wavelets.view());
     }
   }
@@ -141,11 +125,11 @@ class WaveletTraining final : public RoleTraining {
   /// one accumulating aggregation, by -2 S and 2 S in turn.
   void add_term(std::size_t k) {
     const MatrixView<float> term = terms_[k % 2].view();
-    aggregate(context, plans_[k % 2], terms_[1 - k % 2].view(), term, {.accumulate = true});
+    aggregate(context_, plans_[k % 2], terms_[1 - k % 2].view(), term, {.accumulate = true});
     const float sign = k % 4 < 2 ? 1 : -1;
     for (auto& [series, wavelets] : scales_) {
       if (k >= series.size()) continue;
-      scaled_sum(context, 1, wavelets.view(), sign * series[k], term, wavelets.view());
+      scaled_sum(context_, 1, wavelets.view(), sign * series[k], term, wavelets.view());
     }
   }
 
@@ -162,6 +146,7 @@ class WaveletTraining final : public RoleTraining {
     return weights;
   }
 
+  Context context_;
   std::vector<NodeId> first_twin_;
   std::vector<Scale> scales_;
   std::size_t term_count_ = 0;
@@ -173,9 +158,8 @@ class WaveletTraining final : public RoleTraining {
 
 }  // namespace
 
-std::unique_ptr<Training> make_wavelet_training(const TrainingSetup& setup,
-                                                const WaveletSignature& signature) {
-  return std::make_unique<WaveletTraining>(setup, signature.scales);
+std::unique_ptr<Solver> role_solver(const Problem& problem, const WaveletSignature& signature) {
+  return std::make_unique<WaveletSolver>(problem, signature.scales);
 }
 
 }  // namespace hopvec

@@ -1,0 +1,61 @@
+// The sparse matrices that solvers make of a graph.
+#pragma once
+
+#include <vector>
+
+#include "hopvec/ops/aggregate.hpp"
+#include "host/graph/entries.hpp"
+#include "host/runtime/require.hpp"
+
+namespace hopvec {
+
+/// A plan of `rows` in which each entry weighs weigh(row, column, its own weight).
+template <typename Weigh>
+AggregationPlan reweighted(Context& context, CsrView rows, const Weigh& weigh,
+                           bool backward = false) {
+  std::vector<float> weights;
+  weights.reserve(rows.entries);
+  for_each_entry(rows, [&](NodeId row, NodeId column, float weight) {
+    weights.push_back(static_cast<float>(weigh(row, column, weight)));
+  });
+  rows.weights = weights.data();
+  return {context, rows, {.backward = backward}};
+}
+
+/// To the row that end_row() will end.
+inline void add_entry(Csr& rows, NodeId column, double weight) {
+  rows.indices.push_back(column);
+  rows.weights.push_back(static_cast<float>(weight));
+}
+
+inline void end_row(Csr& rows) {
+  rows.offsets.push_back(std::ssize(rows.indices));
+}
+
+/// Rows on which a walk can always go on: without the entries of weight 0, and with a self-loop of
+/// the mean weight in each empty row. Throws Error on a negative weight.
+inline Csr walkable(CsrView rows) {
+  double total = 0;
+  double count = 0;
+  for_each_entry(rows, [&](NodeId, NodeId, float weight) {
+    require(weight >= 0, "an edge weighs {}, but this method needs weights that are not negative",
+            weight);
+    total += weight;
+    count += weight > 0 ? 1 : 0;
+  });
+  Csr edges{rows.rows, rows.cols};
+  edges.indices.reserve(rows.entries + rows.rows);
+  edges.weights.reserve(rows.entries + rows.rows);
+  for (NodeId row = 0; row < rows.rows; ++row) {
+    for_each_entry(rows, row, [&](NodeId column, float weight) {
+      if (weight > 0) add_entry(edges, column, weight);
+    });
+    if (std::ssize(edges.indices) == edges.offsets.back()) {
+      add_entry(edges, row, count > 0 ? total / count : 1);
+    }
+    end_row(edges);
+  }
+  return edges;
+}
+
+}  // namespace hopvec
