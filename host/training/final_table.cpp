@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "host/model/tables.hpp"
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/huge_pages.hpp"
-#include "host/training/tables.hpp"
 
 namespace hopvec {
 namespace {

@@ -3,8 +3,8 @@
 #include <utility>
 #include <vector>
 
+#include "host/model/tables.hpp"
 #include "host/runtime/require.hpp"
-#include "host/training/tables.hpp"
 #include "host/training/training.hpp"
 
 namespace hopvec {

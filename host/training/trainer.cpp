@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "host/graph/weight_unit.hpp"
+#include "host/model/tables.hpp"
 #include "host/runtime/access.hpp"
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/require.hpp"
@@ -12,7 +13,7 @@
 #include "host/training/job_checks.hpp"
 #include "host/training/memory_limit.hpp"
 #include "host/training/skipgram/skipgram.hpp"
-#include "host/training/tables.hpp"
+#include "host/training/solved.hpp"
 #include "host/training/training.hpp"
 #include "host/training/weight_decay.hpp"
 
@@ -64,10 +65,11 @@ void check_method(const Method& method) {
 
 std::unique_ptr<Training> make_training(const TrainingSetup& setup) {
   const Similarity& similarity = setup.method.similarity;
-  if (std::holds_alternative<RoleSimilarity>(similarity)) return make_role_training(setup);
-  if (std::holds_alternative<KatzSimilarity>(similarity)) return make_katz_training(setup);
-  if (std::holds_alternative<PmiSimilarity>(similarity)) return make_pmi_training(setup);
-  if (setup.method.loss == Loss::Spectral) return make_eigenmap_training(setup);
+  if (std::holds_alternative<RoleSimilarity>(similarity) ||
+      std::holds_alternative<KatzSimilarity>(similarity) ||
+      std::holds_alternative<PmiSimilarity>(similarity) || setup.method.loss == Loss::Spectral) {
+    return make_solved_training(setup);
+  }
   const auto* lookup = std::get_if<LookupEncoder>(&setup.method.encoder);
   if (lookup != nullptr && lookup->halves) return make_halved_training(setup, make_training);
   if (setup.method.decoder == Decoder::Classifier) return make_supervised_training(setup);

@@ -83,8 +83,6 @@ bool can_sample(const Method& method);
 std::unique_ptr<Training> make_skipgram_training(const TrainingSetup& setup);
 /// Any encoder on any batches of pairs, by the pair loss and an optimiser.
 std::unique_ptr<Training> make_pair_training(const TrainingSetup& setup);
-/// A lookup encoder on RoleSimilarity, whose table is computed directly.
-std::unique_ptr<Training> make_role_training(const TrainingSetup& setup);
 /// A neighbourhood encoder on its own rows.
 std::unique_ptr<Training> make_autoencoder_training(const TrainingSetup& setup);
 /// A network on the labels of nodes or subgraphs.
@@ -96,11 +94,5 @@ std::unique_ptr<Training> make_sampled_label_training(const TrainingSetup& setup
 std::unique_ptr<Training> make_sampled_walk_training(const TrainingSetup& setup);
 /// A lookup encoder whose two halves `make_half` trains, each by its own setup.
 std::unique_ptr<Training> make_halved_training(const TrainingSetup& setup, MakeTraining make_half);
-/// A lookup encoder under Loss::Spectral, from the eigenvectors of the graph's Laplacian.
-std::unique_ptr<Training> make_eigenmap_training(const TrainingSetup& setup);
-/// A lookup encoder on KatzSimilarity, by a truncated singular value decomposition.
-std::unique_ptr<Training> make_katz_training(const TrainingSetup& setup);
-/// A lookup encoder on PmiSimilarity, in one pass over the matrix's columns.
-std::unique_ptr<Training> make_pmi_training(const TrainingSetup& setup);
 
 }  // namespace hopvec
