@@ -1,3 +1,3 @@
 file(GLOB analysis_sources CONFIGURE_DEPENDS *.cpp)
 add_library(hopvec_analysis STATIC ${analysis_sources})
-target_link_libraries(hopvec_analysis PUBLIC hopvec_io)
+target_link_libraries(hopvec_analysis PUBLIC hopvec_io PRIVATE hopvec_lbfgs)

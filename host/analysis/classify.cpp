@@ -27,86 +27,56 @@ Matrix<> design_matrix(Context& context, const HostMatrix<>& embeddings,
   return {context, rows.view()};
 }
 
-class Regression {
- public:
-  Regression(Context& context, Matrix<> x, const Csr& labels, std::span<const NodeId> nodes,
-             Classifier classifier)
-      : context_(context),
-        classifier_(classifier),
-        x_(std::move(x)),
-        weights_(context, x_.cols(), labels.cols),
-        weight_gradient_(context, x_.cols(), labels.cols),
-        logits_(context, x_.rows(), labels.cols),
-        logit_gradient_(context, x_.rows(), labels.cols),
-        totals_(context, kTotalCount) {
-    std::vector<NodeId> rows(nodes.size());
-    std::vector<std::int32_t> classes(nodes.size());
-    auto targets = HostMatrix<>::zeros(x_.rows(), labels.cols);
-    for (NodeId row = 0; row < std::ssize(nodes); ++row) {
-      rows[row] = row;
-      for (const NodeId label : classes_of(labels, nodes[row]))
-        targets(row, classes[row] = label) = 1;
+/// x.cols x classes. Row i of x belongs to nodes[i].
+Matrix<> fitted_weights(Context& context, MatrixView<const float> x, const Csr& labels,
+                        std::span<const NodeId> nodes, Classifier classifier) {
+  std::vector<NodeId> all_rows(nodes.size());
+  std::vector<std::int32_t> row_classes(nodes.size());
+  auto row_targets = HostMatrix<>::zeros(x.rows, labels.cols);
+  for (NodeId row = 0; row < x.rows; ++row) {
+    all_rows[row] = row;
+    for (const NodeId label : classes_of(labels, nodes[row])) {
+      row_targets(row, row_classes[row] = label) = 1;
     }
-    rows_ = {context, rows};
-    classes_ = {context, classes};
-    targets_ = {context, targets.view()};
   }
+  const Buffer<NodeId> rows(context, all_rows);
+  const Buffer<std::int32_t> classes(context, row_classes);
+  const Matrix<> targets(context, row_targets.view());
+  Matrix<> weights(context, x.cols, labels.cols);
+  Matrix<> weight_gradient(context, x.cols, labels.cols);
+  Matrix<> logits(context, x.rows, labels.cols);
+  Matrix<> logit_gradient(context, x.rows, labels.cols);
+  Buffer<double> totals(context, kTotalCount);
 
-  void fit() {
-    const auto objective = [this](const auto& point, auto& gradient) {
-      return evaluate(point, gradient);
-    };
-    upload(minimize(objective, std::vector<double>(weights_.rows() * weights_.cols())));
-  }
-
-  HostMatrix<> logits_of(const Matrix<>& x) {
-    Matrix<> logits(context_, x.rows(), weights_.cols());
-    matmul(context_, x.view(), weights_.view(), logits.view());
-    return to_host(context_, logits.view());
-  }
-
- private:
-  void upload(const std::vector<double>& point) {
-    const HostMatrix<> weights{weights_.rows(), weights_.cols(), {point.begin(), point.end()}};
-    copy(context_, weights.view(), weights_.view());
-  }
-
-  double evaluate(const std::vector<double>& point, std::vector<double>& gradient) {
+  const auto upload = [&](std::span<const double> point) {
+    const HostMatrix<> narrowed{x.cols, labels.cols, {point.begin(), point.end()}};
+    copy(context, narrowed.view(), weights.view());
+  };
+  const auto objective = [&](std::span<const double> point, std::span<double> gradient) {
     upload(point);
-    matmul(context_, x_.view(), weights_.view(), logits_.view());
-    if (classifier_ == Classifier::Softmax) {
-      softmax_cross_entropy(context_, logits_.view(), classes_.view(), rows_.view(),
-                            logit_gradient_.view(), totals_.view());
+    matmul(context, x, weights.view(), logits.view());
+    if (classifier == Classifier::Softmax) {
+      softmax_cross_entropy(context, logits.view(), classes.view(), rows.view(),
+                            logit_gradient.view(), totals.view());
     } else {
-      sigmoid_cross_entropy(context_, logits_.view(), targets_.view(), rows_.view(),
-                            logit_gradient_.view(), totals_.view());
+      sigmoid_cross_entropy(context, logits.view(), targets.view(), rows.view(),
+                            logit_gradient.view(), totals.view());
     }
-    matmul(context_, x_.view(), logit_gradient_.view(), weight_gradient_.view(),
-           {.transpose_a = true});
-    const HostMatrix<> mean_gradient = to_host(context_, weight_gradient_.view());
-    double value = to_host(context_, totals_.view())[kTotalLoss];
+    matmul(context, x, logit_gradient.view(), weight_gradient.view(), {.transpose_a = true});
+    const HostMatrix<> mean_gradient = to_host(context, weight_gradient.view());
+    double value = to_host(context, totals.view())[kTotalLoss];
     const std::size_t penalised =
-        point.size() - (classifier_ == Classifier::Softmax ? weights_.cols() : 0);
+        point.size() - (classifier == Classifier::Softmax ? labels.cols : 0);
     for (std::size_t i = 0; i < point.size(); ++i) {
       const double penalty = i < penalised ? point[i] : 0;
-      gradient[i] = static_cast<double>(x_.rows()) * mean_gradient.values[i] + penalty;
+      gradient[i] = static_cast<double>(x.rows) * mean_gradient.values[i] + penalty;
       value += penalty * penalty / 2;
     }
     return value;
-  }
-
-  Context& context_;
-  Classifier classifier_;
-  Matrix<> x_;
-  Matrix<> weights_;
-  Matrix<> weight_gradient_;
-  Matrix<> logits_;
-  Matrix<> logit_gradient_;
-  Buffer<double> totals_;
-  Buffer<NodeId> rows_;
-  Buffer<std::int32_t> classes_;
-  Matrix<> targets_;
-};
+  };
+  upload(minimize(objective, std::vector<double>(x.cols * labels.cols)));
+  return weights;
+}
 
 }  // namespace
 
@@ -139,11 +109,13 @@ F1 classify_nodes(Context& context, const HostMatrix<>& embeddings, const Csr& l
   require(!split.train.empty() && !split.test.empty(),
           "scoring needs labelled nodes in both train and test, but there are {} and {}",
           split.train.size(), split.test.size());
-  Regression regression(context, design_matrix(context, embeddings, split.train), labels,
-                        split.train, classifier);
-  regression.fit();
-  return score_top_labels(regression.logits_of(design_matrix(context, embeddings, split.test)),
-                          labels, split.test);
+  const Matrix<> weights =
+      fitted_weights(context, design_matrix(context, embeddings, split.train).view(), labels,
+                     split.train, classifier);
+  Matrix<> logits(context, std::ssize(split.test), labels.cols);
+  matmul(context, design_matrix(context, embeddings, split.test).view(), weights.view(),
+         logits.view());
+  return score_top_labels(to_host(context, logits.view()), labels, split.test);
 }
 
 }  // namespace hopvec::analysis

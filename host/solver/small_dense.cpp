@@ -1,33 +1,16 @@
 // LAPACK is column-major, so our lower triangle is its upper one, and its columns are our rows.
 #include "host/solver/small_dense.hpp"
 
+#include <lapack.h>
 #include <omp.h>
 
 #include <algorithm>
 #include <cmath>
-#include <cstddef>
 #include <utility>
 
 #include "hopvec/ops/dense.hpp"
 #include "host/runtime/require.hpp"
 #include "kernels/cpu/serial_blas.hpp"
-
-// OpenBLAS carries LAPACK but no header for it. The last arguments are the lengths of the strings.
-// NOLINTBEGIN(readability-identifier-naming)
-extern "C" {
-void dsyevd_(const char* job, const char* triangle, const int* n, double* a, const int* a_stride,
-             double* values, double* work, const int* work_size, int* integers,
-             const int* integers_size, int* status, std::size_t, std::size_t);
-void dsygvd_(const int* kind, const char* job, const char* triangle, const int* n, double* a,
-             const int* a_stride, double* b, const int* b_stride, double* values, double* work,
-             const int* work_size, int* integers, const int* integers_size, int* status,
-             std::size_t, std::size_t);
-void dpotrf_(const char* triangle, const int* n, double* a, const int* stride, int* status,
-             std::size_t);
-void dtrtri_(const char* triangle, const char* diagonal, const int* n, double* a, const int* stride,
-             int* status, std::size_t, std::size_t);
-}
-// NOLINTEND(readability-identifier-naming)
 
 namespace hopvec {
 namespace {
@@ -45,8 +28,20 @@ void on_one_thread(const Call& call) {
   }
 }
 
-/// `b` is empty for the identity.
-Eigensystem solve(SmallMatrix a, SmallMatrix b) {
+/// Replaces a lower triangle by the inverse of its Cholesky factor, if it has one.
+bool invert_cholesky_factor(SmallMatrix& a) {
+  const int n = static_cast<int>(a.rows);
+  int status = 0;
+  on_one_thread([&] {
+    LAPACK_dpotrf("U", &n, a.values.data(), &n, &status);
+    if (status == 0) LAPACK_dtrtri("U", "N", &n, a.values.data(), &n, &status);
+  });
+  return status == 0;
+}
+
+}  // namespace
+
+Eigensystem symmetric_eigensystem(SmallMatrix a, SmallMatrix b) {
   require(a.rows <= kLargestOrder, "the solver cannot work on {} vectors; ask for fewer dimensions",
           a.rows);
   for (double& value : a.values) value = -value;  // LAPACK puts the smallest first.
@@ -60,38 +55,17 @@ Eigensystem solve(SmallMatrix a, SmallMatrix b) {
   int status = 0;
   on_one_thread([&] {
     if (b.rows == 0) {
-      dsyevd_("V", "U", &n, a.values.data(), &n, values.data(), work.data(), &work_size,
-              integers.data(), &integers_size, &status, 1, 1);
+      LAPACK_dsyevd("V", "U", &n, a.values.data(), &n, values.data(), work.data(), &work_size,
+                    integers.data(), &integers_size, &status);
     } else {
-      dsygvd_(&kind, "V", "U", &n, a.values.data(), &n, b.values.data(), &n, values.data(),
-              work.data(), &work_size, integers.data(), &integers_size, &status, 1, 1);
+      LAPACK_dsygvd(&kind, "V", "U", &n, a.values.data(), &n, b.values.data(), &n, values.data(),
+                    work.data(), &work_size, integers.data(), &integers_size, &status);
     }
   });
   require(status == 0, "the solver's eigenproblem of order {} failed with LAPACK status {}", n,
           status);
   for (double& value : values) value = -value;
   return {std::move(values), std::move(a)};
-}
-
-/// Replaces a lower triangle by the inverse of its Cholesky factor, if it has one.
-bool invert_cholesky_factor(SmallMatrix& a) {
-  const int n = static_cast<int>(a.rows);
-  int status = 0;
-  on_one_thread([&] {
-    dpotrf_("U", &n, a.values.data(), &n, &status, 1);
-    if (status == 0) dtrtri_("U", "N", &n, a.values.data(), &n, &status, 1, 1);
-  });
-  return status == 0;
-}
-
-}  // namespace
-
-Eigensystem symmetric_eigensystem(SmallMatrix a) {
-  return solve(std::move(a), {});
-}
-
-Eigensystem symmetric_eigensystem(SmallMatrix a, SmallMatrix b) {
-  return solve(std::move(a), std::move(b));
 }
 
 Whitening whitening(const SmallMatrix& gram) {

@@ -15,11 +15,9 @@ struct Eigensystem {
   SmallMatrix vectors;         ///< One in each row.
 };
 
-/// Solves a * v = value * v, reading the lower triangle of the symmetric `a`.
-Eigensystem symmetric_eigensystem(SmallMatrix a);
-
-/// Solves a * v = value * b * v with v' * b * v = 1, where b is positive definite.
-Eigensystem symmetric_eigensystem(SmallMatrix a, SmallMatrix b);
+/// Solves a * v = value * b * v with v' * b * v = 1, reading lower triangles. `a` is symmetric, and
+/// `b` positive definite, or else empty for the identity.
+Eigensystem symmetric_eigensystem(SmallMatrix a, SmallMatrix b = {});
 
 struct Whitening {
   SmallMatrix transform;  ///< Lower triangular: x * transform' has orthonormal columns.

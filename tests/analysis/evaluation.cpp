@@ -23,13 +23,25 @@ Csr one_label_each(const std::vector<NodeId>& classes, std::int64_t count) {
 }
 
 TEST(Minimize, FindsTheBottomOfANarrowValley) {
-  const auto valley = [](const std::vector<double>& x, std::vector<double>& gradient) {
-    gradient = {2 * (x[0] - 3), 2000 * (x[1] + 1)};
+  const auto valley = [](std::span<const double> x, std::span<double> gradient) {
+    gradient[0] = 2 * (x[0] - 3);
+    gradient[1] = 2000 * (x[1] + 1);
     return std::pow(x[0] - 3, 2) + 1000 * std::pow(x[1] + 1, 2);
   };
   const std::vector<double> bottom = minimize(valley, {0, 0});
   EXPECT_NEAR(bottom[0], 3, 1e-6);
   EXPECT_NEAR(bottom[1], -1, 1e-6);
+}
+
+TEST(Minimize, EndsWithTheObjectivesError) {
+  int calls = 0;
+  const auto failing = [&](std::span<const double> x, std::span<double> gradient) {
+    if (++calls == 3) throw Error("interrupted");
+    gradient[0] = 4 * std::pow(x[0], 3);
+    return std::pow(x[0], 4);
+  };
+  EXPECT_TRUE(fails_with("interrupted", [&] { minimize(failing, {5}); }));
+  EXPECT_EQ(calls, 3);
 }
 
 TEST(Classification, GivesEachNodeAsManyLabelsAsItHas) {
