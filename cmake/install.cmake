@@ -32,7 +32,8 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_SECTION science)
   # Not dpkg-shlibdeps, which would make CUDA and MPI required: only the plug-ins need them.
   set(CPACK_DEBIAN_PACKAGE_DEPENDS
-      "libc6, libcsv3, libfmt9, libgomp1, libhwy1, libopenblas0-openmp, libstdc++6, libzip4, zlib1g")
+      "libc6, libcsv3, libfmt9, libgomp1, libhwy1, liblbfgs0, libopenblas0-openmp, libstdc++6, \
+libzip4, zlib1g")
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS openmpi-bin)
   include(CPack)
 endif()
