@@ -25,12 +25,6 @@ std::int64_t bytes_of(MatrixView<const float> values) {
 
 }  // namespace
 
-Job& job() {
-  // Never destroyed: after a failure, closing NCCL could wait for ever on the other processes.
-  static Job& only = *new Job;
-  return only;
-}
-
 void Job::join() {
   if (host_ || !is_one_of_several()) return;
   // Open MPI's own plug-ins look for its symbols in the global scope.
@@ -49,7 +43,7 @@ void Job::finish() {
 }
 
 void Job::count(const RankFigures& more) {
-  if (ranks() == 1 || rehearsing_) return;  // A lone process may train on several threads at once.
+  if (rehearsing_) return;
   figures_.peak_table_bytes = std::max(figures_.peak_table_bytes, more.peak_table_bytes);
   figures_.pairs_trained += more.pairs_trained;
   figures_.bytes_exchanged += more.bytes_exchanged;

@@ -12,7 +12,7 @@
 
 namespace hopvec {
 
-/// What one process has done. They are counted only in a job of several.
+/// What one process has done.
 struct RankFigures {
   std::int64_t peak_table_bytes = 0;  ///< Embeddings and contexts, or an encoder's parameters.
   std::int64_t pairs_trained = 0;     ///< A node or a subgraph and its label count as a pair.
@@ -36,20 +36,16 @@ class Job {
   /// counts its work. So it can try a step of an encoder that the others do not.
   class Rehearsal {
    public:
-    explicit Rehearsal(Job& job) : job_(job) { set(true); }
+    explicit Rehearsal(Job& job) : job_(job) { job_.rehearsing_ = true; }
     Rehearsal(const Rehearsal&) = delete;
     Rehearsal& operator=(const Rehearsal&) = delete;
-    ~Rehearsal() { set(false); }
+    ~Rehearsal() { job_.rehearsing_ = false; }
 
    private:
-    void set(bool value) {
-      if (job_.ranks() > 1) job_.rehearsing_ = value;  // A lone process may have many threads here.
-    }
-
     Job& job_;
   };
 
-  /// Loads MPI, if a launcher started more than one process.
+  /// Loads MPI, if a launcher started more than one process. One job of a process may call it.
   void join();
   /// Call it only on success: a process that exits without it ends the others.
   void finish();
@@ -95,8 +91,5 @@ class Job {
   std::unique_ptr<kernels::HostLink> host_;
   std::unique_ptr<kernels::Link> gpus_;
 };
-
-/// One for the process, as MPI is.
-Job& job();
 
 }  // namespace hopvec

@@ -26,7 +26,7 @@ TEST_F(Partitions, FollowTheReference) {
     Method method = small_deepwalk(7, {6, 1, 1 + negatives});
     method.negatives = negatives;
     const auto train = [&](Context& context) {
-      const TrainingSetup setup{context, method, data};
+      const TrainingSetup setup = lone_setup(context, method, data);
       const auto training = make_partitioned_training(setup, plan_with(setup, 3));
       for (std::int64_t step = 0; step < 4; ++step) training->step(step);
       return std::pair(training->end_epoch(1), training->embeddings());
@@ -55,7 +55,7 @@ TEST_F(Partitions, ThePlanBoundsTheMemoryOfBothTrainings) {
         std::tuple{weighted, WalkBias{2, 0.5}, false}}) {
     const Method method = small_deepwalk(20, {4, 1, 2, bias});
     Context context = tested_context({.deterministic = deterministic});
-    const TrainingSetup setup{context, method, data};
+    const TrainingSetup setup = lone_setup(context, method, data);
     EXPECT_LE(peak_of_a_step({.deterministic = deterministic}, method, data),
               whole_table_bytes(setup));
     const PartitionPlan plan = plan_with(setup, 2);
@@ -75,7 +75,7 @@ TEST_F(Partitions, AJobThatCannotFitIsRefusedBeforeAnythingIsAllocated) {
 
   Context large = tested_context({.memory_limit = std::size_t{1} << 38});
   EXPECT_TRUE(fails_with("TiB of host memory, but", [&] {
-    plan_partitions({large, small_deepwalk(1 << 16, {}), {Graph(EdgeList{1 << 22})}});
+    plan_partitions(lone_setup(large, small_deepwalk(1 << 16, {}), {Graph(EdgeList{1 << 22})}));
   }));
 }
 

@@ -8,6 +8,7 @@
 #include "tests/support/datasets.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/matrices.hpp"
+#include "tests/support/partitions.hpp"
 #include "tests/support/scratch_folder.hpp"
 #include "tests/support/streaming.hpp"
 
@@ -128,7 +129,7 @@ TEST_F(CheckpointFile, AFileThatAppearsDuringTheRunIsNotReplaced) {
 
 TEST_F(CheckpointFile, DecisionsComeBackWithTheSameBits) {
   const Decisions::Values decided{{"third", 1.0 / 3}, {"tiny", -5e-300}, {"zero", 0}};
-  const TrainingSetup setup{context, walks, data, options};
+  const TrainingSetup setup = lone_setup(context, walks, data, options);
   for (const auto& [name, value] : decided) setup.decisions->decide(name, value, 7);
   const std::unique_ptr<Training> training = make_skipgram_training(setup);
   Checkpoint(setup, *training).save(training->state());

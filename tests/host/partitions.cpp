@@ -16,7 +16,7 @@ namespace {
 
 HostMatrix<> train_in_parts(const Method& method, const Dataset& data, int parts, int threads = 1) {
   Context context({.threads = threads, .deterministic = true});
-  const TrainingSetup setup{context, method, data};
+  const TrainingSetup setup = lone_setup(context, method, data);
   const auto training = make_partitioned_training(setup, plan_with(setup, parts));
   for (std::int64_t step = 0; step < training->steps_per_epoch(); ++step) training->step(step);
   return training->embeddings();
@@ -80,7 +80,7 @@ TEST(PartitionedTraining, TrainsThePairsOfAPartitionThatNoEdgeLeadsTo) {
   Context context;
   const Method method = small_deepwalk(8, {2, 16, 1});
   const Dataset data{Graph(edges)};
-  const TrainingSetup setup{context, method, data};
+  const TrainingSetup setup = lone_setup(context, method, data);
   const auto training = make_partitioned_training(setup, plan_with(setup, 2));
   training->step(0);
   const Span<char> bytes = training->state().at("context_parts").bytes;

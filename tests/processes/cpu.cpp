@@ -8,6 +8,6 @@ Context rank_context(ContextOptions options) {
 }
 
 // MPI joins the CPUs already.
-void link_devices() {}
+void link_devices(Job& /*job*/) {}
 
 }  // namespace hopvec::test

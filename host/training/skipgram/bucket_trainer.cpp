@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "hopvec/ops/pair_loss.hpp"
-#include "host/distributed/job.hpp"
 #include "host/runtime/access.hpp"
 #include "host/runtime/context_access.hpp"
 #include "host/sparse/alias_table.hpp"
@@ -23,7 +22,7 @@ BucketTrainer::BucketTrainer(const TrainingSetup& setup, const PartitionPlan& pl
     : context_(setup.context),
       batch_(plan.batch),
       negatives_(setup.method.negatives),
-      key_(kernels::philox_key(setup.options.seed, kernels::Purpose::DrawNodes, job().rank())),
+      key_(kernels::philox_key(setup.options.seed, kernels::Purpose::DrawNodes, setup.job.rank())),
       noise_(split_noise(setup, plan)),
       cutter_(plan.rows),
       resident_noise_(context_, plan.rows),

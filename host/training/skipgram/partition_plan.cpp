@@ -1,12 +1,9 @@
 #include "host/training/skipgram/partition_plan.hpp"
 
-#include <omp.h>
-
 #include <algorithm>
 
-#include "host/distributed/job.hpp"
-#include "host/runtime/context_access.hpp"
 #include "host/runtime/free_memory.hpp"
+#include "host/runtime/host_threads.hpp"
 #include "host/runtime/refusal.hpp"
 #include "host/runtime/require.hpp"
 #include "host/sparse/walk_tables.hpp"
@@ -28,13 +25,15 @@ struct Sizes {
   explicit Sizes(const TrainingSetup& setup)
       : walks(std::get<WalkSimilarity>(setup.method.similarity)),
         options(backend_of(setup.context).options()),
+        threads(host_threads(setup.context)),
         on_cpu(options.device.kind == DeviceKind::Cpu),
         nodes(setup.data.graph.nodes()),
         row_bytes(4.0 * std::get<LookupEncoder>(setup.method.encoder).dimensions),
-        window(std::min(walks.window, walks.walk_length - 1)) {}
+        window(window_of(walks)) {}
 
   WalkSimilarity walks;
   ContextOptions options;
+  int threads;
   bool on_cpu;
   double nodes;
   double row_bytes;
@@ -51,9 +50,8 @@ double tile_bytes(const Sizes& sizes, int negatives) {
     const double steps = sizes.options.deterministic ? 1.25 * sizes.row_bytes + 64 : 0;
     return in_flight(kMostWarps) * rows * (48 + steps);
   }
-  const int threads = sizes.options.threads > 0 ? sizes.options.threads : omp_get_max_threads();
-  const double tiles =
-      sizes.options.deterministic ? in_flight(kernels::kHostRoundWalks) : 2 * in_flight(threads);
+  const double tiles = sizes.options.deterministic ? in_flight(kernels::kHostRoundWalks)
+                                                   : 2 * in_flight(sizes.threads);
   return tiles * (2 * kernels::kTilePositions * sizes.row_bytes + 80 * rows + 2048);
 }
 
@@ -71,14 +69,14 @@ double host_bytes(const TrainingSetup& setup, const PartitionPlan& plan) {
   const double table = sizes.nodes * sizes.row_bytes;
   const double tokens = static_cast<double>(pool_walks(setup)) * sizes.walks.walk_length;
   const double pairs = tokens * (sizes.window + 1) / plan.count();
-  const int results = job().rank() > 0 ? 0 : std::min(plan.ranks, 2);
+  const int results = setup.job.rank() > 0 ? 0 : std::min(plan.ranks, 2);
   return (plan.parts > 1 ? 2 * table / plan.ranks : 0) + results * table + 8 * sizes.nodes +
          walk_plan_bytes(setup.data.graph, sizes.walks.bias).peak + 4 * tokens + 24 * pairs +
          (sizes.on_cpu ? device_bytes(setup, plan) : 0);
 }
 
 int fewest_parts(const TrainingSetup& setup, double room) {
-  const int most = std::clamp(setup.data.graph.nodes() / job().ranks(), 1, kMostParts);
+  const int most = std::clamp(setup.data.graph.nodes() / setup.job.ranks(), 1, kMostParts);
   for (int parts = 1; parts <= most; ++parts) {
     if (device_bytes(setup, plan_with(setup, parts)) <= room) return parts;
   }
@@ -90,7 +88,7 @@ int fewest_parts(const TrainingSetup& setup, double room) {
                   "but the memory limit leaves {}",
                   shown_bytes(whole), to_string(setup.context.device()), shown_bytes(least),
                   finest.count(), shown_bytes(room)),
-      job().ranks() == 1 ? std::min(whole, least) : least);
+      setup.job.ranks() == 1 ? std::min(whole, least) : least);
 }
 
 }  // namespace
@@ -112,7 +110,7 @@ PartitionPlan plan_with(const TrainingSetup& setup, int parts) {
   constexpr std::int64_t kLeastBatch = 48;
   constexpr std::int64_t kMostSharing = 4;
   const std::int64_t most_batch = Sizes(setup).on_cpu ? 1 << 12 : 1 << 18;
-  PartitionPlan plan{job().ranks(), parts};
+  PartitionPlan plan{setup.job.ranks(), parts};
   plan.rows = ceil_div(setup.data.graph.nodes(), plan.count());
   plan.batch = std::clamp(plan.rows / 4, kLeastBatch, most_batch);
   // A position then draws about as many negatives as it meets with whole tables.
@@ -153,10 +151,10 @@ std::int64_t pool_walks(const TrainingSetup& setup) {
 
 std::optional<PartitionPlan> plan_partitions(const TrainingSetup& setup) {
   const double room = room_in(setup.context);
-  if (job().ranks() == 1 && whole_table_bytes(setup) <= room) return std::nullopt;
+  if (setup.job.ranks() == 1 && whole_table_bytes(setup) <= room) return std::nullopt;
 
   const PartitionPlan plan =
-      plan_with(setup, std::ranges::max(job().gather(fewest_parts(setup, room))));
+      plan_with(setup, std::ranges::max(setup.job.gather(fewest_parts(setup, room))));
   require_host_memory(fmt::format("in {} partitions", plan.count()), host_bytes(setup, plan));
   return plan;
 }

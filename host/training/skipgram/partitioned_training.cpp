@@ -7,70 +7,58 @@
 #include <utility>
 #include <vector>
 
-#include "hopvec/ops/walk.hpp"
-#include "host/distributed/job.hpp"
 #include "host/ops/dense.hpp"
 #include "host/runtime/context_access.hpp"
-#include "host/runtime/require.hpp"
 #include "host/training/skipgram/bucket_trainer.hpp"
-#include "host/training/skipgram/skipgram.hpp"
+#include "host/training/skipgram/corpus.hpp"
 #include "kernels/common/skipgram.hpp"
 
 namespace hopvec {
 namespace {
+
+Corpus corpus_on_host(const TrainingSetup& setup, WalkBias bias) {
+  Context host({.threads = backend_of(setup.context).options().threads});
+  return {setup, host, WalkPlan(host, setup.data.graph.outgoing(), bias), pool_walks(setup)};
+}
 
 class PartitionedTraining final : public Training {
  public:
   PartitionedTraining(const TrainingSetup& setup, const PartitionPlan& plan,
                       const WalkSimilarity& similarity, int dimensions)
       : context_(setup.context),
+        job_(setup.job),
         plan_(plan),
-        host_({.threads = backend_of(setup.context).options().threads}),
-        walker_(host_, setup.data.graph.outgoing(), similarity.bias),
-        walks_(host_, pool_walks(setup), similarity.walk_length),
-        walks_per_epoch_(std::int64_t{walker_.nodes()} * similarity.walks_per_node),
-        window_(std::min(similarity.window, similarity.walk_length - 1)),
-        seed_(setup.options.seed),
-        first_rate_(setup.method.optimizer.learning_rate),
-        rate_drop_(first_rate_ * (1 - kFinalRateShare) / static_cast<double>(walks_per_epoch_) /
-                   setup.method.epochs),
+        nodes_(setup.data.graph.nodes()),
+        corpus_(corpus_on_host(setup, similarity.bias)),
         most_rate_(kernels::RateCap::kLimit /
-                   ((window_ + 1.0) * std::max(6, 1 + setup.method.negatives))),
+                   ((window_of(similarity) + 1.0) * std::max(6, 1 + setup.method.negatives))),
         embeddings_(setup.context, plan, dimensions, false),
         contexts_(setup.context, plan, dimensions, true),
         trainer_(setup, plan),
         buckets_(plan.count(), {plan.sharing}) {
-    require(std::isfinite(first_rate_) && first_rate_ > 0,
-            "the learning rate must be finite and positive, not {}", first_rate_);
     for (int part = 0; part < plan_.parts; ++part) {
-      fill_uniform(setup.context, embeddings_.resident(),
-                   kFirstScale / std::sqrt(static_cast<float>(dimensions)),
-                   {seed_, static_cast<std::uint32_t>(plan_.partition(job().rank(), part))});
+      fill_uniform(
+          setup.context, embeddings_.resident(),
+          kFirstScale / std::sqrt(static_cast<float>(dimensions)),
+          {setup.options.seed, static_cast<std::uint32_t>(plan_.partition(job_.rank(), part))});
       embeddings_.store(part);
     }
-    job().count({.peak_table_bytes = embeddings_.bytes() + contexts_.bytes()});
+    job_.count({.peak_table_bytes = embeddings_.bytes() + contexts_.bytes()});
   }
 
-  [[nodiscard]] std::int64_t steps_per_epoch() const override {
-    return kernels::ceil_div(walks_per_epoch_, walks_.rows());
-  }
+  [[nodiscard]] std::int64_t steps_per_epoch() const override { return corpus_.steps(); }
 
   void step(std::int64_t number) override {
-    const std::int64_t done_in_epoch = number % steps_per_epoch() * walks_.rows();
-    const std::int64_t first_walk = number / steps_per_epoch() * walks_per_epoch_ + done_in_epoch;
-    const auto walks =
-        walks_.view().row_block(0, std::min(walks_.rows(), walks_per_epoch_ - done_in_epoch));
-    random_walks(host_, walker_, walks, {.seed = seed_, .first_walk = first_walk});
-    const double middle = static_cast<double>(first_walk) + static_cast<double>(walks.rows) / 2;
-    trainer_.start_pool(
-        number, static_cast<float>(std::min(first_rate_ - rate_drop_ * middle, most_rate_)));
+    const WalkPool pool = corpus_.walks_of(number);
+    const double middle =
+        static_cast<double>(pool.first_walk) + static_cast<double>(pool.walks.rows) / 2;
+    trainer_.start_pool(number, static_cast<float>(std::min(corpus_.rate_at(middle), most_rate_)));
     for (int part = 0; part < plan_.parts; ++part) {
-      fill_buckets({walks, first_walk, window_, seed_}, plan_.partition(job().rank(), part),
-                   buckets_);
+      fill_buckets(pool, plan_.partition(job_.rank(), part), buckets_);
       embeddings_.load(part);
       for (int turn = 0; turn < plan_.ranks; ++turn) {
-        train_on_shard((job().rank() + turn) % plan_.ranks);
-        contexts_.pass_on();
+        train_on_shard((job_.rank() + turn) % plan_.ranks);
+        contexts_.pass_on(job_);
       }
       embeddings_.store(part);
     }
@@ -80,8 +68,8 @@ class PartitionedTraining final : public Training {
 
   double end_epoch(int /*epoch*/) override {
     const Totals totals = std::exchange(totals_, {});
-    const double loss = job().total(totals.loss);
-    return loss / std::max(job().total(totals.pairs), 1.0);
+    const double loss = job_.total(totals.loss);
+    return loss / std::max(job_.total(totals.pairs), 1.0);
   }
 
   /// Every rank gets here, but only the first will ask for the embeddings.
@@ -100,7 +88,7 @@ class PartitionedTraining final : public Training {
   void start_from(const StartingRows& rows) override {
     for (int part = 0; part < plan_.parts; ++part) {
       embeddings_.load(part);
-      rows.write(context_, embeddings_.resident(), plan_.partition(job().rank(), part),
+      rows.write(context_, embeddings_.resident(), plan_.partition(job_.rank(), part),
                  plan_.count());
       embeddings_.store(part);
     }
@@ -122,7 +110,7 @@ class PartitionedTraining final : public Training {
       contexts_.turn_to(part);
       trainer_.train(bucket, partition, embeddings_, contexts_);
       totals_.pairs += static_cast<double>(bucket.sources.size());
-      job().count({.pairs_trained = std::ssize(bucket.sources)});
+      job_.count({.pairs_trained = std::ssize(bucket.sources)});
     }
   }
 
@@ -136,12 +124,12 @@ class PartitionedTraining final : public Training {
 
   /// The whole table on the first rank, and nothing on the others.
   HostMatrix<> gather() {
-    const int rank = job().rank();
-    auto table = HostMatrix<>::zeros(rank == 0 ? walker_.nodes() : 0, embeddings_.resident().cols);
+    const int rank = job_.rank();
+    auto table = HostMatrix<>::zeros(rank == 0 ? nodes_ : 0, embeddings_.resident().cols);
     for (int part = 0; part < plan_.parts; ++part) {
       HostMatrix<> rows = blended(part);
       for (int shard = 0; shard < plan_.ranks; ++shard) {
-        if (shard > 0 && (rank == 0 || rank == shard)) job().send_to_first(shard, rows.view());
+        if (shard > 0 && (rank == 0 || rank == shard)) job_.send_to_first(shard, rows.view());
         for (std::int64_t node = plan_.partition(shard, part); node < table.rows;
              node += plan_.count()) {
           std::copy_n(rows.view().row(node / plan_.count()), rows.cols, table.view().row(node));
@@ -152,15 +140,10 @@ class PartitionedTraining final : public Training {
   }
 
   Context context_;
+  Job& job_;
   PartitionPlan plan_;
-  Context host_;
-  WalkPlan walker_;
-  Matrix<NodeId> walks_;
-  std::int64_t walks_per_epoch_;
-  int window_;
-  std::uint64_t seed_;
-  double first_rate_;
-  double rate_drop_;
+  std::int64_t nodes_;
+  Corpus corpus_;
   double most_rate_;  ///< As with whole tables, so that a high rate cannot diverge.
   TableShard embeddings_;
   TableShard contexts_;

@@ -10,7 +10,6 @@
 
 namespace hopvec {
 
-inline constexpr double kFinalRateShare = 0.004;
 /// Over the root of the width, it bounds the first embeddings. Weak structure grows from them
 /// exponentially, so word2vec's smaller start wastes much of a single epoch.
 inline constexpr float kFirstScale = 0.5F;
@@ -24,6 +23,10 @@ inline bool is_skipgram(const Method& method) {
          std::holds_alternative<WalkSimilarity>(method.similarity) &&
          method.decoder == Decoder::Dot && method.loss == Loss::NegativeSampling &&
          method.optimizer.rule == UpdateRule::Sgd && method.optimizer.weight_decay == 0;
+}
+
+inline int window_of(const WalkSimilarity& walks) {
+  return std::min(walks.window, walks.walk_length - 1);
 }
 
 /// The walks in a step on whole tables: enough to fill the device, and few enough for progress to

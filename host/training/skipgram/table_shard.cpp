@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "host/distributed/job.hpp"
 #include "host/runtime/copy_aside.hpp"
 
 namespace hopvec {
@@ -71,11 +70,11 @@ void TableShard::descend(Span<const NodeId> rows) {
   optimizer_.update_rows(context_, resident(), gradient(), rows, {updates_++});
 }
 
-void TableShard::pass_on() {
-  if (job().ranks() == 1) return;
+void TableShard::pass_on(Job& job) {
+  if (job.ranks() == 1) return;
   end_turns();
-  if (parts_.rows > 0) return job().pass_on(context_, parts_.view(), parts_.view());
-  job().pass_on(context_, resident(), gradient());
+  if (parts_.rows > 0) return job.pass_on(context_, parts_.view(), parts_.view());
+  job.pass_on(context_, resident(), gradient());
   std::swap(resident_, gradient_);
   zero(context_, gradient());
 }

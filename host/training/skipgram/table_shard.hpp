@@ -36,7 +36,7 @@ class TableShard {
   /// Subtracts the gradient of these rows of the resident part.
   void descend(Span<const NodeId> rows);
   /// Takes the next rank's shard in place of this one. It ends the turns.
-  void pass_on();
+  void pass_on(Job& job);
   [[nodiscard]] HostMatrix<> copy_of(int part);
   /// Every part, one after the other. The resident part must be stored.
   [[nodiscard]] MatrixView<float> whole() { return parts_.rows > 0 ? parts_.view() : resident(); }

@@ -19,7 +19,7 @@ TEST_F(Overlap, PartitionsOfContextsMoveWhileBucketsTrain) {
   const Method method = small_deepwalk(kDimensions, {10, 8, 2});
   for (const int parts : {2, 4}) {
     const auto train = [&](Context& context) {
-      const TrainingSetup setup{context, method, data};
+      const TrainingSetup setup = lone_setup(context, method, data);
       const auto training = make_partitioned_training(setup, plan_with(setup, parts));
       simt::counts().bytes_moved_beside_work = 0;
       training->step(0);
