@@ -22,6 +22,8 @@ class Command {
 
   /// The flags write to this command, which must outlive them.
   virtual Usage usage() = 0;
+  /// Whether the processes that a launcher started run it together.
+  [[nodiscard]] virtual bool shares_work() const { return false; }
   virtual void run(Report& report) = 0;
   /// After run(): why the program fails once it has printed the report, or nothing.
   [[nodiscard]] virtual std::string failure() const { return {}; }

@@ -11,6 +11,7 @@
 #include "host/graph/csr.hpp"
 #include "host/runtime/require.hpp"
 #include "host/training/class_scores.hpp"
+#include "host/training/final_table.hpp"
 
 namespace hopvec::cli {
 namespace {
@@ -44,7 +45,8 @@ void cross_validate(Context& context, const Method& method, Dataset& data,
   double test_squares = 0;
   for (int fold = 0; fold < folds; ++fold) {
     data.split = split_of(dealt, (fold + 1) % folds, fold);
-    Trainer trainer(context, method, data, {.seed = seed + fold});
+    Trainer trainer =
+        TrainerAccess::start(context, method, data, {.seed = seed + fold}, report.job());
     if (fold == 0) report_scaling(trainer.model(), report);
     const TrainingReport result = trainer.fit([&](const Progress& progress) {
       bar.update(fold * progress.steps + progress.steps_done, folds * progress.steps);

@@ -11,7 +11,6 @@
 #include "host/cli/scale.hpp"
 #include "host/cli/starting_device.hpp"
 #include "host/cli/subgraph_flags.hpp"
-#include "host/distributed/job.hpp"
 #include "host/io/tu_folder.hpp"
 #include "host/runtime/require.hpp"
 
@@ -72,8 +71,9 @@ class Embed : public Command {
              pecanpy_flags()}};
   }
 
+  [[nodiscard]] bool shares_work() const override { return true; }
+
   void run(Report& report) override {
-    job().join();
     if (!nodes_.node_column.empty() && nodes_.features.empty()) {
       throw UsageError("--node-column needs --features");
     }
@@ -97,7 +97,7 @@ class Embed : public Command {
     open_outputs(report);
     const CheckpointOptions checkpoint = checkpoints_.options();
     report.begin("read");
-    StartingDevice device(run_);
+    StartingDevice device(run_, report.job().local_rank());
     FeatureFile features(nodes_, method, checkpoint);
     LoadedData loaded = graph_.load(report, features.reader());
     subgraphs_.load(loaded);
@@ -116,7 +116,7 @@ class Embed : public Command {
     fit(trainer, methods_.entry(), method, checkpoint, report);
     report.end();
 
-    if (job().rank() > 0) return;
+    if (report.job().rank() > 0) return;
     report.begin("write");
     outputs_.together([&] { write(context, std::move(trainer), loaded, features, report); });
     report.end();
@@ -142,12 +142,12 @@ class Embed : public Command {
     if (!init_.empty()) throw UsageError("--init has no effect with --model");
     if (outputs_.wants_model()) throw UsageError("--save-model has no effect with --model");
     open_outputs(report);
-    if (job().ranks() > 1) throw UsageError("--model runs in one process only");
+    if (report.job().ranks() > 1) throw UsageError("--model runs in one process only");
     const Model stored = Model::load(model_);
     check_model(stored);
     if (!graph_.directed && stored.directed() == true) graph_.directed = true;
     report.begin("read");
-    StartingDevice device(run_);
+    StartingDevice device(run_, report.job().local_rank());
     FeatureFile features(nodes_, stored);
     LoadedData loaded = graph_.load(report, features.reader());
     const Model model = features.to_apply(stored);

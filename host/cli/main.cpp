@@ -92,7 +92,7 @@ void apply_flags(const Entry& entry) {
   }
 }
 
-int run(int argc, char** argv) {
+int run(int argc, char** argv, Job& job) {
   CLI::App app("Representation learning on graphs", "hopvec");
   app.formatter(std::make_shared<HelpFormatter>());
   app.allow_extras()->require_subcommand(0, 1);
@@ -118,11 +118,13 @@ int run(int argc, char** argv) {
   for (const Entry& entry : entries) {
     if (!entry.app->parsed()) continue;
     apply_flags(entry);
-    Report report(json);
+    Report report(json, job);
+    if (entry.command->shares_work()) job.join();
+    speak_as(job.rank(), job.ranks());
     entry.command->run(report);
-    if (job().rank() == 0) report.print();
+    if (job.rank() == 0) report.print();
     if (const std::string why = entry.command->failure(); !why.empty()) throw Error(why);
-    job().finish();
+    job.finish();
     return 0;
   }
   std::fputs(app.help().c_str(), stderr);
@@ -134,8 +136,10 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using namespace hopvec::cli;
+  // Never destroyed: after a failure, closing NCCL could wait for ever on the other processes.
+  static hopvec::Job& job = *new hopvec::Job;
   try {
-    return run(argc, argv);
+    return run(argc, argv, job);
   } catch (const UsageError& error) {
     say_error(error.what());
     return kBadUsage;

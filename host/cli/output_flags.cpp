@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "host/cli/run_flags.hpp"
-#include "host/distributed/job.hpp"
 #include "host/io/text.hpp"
 
 namespace hopvec::cli {
@@ -53,7 +52,7 @@ void Outputs::open(const std::vector<std::string>& inputs, const std::string& ch
             predictions_path_, probabilities_path_,
             model_path_,       checkpoint};
   check_paths(inputs, paths_, report);
-  if (job().rank() > 0) return;
+  if (report.job().rank() > 0) return;
   if (wants_embeddings()) embeddings_.emplace(embeddings_path_, *format_);
   if (!predictions_path_.empty()) predictions_.emplace(predictions_path_, "node,label");
   if (!probabilities_path_.empty()) probabilities_.emplace(probabilities_path_);

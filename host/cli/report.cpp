@@ -10,11 +10,14 @@
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
-#include "host/distributed/job.hpp"
 #include "host/io/output.hpp"
 
 namespace hopvec::cli {
 namespace {
+
+// Standard error belongs to the whole process.
+bool silent = false;
+std::string speaker;
 
 using Json = nlohmann::ordered_json;
 using Seconds = std::chrono::duration<double>;
@@ -89,13 +92,17 @@ void Report::print() const {
   out.commit();
 }
 
+void speak_as(int rank, int ranks) {
+  silent = rank > 0;
+  if (ranks > 1) speaker = fmt::format("rank {}: ", rank);
+}
+
 void say(std::string_view message) {
-  if (job().rank() == 0) std::fputs(fmt::format("hopvec: {}\n", message).c_str(), stderr);
+  if (!silent) std::fputs(fmt::format("hopvec: {}\n", message).c_str(), stderr);
 }
 
 void say_error(std::string_view message) {
-  const std::string rank = job().ranks() > 1 ? fmt::format("rank {}: ", job().rank()) : "";
-  std::fputs(fmt::format("hopvec: {}error: {}\n", rank, message).c_str(), stderr);
+  std::fputs(fmt::format("hopvec: {}error: {}\n", speaker, message).c_str(), stderr);
 }
 
 ProgressBar::ProgressBar(std::string title)

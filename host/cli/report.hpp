@@ -10,6 +10,8 @@
 #include <variant>
 #include <vector>
 
+#include "host/distributed/job.hpp"
+
 namespace hopvec::cli {
 
 /// A command's results, printed as JSON with --json and otherwise for people.
@@ -18,8 +20,10 @@ class Report {
   using Scalar = std::variant<bool, std::int64_t, double, std::string>;
   using Record = std::vector<std::pair<std::string, Scalar>>;
 
-  explicit Report(bool json) : json_(json) {}
+  Report(bool json, Job& job) : json_(json), job_(job) {}
 
+  /// The processes that run the command.
+  [[nodiscard]] Job& job() const { return job_; }
   [[nodiscard]] bool json() const { return json_; }
   /// A key that is already there takes the new value.
   void add(std::string key, Scalar value) {
@@ -45,13 +49,15 @@ class Report {
   };
 
   bool json_;
+  Job& job_;
   Record values_;
   std::vector<std::pair<std::string, std::vector<Record>>> lists_;
   std::chrono::steady_clock::time_point lap_start_ = std::chrono::steady_clock::now();
   std::vector<Phase> phases_;
 };
 
-/// Among several processes, only the first speaks.
+/// Among several processes, only the first speaks, and an error names its rank.
+void speak_as(int rank, int ranks);
 void say(std::string_view message);
 void say_error(std::string_view message);
 

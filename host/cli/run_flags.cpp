@@ -8,12 +8,12 @@
 
 #include "host/cli/checkpoint_flags.hpp"
 #include "host/cli/scale.hpp"
-#include "host/distributed/job.hpp"
 #include "host/io/embedding_file.hpp"
 #include "host/io/tu_folder.hpp"
 #include "host/model/model_data.hpp"
 #include "host/runtime/access.hpp"
 #include "host/runtime/output_file.hpp"
+#include "host/training/final_table.hpp"
 
 namespace hopvec::cli {
 namespace {
@@ -98,7 +98,7 @@ void report_scaling(const Model& model, Report& report) {
 Trainer plan(Context& context, const Method& method, const Dataset& data,
              const TrainerOptions& options, Report& report) {
   report.begin("plan");
-  Trainer trainer(context, method, data, options);
+  Trainer trainer = TrainerAccess::start(context, method, data, options, report.job());
   context.synchronize();
   report.end();
   if (reads_features(method.encoder)) report_scaling(trainer.model(), report);
@@ -124,7 +124,7 @@ TrainingReport fit(Trainer& trainer, const MethodEntry& entry, const Method& met
 void check_paths(const std::vector<std::string>& inputs, std::vector<std::string> outputs,
                  const Report& report) {
   if (std::ranges::count(inputs, "-") > 1) throw UsageError("only one file can be standard input");
-  if (job().ranks() > 1 && std::ranges::count(inputs, "-") > 0) {
+  if (report.job().ranks() > 1 && std::ranges::count(inputs, "-") > 0) {
     throw UsageError("only one of several processes gets standard input; give a file");
   }
   if (report.json()) outputs.emplace_back("-");

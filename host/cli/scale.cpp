@@ -6,7 +6,6 @@
 #include <cctype>
 #include <cmath>
 
-#include "host/distributed/job.hpp"
 #include "host/io/text.hpp"
 #include "host/runtime/free_memory.hpp"
 #include "host/training/enough_walks.hpp"
@@ -44,10 +43,10 @@ Flag memory_limit_flag(std::size_t& limit) {
           [&limit](const Value& value) { limit = parse_size(value); }};
 }
 
-DeviceChoice choose_own_device(const std::string& name) {
+DeviceChoice choose_own_device(const std::string& name, int local_rank) {
   DeviceChoice choice = choose_device(name);
   if (choice.device.kind == DeviceKind::Cuda && (name == "auto" || name == "cuda")) {
-    choice.device.index = job().local_rank();
+    choice.device.index = local_rank;
   }
   return choice;
 }
@@ -58,7 +57,8 @@ void report_partitions(Context& context, const Method& method, const Dataset& da
   Method settled = method;
   auto& walks = std::get<WalkSimilarity>(settled.similarity);
   walks.walks_per_node = enough_walks(data.graph, walks);
-  const TrainingSetup setup{context, settled, data};
+  const TrainingSetup setup{
+      .context = context, .method = settled, .data = data, .job = report.job()};
   const std::optional<PartitionPlan> plan = plan_partitions(setup);
   const double whole = whole_table_bytes(setup);
   const double bytes = plan ? device_bytes(setup, *plan) : whole;
@@ -71,7 +71,7 @@ void report_partitions(Context& context, const Method& method, const Dataset& da
 
 void report_ranks(Report& report) {
   std::vector<Report::Record> records;
-  for (const RankFigures& figures : job().gather(job().figures())) {
+  for (const RankFigures& figures : report.job().gather(report.job().figures())) {
     records.push_back({{"rank", std::ssize(records)},
                        {"peak_table_bytes", figures.peak_table_bytes},
                        {"pairs_trained", figures.pairs_trained},

@@ -15,7 +15,7 @@ namespace hopvec::cli {
 Flag memory_limit_flag(std::size_t& limit);
 
 /// As choose_device, but the processes of one machine take a GPU each unless `name` numbers one.
-DeviceChoice choose_own_device(const std::string& name);
+DeviceChoice choose_own_device(const std::string& name, int local_rank);
 
 /// Says how skip-gram's tables will be cut, if they will. Throws OutOfMemory if they cannot fit.
 void report_partitions(Context& context, const Method& method, const Dataset& data, Report& report);

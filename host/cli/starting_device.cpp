@@ -11,12 +11,12 @@
 
 namespace hopvec::cli {
 
-StartingDevice::StartingDevice(const RunFlags& flags) : seed_(flags.seed) {
+StartingDevice::StartingDevice(const RunFlags& flags, int local_rank) : seed_(flags.seed) {
   if (flags.workers > 0) omp_set_num_threads(flags.workers);
   // The host's memory is measured here, so that the limit does not depend on how far reading got.
-  started_ = std::async(std::launch::async, [flags, free_on_host = free_memory({})] {
+  started_ = std::async(std::launch::async, [flags, local_rank, free_on_host = free_memory({})] {
     try {
-      return start(flags, free_on_host);
+      return start(flags, local_rank, free_on_host);
     } catch (const std::exception& error) {
       say_error(error.what());
       std::_Exit(EXIT_FAILURE);  // A read cannot be interrupted, and may be waiting on a pipe.
@@ -24,9 +24,10 @@ StartingDevice::StartingDevice(const RunFlags& flags) : seed_(flags.seed) {
   });
 }
 
-StartingDevice::Started StartingDevice::start(const RunFlags& flags, std::size_t free_on_host) {
+StartingDevice::Started StartingDevice::start(const RunFlags& flags, int local_rank,
+                                              std::size_t free_on_host) {
   const auto began = std::chrono::steady_clock::now();
-  const auto [device, reason] = choose_own_device(flags.device);
+  const auto [device, reason] = choose_own_device(flags.device, local_rank);
   std::size_t limit = flags.memory_limit;
   if (limit == 0) limit = device.kind == DeviceKind::Cpu ? free_on_host : free_memory(device);
   const Context context({.device = device,

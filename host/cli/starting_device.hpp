@@ -15,7 +15,7 @@ namespace hopvec::cli {
 class StartingDevice {
  public:
   /// Also sets the number of threads for what has no context, such as reading.
-  explicit StartingDevice(const RunFlags& flags);
+  explicit StartingDevice(const RunFlags& flags, int local_rank = 0);
 
   /// Says which device it took, and why. Call it once.
   Context wait(Report& report);
@@ -27,7 +27,7 @@ class StartingDevice {
     double seconds = 0;
   };
 
-  static Started start(const RunFlags& flags, std::size_t free_on_host);
+  static Started start(const RunFlags& flags, int local_rank, std::size_t free_on_host);
 
   std::uint64_t seed_;
   std::future<Started> started_;

@@ -12,7 +12,6 @@
 #include "host/cli/score_report.hpp"
 #include "host/cli/starting_device.hpp"
 #include "host/cli/subgraph_flags.hpp"
-#include "host/distributed/job.hpp"
 #include "host/io/text.hpp"
 
 namespace hopvec::cli {
@@ -68,8 +67,9 @@ class Train : public Command {
                        subgraphs_.file()})}};
   }
 
+  [[nodiscard]] bool shares_work() const override { return true; }
+
   void run(Report& report) override {
-    job().join();
     Method method = methods_.method(graph_.is_folder());
     check_flags(method);
     outputs_.open({graph_.path, nodes_.features, nodes_.labels, nodes_.split, subgraphs_.path},
@@ -80,7 +80,7 @@ class Train : public Command {
       unlabelled_.all_classes = unlabelled_.label.empty();
     }
     report.begin("read");
-    StartingDevice device(run_);
+    StartingDevice device(run_, report.job().local_rank());
     FeatureFile& features = features_.emplace(nodes_, method, checkpoint);
     LoadedData loaded = graph_.load(report, features.reader());
     subgraphs_.load(loaded);
@@ -109,7 +109,7 @@ class Train : public Command {
     say_rare_classes(result, labels.classes);
     report.add_detail("weight_decay", result.weight_decay);
     if (!folds_) add_scores(result, labels.classes, report);
-    if (job().rank() > 0) return;
+    if (report.job().rank() > 0) return;
     outputs_.together([&] { write(context, std::move(trainer), loaded, labels.classes, report); });
   }
 

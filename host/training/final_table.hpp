@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "hopvec/buffer.hpp"
+#include "hopvec/trainer.hpp"
 
 namespace hopvec {
 
@@ -44,9 +45,10 @@ class FinalTable {
   std::optional<OnDevice> on_device_;
 };
 
-class Trainer;
-
 struct TrainerAccess {
+  /// A trainer that shares its work with the job's other processes. The job must outlive it.
+  static Trainer start(Context& context, const Method& method, const Dataset& data,
+                       const TrainerOptions& options, Job& job);
   /// As Trainer::finish.
   static FinalTable finish(Trainer trainer);
 };

@@ -117,7 +117,7 @@ std::unique_ptr<Training> settled_training(const TrainingSetup& given, double un
   std::optional<Dataset> reweighed;
   if (unit != 1) reweighed.emplace(given.data).graph = in_unit(given.data.graph, unit);
   return make_within_limit({given.context, method, reweighed ? *reweighed : given.data,
-                            given.options, given.streamed, given.decisions},
+                            given.options, given.streamed, given.decisions, given.job},
                            make_training);
 }
 
@@ -160,6 +160,7 @@ HostMatrix<> not_all_zeros(HostMatrix<> embeddings) {
 
 struct Trainer::State {
   Context context;
+  std::unique_ptr<Job> lone_job;
   std::unique_ptr<Training> training;
   Progress progress;
   TrainingReport report;
@@ -206,14 +207,26 @@ struct Trainer::State {
 };
 
 Trainer::Trainer(Context& context, const Method& method, const Dataset& data,
-                 const TrainerOptions& options) {
+                 const TrainerOptions& options)
+    : Trainer(context, method, data, options, nullptr) {}
+
+Trainer TrainerAccess::start(Context& context, const Method& method, const Dataset& data,
+                             const TrainerOptions& options, Job& job) {
+  return {context, method, data, options, &job};
+}
+
+Trainer::Trainer(Context& context, const Method& method, const Dataset& data,
+                 const TrainerOptions& options, Job* job) {
+  auto lone = std::make_unique<Job>();
   Checkpoint::check_replaceable(options.checkpoint);
   const auto decisions = std::make_shared<Decisions>(Checkpoint::decisions(options.checkpoint));
   const Method settled = with_settled_decay(method, data.split.train.size(), *decisions);
-  const TrainingSetup setup{context, settled, data, options, false, decisions};
+  const TrainingSetup setup{
+      context, settled, data, options, false, decisions, job != nullptr ? *job : *lone};
   check_setup(setup);
   const std::optional<double> unit = decided_weight_unit(setup);
-  state_ = std::make_unique<State>(State{context, settled_training(setup, unit.value_or(1))});
+  state_ = std::make_unique<State>(
+      State{context, std::move(lone), settled_training(setup, unit.value_or(1))});
   state_->relative_weights = unit.has_value();
   state_->table_scale = table_scale(method, unit.value_or(1));
   state_->report.weight_decay = settled.optimizer.weight_decay;

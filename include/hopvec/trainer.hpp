@@ -15,6 +15,8 @@
 
 namespace hopvec {
 
+class Job;
+
 struct Progress {
   std::int64_t steps_done = 0;  ///< Queued on the device, which may be a little behind.
   std::int64_t steps = 0;
@@ -109,6 +111,10 @@ class Trainer {
  private:
   friend struct TrainerAccess;
   struct State;
+  /// Without a job, it makes one of this process alone.
+  Trainer(Context& context, const Method& method, const Dataset& data,
+          const TrainerOptions& options, Job* job);
+
   std::unique_ptr<State> state_;
 };
 
