@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <charconv>
 
-#include "host/distributed/job.hpp"
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/output_file.hpp"
 #include "host/runtime/require.hpp"
@@ -147,7 +146,7 @@ Checkpoint::Checkpoint(const TrainingSetup& setup, const Training& training)
       options_(setup.options.checkpoint),
       identity_(run_identity(setup)),
       decided_(setup.decisions->made()) {
-  require(job().ranks() == 1, "a job of several processes has no checkpoints");
+  require(setup.job.ranks() == 1, "a job of several processes has no checkpoints");
   require(options_.seconds >= 0, "the seconds between checkpoints must be at least 0, not {}",
           options_.seconds);
   std::error_code ignored;

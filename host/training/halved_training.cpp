@@ -21,8 +21,8 @@ class HalvedTraining final : public Training {
       methods[half].encoder = LookupEncoder{(encoder_.dimensions + half) / 2, half == 1};
       TrainerOptions options = setup.options;
       if (half == 1) options.seed = ~options.seed;
-      halves_.at(half) =
-          make_half({setup.context, methods[half], setup.data, options, false, setup.decisions});
+      halves_.at(half) = make_half(
+          {setup.context, methods[half], setup.data, options, false, setup.decisions, setup.job});
     }
   }
 

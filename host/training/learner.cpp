@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "host/distributed/job.hpp"
 #include "host/ops/dense.hpp"
 #include "host/runtime/context_access.hpp"
 #include "host/store/checkpoint.hpp"
@@ -27,6 +26,7 @@ Architecture architecture_for(const TrainingSetup& setup) {
 Learner::Learner(const TrainingSetup& setup, Architecture architecture,
                  const std::vector<TensorSpec>& extra)
     : context_(setup.context),
+      job_(setup.job),
       seed_(setup.options.seed),
       architecture_(std::move(architecture)),
       parameters_(context_, joined(tensor_specs(architecture_), extra), seed_),
@@ -42,18 +42,18 @@ std::unique_ptr<Network> Learner::network_on(const Dataset& data, const Csr* nei
 
 void Learner::descend(Network& network, float weight) {
   network.backward(pass());
-  if (job().ranks() > 1) {
+  if (job_.ranks() > 1) {
     const MatrixView<float> gradients = parameters_.gradients();
     scale(context_, weight, gradients, gradients);
-    job().sum(context_, gradients);
-    job().count({.peak_table_bytes = gradients.cols * std::int64_t{sizeof(float)}});
+    job_.sum(context_, gradients);
+    job_.count({.peak_table_bytes = gradients.cols * std::int64_t{sizeof(float)}});
   }
   optimizer_.update(context_, parameters_.values(), parameters_.gradients(), pass().step);
   advance(context_, counter_.view());
 }
 
 std::function<void()> Learner::recorded(const Network& network, std::function<void()> work) {
-  const bool waits = network.waits() || job().ranks() > 1;
+  const bool waits = network.waits() || job_.ranks() > 1;
   return waits ? std::move(work) : backend_of(context_).replayable(std::move(work));
 }
 

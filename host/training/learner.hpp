@@ -40,6 +40,7 @@ class Learner {
 
  private:
   Context context_;
+  Job& job_;
   std::uint64_t seed_;
   Architecture architecture_;
   Parameters parameters_;

@@ -13,7 +13,6 @@
 #include <string>
 #include <vector>
 
-#include "host/distributed/job.hpp"
 #include "host/model/encoders.hpp"
 #include "host/runtime/counting_context.hpp"
 #include "host/runtime/free_memory.hpp"
@@ -58,7 +57,7 @@ std::unique_ptr<Training> make_rehearsed(const TrainingSetup& setup, MakeTrainin
   std::unique_ptr<Training> training = make(setup);
   const auto held = static_cast<double>(setup.context.memory().bytes - before);
   if (room_in(setup.context) >= kSafeGrowth * held + kSafeBytes) return training;
-  const Job::Rehearsal alone(job());
+  const Job::Rehearsal alone(setup.job);
   for (const Action& action : rehearsal_of(setup, *training)) action();
   training.reset();
   return make(setup);
@@ -74,9 +73,9 @@ void ignoring_errors(const Action& action) {
 
 double counted_bytes(const TrainingSetup& real, MakeTraining make) {
   Context context = counting_context(real.context);
-  const TrainingSetup setup{context,      real.method,   real.data,
-                            real.options, real.streamed, real.decisions};
-  const Job::Rehearsal alone(job());
+  const TrainingSetup setup{context,       real.method,    real.data, real.options,
+                            real.streamed, real.decisions, real.job};
+  const Job::Rehearsal alone(setup.job);
   const std::unique_ptr<Training> training = make(setup);
   for (const Action& action : rehearsal_of(setup, *training)) ignoring_errors(action);
   return static_cast<double>(context.memory().peak_bytes);

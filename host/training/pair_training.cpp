@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "hopvec/ops/sample.hpp"
-#include "host/distributed/job.hpp"
 #include "host/ops/dense.hpp"
 #include "host/training/learner.hpp"
 #include "host/training/pair_source.hpp"
@@ -14,8 +13,8 @@
 namespace hopvec {
 namespace {
 
-Pairs own_share(const Pairs& all) {
-  const Share own = job().share_of(all.sources.size);
+Pairs own_share(const Job& job, const Pairs& all) {
+  const Share own = job.share_of(all.sources.size);
   return {own.of(all.sources), own.of(all.targets), own.of(all.values),
           all.negatives.row_block(own.first, own.count)};
 }
@@ -24,6 +23,7 @@ class PairTraining : public Training {
  public:
   explicit PairTraining(const TrainingSetup& setup)
       : context(setup.context),
+        job_(setup.job),
         seed_(setup.options.seed),
         objective_{setup.method.decoder, setup.method.loss},
         negatives_per_pair_(setup.method.negatives),
@@ -44,13 +44,13 @@ class PairTraining : public Training {
     const Step step{static_cast<std::uint64_t>(number)};
     draw_nodes(context, source_->noise(), negatives_.view(), {seed_, 0, step});
     batch.pairs.negatives = as_matrix(negatives_.view(), size, negatives_per_pair_);
-    descend(own_share(batch.pairs), step);
-    job().count({.pairs_trained = job().share_of(batch.count).count});
+    descend(own_share(job_, batch.pairs), step);
+    job_.count({.pairs_trained = job_.share_of(batch.count).count});
     epoch_pairs_ += batch.count;
   }
 
   double end_epoch(int /*epoch*/) final {
-    const double total = job().total(to_host(context, loss_.view()).front());
+    const double total = job_.total(to_host(context, loss_.view()).front());
     zero(context, loss_.view());
     return total / std::max(static_cast<double>(std::exchange(epoch_pairs_, 0)), 1.0);
   }
@@ -73,6 +73,7 @@ class PairTraining : public Training {
   Context context;
 
  private:
+  Job& job_;
   std::uint64_t seed_;
   PairLossOptions objective_;
   int negatives_per_pair_;

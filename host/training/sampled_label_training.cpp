@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "hopvec/ops/cross_entropy.hpp"
-#include "host/distributed/job.hpp"
 #include "host/model/sampled_network.hpp"
 #include "host/ops/dense.hpp"
 #include "host/training/best_epoch.hpp"
@@ -29,9 +28,10 @@ class SampledLabelTraining final : public Training {
  public:
   SampledLabelTraining(const TrainingSetup& setup, const Architecture& architecture)
       : context_(setup.context),
+        job_(setup.job),
         batches_(ceil_div(std::ssize(setup.data.split.train), setup.method.sampling.batch_size)),
         batch_size_(ceil_div(std::ssize(setup.data.split.train), batches_)),
-        own_size_(ceil_div(batch_size_, job().ranks())),
+        own_size_(ceil_div(batch_size_, job_.ranks())),
         learner_(setup, architecture),
         network_(make_sampled_network({context_, learner_.architecture(), learner_.parameters(),
                                        setup.data.graph, setup.data.features},
@@ -62,7 +62,7 @@ class SampledLabelTraining final : public Training {
 
   void step(std::int64_t number) override {
     const std::int64_t batch = number % batches_;
-    job().count({.pairs_trained = own_share(batch).count});
+    job_.count({.pairs_trained = own_share(batch).count});
     network_->step(number, learner_.pass().seed, std::bind_front(&SampledLabelTraining::fill, this),
                    train_);
     copy(context_, totals_.view().subspan(kTotalLoss, 1), losses_.view().subspan(batch, 1));
@@ -73,7 +73,7 @@ class SampledLabelTraining final : public Training {
     best_.offer(epoch, score(validation_));
     double loss = 0;
     for (const double of_batch : to_host(context_, losses_.view())) loss += of_batch;
-    return job().total(loss) / static_cast<double>(training_.size());
+    return job_.total(loss) / static_cast<double>(training_.size());
   }
 
   void complete(TrainingReport& report) override {
@@ -107,7 +107,7 @@ class SampledLabelTraining final : public Training {
   /// This process's run of the epoch's shuffled nodes.
   [[nodiscard]] Share own_share(std::int64_t batch) const {
     const std::int64_t first = batch * batch_size_;
-    const Share own = job().share_of(std::min(batch_size_, training_.size() - first));
+    const Share own = job_.share_of(std::min(batch_size_, training_.size() - first));
     return {first + own.first, own.count};
   }
 
@@ -157,6 +157,7 @@ class SampledLabelTraining final : public Training {
   }
 
   Context context_;
+  Job& job_;
   std::int64_t batches_;
   std::int64_t batch_size_;  ///< Evened out, so that the last batch is nearly full.
   std::int64_t own_size_;    ///< Room for this process's share of a batch.

@@ -7,7 +7,6 @@
 #include "hopvec/ops/pair_loss.hpp"
 #include "hopvec/ops/sample.hpp"
 #include "hopvec/ops/walk.hpp"
-#include "host/distributed/job.hpp"
 #include "host/model/sampled_network.hpp"
 #include "host/ops/window_pairs.hpp"
 #include "host/training/learner.hpp"
@@ -32,7 +31,7 @@ struct WalkBatch {
     const std::int64_t all = std::int64_t{setup.data.graph.nodes()} * similarity.walks_per_node;
     const std::int64_t batches = ceil_div(all, ceil_div(setup.method.sampling.batch_size, length));
     return {length, std::min(similarity.window, length - 1), setup.method.negatives, batches,
-            ceil_div(all, batches * job().ranks())};
+            ceil_div(all, batches * setup.job.ranks())};
   }
 
   [[nodiscard]] std::int64_t walk_nodes() const { return walks * length; }
@@ -55,6 +54,7 @@ class SampledWalkTraining final : public Training {
  public:
   explicit SampledWalkTraining(const TrainingSetup& setup)
       : context_(setup.context),
+        job_(setup.job),
         objective_{setup.method.decoder, setup.method.loss},
         batch_(WalkBatch::of(setup)),
         learner_(setup, architecture_for(setup)),
@@ -76,15 +76,15 @@ class SampledWalkTraining final : public Training {
   [[nodiscard]] bool streamed() const override { return network_->streamed(); }
 
   void step(std::int64_t number) override {
-    job().count({.pairs_trained = batch_.pairs()});
+    job_.count({.pairs_trained = batch_.pairs()});
     network_->step(number, learner_.pass().seed, std::bind_front(&SampledWalkTraining::fill, this),
                    train_);
   }
 
   double end_epoch(int /*epoch*/) override {
-    const double total = job().total(to_host(context_, loss_.view()).front());
+    const double total = job_.total(to_host(context_, loss_.view()).front());
     zero(context_, loss_.view());
-    return total / static_cast<double>(batch_.per_epoch * batch_.pairs() * job().ranks());
+    return total / static_cast<double>(batch_.per_epoch * batch_.pairs() * job_.ranks());
   }
 
   TrainingState state() override {
@@ -101,10 +101,10 @@ class SampledWalkTraining final : public Training {
     const std::uint64_t seed = learner_.pass().seed;
     const Span<NodeId> nodes = network_->batch();
     random_walks(network_->home(), walks_.plan, as_matrix(nodes, batch_.walks, batch_.length),
-                 {seed, (number * job().ranks() + job().rank()) * batch_.walks});
+                 {seed, (number * job_.ranks() + job_.rank()) * batch_.walks});
     draw_nodes(
         network_->home(), walks_.noise, nodes.subspan(batch_.walk_nodes(), batch_.pool()),
-        {seed, static_cast<std::uint32_t>(job().rank()), {static_cast<std::uint64_t>(number)}});
+        {seed, static_cast<std::uint32_t>(job_.rank()), {static_cast<std::uint64_t>(number)}});
   }
 
   void train() {
@@ -122,6 +122,7 @@ class SampledWalkTraining final : public Training {
   }
 
   Context context_;
+  Job& job_;
   PairLossOptions objective_;
   WalkBatch batch_;
   Learner learner_;

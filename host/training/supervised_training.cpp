@@ -8,7 +8,6 @@
 #include <span>
 
 #include "hopvec/ops/cross_entropy.hpp"
-#include "host/distributed/job.hpp"
 #include "host/model/readout.hpp"
 #include "host/runtime/access.hpp"
 #include "host/runtime/require.hpp"
@@ -36,6 +35,7 @@ class SupervisedTraining final : public Training {
  public:
   SupervisedTraining(const TrainingSetup& setup, const Architecture& architecture)
       : context_(setup.context),
+        job_(setup.job),
         learner_(setup, architecture),
         train_rows_(std::ssize(setup.data.split.train)),
         best_(setup, learner_, [this] { return logits_of(train_, logits_of(validation_)); }) {
@@ -64,7 +64,7 @@ class SupervisedTraining final : public Training {
     best_.offer(epoch, std::span(totals.values).last(validate_ ? kTotalCount : 0));
     double loss = 0;
     for (std::size_t batch = 0; batch < train_.size(); ++batch) loss += totals(batch, kTotalLoss);
-    return job().total(loss) / static_cast<double>(train_rows_);
+    return job_.total(loss) / static_cast<double>(train_rows_);
   }
 
   void complete(TrainingReport& report) override {
@@ -137,8 +137,8 @@ class SupervisedTraining final : public Training {
 
   void train(std::size_t number) {
     const auto& [network, loss, rows, labels] = train_[number];
-    const Share own = job().share_of(rows.size());
-    job().count({.pairs_trained = own.count});
+    const Share own = job_.share_of(rows.size());
+    job_.count({.pairs_trained = own.count});
     (*loss)(context_, network->forward(learner_.pass()), own.of(rows.view()),
             network->output_gradient(), totals_of(number));
     learner_.descend(*network, static_cast<float>(own.count) / static_cast<float>(rows.size()));
@@ -167,6 +167,7 @@ class SupervisedTraining final : public Training {
   }
 
   Context context_;
+  Job& job_;
   Learner learner_;
   std::int64_t train_rows_;
   Part train_;
