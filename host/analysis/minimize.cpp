@@ -28,7 +28,7 @@ std::vector<double> minimize(const Objective& objective, const std::vector<doubl
   };
   lbfgs_parameter_t options;
   lbfgs_parameter_init(&options);
-  options.m = 20;
+  options.m = 10;  // More steps in memory cost more than the evaluations that they save.
   options.max_iterations = 1000;
   options.linesearch = LBFGS_LINESEARCH_BACKTRACKING_ARMIJO;
   options.epsilon = 0;  // Stop by the value's fall, and not by the gradient.
