@@ -28,7 +28,7 @@ TEST_F(FinalTables, TheBlendTakesNoMemoryAndLeavesBothTablesAlone) {
   const Dataset data = communities({.nodes = 30});
   for (const int dimensions : {8, 9, 10, 31}) {
     const Method method = small_deepwalk(dimensions, {9, 1, 2});
-    const auto training = make_skipgram_training({tested, method, data});
+    const auto training = make_skipgram_training(lone_setup(tested, method, data));
     training->step(0);
     const auto table = [&](const char* name) {
       const Span<char> bytes = training->state().at(name).bytes;

@@ -178,8 +178,8 @@ TEST_F(Streaming, FollowsResidentTraining) {
   const Dataset data = communities({.nodes = 31, .sparse_features = true});
   for (Method method : {streamable(sage()), several_labels, deep, on_walks}) {
     method.optimizer = {.rule = UpdateRule::Sgd, .learning_rate = 0.05F};
-    const auto resident = make_sampled_training({reference, method, data});
-    const auto streamed = make_sampled_training({tested, method, data, {}, true});
+    const auto resident = make_sampled_training(lone_setup(reference, method, data), false);
+    const auto streamed = make_sampled_training(lone_setup(tested, method, data), true);
     const HostMatrix<> first = resident->embeddings();
     for (std::int64_t step = 0; step < 3; ++step) {
       resident->step(step);

@@ -8,6 +8,7 @@
 #include "host/graph/generate.hpp"
 #include "host/training/training.hpp"
 #include "tests/support/datasets.hpp"
+#include "tests/support/partitions.hpp"
 
 namespace hopvec::test {
 
@@ -31,7 +32,8 @@ inline Method streamable(Method method) {
   return method;
 }
 
-inline std::unique_ptr<Training> make_sampled_training(const TrainingSetup& setup) {
+inline std::unique_ptr<Training> make_sampled_training(TrainingSetup setup, bool streamed) {
+  setup.streamed = streamed;
   return setup.method.decoder == Decoder::Classifier ? make_supervised_training(setup)
                                                      : make_sampled_walk_training(setup);
 }
