@@ -33,7 +33,7 @@ std::vector<double> minimize(const Objective& objective, const std::vector<doubl
   options.linesearch = LBFGS_LINESEARCH_BACKTRACKING_ARMIJO;
   options.epsilon = 0;  // Stop by the value's fall, and not by the gradient.
   options.past = 3;
-  options.delta = 2e-6;
+  options.delta = 1e-5;
   const int size = static_cast<int>(point.size());
   // Some builds of the library need their own alignment and padding.
   const std::unique_ptr<double, void (*)(double*)> moving(lbfgs_malloc(size), lbfgs_free);
