@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "host/graph/weight_unit.hpp"
+#include "host/model/tables.hpp"
 #include "host/runtime/access.hpp"
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/require.hpp"
@@ -13,7 +14,7 @@
 #include "host/training/job_checks.hpp"
 #include "host/training/memory_limit.hpp"
 #include "host/training/skipgram/skipgram.hpp"
-#include "host/training/tables.hpp"
+#include "host/training/solved.hpp"
 #include "host/training/training.hpp"
 #include "host/training/weight_decay.hpp"
 
@@ -65,10 +66,11 @@ void check_method(const Method& method) {
 
 std::unique_ptr<Training> make_training(const TrainingSetup& setup) {
   const Similarity& similarity = setup.method.similarity;
-  if (std::holds_alternative<RoleSimilarity>(similarity)) return make_role_training(setup);
-  if (std::holds_alternative<KatzSimilarity>(similarity)) return make_katz_training(setup);
-  if (std::holds_alternative<PmiSimilarity>(similarity)) return make_pmi_training(setup);
-  if (setup.method.loss == Loss::Spectral) return make_eigenmap_training(setup);
+  if (std::holds_alternative<RoleSimilarity>(similarity) ||
+      std::holds_alternative<KatzSimilarity>(similarity) ||
+      std::holds_alternative<PmiSimilarity>(similarity) || setup.method.loss == Loss::Spectral) {
+    return make_solved_training(setup);
+  }
   const auto* lookup = std::get_if<LookupEncoder>(&setup.method.encoder);
   if (lookup != nullptr && lookup->halves) return make_halved_training(setup, make_training);
   if (setup.method.decoder == Decoder::Classifier) return make_supervised_training(setup);
@@ -116,7 +118,7 @@ std::unique_ptr<Training> settled_training(const TrainingSetup& given, double un
   std::optional<Dataset> reweighed;
   if (unit != 1) reweighed.emplace(given.data).graph = in_unit(given.data.graph, unit);
   return make_within_limit({given.context, method, reweighed ? *reweighed : given.data,
-                            given.options, given.streamed, given.decisions},
+                            given.options, given.streamed, given.decisions, given.job},
                            make_training);
 }
 
@@ -159,6 +161,7 @@ HostMatrix<> not_all_zeros(HostMatrix<> embeddings) {
 
 struct Trainer::State {
   Context context;
+  std::unique_ptr<Job> lone_job;
   std::unique_ptr<Training> training;
   Progress progress;
   TrainingReport report;
@@ -210,14 +213,26 @@ struct Trainer::State {
 };
 
 Trainer::Trainer(Context& context, const Method& method, const Dataset& data,
-                 const TrainerOptions& options) {
+                 const TrainerOptions& options)
+    : Trainer(context, method, data, options, nullptr) {}
+
+Trainer TrainerAccess::start(Context& context, const Method& method, const Dataset& data,
+                             const TrainerOptions& options, Job& job) {
+  return {context, method, data, options, &job};
+}
+
+Trainer::Trainer(Context& context, const Method& method, const Dataset& data,
+                 const TrainerOptions& options, Job* job) {
+  auto lone = std::make_unique<Job>();
   Checkpoint::check_replaceable(options.checkpoint);
   const auto decisions = std::make_shared<Decisions>(Checkpoint::decisions(options.checkpoint));
   const Method settled = with_settled_decay(method, data.split.train.size(), *decisions);
-  const TrainingSetup setup{context, settled, data, options, false, decisions};
+  const TrainingSetup setup{
+      context, settled, data, options, false, decisions, job != nullptr ? *job : *lone};
   check_setup(setup);
   const std::optional<double> unit = decided_weight_unit(setup);
-  state_ = std::make_unique<State>(State{context, settled_training(setup, unit.value_or(1))});
+  state_ = std::make_unique<State>(
+      State{context, std::move(lone), settled_training(setup, unit.value_or(1))});
   state_->relative_weights = unit.has_value();
   state_->table_scale = table_scale(method, unit.value_or(1));
   state_->report.weight_decay = settled.optimizer.weight_decay;

@@ -8,6 +8,7 @@
 #include "tests/support/datasets.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/matrices.hpp"
+#include "tests/support/partitions.hpp"
 #include "tests/support/scratch_folder.hpp"
 #include "tests/support/streaming.hpp"
 
