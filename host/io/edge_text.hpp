@@ -1,7 +1,13 @@
-// Graphs as delimited text.
+// Graphs as delimited text, and what arrays of edges share with them.
 #pragma once
 
-#include "host/io/graph.hpp"
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "host/io/edges.hpp"
+#include "host/io/table.hpp"
 
 namespace hopvec::io {
 
@@ -14,12 +20,57 @@ struct EdgePart {
   KeyList targets;
   std::vector<float> weights;
 
-  void clear();
   /// See append() for `growth`.
   void append_to(EdgeList& list, NameCollector& names, double growth);
 };
 
 /// Turns the keys that `edges` holds into node ids, and names the nodes.
 void resolve_keys(NameCollector& names, NamedEdges& edges);
+
+// Which columns hold an edge.
+
+inline constexpr std::string_view kColumnFlags = "--source-column and --target-column";
+
+struct EdgeColumns {
+  std::size_t source = 0;
+  std::size_t target = 1;
+  std::optional<std::size_t> weight = {};
+  std::string weight_key = {};  ///< If the weights are among NetworkX's attributes.
+  bool may_be_triples = false;  ///< Nothing says what the column after the ends holds.
+};
+
+bool is_edge_header(Cells row, const GraphOptions& options);
+/// Notes its choices in `edges`. Throws Error if they are in doubt.
+EdgeColumns choose_columns(const Table& table, const GraphOptions& options, NamedEdges& edges);
+bool is_relation_column(Cells header, std::size_t column);
+
+// What parses as a list of edges, but is something else.
+
+/// The row that a table starts with, if it could be a line of counts and no flag says otherwise.
+class FirstRow {
+ public:
+  FirstRow(const Table& table, const GraphOptions& options);
+
+  void refuse_other_width(const Table& table) const;
+  /// Throws Error if the first edge holds the counts of the other edges and their nodes.
+  void refuse_counts(const Table& table, const NamedEdges& edges) const;
+
+ private:
+  std::vector<std::string> cells_;
+  std::int64_t line_;
+  bool under_comment_;
+};
+
+/// Throws Error if the header, or else the sort of cells, has a relation in the column `second`,
+/// between two things of one kind.
+void refuse_shape_of_triples(const Table& table, std::size_t second);
+/// Throws Error if the targets are few, like relations, while the column after them names nodes.
+/// `seconds` and `thirds` are those two columns' first cells; `second` is the first one's position.
+void refuse_triples(const NamedEdges& edges, std::span<const std::string> seconds,
+                    std::span<const std::string> thirds, std::size_t second);
+/// Throws Error if the header names two kinds of thing, and a name is at both ends.
+void refuse_merged_sides(const Table& table, const EdgeColumns& columns, const NamedEdges& edges);
+/// Says what might be a header or a row of totals, though nothing proves it.
+void note_odd_names(bool has_header, NamedEdges& edges);
 
 }  // namespace hopvec::io

@@ -4,10 +4,9 @@
 #include <charconv>
 #include <span>
 
-#include "host/io/csv_name.hpp"
+#include "host/io/name_table.hpp"
 #include "host/io/numpy.hpp"
 #include "host/io/text.hpp"
-#include "host/io/unicode.hpp"
 #include "host/io/zip_writer.hpp"
 #include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
@@ -100,12 +99,6 @@ void write_npz(const ByteSink& write, const Names& names, const RowSource& vecto
             write);
 }
 
-void write_bare_rows(Output& out, const RowSource& vectors) {
-  write_lines(out, vectors, [](std::int64_t, Row values, std::string& text) {
-    append_numbers(values, '\t', text);
-  });
-}
-
 }  // namespace
 
 EmbeddingFormat embedding_format_of(const std::filesystem::path& path) {
@@ -180,7 +173,9 @@ void EmbeddingFile::write(const Names& names, const RowSource& vectors) {
       write_csv(vectors_, names, vectors);
       break;
     case EmbeddingFormat::Projector:
-      write_bare_rows(vectors_, vectors);
+      write_lines(vectors_, vectors, [](std::int64_t, Row values, std::string& text) {
+        append_numbers(values, '\t', text);
+      });
       break;
   }
   if (names_) {

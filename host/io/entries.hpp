@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "hopvec/graph.hpp"
+#include "host/io/input.hpp"
 
 namespace hopvec::io {
 
@@ -38,5 +39,9 @@ void check_declared_size(const std::string& file, std::int64_t rows, std::int64_
 
 /// With sorted rows. Repeated entries add up, as they do in SciPy.
 Csr to_csr(Entries entries);
+
+bool is_matrix_market(Input& input);
+/// Coordinate or array; real, integer or pattern; general, symmetric or skew-symmetric.
+Entries read_matrix_market(Input& input, bool negative_values);
 
 }  // namespace hopvec::io

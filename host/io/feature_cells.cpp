@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/io/append.hpp"
-#include "host/io/csv_name.hpp"
-#include "host/io/row_text.hpp"
+#include "host/io/node_table.hpp"
 #include "host/io/text.hpp"
 #include "host/runtime/require.hpp"
 
@@ -21,12 +19,6 @@ struct Part {
   std::vector<std::string> nodes;
   std::vector<double> numbers;
   std::vector<Word> words;
-
-  void clear() {
-    nodes.clear();
-    numbers.clear();
-    words.clear();
-  }
 
   void add(Table& row, std::size_t column) {
     const std::string_view cell = row.cell(column);
@@ -61,13 +53,6 @@ bool starts_with_header(const Table& table, const Names& nodes) {
   return true;
 }
 
-void check_length(const Table& row) {
-  // Between blanks, nothing shows which cell of a short row is the missing one.
-  if (row.size() > row.width() || (row.size() < row.width() && row.delimiter() == kBlanks)) {
-    row.lines().fail("the row has {}, but most have {}", counted(row.size(), "field"), row.width());
-  }
-}
-
 }  // namespace
 
 FeatureCells read_feature_cells(Input& input, const Names& nodes, const NodeTableOptions& options) {
@@ -78,38 +63,37 @@ FeatureCells read_feature_cells(Input& input, const Names& nodes, const NodeTabl
     require(table.next(), "{}: it holds no rows", input.name());
   }
   const std::vector<std::string>& header = table.header();
-  const std::size_t key =
-      node_column(table, options, [&] { return node_column_by_content(table, nodes); });
-  const bool escaped = key == 0 && !header.empty() && header[0] == kCsvNodeColumn;
-  FeatureCells cells{input.name(), {}, node_column_note(table, key), !header.empty()};
+  const NodeColumn node(table, options, [&] { return node_column_by_content(table, nodes); });
+  FeatureCells cells{input.name(), {}, node.note(table), !header.empty()};
   std::vector<std::size_t> places;
   for (std::size_t place = table.first_column(); place < table.width(); ++place) {
-    if (place == key) continue;
+    if (place == node.place()) continue;
     places.push_back(place);
-    cells.columns.push_back({header.empty() ? "" : header[place],
-                             table.describe(place),
-                             holds_answers(table, place, options),
-                             {input.name(), table.describe(place)}});
+    cells.columns.push_back({input.name(), header.empty() ? "" : header[place],
+                             table.describe(place), holds_answers(table, place, options)});
   }
   require(!places.empty(), "{}: expected a name and features on each row", input.name());
   const auto read = [&](Table& row, Part& part) {
-    check_length(row);
-    const std::string_view name = row.name(key, "node");
-    part.nodes.emplace_back(escaped ? unescape_formula(name) : name);
+    // Between blanks, nothing shows which cell of a short row is the missing one.
+    if (row.size() > row.width() || (row.size() < row.width() && row.delimiter() == kBlanks)) {
+      row.lines().fail("the row has {}, but most have {}", counted(row.size(), "field"),
+                       row.width());
+    }
+    part.nodes.push_back(node.name(row));
     if (row.size() == 1 && !find_name(nodes, part.nodes.back())) {
       row.lines().fail("{} has neither a value nor an edge; remove the line if it is no node",
-                       shown(name));
+                       shown(part.nodes.back()));
     }
     for (std::size_t column = 0; column < places.size(); ++column) {
-      cells.columns[column].holds_answers ? part.numbers.push_back(NAN)
-                                          : part.add(row, places[column]);
+      cells.columns[column].unread ? part.numbers.push_back(NAN) : part.add(row, places[column]);
     }
   };
   table.read_rest<Part>(read, [&](Part& part, std::int64_t shift) {
     for (Part::Word& word : part.words) {
-      cells.columns[word.cell % places.size()].words.add_word(
+      cells.columns[word.cell % places.size()].add_word(
           cells.nodes.size() + word.cell / places.size(), std::move(word.text), word.line + shift);
     }
+    part.words.clear();
     append(cells.nodes, part.nodes, table.lines().growth_to_come());
     append(cells.numbers.values, part.numbers, table.lines().growth_to_come());
   });

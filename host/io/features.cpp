@@ -71,11 +71,11 @@ struct Source {
 std::vector<Source> sources_to_train_on(FeatureCells& cells, FeatureLayout& layout) {
   std::vector<Source> sources;
   for (std::size_t place = 0; place < cells.columns.size(); ++place) {
-    const FeatureCells::Column& column = cells.columns[place];
+    const CellColumn& column = cells.columns[place];
     FeatureColumn& kept = layout.columns.emplace_back(FeatureColumn{column.name});
-    kept.left_out = column.holds_answers || column.words.holds_a_split();
+    kept.left_out = column.holds_answers();
     if (kept.left_out) continue;
-    kept.categories = column.words.find_categories(cells.numbers_of(place));
+    kept.categories = column.find_categories(cells.numbers_of(place));
     sources.push_back({place, kept.categories});
   }
   require(!sources.empty(), "{}: it has labels or a split, but no features", cells.file);
@@ -104,9 +104,8 @@ std::vector<Source> sources_by_place(const FeatureCells& cells, const FeatureLay
   const bool same_layout = trained.size() == cells.columns.size();
   std::vector<Source> sources;
   for (std::size_t place = 0; place < cells.columns.size(); ++place) {
-    const FeatureCells::Column& column = cells.columns[place];
-    const bool answers = column.holds_answers || column.words.holds_a_split();
-    if (!answers && !(same_layout && trained[place].left_out)) sources.push_back({place, {}});
+    const bool left_out = same_layout && trained[place].left_out;
+    if (!left_out && !cells.columns[place].holds_answers()) sources.push_back({place, {}});
   }
   std::erase_if(trained, [](const FeatureColumn& column) { return column.left_out; });
   require(sources.size() == trained.size(),
@@ -117,11 +116,13 @@ std::vector<Source> sources_by_place(const FeatureCells& cells, const FeatureLay
   return sources;
 }
 
-std::vector<Source> sources_for(const FeatureCells& cells, const FeatureLayout& model) {
-  const std::vector<FeatureColumn>& trained = model.columns;
+std::vector<Source> choose_sources(FeatureCells& cells, const FeatureOptions& options,
+                                   FeatureLayout& layout) {
+  if (!options.trained) return sources_to_train_on(cells, layout);
+  const std::vector<FeatureColumn>& trained = options.trained->columns;
   const bool named = std::ranges::any_of(trained, [](auto& one) { return !one.name.empty(); });
   return named && cells.has_header ? sources_by_name(cells, trained)
-                                   : sources_by_place(cells, model);
+                                   : sources_by_place(cells, *options.trained);
 }
 
 /// Makes each source's cells numbers or places among its categories. Returns a note of it.
@@ -129,13 +130,13 @@ std::string settle_words(FeatureCells& cells, const std::vector<Source>& sources
   std::string note;
   std::vector<bool> used(cells.columns.size());
   for (const auto& [place, categories] : sources) {
-    const FeatureCells::Column& column = cells.columns[place];
+    const CellColumn& column = cells.columns[place];
     used[place] = true;
     if (categories.empty()) {
-      column.words.to_numbers(cells.numbers_of(place));
+      column.to_numbers(cells.numbers_of(place));
       continue;
     }
-    const std::int64_t unknown = column.words.to_places(cells.numbers_of(place), categories);
+    const std::int64_t unknown = column.to_places(cells.numbers_of(place), categories);
     note += fmt::format("; {} as {} categories", column.description, categories.size());
     if (unknown > 0) note += fmt::format(", with {} new to the model", counted(unknown, "cell"));
   }
@@ -208,8 +209,7 @@ void refuse_gaps(const FeatureCells& cells, const std::vector<Source>& sources) 
 }
 
 NamedRows table_rows(FeatureCells cells, const FeatureOptions& options, FeatureLayout& layout) {
-  const std::vector<Source> sources =
-      options.trained ? sources_for(cells, *options.trained) : sources_to_train_on(cells, layout);
+  const std::vector<Source> sources = choose_sources(cells, options, layout);
   const std::string note = cells.node_note + settle_words(cells, sources);
   if (!options.scaled) refuse_gaps(cells, sources);
   layout.shifts = table_shifts(cells, sources, options);
@@ -219,23 +219,17 @@ NamedRows table_rows(FeatureCells cells, const FeatureOptions& options, FeatureL
           false, note};
 }
 
-RowDecoders decoders(const Names& nodes, const FeatureOptions& options, FeatureLayout& layout) {
-  return {[&](Input& input) {
-            return table_rows(read_feature_cells(input, nodes, options.table), options, layout);
-          },
-          [&](Array&& array) { return array_values(std::move(array), options, layout); }};
-}
-
 }  // namespace
 
 NamedRows read_features(Input& input, const Names& nodes, const FeatureOptions& options,
                         FeatureLayout& layout) {
-  return read_rows(input, options.table, decoders(nodes, options, layout));
-}
-
-NamedRows read_features(const std::filesystem::path& path, const Names& nodes,
-                        const FeatureOptions& options, FeatureLayout& layout) {
-  return read_rows(path, options.table, decoders(nodes, options, layout));
+  const auto of_table = [&](Input& table) {
+    return table_rows(read_feature_cells(table, nodes, options.table), options, layout);
+  };
+  const auto of_array = [&](Array&& array) {
+    return array_values(std::move(array), options, layout);
+  };
+  return read_rows(input, options.table, {of_table, of_array});
 }
 
 }  // namespace hopvec::io

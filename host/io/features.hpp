@@ -2,12 +2,11 @@
 // which is NaN where it is missing, and a column of text gives one for each category.
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <vector>
 
 #include "hopvec/model.hpp"
-#include "host/io/rows.hpp"
+#include "host/io/labels.hpp"
 
 namespace hopvec::io {
 
@@ -28,7 +27,10 @@ struct FeatureOptions {
 /// Reads what read_rows() does. `nodes` are the graph's.
 NamedRows read_features(Input& input, const Names& nodes, const FeatureOptions& options,
                         FeatureLayout& layout);
-NamedRows read_features(const std::filesystem::path& path, const Names& nodes,
-                        const FeatureOptions& options, FeatureLayout& layout);
+
+/// Takes out each column of a table that has every labelled node's label, whatever its header and
+/// whichever file the labels came from. Returns their places in the layout.
+std::vector<std::size_t> leave_out_labels(Features& features, FeatureLayout& layout,
+                                          const Labels& labels);
 
 }  // namespace hopvec::io

@@ -1,268 +1,79 @@
 #include "host/io/graph.hpp"
 
-#include <algorithm>
-#include <numeric>
-
-#include "host/io/edge_text.hpp"
-#include "host/io/look_alikes.hpp"
-#include "host/io/matrix_market.hpp"
-#include "host/io/numpy.hpp"
-#include "host/io/other_formats.hpp"
-#include "host/io/sides.hpp"
 #include "host/io/text.hpp"
-#include "host/io/underflow.hpp"
 #include "host/runtime/pieces.hpp"
-#include "host/runtime/require.hpp"
 
 namespace hopvec::io {
 namespace {
 
-/// KONECT has a weight and a time.
-constexpr std::int64_t kWidestEdge = 4;
-
-bool chooses_columns(const GraphOptions& options) {
-  return !(options.source_column + options.target_column + options.weight_column).empty();
-}
-
-NamedEdges matrix_edges(Entries matrix, const std::string& file, const GraphOptions& options) {
-  require(!chooses_columns(options), "{}: only an edge list has columns to choose", file);
-  const bool bipartite = options.bipartite.value_or(matrix.rows != matrix.cols);
-  require(bipartite || matrix.rows == matrix.cols,
-          "{}: with --no-bipartite the matrix must be square, but this is {} x {}", file,
-          matrix.rows, matrix.cols);
-  require(!options.weighted || !matrix.pattern,
-          "{}: a pattern matrix has no weights for --weighted", file);
-  require(!matrix.underflow || !(options.weighted || matrix.dense), "{}: a weight {}", file,
-          kUnderflow);
-  if (options.directed || bipartite) matrix.mirror();
-  const auto nodes = static_cast<NodeId>(std::max(matrix.rows, matrix.cols));
-  NamedEdges edges{file, {nodes, std::move(matrix.row), std::move(matrix.col)}};
-  edges.names = positional_names(nodes, options.count_from.value_or(0));
-  edges.positional = true;
-  if (bipartite) {
-    std::vector<NodeId> all(nodes);
-    std::iota(all.begin(), all.end(), 0);
-    separate_sides(edges, std::span(all).first(matrix.rows), std::span(all).first(matrix.cols));
-  }
-  if (options.weighted) {
-    edges.list.weights = std::move(matrix.values);
-  } else if (std::ranges::any_of(matrix.values, [](float value) { return value != 1; })) {
-    edges.notes.emplace_back("the matrix's values unused (--weighted reads them as weights)");
-  }
-  return edges;
-}
-
-/// The place among an edge's `width` values that a flag chooses, or else the usual one.
-int array_column(const std::string& choice, int usual, std::int64_t width, const Array& array) {
-  if (choice.empty()) return usual;
-  const std::int64_t position = parse_integer(choice).value_or(0);
-  require(position >= 1 && position <= width,
-          "{}: an array's columns have positions from 1 to {}, and {} is none", array.name(), width,
-          shown(choice));
-  return static_cast<int>(position - 1);
-}
-
-NamedEdges array_edges(const Array& array, bool by_rows, const GraphOptions& options) {
-  const std::int64_t count = array.shape()[by_rows ? 0 : 1];
-  const std::int64_t width = array.shape()[by_rows ? 1 : 0];
-  require(width <= kWidestEdge && width >= (options.weighted ? 3 : 2),
-          "{}: each edge has {} values, but needs from {} to {}{}", array.name(), width,
-          options.weighted ? 3 : 2, kWidestEdge, options.weighted ? " for --weighted" : "");
-  const int source = array_column(options.source_column, 0, width, array);
-  const int target = array_column(options.target_column, 1, width, array);
-  const int weight = options.weighted ? array_column(options.weight_column, 2, width, array) : -1;
-  require(source != target && weight != source && weight != target,
-          "{}: the source, target and weight need a column each", array.name());
-  require(!options.weighted || !array.underflows(), "{}: a weight {}", array.name(), kUnderflow);
-  NamedEdges edges{array.name()};
-  NameCollector names;
-  const auto index = [&](std::int64_t edge, int part) {
-    return by_rows ? edge * width + part : part * count + edge;
-  };
-  const auto add = [&](KeyList& keys, std::int64_t at) {
-    array.holds_text() ? keys.add(names, array.text(at)) : keys.add(names, array.integer(at));
-  };
-  constexpr std::int64_t kEdgesInPart = 1 << 14;
-  std::vector<EdgePart> parts(64);
-  for (std::int64_t done = 0; done < count;) {
-    const std::int64_t round = std::min(count - done, kEdgesInPart * std::ssize(parts));
-    for_each_piece(round, kEdgesInPart, [&](std::int64_t first, std::int64_t last) {
-      // Side by side, the parts would share cache lines.
-      EdgePart part = std::move(parts[first / kEdgesInPart]);
-      for (std::int64_t edge = done + first; edge < done + last; ++edge) {
-        add(part.sources, index(edge, source));
-        add(part.targets, index(edge, target));
-        if (options.weighted) part.weights.push_back(array.real(index(edge, weight)));
-      }
-      parts[first / kEdgesInPart] = std::move(part);
-    });
-    done += round;
-    for (EdgePart& part : parts) {
-      part.append_to(edges.list, names, static_cast<double>(count) / static_cast<double>(done));
-      part.clear();
+void adopt_nodes(NamedEdges& edges, const NamedRows& features) {
+  const std::int64_t rows = std::ssize(features.names);
+  // Two matrices pair row by row, whatever --count-from calls the rows.
+  if (features.positional && edges.positional && !edges.bipartite && rows == edges.list.nodes)
+    return;
+  check_origin(edges.origin_in_doubt, features.file, features.names);
+  std::vector<NodeId> ids(edges.names.size());
+  for_each_item(std::ssize(ids), [&](std::int64_t node) {
+    const std::string& name = edges.names[node];
+    const bool in_place = node < rows && features.names[node] == name;
+    const auto id = in_place ? static_cast<NodeId>(node) : find_name(features.names, name);
+    if (!id && features.positional) {
+      fail(
+          "{} has the node {}, but {} holds no names, so its rows are the nodes \"0\" to \"{}\"; "
+          "number the nodes from 0, or give the features as a table with a name on each row",
+          edges.file, shown(name), features.file, rows - 1);
     }
-  }
-  resolve_keys(names, edges);
-  if (width == 2 || options.weighted || std::max(source, target) > 1) return edges;
-  edges.notes.emplace_back("each edge's third value unused (--weighted reads it as a weight)");
-  if (array.holds_reals() || !options.target_column.empty() || options.bipartite == true)
-    return edges;
-  constexpr std::int64_t kSampleEdges = 1000;
-  std::vector<std::string> seconds;
-  std::vector<std::string> thirds;
-  for (std::int64_t edge = 0; edge < std::min(count, kSampleEdges); ++edge) {
-    seconds.push_back(array.text(index(edge, 1)));
-    thirds.push_back(array.text(index(edge, 2)));
-  }
-  refuse_triples(edges, seconds, thirds, 1);
-  return edges;
-}
-
-GraphFormat format_of(const Array& array) {
-  const std::int64_t rows = array.shape()[0];
-  const std::int64_t cols = array.shape()[1];
-  if (std::min(rows, cols) > kWidestEdge) return GraphFormat::Matrix;
-  const bool edge_rows = cols == 2 || cols == 3;
-  const bool edge_columns = rows == 2 || rows == 3;
-  require(edge_rows + edge_columns + (rows == cols) == 1,
-          "{}: cannot tell what a {} x {} array holds; pass --format edgelist (a row for each "
-          "edge), edge-index (a column for each) or matrix",
-          array.name(), rows, cols);
-  return edge_rows      ? GraphFormat::EdgeList
-         : edge_columns ? GraphFormat::EdgeIndex
-                        : GraphFormat::Matrix;
-}
-
-NamedEdges numpy_edges(const Array& array, const GraphOptions& options) {
-  require(array.shape().size() == 2, "{}: a graph's array needs 2 dimensions, but this has {}",
-          array.name(), array.shape().size());
-  const GraphFormat format =
-      options.format == GraphFormat::Auto ? format_of(array) : options.format;
-  require(format != GraphFormat::AdjacencyList, "{}: an adjacency list is text", array.name());
-  if (format == GraphFormat::Matrix) {
-    return matrix_edges(dense_entries(array), array.name(), options);
-  }
-  return array_edges(array, format == GraphFormat::EdgeList, options);
-}
-
-/// PecanPy keeps the names of a matrix's rows beside it.
-void name_rows(const Array& ids, NamedEdges& edges) {
-  require(!edges.bipartite, "{}: it names rows and columns alike, so the graph has one side",
-          ids.name());
-  require(ids.size() == edges.list.nodes, "{}: {} names for {} nodes", ids.name(), ids.size(),
-          edges.list.nodes);
-  NameCollector names;
-  std::vector<NodeId> keys(ids.size());
-  for (std::int64_t row = 0; row < ids.size(); ++row) keys[row] = names.key(ids.text(row));
-  for (NodeId& node : edges.list.sources) node = keys[node];
-  for (NodeId& node : edges.list.targets) node = keys[node];
-  resolve_keys(names, edges);
-  require(edges.list.nodes == ids.size(), "{}: a name is repeated", ids.name());
-  edges.positional = false;
-}
-
-NamedEdges archive_edges(Input& input, const GraphOptions& options) {
-  const Archive archive = read_npz(input);
-  const bool sparse = holds_sparse_matrix(archive);
-  if (!sparse && archive.size() == 1) return numpy_edges(archive.begin()->second, options);
-  require(sparse || (archive.contains("data") && archive.contains("IDs")),
-          "{}: expected a matrix from scipy.sparse.save_npz, a PecanPy graph, or one array",
-          input.name());
-  NamedEdges edges = matrix_edges(
-      sparse ? sparse_entries(archive, input.name()) : dense_entries(archive.at("data")),
-      input.name(), options);
-  if (archive.contains("IDs")) name_rows(archive.at("IDs"), edges);
-  return edges;
-}
-
-NamedEdges read_any_format(Input& input, const GraphOptions& options) {
-  const std::string extension = extension_of(input.name());
-  const bool matrix_market = is_matrix_market(input);
-  const bool binary = is_npy(input) || is_zip(input);
-  const bool adjacency = options.format == GraphFormat::AdjacencyList ||
-                         (options.format == GraphFormat::Auto && extension == ".adjlist");
-  require(!adjacency || !chooses_columns(options), "{}: only an edge list has columns to choose",
-          input.name());
-  if (matrix_market) {
-    NamedEdges edges =
-        matrix_edges(read_matrix_market(input, options.negative_weights || !options.weighted),
-                     input.name(), options);
-    if (!options.count_from) edges.origin_in_doubt = input.name();
-    return edges;
-  }
-  if (binary) {
-    return is_zip(input) ? archive_edges(input, options) : numpy_edges(Array(input), options);
-  }
-  refuse_other_formats(input, options.text);
-  if (adjacency) return read_adjacency_list(input, options);
-  require(options.format == GraphFormat::Auto || options.format == GraphFormat::EdgeList,
-          "{}: that --format is for a NumPy array, and this is none", input.name());
-  // Without the banner, the line of sizes would be taken for an edge.
-  require(extension != ".mtx" || options.format == GraphFormat::EdgeList,
-          "{}: it does not start with %%MatrixMarket; pass --format edgelist if each line is an "
-          "edge",
-          input.name());
-  for (const std::string_view other : {".gml", ".graphml", ".gexf", ".json", ".net", ".dot"}) {
-    require(extension != other || options.format == GraphFormat::EdgeList,
-            "{}: hopvec does not read {} files; export the edges as CSV, or pass --format edgelist "
-            "if each line is an edge",
-            input.name(), other);
-  }
-  return read_edge_list(input, options);
+    if (!id)
+      fail("{} has the node {}, but {} has no row for it", edges.file, shown(name), features.file);
+    ids[node] = *id;
+  });
+  const std::int64_t added = rows - edges.list.nodes;
+  if (added == 0) return;
+  require(!edges.positional, "{} is a matrix of {}, but {} has {}", edges.file,
+          counted(edges.list.nodes, "node"), features.file, counted(rows, "row"));
+  for_each_item(std::ssize(edges.list.sources), [&](std::int64_t edge) {
+    edges.list.sources[edge] = ids[edges.list.sources[edge]];
+    edges.list.targets[edge] = ids[edges.list.targets[edge]];
+  });
+  edges.list.nodes = static_cast<NodeId>(rows);
+  const auto extra = std::ranges::mismatch(features.names, edges.names).in1;
+  edges.notes.push_back(fmt::format("{} with features but no edge, such as {}",
+                                    counted(added, "node"), shown(*extra)));
+  reserve_on_threads(edges.names, rows);
+  edges.names = features.names;
 }
 
 }  // namespace
 
-NamedEdges read_edges(Input& input, const GraphOptions& options) {
-  GraphOptions settled = options;
-  settled.weighted = options.weighted || !options.weight_column.empty();
-  settled.text.flag_prefix = "--";
-  if (!settled.bipartite && declares_two_sides(input)) settled.bipartite = true;
-  NamedEdges edges = read_any_format(input, settled);
-  require(!options.count_from || edges.positional,
-          "{}: --count-from is for a matrix, and this file names its nodes", input.name());
-  if (settled.bipartite == true && !edges.bipartite) {
-    separate_sides(edges, edges.list.sources, edges.list.targets);
+NamedGraph build_graph(NamedEdges edges, const RowReader& read_features) {
+  NamedGraph read{.positional = edges.positional, .origin_in_doubt = edges.origin_in_doubt};
+  if (read_features) {
+    NamedRows features = read_features(edges.names);
+    adopt_nodes(edges, features);
+    read.data.features = std::move(features.values);
   }
-  edges.list.directed = options.directed;
-  const EdgeList& list = edges.list;
-  require(list.nodes > 0, "{}: it holds no edges", input.name());
-  require(list.weights.empty() ||
-              std::ranges::any_of(list.weights, [](float weight) { return weight != 0; }),
-          "{}: every edge weighs 0; read it without --weighted, or give it other weights",
-          input.name());
-  // Text has been checked line by line.
-  for (std::size_t edge = 0; edge < list.weights.size() && !options.negative_weights; ++edge) {
-    if (list.weights[edge] >= 0) continue;
-    fail("{}: the weight from {} to {} is {}, but must not be negative", input.name(),
-         shown(edges.names[list.sources[edge]]), shown(edges.names[list.targets[edge]]),
-         list.weights[edge]);
-  }
-  return edges;
-}
-
-NamedGraph build_graph(NamedEdges edges) {
-  const NodeId left = edges.bipartite ? count_left_nodes(edges) : 0;
+  const NodeId left = read.left_nodes = edges.bipartite ? count_left_nodes(edges) : 0;
   if (left > 0 && left < edges.list.nodes) {
     edges.notes.push_back(fmt::format("two sides, {} named like {} and {} like {}",
                                       counted(left, "node"), shown(edges.names[0]),
                                       edges.list.nodes - left, shown(edges.names[left])));
   }
-  NamedGraph result{
-      .graph = Graph(edges.list), .names = std::move(edges.names), .left_nodes = left};
-  const Graph& graph = result.graph;
-  result.duplicates = std::ssize(edges.list.sources) - graph.edges();
-  result.summary = fmt::format(
-      "{}: {}, {}, {} merged, {}", edges.file, counted(graph.nodes(), "node"),
-      counted(graph.edges(), graph.directed() ? "directed edge" : "undirected edge"),
-      counted(result.duplicates, "duplicate"), counted(graph.self_loops(), "self-loop"));
-  for (const std::string& note : edges.notes) result.summary += "; " + note;
-  return result;
+  const Graph& graph = read.data.graph = Graph(edges.list);
+  read.names = std::move(edges.names);
+  read.notes = std::move(edges.notes);
+  read.duplicates = std::ssize(edges.list.sources) - graph.edges();
+  read.summary =
+      fmt::format("{}: {}, {}, {} merged, {}", edges.file, counted(graph.nodes(), "node"),
+                  counted(graph.edges(), graph.directed() ? "directed edge" : "undirected edge"),
+                  counted(read.duplicates, "duplicate"), counted(graph.self_loops(), "self-loop"));
+  for (const std::string& note : read.notes) read.summary += "; " + note;
+  return read;
 }
 
-NamedGraph read_graph(const std::filesystem::path& path, const GraphOptions& options) {
+NamedGraph read_graph(const std::filesystem::path& path, const GraphOptions& options,
+                      const RowReader& read_features) {
   Input input = Input::open(path);
-  return build_graph(read_edges(input, options));
+  return build_graph(read_edges(input, options), read_features);
 }
 
 }  // namespace hopvec::io

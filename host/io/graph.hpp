@@ -1,66 +1,66 @@
-// Reads a graph from any of the formats in docs/formats.md.
+// A graph from a file or a folder, with what was read beside it.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "hopvec/graph.hpp"
-#include "host/io/input.hpp"
-#include "host/io/names.hpp"
-#include "host/io/sample.hpp"
+#include "hopvec/model.hpp"
+#include "host/io/edges.hpp"
+#include "host/io/labels.hpp"
+#include "host/io/sides.hpp"
+#include "host/runtime/require.hpp"
 
 namespace hopvec::io {
 
-/// Matrix Market and .npz files are always known by their content.
-enum class GraphFormat {
-  Auto,
-  EdgeList,       ///< A row for each edge, as text or a NumPy array.
-  AdjacencyList,  ///< A node and its neighbours on each line.
-  EdgeIndex,      ///< A NumPy array with a column for each edge.
-  Matrix          ///< A NumPy array with a row for each source and a column for each target.
-};
-
-struct GraphOptions {
-  bool directed = false;
-  bool weighted = false;  ///< Implied by weight_column.
-  bool negative_weights = false;
-  GraphFormat format = GraphFormat::Auto;
-  TextOptions text = {};
-  /// Each is a name in the header or a position from 1.
-  std::string source_column = {};
-  std::string target_column = {};
-  std::string weight_column = {};  ///< Or the key in NetworkX's attributes.
-  /// Whether sources and targets are different nodes, whatever their names. See sides.hpp.
-  std::optional<bool> bipartite = {};
-  std::optional<int> count_from = {};  ///< The name of a matrix's first row: 0, if unset, or 1.
-};
-
-/// Edges as a file lists them.
-struct NamedEdges {
-  std::string file = {};
-  EdgeList list = {};
-  Names names = {};
-  bool positional = false;              ///< The file is a matrix, and fixes the number of nodes.
-  std::vector<std::string> notes = {};  ///< What the reader decided or left unused.
-  bool bipartite = false;
-  std::string origin_in_doubt = {};  ///< The file, if it is Matrix Market and count_from is unset.
-};
-
 struct NamedGraph {
-  Graph graph = {};
+  Dataset data = {};
   Names names = {};
   std::int64_t duplicates = 0;
-  std::string summary = {};  ///< One line that says what was read.
   NodeId left_nodes = 0;     ///< With two sides, the first nodes are the left ones. Otherwise 0.
+  std::string summary = {};  ///< One line that says what was read. It ends in the notes.
+  std::vector<std::string> notes = {};  ///< As in NamedEdges, like the next two.
+  bool positional = false;
+  std::string origin_in_doubt = {};
+  Names subgraph_names = {};                      ///< For data.subgraphs.
+  std::optional<Labels> graph_labels = {};        ///< From a folder of graphs.
+  std::vector<FeatureColumn> label_columns = {};  ///< What its one-hot features stand for.
+
+  /// What results are given for: the subgraphs, if there are any, or else the nodes.
+  [[nodiscard]] const Names& result_names() const {
+    return subgraph_names.empty() ? names : subgraph_names;
+  }
 };
 
-/// Each throws Error, naming the file, the line and the cause. The path "-" is standard input.
-NamedGraph read_graph(const std::filesystem::path& path, const GraphOptions& options = {});
-NamedEdges read_edges(Input& input, const GraphOptions& options = {});
+/// Reads features, given the nodes that the edges name.
+using RowReader = std::function<NamedRows(const Names&)>;
 
-NamedGraph build_graph(NamedEdges edges);
+/// The nodes are those of the features, if there are any, which may have nodes that no edge names.
+/// Throws Error if a node has no features.
+NamedGraph build_graph(NamedEdges edges, const RowReader& read_features = {});
+/// The path "-" is standard input.
+NamedGraph read_graph(const std::filesystem::path& path, const GraphOptions& options = {},
+                      const RowReader& read_features = {});
+
+/// Matrix Market counts rows from 1 and hopvec from 0, so a table beside such a graph may do
+/// either. Throws Error if the `rows` of `table` name nodes by number, and none of them is 0.
+/// `matrix` is origin_in_doubt.
+template <typename Rows, typename Name = std::identity>
+void check_origin(const std::string& matrix, const std::string& table, const Rows& rows,
+                  Name name = {}) {
+  const auto is_zero = [](std::string_view node) { return without_side(node) == "0"; };
+  const auto is_numbered = [](std::string_view node) {
+    return is_whole_number(without_side(node));
+  };
+  require(matrix.empty() || std::ranges::any_of(rows, is_zero, name) ||
+              std::ranges::none_of(rows, is_numbered, name),
+          "{}: it has no node 0, so it may count the rows of {} from 1, as Matrix Market does, or "
+          "from 0; say which with --count-from 1 or --count-from 0",
+          table, matrix);
+}
 
 }  // namespace hopvec::io

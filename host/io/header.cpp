@@ -171,6 +171,18 @@ std::optional<std::size_t> find_column(Cells header, std::span<const std::string
   return std::nullopt;
 }
 
+bool names_column(std::string_view cell, std::string_view choice) {
+  const auto key = [](std::string_view name) {
+    const std::size_t text = name.find_first_not_of("#% ");
+    return lower_case(has_comment_mark(name) && text < name.size() ? name.substr(text) : name);
+  };
+  return !choice.empty() && !parse_integer(choice) && key(cell) == key(choice);
+}
+
+bool has_chosen_column(Cells row, std::initializer_list<std::string_view> choices) {
+  return std::ranges::find_first_of(row, choices, names_column) != row.end();
+}
+
 std::optional<CommentedHeader> find_commented_header(const Sample& sample, const TableKind& kind) {
   const bool all_marked = std::ranges::all_of(sample.rows, &SampleRow::marked);
   std::size_t width = 2;

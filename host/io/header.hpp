@@ -1,7 +1,8 @@
-// Finds a table's header, if it has one.
+// Finds a table's header, if it has one, and says what its words mean.
 #pragma once
 
 #include <functional>
+#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string>
@@ -30,6 +31,11 @@ std::string column_key(std::string_view name);
 /// The first column with the first of `keys` that any column has.
 std::optional<std::size_t> find_column(Cells header, std::span<const std::string_view> keys);
 
+/// Whether a header cell is the one that a flag's value names, with or without a comment's mark.
+/// A number names none.
+bool names_column(std::string_view cell, std::string_view choice);
+bool has_chosen_column(Cells row, std::initializer_list<std::string_view> choices);
+
 /// A comment above the rows that has a cell for each of their columns.
 struct CommentedHeader {
   std::size_t row = 0;  ///< Its place in the sample.
@@ -49,5 +55,9 @@ bool is_line_of_counts(const SampleRow& row, const Sample& sample);
 /// row could as well be data.
 std::optional<std::size_t> find_header(const Sample& sample, const TableKind& kind,
                                        const TextOptions& options, const Lines& lines);
+
+/// True of userId and movieId. False if the words show one kind of thing: user1 and user2,
+/// from_user and to_user, follower and followee, user and friend, u and v.
+bool name_two_kinds(std::string_view first, std::string_view second);
 
 }  // namespace hopvec::io

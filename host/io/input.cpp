@@ -73,14 +73,6 @@ Input Input::open(const std::filesystem::path& path) {
   return {name, std::move(source), static_cast<std::size_t>(status.st_size)};
 }
 
-Input Input::from_memory(std::string name, std::string_view bytes) {
-  return {std::move(name), [bytes](std::span<char> out) mutable {
-            const std::size_t count = bytes.copy(out.data(), out.size());
-            bytes.remove_prefix(count);
-            return count;
-          }};
-}
-
 std::size_t Input::read_source(std::span<char> bytes) {
   std::size_t filled = 0;
   while (filled < bytes.size()) {

@@ -18,8 +18,6 @@ class Input {
 
   /// Decompresses gzip. "-" is standard input.
   static Input open(const std::filesystem::path& path);
-  /// `bytes` must outlive the result.
-  static Input from_memory(std::string name, std::string_view bytes);
   Input(std::string name, Source source, std::size_t stored_bytes = 0)
       : name_(std::move(name)), source_(std::move(source)), stored_bytes_(stored_bytes) {}
 

@@ -1,9 +1,9 @@
-#include "host/io/kinds.hpp"
-
+// What a header's words say about the things in its columns.
 #include <algorithm>
 #include <string>
 #include <vector>
 
+#include "host/io/header.hpp"
 #include "host/io/text.hpp"
 
 namespace hopvec::io {

@@ -1,10 +1,10 @@
-#include "host/io/label_features.hpp"
-
+// A label among the features would be learnt, and give a score that means nothing.
 #include <algorithm>
 #include <cmath>
 
 #include "host/graph/csr.hpp"
-#include "host/io/column_words.hpp"
+#include "host/io/feature_cells.hpp"
+#include "host/io/features.hpp"
 
 namespace hopvec::io {
 namespace {

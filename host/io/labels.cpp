@@ -4,10 +4,8 @@
 #include <array>
 
 #include "host/graph/csr.hpp"
-#include "host/io/append.hpp"
-#include "host/io/csv_name.hpp"
 #include "host/io/entries.hpp"
-#include "host/io/node_column.hpp"
+#include "host/io/node_table.hpp"
 #include "host/io/text.hpp"
 #include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
@@ -75,11 +73,8 @@ bool starts_with_header(const std::vector<NodeValue>& rows, const Names& nodes) 
 NodeValues read_values(Input& input, const Names& nodes, const ValueColumn& kind,
                        const NodeTableOptions& options) {
   const auto is_header = [&](Cells row) {
-    const auto is_chosen = [&](const std::string& cell) {
-      return names_column(cell, options.node_column) || names_column(cell, options.value_column);
-    };
-    return row.size() > 1 && (std::ranges::any_of(row, is_chosen) || find_node_column(row) ||
-                              find_column(row, kind.names));
+    return row.size() > 1 && (has_chosen_column(row, {options.node_column, options.value_column}) ||
+                              find_node_column(row) || find_column(row, kind.names));
   };
   const auto is_data = [&](Cells row) {
     return std::ranges::any_of(
@@ -89,27 +84,23 @@ NodeValues read_values(Input& input, const Names& nodes, const ValueColumn& kind
   };
   Table table(input, options.text, {is_header, is_data});
   require(table.next(), "{}: it holds no rows", input.name());
-  const std::size_t node =
-      node_column(table, options, [&] { return usual_node_column(table, nodes, kind, options); });
-  const std::size_t value = value_column(table, node, kind, options);
-  require(node != value && std::max(node, value) < table.width(),
+  const NodeColumn node(table, options,
+                        [&] { return usual_node_column(table, nodes, kind, options); });
+  const std::size_t value = value_column(table, node.place(), kind, options);
+  require(node.place() != value && std::max(node.place(), value) < table.width(),
           "{}: expected a node and a {} on each row", input.name(), kind.what);
-  const bool escaped = !table.header().empty() && table.header()[0] == kCsvNodeColumn;
-  const auto text = [&](std::string_view cell) {
-    return std::string(escaped ? unescape_formula(cell) : cell);
-  };
   // Among words, NA may be North America.
   const bool numbered = table.contents(value).mostly_numbers();
-  NodeValues values{.file = input.name(), .note = node_column_note(table, node)};
+  NodeValues values{.file = input.name(), .note = node.note(table)};
   using Rows = std::vector<NodeValue>;
   const auto read = [&](const Table& row, Rows& part) {
     if (row.size() > row.width()) {
       row.lines().fail("the row has {} fields, but most have {}; give each {} a row of its own",
                        row.size(), row.width(), kind.what);
     }
-    const std::string_view name = row.name(node, "node");
+    std::string name = node.name(row);
     if (row.cell(value).empty() || (numbered && is_missing_number(row.cell(value)))) return;
-    part.push_back({text(name), text(row.cell(value)), row.lines().number()});
+    part.push_back({std::move(name), node.text(row.cell(value)), row.lines().number()});
   };
   table.read_rest<Rows>(read, [&](Rows& part, std::int64_t shift) {
     for (NodeValue& row : part) row.line += shift;
@@ -133,11 +124,6 @@ std::vector<NodeId> nodes_of(const NodeValues& values, const Names& nodes) {
 [[noreturn]] void fail_unknown(const NodeValue& row, const Names& nodes, const std::string& file) {
   fail("{}, line {}: {} is not one of the {}, which have names such as {}", file, row.line,
        shown(row.node), counted(std::ssize(nodes), "node"), shown(nodes.back()));
-}
-
-std::vector<NodeId> Split::*part_of(const NodeValue& row, const std::string& file) {
-  if (const auto part = part_named(row.value)) return part;
-  fail("{}, line {}: expected train, val or test, but found {}", file, row.line, shown(row.value));
 }
 
 }  // namespace
@@ -210,7 +196,11 @@ Split to_split(const NodeValues& split, const Names& nodes, const Csr& labels) {
   const std::vector<NodeId> ids = nodes_of(split, nodes);
   for (std::size_t at = 0; at < ids.size(); ++at) {
     const NodeValue& row = split.rows[at];
-    const auto part = part_of(row, split.file);
+    const auto part = part_named(row.value);
+    if (part == nullptr) {
+      fail("{}, line {}: expected train, val or test, but found {}", split.file, row.line,
+           shown(row.value));
+    }
     if (ids[at] == kNoNode) fail_unknown(row, nodes, split.file);
     Choice& earlier = choices[ids[at]];
     if (earlier.row != nullptr && earlier.part != part) {

@@ -1,8 +1,9 @@
-#include "host/io/look_alikes.hpp"
-
+// What parses as a list of edges, but is something else.
 #include <algorithm>
 #include <set>
 
+#include "host/io/edge_text.hpp"
+#include "host/io/sides.hpp"
 #include "host/io/text.hpp"
 #include "host/runtime/require.hpp"
 
@@ -45,8 +46,7 @@ std::size_t count_distinct(std::span<const std::string> cells) {
   return std::set<std::string_view>(cells.begin(), cells.end()).size();
 }
 
-}  // namespace
-
+/// "nodes edges", "edges nodes" or "rows columns entries".
 bool counts_the_rest(std::span<const std::string> first_row, const NamedEdges& edges) {
   std::vector<std::int64_t> counts;
   for (const std::string& cell : first_row) {
@@ -64,6 +64,70 @@ bool counts_the_rest(std::span<const std::string> first_row, const NamedEdges& e
   if (counts[0] == counts[1]) return counts_nodes_and_edges(counts[0], rows, edges);
   return counts_up_to(counts[0], edges, std::ranges::max(after_first(edges.list.sources))) &&
          counts_up_to(counts[1], edges, std::ranges::max(after_first(edges.list.targets)));
+}
+
+/// The names of the columns, unless they could be the words of a title or a remark.
+Cells trusted_names(const Table& table) {
+  const auto& rows = table.sample();
+  const bool set_apart = table.delimiter() == kBlanks && rows.size() > 1 &&
+                         rows[0].line > table.header_line() + 1 && rows[1].line == rows[0].line + 1;
+  const bool prose =
+      table.header().empty() ? table.comment() && table.comment()->has_spaces : set_apart;
+  if (!prose) return table.column_names();
+  const auto is_id = [](const std::string& cell) { return column_key(cell).ends_with("id"); };
+  return std::ranges::count_if(table.column_names(), is_id) >= 2 ? table.column_names() : Cells();
+}
+
+[[noreturn]] void fail_as_triples(const std::string& file, std::size_t second) {
+  fail(
+      "{}: its rows look like triples of a head, a relation and a tail; pass --target-column {} "
+      "for edges from head to tail, or --target-column {} if that column holds the targets",
+      file, second + 2, second + 1);
+}
+
+}  // namespace
+
+FirstRow::FirstRow(const Table& table, const GraphOptions& options)
+    : line_(table.lines().number()), under_comment_(table.comment().has_value()) {
+  const TextOptions& text = options.text;
+  const bool flag_took_comment =
+      text.header == true && !text.comments && under_comment_ && !table.header().empty();
+  if ((text.header || !table.header().empty()) && !flag_took_comment) return;
+  for (std::size_t column = 0; column < table.size(); ++column)
+    cells_.emplace_back(table.cell(column));
+}
+
+void FirstRow::refuse_other_width(const Table& table) const {
+  if (cells_.empty() || cells_.size() > 3 || cells_.size() == table.width() ||
+      !table.header().empty() || !std::ranges::all_of(cells_, holds_only_counts)) {
+    return;
+  }
+  table.lines().fail(
+      "the row has {}, but most have {}; pass --header to skip a line of counts, or --format "
+      "adjlist for an adjacency list",
+      counted(std::ssize(cells_), "field"), table.width());
+}
+
+void FirstRow::refuse_counts(const Table& table, const NamedEdges& edges) const {
+  if (!counts_the_rest(cells_, edges)) return;
+  // --header alone would take the comment.
+  table.lines().fail_at(
+      line_, fmt::format("this row may count the nodes and edges, or be an edge; pass {} to "
+                         "skip it, or --no-header",
+                         under_comment_ ? "--header --comments" : "--header"));
+}
+
+void refuse_shape_of_triples(const Table& table, std::size_t second) {
+  const Cells names = trusted_names(table);
+  const bool by_names =
+      second + 1 < names.size() && (is_relation_column(names, second) ||
+                                    (name_two_kinds(names[second - 1], names[second]) &&
+                                     !name_two_kinds(names[second - 1], names[second + 1])));
+  const ColumnSample tails = table.contents(second + 1);
+  const bool by_cells = table.contents(second - 1).mostly_numbers() &&
+                        !table.contents(second).mostly_numbers() && tails.mostly_numbers() &&
+                        tails.fractions == 0;
+  if (names.empty() ? by_cells : by_names) fail_as_triples(table.lines().name(), second);
 }
 
 void refuse_triples(const NamedEdges& edges, std::span<const std::string> seconds,
@@ -93,11 +157,40 @@ void refuse_triples(const NamedEdges& edges, std::span<const std::string> second
   if (tails > std::min(relations, kMostRatings)) fail_as_triples(edges.file, second);
 }
 
-void fail_as_triples(const std::string& file, std::size_t second) {
-  fail(
-      "{}: its rows look like triples of a head, a relation and a tail; pass --target-column {} "
-      "for edges from head to tail, or --target-column {} if that column holds the targets",
-      file, second + 2, second + 1);
+void refuse_merged_sides(const Table& table, const EdgeColumns& columns, const NamedEdges& edges) {
+  const Cells names = trusted_names(table);
+  if (std::max(columns.source, columns.target) >= names.size() ||
+      !name_two_kinds(names[columns.source], names[columns.target])) {
+    return;
+  }
+  if (const auto node = node_at_both_ends(edges.list)) {
+    fail(
+        "{}: the columns {} and {} both have the name {}; pass --bipartite if those are two "
+        "nodes, or --no-bipartite if they are one",
+        edges.file, shown(names[columns.source]), shown(names[columns.target]),
+        shown(edges.names[*node]));
+  }
+}
+
+void note_odd_names(bool has_header, NamedEdges& edges) {
+  const auto text = std::ranges::partition_point(edges.names, is_whole_number);
+  const std::int64_t texts = edges.names.end() - text;
+  if (texts > 0 && 2 * texts < std::ssize(edges.names)) {
+    edges.notes.push_back(fmt::format("{} not a whole number like the rest, such as {}",
+                                      counted(texts, "name"), shown(*text)));
+  }
+  if (texts > 0 && 2 * texts >= std::ssize(edges.names) && is_number(*text) &&
+      text->find('.') != std::string::npos) {
+    edges.notes.push_back(fmt::format("names such as {} kept as they are written", shown(*text)));
+  }
+  const EdgeList& list = edges.list;
+  if (has_header || texts == 0 || list.sources.size() < 3) return;
+  for (const NodeId node : {list.sources[0], list.targets[0]}) {
+    if (std::ranges::count(list.sources, node) + std::ranges::count(list.targets, node) > 1) return;
+  }
+  edges.notes.push_back(fmt::format("the first row, {} to {}, read as an edge (--header skips it)",
+                                    shown(edges.names[list.sources[0]]),
+                                    shown(edges.names[list.targets[0]])));
 }
 
 }  // namespace hopvec::io

@@ -1,10 +1,8 @@
-#include "host/io/matrix_market.hpp"
-
 #include <cmath>
 
+#include "host/io/entries.hpp"
 #include "host/io/records.hpp"
 #include "host/io/text.hpp"
-#include "host/io/underflow.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::io {
@@ -115,8 +113,7 @@ class Reader {
   }
 
   float value(std::size_t field) {
-    const auto number = static_cast<float>(parse_real(fields_[field]).value_or(NAN));
-    if (!std::isfinite(number)) lines_.fail("{} is not a finite number", shown(fields_[field]));
+    const float number = finite_number(fields_[field], lines_);
     matrix_.underflow = matrix_.underflow || underflowed(number, fields_[field]);
     return number;
   }

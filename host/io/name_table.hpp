@@ -1,27 +1,44 @@
+// Names in the tables that hopvec writes, which people open in spreadsheets.
 #pragma once
 
 #include <filesystem>
 #include <initializer_list>
+#include <string>
 #include <string_view>
 
+#include "hopvec/buffer.hpp"
 #include "host/io/output.hpp"
 
 namespace hopvec::io {
 
-/// A table of names, such as edges or labels: CSV with a header if its name ends in .csv,
-/// and otherwise tab-separated with none.
+inline constexpr std::string_view kCsvNodeColumn = "node";
+
+/// Quoted if need be, and behind an apostrophe if a spreadsheet would run it as a formula.
+std::string csv_field(std::string_view name);
+/// Takes that apostrophe away again.
+std::string_view unescape_formula(std::string_view field);
+
+/// Such as edges or labels. It is CSV if its name ends in .csv, and otherwise tab-separated.
 class NameTable {
  public:
-  NameTable(const std::filesystem::path& path, std::string_view csv_header);
+  /// Only CSV gets the header.
+  explicit NameTable(const std::filesystem::path& path, std::string_view csv_header = {});
 
   /// Throws Error if the file cannot hold a name.
   void check(const Names& names) const;
   void write(std::initializer_list<std::string_view> cells);
+  /// A header that names the columns, then a row for each node.
+  void write(const Names& nodes, const Names& columns, const HostMatrix<>& values);
   void commit() { out_.commit(); }
 
  private:
+  [[nodiscard]] std::string field(std::string_view name) const {
+    return csv_ ? csv_field(name) : std::string(name);
+  }
+
   Output out_;
   bool csv_;
+  std::string_view separator_ = csv_ ? "," : "\t";
 };
 
 }  // namespace hopvec::io

@@ -169,15 +169,11 @@ void KeyList::add_new(const NameCollector& names, std::int64_t number) {
   new_numbers_.push_back(keys_.back());
 }
 
-void KeyList::clear() {
-  keys_.clear();
-  new_numbers_.clear();
-  new_others_.clear();
-}
-
 std::vector<NodeId>& KeyList::settle(NameCollector& names) {
   for (const NodeId number : new_numbers_) names.key(number);
   for (const auto& [place, name] : new_others_) keys_[place] = names.key(name);
+  new_numbers_.clear();
+  new_others_.clear();
   return keys_;
 }
 

@@ -73,9 +73,8 @@ class KeyList {
     if (!names.has_small_number(number)) return add_new(names, number);
     keys_.push_back(static_cast<NodeId>(number));
   }
-  void clear();
 
-  /// Gives the collector the names that it lacked, and returns the keys.
+  /// Gives the collector the names that it lacked, and returns the keys for the caller to empty.
   std::vector<NodeId>& settle(NameCollector& names);
 
  private:

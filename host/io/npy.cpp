@@ -7,7 +7,6 @@
 #include "host/io/numpy.hpp"
 #include "host/io/records.hpp"
 #include "host/io/text.hpp"
-#include "host/io/unicode.hpp"
 #include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
 

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "host/io/entries.hpp"
-#include "host/io/input.hpp"
 
 namespace hopvec::io {
 

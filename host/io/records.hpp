@@ -1,6 +1,7 @@
 // Cuts lines into fields. libcsv reads each record that has a quoted field.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,9 @@ inline constexpr char kBlanks = ' ';
 
 /// Splits at every delimiter. Blanks around a field and empty fields at the end are dropped.
 void split(std::string_view line, char delimiter, Fields& fields);
+
+/// Throws Error, naming the latest of `lines`, unless fp32 can hold it.
+float finite_number(std::string_view field, const Lines& lines);
 
 class RecordSplitter {
  public:
@@ -35,5 +39,15 @@ class RecordSplitter {
   std::vector<std::string> unquoted_;
   std::string attributes_;
 };
+
+/// The dictionary that NetworkX writes after each edge: {'weight': 3, 'kind': 'road'}.
+inline bool starts_attributes(std::string_view text) {
+  return text == "{}" || text.starts_with("{'") || text.starts_with("{\"");
+}
+
+/// The value of `key`, without quotes or a wrapper such as np.float64(). Throws Error, naming the
+/// latest of `lines`, if the dictionary is not closed.
+std::optional<std::string_view> find_attribute(std::string_view dictionary, std::string_view key,
+                                               const Lines& lines);
 
 }  // namespace hopvec::io

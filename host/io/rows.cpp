@@ -1,24 +1,17 @@
 #include "host/io/rows.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "host/io/embedding_file.hpp"
-#include "host/io/matrix_market.hpp"
+#include "host/io/node_table.hpp"
 #include "host/io/numpy.hpp"
-#include "host/io/origin.hpp"
-#include "host/io/row_text.hpp"
 #include "host/io/text.hpp"
 #include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::io {
 namespace {
-
-NamedRows sort_by_name(ListedRows listed, const std::string& file) {
-  NamedRows rows = named_rows(std::move(listed.names), std::move(listed.values), file);
-  rows.note = listed.note;
-  return rows;
-}
 
 HostMatrix<> matrix_of(Array array, const RowDecoders& decoders) {
   require(!array.shape().empty() && array.size() > 0, "{}: the array has no rows", array.name());
@@ -67,31 +60,77 @@ std::vector<std::string> read_lines(const std::filesystem::path& path) {
   return all;
 }
 
+/// Reads on from the row that the table is at. Without a `node` column it gives no names.
+ListedRows read_numbers(Table& table, const std::vector<std::size_t>& columns,
+                        const NodeColumn* node) {
+  const auto read = [&](Table& row, ListedRows& part) {
+    if (row.size() > row.width()) {
+      row.lines().fail("the row has {} fields, but most have {}", row.size(), row.width());
+    }
+    if (node != nullptr) part.names.push_back(node->name(row));
+    for (const std::size_t column : columns)
+      part.values.values.push_back(row.number(column, "value"));
+  };
+  ListedRows rows{.values = {0, std::ssize(columns)}};
+  table.read_rest<ListedRows>(read, [&](ListedRows& part, std::int64_t) {
+    append(rows.names, part.names, table.lines().growth_to_come());
+    append(rows.values.values, part.values.values, table.lines().growth_to_come());
+  });
+  rows.values.rows = std::ssize(rows.values.values) / rows.values.cols;
+  return rows;
+}
+
+ListedRows read_row_table(Input& input, const NodeTableOptions& options) {
+  Table table(input, options.text, {[&](Cells row) { return is_row_header(row, options); }});
+  require(table.next(), "{}: it holds no rows", input.name());
+  const NodeColumn node(table, options, [&] { return first_node_column(table); });
+  std::string note;
+  std::vector<std::size_t> columns;
+  for (std::size_t column = table.first_column(); column < table.width(); ++column) {
+    if (column == node.place()) continue;
+    if (holds_answers(table, column, options)) {
+      note += fmt::format("; {} left out", table.describe(column));
+    } else {
+      columns.push_back(column);
+    }
+  }
+  require(!columns.empty(), "{}: expected a name and numbers on each row", input.name());
+  ListedRows rows = read_numbers(table, columns, &node);
+  rows.note = note;
+  return rows;
+}
+
+/// Tab-separated numbers with no names and no header.
+HostMatrix<> read_bare_table(Input& input) {
+  Table table(input, {.delimiter = '\t', .header = false}, {});
+  std::vector<std::size_t> columns(table.width());
+  std::iota(columns.begin(), columns.end(), 0);
+  return table.next() ? read_numbers(table, columns, nullptr).values : HostMatrix<>();
+}
+
 }  // namespace
 
 NamedRows read_rows(Input& input, const NodeTableOptions& options, const RowDecoders& decoders) {
-  if (is_npy(input)) return positional_rows(matrix_of(Array(input), decoders), input.name());
+  const std::string& file = input.name();
+  const bool npy = is_npy(input);
+  const auto companion = names_file(file, npy ? EmbeddingFormat::Npy : EmbeddingFormat::Projector);
+  if ((npy || extension_of(file) == ".tsv") && std::filesystem::is_regular_file(companion)) {
+    return sort_by_name(
+        {read_lines(companion), npy ? matrix_of(Array(input), decoders) : read_bare_table(input)},
+        fmt::format("{} with {}", file, companion.string()));
+  }
+  if (npy) return positional_rows(matrix_of(Array(input), decoders), file);
   if (is_zip(input)) return archive_rows(input, decoders);
-  if (is_matrix_market(input))
-    return positional_rows(read_matrix_market(input, true), input.name());
+  if (is_matrix_market(input)) return positional_rows(read_matrix_market(input, true), file);
   std::optional<ListedRows> rows;
   if (!options.text.header) rows = read_word2vec(input);
   if (!rows && decoders.table) return decoders.table(input);
-  return sort_by_name(rows ? std::move(*rows) : read_row_table(input, options), input.name());
+  return sort_by_name(rows ? std::move(*rows) : read_row_table(input, options), file);
 }
 
-NamedRows read_rows(const std::filesystem::path& path, const NodeTableOptions& options,
-                    const RowDecoders& decoders) {
+NamedRows read_rows(const std::filesystem::path& path, const NodeTableOptions& options) {
   Input input = Input::open(path);
-  const EmbeddingFormat format = is_npy(input) ? EmbeddingFormat::Npy : EmbeddingFormat::Projector;
-  const std::filesystem::path companion = names_file(path, format);
-  const bool has_companion = (format == EmbeddingFormat::Npy || extension_of(path) == ".tsv") &&
-                             std::filesystem::is_regular_file(companion);
-  if (!has_companion) return read_rows(input, options, decoders);
-  return sort_by_name(
-      {read_lines(companion),
-       format == EmbeddingFormat::Npy ? matrix_of(Array(input), decoders) : read_bare_table(input)},
-      fmt::format("{} with {}", input.name(), companion.string()));
+  return read_rows(input, options);
 }
 
 std::vector<NodeId> sort_names(std::vector<std::string>& names, const std::string& file,
@@ -111,17 +150,19 @@ std::vector<NodeId> sort_names(std::vector<std::string>& names, const std::strin
   return order;
 }
 
-NamedRows named_rows(std::vector<std::string> names, HostMatrix<> values, const std::string& file) {
+NamedRows sort_by_name(ListedRows rows, const std::string& file) {
+  std::vector<std::string>& names = rows.names;
+  HostMatrix<>& values = rows.values;
   require(std::ssize(names) == values.rows, "{}: it has {}, but {}", file,
           counted(values.rows, "row"), counted(std::ssize(names), "name"));
   const std::vector<NodeId> order = sort_names(names, file);
-  if (order.empty()) return {file, std::move(names), std::move(values)};
+  if (order.empty()) return {file, std::move(names), std::move(values), false, rows.note};
   HostMatrix<> sorted{values.rows, values.cols};
   resize_on_threads(sorted.values, values.values.size());
   for_each_item(values.rows, [&](std::int64_t row) {
     std::copy_n(values.view().row(order[row]), values.cols, sorted.view().row(row));
   });
-  return {file, std::move(names), std::move(sorted)};
+  return {file, std::move(names), std::move(sorted), false, rows.note};
 }
 
 HostMatrix<> to_dense(Features values) {
@@ -139,51 +180,6 @@ HostMatrix<> to_dense(Features values) {
 std::int64_t width_of(const Features& values) {
   const Csr* sparse = std::get_if<Csr>(&values);
   return sparse != nullptr ? sparse->cols : std::get<HostMatrix<>>(values).cols;
-}
-
-NamedRows with_zero_rows(NamedRows rows, const Names& more) {
-  ListedRows listed{std::move(rows.names), to_dense(std::move(rows.values))};
-  listed.names.insert(listed.names.end(), more.begin(), more.end());
-  listed.values.rows = std::ssize(listed.names);
-  listed.values.values.resize(listed.values.rows * listed.values.cols);
-  return sort_by_name(std::move(listed), rows.file);
-}
-
-void adopt_nodes(NamedEdges& edges, const NamedRows& features) {
-  const std::int64_t rows = std::ssize(features.names);
-  // Two matrices pair row by row, whatever --count-from calls the rows.
-  if (features.positional && edges.positional && !edges.bipartite && rows == edges.list.nodes)
-    return;
-  check_origin(edges.origin_in_doubt, features.file, features.names);
-  std::vector<NodeId> ids(edges.names.size());
-  for_each_item(std::ssize(ids), [&](std::int64_t node) {
-    const std::string& name = edges.names[node];
-    const bool in_place = node < rows && features.names[node] == name;
-    const auto id = in_place ? static_cast<NodeId>(node) : find_name(features.names, name);
-    if (!id && features.positional) {
-      fail(
-          "{} has the node {}, but {} holds no names, so its rows are the nodes \"0\" to \"{}\"; "
-          "number the nodes from 0, or give the features as a table with a name on each row",
-          edges.file, shown(name), features.file, rows - 1);
-    }
-    if (!id)
-      fail("{} has the node {}, but {} has no row for it", edges.file, shown(name), features.file);
-    ids[node] = *id;
-  });
-  const std::int64_t added = rows - edges.list.nodes;
-  if (added == 0) return;
-  require(!edges.positional, "{} is a matrix of {}, but {} has {}", edges.file,
-          counted(edges.list.nodes, "node"), features.file, counted(rows, "row"));
-  for_each_item(std::ssize(edges.list.sources), [&](std::int64_t edge) {
-    edges.list.sources[edge] = ids[edges.list.sources[edge]];
-    edges.list.targets[edge] = ids[edges.list.targets[edge]];
-  });
-  edges.list.nodes = static_cast<NodeId>(rows);
-  const auto extra = std::ranges::mismatch(features.names, edges.names).in1;
-  edges.notes.push_back(fmt::format("{} with features but no edge, such as {}",
-                                    counted(added, "node"), shown(*extra)));
-  reserve_on_threads(edges.names, rows);
-  edges.names = features.names;
 }
 
 }  // namespace hopvec::io

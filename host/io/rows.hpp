@@ -8,7 +8,8 @@
 #include <vector>
 
 #include "hopvec/dataset.hpp"
-#include "host/io/graph.hpp"
+#include "host/io/names.hpp"
+#include "host/io/sample.hpp"
 
 namespace hopvec::io {
 
@@ -20,6 +21,14 @@ struct NodeTableOptions {
   std::string value_column = {};  ///< Of labels or parts. A table of features leaves it out.
 };
 
+/// In the file's order.
+struct ListedRows {
+  std::vector<std::string> names = {};
+  HostMatrix<> values = {};
+  std::string note = {};
+};
+
+/// In the order of their names.
 struct NamedRows {
   std::string file = {};
   Names names = {};
@@ -38,25 +47,18 @@ struct RowDecoders {
 
 /// Reads .npy, .npz, Matrix Market, word2vec, or a table of names and numbers. The rows of a .npy
 /// or .tsv file take their names from its companion (see names_file()), if there is one.
-NamedRows read_rows(const std::filesystem::path& path, const NodeTableOptions& options = {},
-                    const RowDecoders& decoders = {});
 NamedRows read_rows(Input& input, const NodeTableOptions& options = {},
                     const RowDecoders& decoders = {});
+NamedRows read_rows(const std::filesystem::path& path, const NodeTableOptions& options = {});
+/// Empty, with nothing read, if the input is not word2vec text or binary.
+std::optional<ListedRows> read_word2vec(Input& input);
 
 /// Returns each name's earlier place, or nothing if none moved. Throws Error if one is repeated.
 std::vector<NodeId> sort_names(std::vector<std::string>& names, const std::string& file,
                                std::string_view advice = {});
-/// `values` has a row for each of `names`, which are in any order.
-NamedRows named_rows(std::vector<std::string> names, HostMatrix<> values, const std::string& file);
+NamedRows sort_by_name(ListedRows rows, const std::string& file);
 
 HostMatrix<> to_dense(Features values);
 std::int64_t width_of(const Features& values);
-
-/// The same vectors, made dense, and one of zeros for each of `more`, which it lacks.
-NamedRows with_zero_rows(NamedRows rows, const Names& more);
-
-/// Makes the graph's nodes those of `features`, which may have nodes that no edge names. Throws
-/// Error if a node has no features.
-void adopt_nodes(NamedEdges& edges, const NamedRows& features);
 
 }  // namespace hopvec::io

@@ -90,6 +90,18 @@ bool tabs_mix_with_spaces(const Sample& tabs, const Sample& blanks) {
   return count_rows(blanks, [&](const Row& row) { return row.size() != width; }) == 0;
 }
 
+/// An object with a key, or an array of objects, strings or numbers. {GUID} and [[Page]] are names.
+bool is_json(std::string_view start) {
+  std::string text(start.substr(start.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+  std::erase_if(text, [](unsigned char letter) { return letter <= ' '; });
+  const std::size_t brackets = std::min(text.find_first_not_of('['), text.size());
+  const std::string_view rest = std::string_view(text).substr(brackets);
+  if (rest.starts_with("{\"")) return true;
+  const std::size_t digits = rest.find_first_not_of("-.0123456789");
+  return brackets > 0 &&
+         (rest.starts_with('"') || (digits > 0 && digits < rest.size() && rest[digits] == ','));
+}
+
 }  // namespace
 
 std::string TextOptions::advice(std::string_view words) const {
@@ -132,6 +144,19 @@ Sample take_sample(Lines& lines, const TextOptions& options) {
           "{}: commas and semicolons both split every row{}", lines.name(),
           options.advice("choose one with {0}delimiter"));
   return *best;
+}
+
+void refuse_other_formats(Input& input, const TextOptions& options) {
+  const std::string_view start = input.peek(256);
+  // PAR1 is also a gene.
+  const bool binary = std::ranges::any_of(
+      start, [](unsigned char byte) { return byte < '\t' || (byte > '\r' && byte < ' '); });
+  const char* format = nullptr;
+  if (binary && start.starts_with("PAR1")) format = "Parquet";
+  if (binary && start.starts_with("ARROW1")) format = "Arrow (Feather)";
+  if (!options.delimiter && is_json(start)) format = "JSON";
+  if (format == nullptr) return;
+  fail("{}: this is {}, which hopvec does not read; export the table as CSV", input.name(), format);
 }
 
 }  // namespace hopvec::io

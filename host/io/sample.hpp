@@ -49,4 +49,8 @@ std::optional<char> declared_delimiter(std::string_view line);
 /// Leaves `lines` at its start. Throws Error if two delimiters fit equally well.
 Sample take_sample(Lines& lines, const TextOptions& options);
 
+/// Throws Error, naming the format, if what should be a table is JSON, Parquet or Arrow. A given
+/// delimiter says that text is a table, however it starts.
+void refuse_other_formats(Input& input, const TextOptions& options);
+
 }  // namespace hopvec::io

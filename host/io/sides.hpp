@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "host/io/graph.hpp"
+#include "host/io/edges.hpp"
 
 namespace hopvec::io {
 

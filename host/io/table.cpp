@@ -6,10 +6,7 @@
 #include <cstring>
 #include <map>
 
-#include "host/io/attributes.hpp"
-#include "host/io/other_formats.hpp"
 #include "host/io/text.hpp"
-#include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::io {
@@ -74,14 +71,6 @@ bool take_whole_number(const char*& at, NodeId& number) {
 }
 
 }  // namespace
-
-bool names_column(std::string_view cell, std::string_view choice) {
-  const auto key = [](std::string_view name) {
-    const std::size_t text = name.find_first_not_of("#% ");
-    return lower_case(has_comment_mark(name) && text < name.size() ? name.substr(text) : name);
-  };
-  return !choice.empty() && !parse_integer(choice) && key(cell) == key(choice);
-}
 
 Table::Table(Input& input, const TextOptions& options, const TableKind& kind)
     : lines_(input), options_(options), ragged_(kind.ragged), is_data_(kind.is_data) {
@@ -216,11 +205,9 @@ bool Table::next() {
 /// error, or it ends inside quotes. So results and messages are those of a single thread.
 void Table::read_parts(const Parts& parts) {
   constexpr std::size_t kPieceBytes = 1 << 17;
-  constexpr std::size_t kMostPieces = 128;
   std::size_t count = 1;
   std::size_t one_by_one_until = kPieceBytes;
   do {
-    parts.clear(1);
     do {
       parts.read(*this, 0);
     } while (lines_.bytes_from_start() < one_by_one_until && next());
@@ -231,6 +218,7 @@ void Table::read_parts(const Parts& parts) {
       pieces = lines_.pieces_ahead(count, kPieceBytes);
       one_by_one_until = lines_.bytes_from_start() + lines_.ahead().size();
     } while (!pieces.empty() && read_pieces(pieces, parts));
+    parts.discard();
   } while (next());
 }
 
@@ -243,7 +231,6 @@ bool Table::read_pieces(std::span<const std::string_view> pieces, const Parts& p
   const std::int64_t line_before = lines_.number();
   const char mark_before = decimal_mark_;
   std::vector<std::optional<Outcome>> outcomes(pieces.size());
-  parts.clear(pieces.size());
   for_each_piece(std::ssize(pieces), 1, [&](std::int64_t piece, std::int64_t) {
     Table table(*this, pieces[piece]);
     try {

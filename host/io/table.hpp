@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <iterator>
 #include <optional>
 #include <span>
 #include <string>
@@ -13,6 +14,7 @@
 #include "hopvec/view.hpp"
 #include "host/io/header.hpp"
 #include "host/io/records.hpp"
+#include "host/runtime/pieces.hpp"
 
 namespace hopvec::io {
 
@@ -34,8 +36,8 @@ class Table {
   /// Moves to the next row. Throws Error if it has more fields than the header.
   bool next();
   /// Reads this row and all the rest, on several threads. read(table, part) adds the row that a
-  /// table is at to a Part, and changes nothing else. Between those calls, take(part, shift) gets
-  /// the parts in the file's order; read() saw line numbers that were `shift` too low.
+  /// table is at to a Part, and changes nothing else. Between those calls, take(part, shift)
+  /// empties the parts in the file's order; read() saw line numbers that were `shift` too low.
   template <typename Part, typename Read, typename Take>
   void read_rest(const Read& read, const Take& take);
   /// A short cut past next(), for the rows that most large files consist of: two short whole
@@ -87,11 +89,13 @@ class Table {
   [[nodiscard]] const Lines& lines() const { return lines_; }
 
  private:
+  static constexpr std::size_t kMostPieces = 128;
+
   /// The parts that read_rest() fills, each known by its number.
   struct Parts {
-    std::function<void(std::size_t count)> clear;
     std::function<void(Table& table, std::size_t part)> read;
     std::function<void(std::size_t part, std::int64_t shift)> take;
+    std::function<void()> discard;
   };
 
   /// For a piece of the text ahead of `whole`, which is past its first row.
@@ -131,17 +135,30 @@ void Table::read_rest(const Read& read, const Take& take) {
   struct alignas(128) Unshared {
     Part part;
   };
-  std::vector<Unshared> parts;
-  read_parts({[&](std::size_t count) {
-                parts.resize(std::max(count, parts.size()));
-                for (Unshared& own : parts) own.part.clear();
-              },
-              [&](Table& table, std::size_t part) { read(table, parts[part].part); },
-              [&](std::size_t part, std::int64_t shift) { take(parts[part].part, shift); }});
+  std::vector<Unshared> parts(kMostPieces);
+  read_parts({[&](Table& table, std::size_t part) { read(table, parts[part].part); },
+              [&](std::size_t part, std::int64_t shift) { take(parts[part].part, shift); },
+              [&] { parts.assign(kMostPieces, {}); }});
 }
 
-/// Whether a header cell is the one that a flag's value names, with or without a comment's mark.
-/// A number names none.
-bool names_column(std::string_view cell, std::string_view choice);
+/// Moves a part of a file's values to the end of the others, of which there may come to be
+/// `growth` times as many. Reserving for that spares copies, and unused room takes no memory.
+template <typename T>
+void append(std::vector<T>& values, std::vector<T>& part, double growth) {
+  constexpr std::size_t kFairSample = (4 << 20) / sizeof(T);
+  constexpr std::size_t kStretch = (32 << 20) / sizeof(T);
+  constexpr double kMargin = 1.25;
+  const std::size_t before = values.size();
+  const std::size_t size = before + part.size();
+  if (size > values.capacity()) {
+    const double factor = size < kFairSample ? 2 : std::max(2.0, kMargin * growth);
+    reserve_huge(values, static_cast<std::size_t>(factor * static_cast<double>(size)));
+  }
+  values.insert(values.end(), std::move_iterator(part.begin()), std::move_iterator(part.end()));
+  part.clear();
+  if (before / kStretch != size / kStretch) {
+    reserve_on_threads(values, std::min(size + kStretch, values.capacity()));
+  }
+}
 
 }  // namespace hopvec::io

@@ -7,8 +7,20 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <locale>
 
 namespace hopvec::io {
+namespace {
+
+using Codec = std::codecvt<char32_t, char8_t, std::mbstate_t>;
+
+struct Utf8 : Codec {};
+
+bool is_surrogate(char32_t letter) {
+  return letter >= 0xD800 && letter < 0xE000;
+}
+
+}  // namespace
 
 bool parse_with_mark(std::string_view text, char mark, double& value) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
@@ -26,10 +38,13 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
   return value;
 }
 
+std::optional<double> parse_with_either_mark(std::string_view text) {
+  const std::optional<double> value = parse_real(text);
+  return value ? value : parse_real(text, ',');
+}
+
 bool is_number(std::string_view text) {
-  auto value = parse_real(text);
-  if (!value) value = parse_real(text, ',');
-  return value && std::isfinite(*value);
+  return std::isfinite(parse_with_either_mark(text).value_or(NAN));
 }
 
 bool is_missing_number(std::string_view text) {
@@ -74,6 +89,36 @@ std::string shown(std::string_view text) {
 
 std::string counted(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : noun.ends_with('s') ? "es" : "s");
+}
+
+std::optional<std::u32string> decode_utf8(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) {
+    return std::u32string(text.begin(), text.end());
+  }
+  const std::u8string bytes(text.begin(), text.end());
+  std::u32string letters(text.size(), 0);
+  std::mbstate_t state{};
+  const char8_t* read = nullptr;
+  char32_t* written = nullptr;
+  if (Utf8().in(state, bytes.data(), bytes.data() + bytes.size(), read, letters.data(),
+                letters.data() + letters.size(), written) != Codec::ok) {
+    return std::nullopt;
+  }
+  letters.resize(written - letters.data());
+  if (std::erase_if(letters, is_surrogate) != 0) return std::nullopt;
+  return letters;
+}
+
+std::optional<std::string> encode_utf8(std::u32string_view text) {
+  std::u8string bytes(4 * text.size(), 0);
+  std::mbstate_t state{};
+  const char32_t* read = nullptr;
+  char8_t* written = nullptr;
+  if (Utf8().out(state, text.data(), text.data() + text.size(), read, bytes.data(),
+                 bytes.data() + bytes.size(), written) != Codec::ok) {
+    return std::nullopt;
+  }
+  return std::string(bytes.data(), written);
 }
 
 }  // namespace hopvec::io

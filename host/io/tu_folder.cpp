@@ -1,14 +1,11 @@
 #include "host/io/tu_folder.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
-#include <string>
 #include <unordered_map>
-#include <vector>
 
 #include "host/graph/csr.hpp"
-#include "host/io/lines.hpp"
+#include "host/io/records.hpp"
 #include "host/io/text.hpp"
 #include "host/runtime/require.hpp"
 
@@ -20,36 +17,26 @@ namespace fs = std::filesystem;
 constexpr std::int64_t kWidestOneHot = 65536;
 constexpr std::int64_t kLargestNumber = std::numeric_limits<NodeId>::max();
 
-/// The files NAME_A.txt, NAME_graph_indicator.txt and so on, each perhaps compressed.
-class Folder {
- public:
-  explicit Folder(fs::path path) : path_(std::move(path)) {}
-
-  [[nodiscard]] std::optional<fs::path> find(const std::string& part) const {
-    std::vector<fs::path> found;
-    for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
-      const std::string name = entry.path().filename().string();
-      const std::string ending = '_' + part + ".txt";
-      // macOS leaves a hidden companion beside each file of an archive.
-      if (!name.starts_with('.') && (name.ends_with(ending) || name.ends_with(ending + ".gz"))) {
-        found.push_back(entry.path());
-      }
+/// One of NAME_A.txt, NAME_graph_indicator.txt and so on, each perhaps compressed.
+std::optional<fs::path> find_file(const fs::path& folder, const std::string& part) {
+  const std::string ending = '_' + part + ".txt";
+  std::vector<fs::path> found;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    const std::string name = entry.path().filename().string();
+    // macOS leaves a hidden companion beside each file of an archive.
+    if (!name.starts_with('.') && (name.ends_with(ending) || name.ends_with(ending + ".gz"))) {
+      found.push_back(entry.path());
     }
-    require(found.size() <= 1, "{}: it has {} files named *_{}.txt; keep one data set in a folder",
-            path_.string(), found.size(), part);
-    return found.empty() ? std::nullopt : std::optional(found.front());
   }
+  require(found.size() <= 1, "{}: it has {} files named *{}; keep one data set in a folder",
+          folder.string(), found.size(), ending);
+  return found.empty() ? std::nullopt : std::optional(found.front());
+}
 
-  [[nodiscard]] fs::path get(const std::string& part) const {
-    if (const auto file = find(part)) return *file;
-    fail("{}: it is a folder, but has no *_{}.txt as a TUDataset does", path_.string(), part);
-  }
-
- private:
-  fs::path path_;
-};
-
-using Fields = std::vector<std::string_view>;
+fs::path needed_file(const fs::path& folder, const std::string& part) {
+  if (const auto file = find_file(folder, part)) return *file;
+  fail("{}: it is a folder, but has no *_{}.txt as a TUDataset does", folder.string(), part);
+}
 
 /// Calls visit(fields, lines) for each line that is not blank. All must have as many fields as the
 /// first, or `width` if that is given.
@@ -84,12 +71,22 @@ NodeId number_in(std::string_view field, std::int64_t least, std::int64_t most,
   return static_cast<NodeId>(*number);
 }
 
-std::vector<NodeId> read_numbers(const fs::path& path, std::int64_t least, std::int64_t most) {
-  std::vector<NodeId> numbers;
-  for_each_row(path, 1, [&](const Fields& fields, const Lines& lines) {
-    numbers.push_back(number_in(fields[0], least, most, lines));
+/// parse(field, lines) gives each value.
+template <typename T, typename Parse>
+HostMatrix<T> read_matrix(const fs::path& path, std::size_t width, const Parse& parse) {
+  HostMatrix<T> matrix;
+  for_each_row(path, width, [&](const Fields& fields, const Lines& lines) {
+    for (const std::string_view field : fields) matrix.values.push_back(parse(field, lines));
+    matrix.cols = std::ssize(fields);
+    ++matrix.rows;
   });
-  return numbers;
+  return matrix;
+}
+
+HostMatrix<NodeId> read_numbers(const fs::path& path, std::size_t width, std::int64_t least) {
+  return read_matrix<NodeId>(path, width, [&](std::string_view field, const Lines& lines) {
+    return number_in(field, least, kLargestNumber, lines);
+  });
 }
 
 void require_rows(const fs::path& path, std::int64_t rows, std::int64_t wanted, const char* what) {
@@ -97,49 +94,29 @@ void require_rows(const fs::path& path, std::int64_t rows, std::int64_t wanted, 
           counted(wanted, what));
 }
 
-Csr one_in_each_row(std::vector<NodeId> columns) {
-  Csr csr{std::ssize(columns), std::ranges::max(columns) + std::int64_t{1}};
-  for (std::int64_t row = 1; row <= csr.rows; ++row) csr.offsets.push_back(row);
-  csr.indices = std::move(columns);
+/// Each row of `columns` lists where that row of the result has a 1.
+Csr ones_at(HostMatrix<NodeId> columns, std::int64_t width) {
+  Csr csr{columns.rows, width};
+  for (std::int64_t row = 1; row <= csr.rows; ++row) csr.offsets.push_back(row * columns.cols);
+  csr.indices = std::move(columns.values);
   return csr;
 }
 
-Subgraphs graphs_of(std::vector<NodeId> graph_of_node, const fs::path& path) {
-  require(!graph_of_node.empty(), "{}: it holds no nodes", path.string());
-  const NodeId count = std::ranges::max(graph_of_node);
-  require(count <= std::ssize(graph_of_node), "{}: it names graph {}, but has only {}",
-          path.string(), count, counted(std::ssize(graph_of_node), "node"));
-  for (NodeId& graph : graph_of_node) --graph;
-  return {positional_names(count, 1), transpose(one_in_each_row(std::move(graph_of_node)).view())};
-}
-
-HostMatrix<> read_attributes(const fs::path& path) {
-  HostMatrix<> attributes;
-  for_each_row(path, 0, [&](const Fields& fields, const Lines& lines) {
-    for (const std::string_view field : fields) {
-      const auto value = static_cast<float>(parse_real(field).value_or(NAN));
-      if (!std::isfinite(value)) lines.fail("expected a finite number, but found {}", shown(field));
-      attributes.values.push_back(value);
-    }
-    attributes.cols = std::ssize(fields);
-    ++attributes.rows;
-  });
-  return attributes;
+Csr nodes_of_graphs(HostMatrix<NodeId> graph_of_node, const fs::path& path) {
+  require(graph_of_node.rows > 0, "{}: it holds no nodes", path.string());
+  const NodeId count = std::ranges::max(graph_of_node.values);
+  require(count <= graph_of_node.rows, "{}: it names graph {}, but has only {}", path.string(),
+          count, counted(graph_of_node.rows, "node"));
+  for (NodeId& graph : graph_of_node.values) --graph;
+  return transpose(ones_at(std::move(graph_of_node), count).view());
 }
 
 /// As in PyG, each column is one-hot from its least label, and they stand side by side. A single
 /// column with no negative label starts at 0, so that its meaning is the same in every folder.
-void add_node_labels(const fs::path& path, GraphCollection& collection) {
-  HostMatrix<NodeId> labels;
-  for_each_row(path, 0, [&](const Fields& fields, const Lines& lines) {
-    for (const std::string_view field : fields) {
-      labels.values.push_back(number_in(field, -kLargestNumber, kLargestNumber, lines));
-    }
-    labels.cols = std::ssize(fields);
-    ++labels.rows;
-  });
-  require_rows(path, labels.rows, collection.edges.list.nodes, "node");
-  Csr features{labels.rows, 0};
+void add_node_labels(const fs::path& path, NamedGraph& read) {
+  HostMatrix<NodeId> labels = read_numbers(path, 0, -kLargestNumber);
+  require_rows(path, labels.rows, std::ssize(read.names), "node");
+  std::int64_t width = 0;
   for (std::int64_t col = 0; col < labels.cols; ++col) {
     std::int64_t least = labels.cols == 1 ? 0 : kLargestNumber;
     std::int64_t most = -kLargestNumber;
@@ -147,43 +124,25 @@ void add_node_labels(const fs::path& path, GraphCollection& collection) {
       least = std::min<std::int64_t>(least, labels(row, col));
       most = std::max<std::int64_t>(most, labels(row, col));
     }
-    require(features.cols + most - least < kWidestOneHot,
+    require(width + most - least < kWidestOneHot,
             "{}: labels from {} to {} would make over {} one-hot features", path.string(), least,
             most, kWidestOneHot);
     for (std::int64_t row = 0; row < labels.rows; ++row) {
-      labels(row, col) = static_cast<NodeId>(features.cols + labels(row, col) - least);
+      labels(row, col) = static_cast<NodeId>(width + labels(row, col) - least);
     }
-    features.cols += most - least + 1;
-    FeatureColumn& column = collection.label_columns.emplace_back();
+    width += most - least + 1;
+    FeatureColumn& column = read.label_columns.emplace_back();
     column.name = fmt::format("node label {}", col + 1);
     for (std::int64_t label = least; label <= most; ++label) {
       column.categories.push_back(std::to_string(label));
     }
   }
-  for (std::int64_t row = 1; row <= labels.rows; ++row)
-    features.offsets.push_back(row * labels.cols);
-  features.indices = std::move(labels.values);
-  collection.features = std::move(features);
-}
-
-void add_features(const Folder& folder, GraphCollection& collection) {
-  const NodeId nodes = collection.edges.list.nodes;
-  const auto attributes = folder.find("node_attributes");
-  if (const auto path = folder.find("node_labels")) {
-    add_node_labels(*path, collection);
-    if (attributes) collection.edges.notes.emplace_back("node attributes left unused");
-  } else if (attributes) {
-    HostMatrix<> values = read_attributes(*attributes);
-    require_rows(*attributes, values.rows, nodes, "node");
-    collection.features = std::move(values);
-  } else {
-    collection.features = HostMatrix<>{nodes, 1, std::vector<float>(nodes, 1)};
-  }
+  read.data.features = ones_at(std::move(labels), width);
 }
 
 Labels read_graph_labels(const fs::path& path, const Names& graphs) {
   NodeValues values{path.string()};
-  for (const NodeId label : read_numbers(path, -kLargestNumber, kLargestNumber)) {
+  for (const NodeId label : read_numbers(path, 1, -kLargestNumber).values) {
     values.rows.push_back({std::to_string(values.rows.size() + 1), std::to_string(label)});
   }
   require_rows(path, std::ssize(values.rows), std::ssize(graphs), "graph");
@@ -192,36 +151,47 @@ Labels read_graph_labels(const fs::path& path, const Names& graphs) {
 
 }  // namespace
 
-GraphCollection read_tu_folder(const fs::path& path, bool directed) {
-  const Folder folder(path);
-  const fs::path adjacency = folder.get("A");
-  const fs::path indicator = folder.get("graph_indicator");
-  const std::vector<NodeId> graph_of_node = read_numbers(indicator, 1, kLargestNumber);
-  const auto nodes = static_cast<NodeId>(graph_of_node.size());
-  // One by one: GCC 12 destroys nested braces twice if a later initializer throws.
-  GraphCollection collection;
-  collection.graphs = graphs_of(graph_of_node, indicator);
-  collection.edges.file = path.string();
-  collection.edges.list.nodes = nodes;
-  collection.edges.list.directed = directed;
-  collection.edges.names = positional_names(nodes, 1);
+NamedGraph read_tu_folder(const fs::path& folder, bool directed) {
+  const fs::path adjacency = needed_file(folder, "A");
+  const fs::path indicator = needed_file(folder, "graph_indicator");
+  const HostMatrix<NodeId> graph_of_node = read_numbers(indicator, 1, 1);
+  const auto nodes = static_cast<NodeId>(graph_of_node.rows);
+  Csr graphs = nodes_of_graphs(graph_of_node, indicator);
+  NamedEdges edges{folder.string(), {.nodes = nodes, .directed = directed}};
+  edges.names = positional_names(nodes, 1);
   for_each_row(adjacency, 2, [&](const Fields& fields, const Lines& lines) {
     const NodeId source = number_in(fields[0], 1, nodes, lines) - 1;
     const NodeId target = number_in(fields[1], 1, nodes, lines) - 1;
-    if (graph_of_node[source] != graph_of_node[target]) {
-      lines.fail("the edge joins graphs {} and {}", graph_of_node[source], graph_of_node[target]);
+    if (graph_of_node(source, 0) != graph_of_node(target, 0)) {
+      lines.fail("the edge joins graphs {} and {}", graph_of_node(source, 0),
+                 graph_of_node(target, 0));
     }
-    collection.edges.list.sources.push_back(source);
-    collection.edges.list.targets.push_back(target);
+    edges.list.sources.push_back(source);
+    edges.list.targets.push_back(target);
   });
-  if (folder.find("edge_labels") || folder.find("edge_attributes")) {
-    collection.edges.notes.emplace_back("edge labels and attributes left unused");
+  if (find_file(folder, "edge_labels") || find_file(folder, "edge_attributes")) {
+    edges.notes.emplace_back("edge labels and attributes left unused");
   }
-  add_features(folder, collection);
-  if (const auto labels = folder.find("graph_labels")) {
-    collection.labels = read_graph_labels(*labels, collection.graphs.names);
+  const auto attributes = find_file(folder, "node_attributes");
+  const auto node_labels = find_file(folder, "node_labels");
+  if (attributes && node_labels) edges.notes.emplace_back("node attributes left unused");
+
+  NamedGraph read = build_graph(std::move(edges));
+  read.subgraph_names = positional_names(graphs.rows, 1);
+  read.data.subgraphs = std::move(graphs);
+  if (node_labels) {
+    add_node_labels(*node_labels, read);
+  } else if (attributes) {
+    HostMatrix<> values = read_matrix<float>(*attributes, 0, finite_number);
+    require_rows(*attributes, values.rows, nodes, "node");
+    read.data.features = std::move(values);
+  } else {
+    read.data.features = HostMatrix<>{nodes, 1, std::vector<float>(nodes, 1)};
   }
-  return collection;
+  if (const auto labels = find_file(folder, "graph_labels")) {
+    read.graph_labels = read_graph_labels(*labels, read.subgraph_names);
+  }
+  return read;
 }
 
 void match_node_labels(Csr& features, const std::vector<FeatureColumn>& columns, const Model& model,
@@ -254,7 +224,7 @@ std::vector<fs::path> tu_files(const fs::path& folder) {
   std::vector<fs::path> files;
   for (const char* part :
        {"A", "graph_indicator", "graph_labels", "node_labels", "node_attributes"}) {
-    if (const auto file = Folder(folder).find(part)) files.push_back(*file);
+    if (const auto file = find_file(folder, part)) files.push_back(*file);
   }
   return files;
 }

@@ -2,26 +2,15 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 #include <vector>
 
-#include "hopvec/model.hpp"
 #include "host/io/graph.hpp"
-#include "host/io/labels.hpp"
 
 namespace hopvec::io {
 
-/// All the graphs side by side. Nodes and graphs are named by their numbers, from 1.
-struct GraphCollection {
-  NamedEdges edges;
-  Subgraphs graphs;
-  /// Each node's labels as one-hot rows, or else its attributes, or else the single value 1.
-  Features features;
-  std::vector<FeatureColumn> label_columns = {};  ///< What one-hot features stand for.
-  std::optional<Labels> labels = {};
-};
-
-GraphCollection read_tu_folder(const std::filesystem::path& folder, bool directed);
+/// All the graphs side by side. Nodes and graphs are named by their numbers, from 1. The features
+/// are each node's labels as one-hot rows, or else its attributes, or else the single value 1.
+NamedGraph read_tu_folder(const std::filesystem::path& folder, bool directed);
 
 /// Moves a folder's one-hot features to where `model` has the same labels. Throws Error on a label
 /// that it lacks.

@@ -118,7 +118,7 @@ TEST_P(SkipGramWavesOn, DISABLED_SlowScoresAsTheCpuDoes) {
     constexpr std::uint32_t kSplits = 5;
     double total = 0;
     for (int seed = 0; seed < GetParam().seeds; ++seed) {
-      Trainer trainer(context, deepwalk(), {.graph = named.graph}, {.seed = 0ULL + seed});
+      Trainer trainer(context, deepwalk(), {.graph = named.data.graph}, {.seed = 0ULL + seed});
       trainer.fit();
       const HostMatrix<> embeddings = trainer.embeddings();
       for (std::uint32_t split = 0; split < kSplits; ++split) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "host/io/edges.hpp"
 #include "host/io/features.hpp"
 #include "host/io/labels.hpp"
 
@@ -84,7 +85,7 @@ int try_every_reader(std::string_view bytes, std::uint8_t choices) {
   const Csr labels{3, 1, {0, 1, 2, 2}, {0, 0}};
   int succeeded = 0;
   const auto attempt = [&](const auto& read) {
-    io::Input input = io::Input::from_memory("file", bytes);
+    io::Input input = input_of("file", bytes);
     try {
       read(input);
       ++succeeded;

@@ -1,9 +1,21 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
+#include "host/io/input.hpp"
+
 namespace hopvec::test {
+
+/// `bytes` must outlive the result.
+inline io::Input input_of(std::string name, std::string_view bytes) {
+  return {std::move(name), [bytes](std::span<char> out) mutable {
+            const std::size_t count = bytes.copy(out.data(), out.size());
+            bytes.remove_prefix(count);
+            return count;
+          }};
+}
 
 inline constexpr int kFuzzedReaders = 4;
 

@@ -344,7 +344,7 @@ TEST(Lines, LineEndsAreCountedOnceWhereverTheBufferEnds) {
   for (const std::string end : {"\r\n", "\r"}) {
     for (std::size_t length = 65530; length < 65540; ++length) {
       const std::string text = std::string(length, 'x') + end + "y" + end;
-      io::Input input = io::Input::from_memory("file", text);
+      io::Input input = input_of("file", text);
       io::Lines lines(input);
       std::string_view line;
       EXPECT_TRUE(lines.next(line) && line.size() == length);

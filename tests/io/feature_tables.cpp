@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "host/io/label_features.hpp"
+#include "host/io/features.hpp"
 #include "tests/io/reading.hpp"
 
 namespace hopvec::test {
@@ -11,7 +11,7 @@ struct Read {
   io::NamedRows rows;
 
   explicit Read(std::string_view bytes, const io::FeatureOptions& options = {}) {
-    io::Input input = io::Input::from_memory("features", bytes);
+    io::Input input = input_of("features", bytes);
     rows = io::read_features(input, {"0", "1", "2", "a", "b", "c"}, options, layout);
   }
 
@@ -78,7 +78,7 @@ TEST(FeatureTables, LabelsAndSplitsAreLeftOutWhateverTheirHeader) {
            {"a True\nb False\n", "a,True,5\nb,False,6\nc,False,7\n"},
        }) {
     Read read(text);
-    io::Input input = io::Input::from_memory("labels", label_text);
+    io::Input input = input_of("labels", label_text);
     const io::Names& nodes = read.rows.names;
     io::leave_out_labels(read.rows.values, read.layout,
                          io::to_labels(io::read_labels(input, nodes), nodes));
@@ -114,7 +114,7 @@ TEST(PandasIndex, GivesWayToAColumnOfNodes) {
 
 TEST(PandasIndex, GivesWayInLabelsToo) {
   const auto first_row = [](const char* text) {
-    io::Input input = io::Input::from_memory("labels", text);
+    io::Input input = input_of("labels", text);
     const io::NodeValue row = io::read_labels(input, {"0", "1", "2"}).rows.at(0);
     return row.node + "=" + row.value;
   };

@@ -39,7 +39,7 @@ std::string npy_of(std::int64_t rows, std::int64_t cols, const std::vector<float
 }
 
 io::NamedRows rows_from(std::string_view bytes) {
-  io::Input input = io::Input::from_memory("file", bytes);
+  io::Input input = input_of("file", bytes);
   return io::read_rows(input);
 }
 
@@ -87,7 +87,7 @@ TEST_F(LargeFiles, EdgesKeepTheirOrderNamesAndWeights) {
       text += line_end;
       if (random() % 500 == 0) text += random() % 2 == 0 ? header : line_end;
     }
-    io::Input input = io::Input::from_memory("file", text);
+    io::Input input = input_of("file", text);
     const io::NamedEdges read = io::read_edges(input, {.weighted = weighted});
     std::vector<std::string> found;
     for (std::size_t edge = 0; edge < read.list.sources.size(); ++edge) {
@@ -115,7 +115,7 @@ TEST_F(LargeFiles, TheFirstBadRowIsNamedByItsLine) {
     EXPECT_TRUE(fails_with(line + "\"" + std::to_string(bad) + "x\" is not one", [&] {
       const io::Names nodes = io::positional_names(100000);
       const std::string labels = text(",1234567", "x,1");
-      io::Input input = io::Input::from_memory("file", labels);
+      io::Input input = input_of("file", labels);
       io::to_labels(io::read_labels(input, nodes), nodes);
     }));
   }
@@ -132,7 +132,7 @@ TEST_F(LargeFiles, TheFirstDecimalMarkHoldsForLaterPieces) {
   };
   EXPECT_TRUE(refused(text("0.5"), "line 60001: the weight \"0.5\" has a '.'", {.weighted = true}));
   const std::string commas = text("1,250");
-  io::Input input = io::Input::from_memory("file", commas);
+  io::Input input = input_of("file", commas);
   EXPECT_EQ(io::read_edges(input, {.weighted = true}).list.weights[60000], 1.25);
 }
 
@@ -143,7 +143,7 @@ TEST_F(LargeFiles, ShuffledFeaturesAndLabelsReachTheirNodes) {
       kNodes, [&](int row) { return fmt::format("{},{},-1", 3 * node_on(row), node_on(row)); }));
   const std::string text = rows_of(
       kNodes, [&](int row) { return fmt::format("{},{}", 3 * node_on(row), node_on(row) % 7); });
-  io::Input input = io::Input::from_memory("file", text);
+  io::Input input = input_of("file", text);
   const io::Labels labels = io::to_labels(io::read_labels(input, rows.names), rows.names);
   const auto& values = std::get<HostMatrix<>>(rows.values);
   ASSERT_EQ(values.rows, kNodes);
@@ -160,7 +160,7 @@ TEST_F(LargeFiles, AnArrayGivesItsEdgesAndItsFirstBadElement) {
   std::vector<float> values(2 * kEdges);
   for (std::size_t at = 0; at < values.size(); ++at) values[at] = static_cast<float>(at % 1001);
   const std::string bytes = npy_of(kEdges, 2, values);
-  io::Input input = io::Input::from_memory("file", bytes);
+  io::Input input = input_of("file", bytes);
   const EdgeList list = io::read_edges(input).list;
   ASSERT_EQ(std::ssize(list.sources), kEdges);
   for (int edge = 0; edge < kEdges; edge += 97) {

@@ -111,7 +111,7 @@ TEST(TuFolder, NodeLabelsAreOneHotFromEachColumnsLeast) {
   folder.write("X_graph_indicator.txt", "1\n1\n1\n");
   const auto expect = [&](const char* labels, int width, const std::vector<NodeId>& ones) {
     folder.write("X_node_labels.txt", labels);
-    const Csr features = std::get<Csr>(io::read_tu_folder(folder / "", false).features);
+    const Csr features = std::get<Csr>(io::read_tu_folder(folder / "", false).data.features);
     EXPECT_EQ(features.cols, width) << labels;
     EXPECT_EQ(features.indices, ones) << labels;
     EXPECT_EQ(features.offsets[1] * 3, ones.size()) << labels;

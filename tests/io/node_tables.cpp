@@ -7,25 +7,24 @@ namespace {
 const io::Names kNodes = {"a", "b", "c"};
 
 io::NamedRows rows_from(std::string_view bytes, const io::NodeTableOptions& options = {}) {
-  io::Input input = io::Input::from_memory("features", bytes);
+  io::Input input = input_of("features", bytes);
   return io::read_rows(input, options);
 }
 
 io::Labels labels_from(std::string_view bytes, const io::NodeTableOptions& options = {}) {
-  io::Input input = io::Input::from_memory("labels", bytes);
+  io::Input input = input_of("labels", bytes);
   return io::to_labels(io::read_labels(input, kNodes, options), kNodes);
 }
 
 Split split_from(std::string_view bytes) {
-  io::Input input = io::Input::from_memory("split", bytes);
+  io::Input input = input_of("split", bytes);
   return io::to_split(io::read_split(input, kNodes), kNodes, labels_from("a x\nb y\n").of_nodes);
 }
 
 std::string joined_graph(std::string_view graph, std::string_view features) {
-  io::Input input = io::Input::from_memory("graph", graph);
-  io::NamedEdges edges = io::read_edges(input);
-  io::adopt_nodes(edges, rows_from(features));
-  return spelled(io::build_graph(std::move(edges)));
+  io::Input input = input_of("graph", graph);
+  return spelled(io::build_graph(io::read_edges(input),
+                                 [&](const io::Names&) { return rows_from(features); }));
 }
 
 TEST(Features, FollowTheirNamesInAnyLayout) {

@@ -5,8 +5,8 @@
 #include <random>
 #include <set>
 
-#include "host/io/csv_name.hpp"
 #include "host/io/embedding_file.hpp"
+#include "host/io/name_table.hpp"
 #include "host/io/rows.hpp"
 #include "tests/fuzz/readers.hpp"
 #include "tests/io/reading.hpp"
@@ -80,7 +80,7 @@ TEST(RoundTrip, QuotedTablesOfAnyNamesGiveTheirEdges) {
       text += in_quotes(source) + delimiter + in_quotes(target) + line_end;
       if (random() % 8 == 0) text += line_end;
     }
-    io::Input input = io::Input::from_memory("file", text);
+    io::Input input = input_of("file", text);
     const io::NamedEdges read = io::read_edges(input);
     ASSERT_EQ(read.list.sources.size(), written.size()) << text;
     for (std::size_t edge = 0; edge < written.size(); ++edge) {

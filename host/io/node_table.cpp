@@ -1,9 +1,11 @@
-#include "host/io/node_column.hpp"
+#include "host/io/node_table.hpp"
 
 #include <array>
 #include <set>
 #include <vector>
 
+#include "host/io/name_table.hpp"
+#include "host/io/text.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::io {
@@ -32,7 +34,34 @@ Fit fit_of(const Table& table, std::size_t column, const Names& nodes, bool may_
   return fit;
 }
 
+/// pandas heads the columns of an array 0, 1, 2 and so on.
+bool counts_columns(Cells row) {
+  if (row.size() < 3 || is_number(row[0])) return false;
+  for (std::size_t column = 1; column < row.size(); ++column) {
+    if (row[column] != std::to_string(column - 1)) return false;
+  }
+  return true;
+}
+
 }  // namespace
+
+bool is_row_header(Cells row, const NodeTableOptions& options) {
+  if (has_chosen_column(row, {options.node_column, options.value_column})) return true;
+  if (row.size() > 4 && counts_columns(row)) return true;
+  if (row.size() < 2 || !find_node_column(row)) return false;
+  return counts_columns(row.last(row.size() - (row[0].empty() ? 1 : 0))) ||
+         std::ranges::none_of(row, is_number);
+}
+
+bool holds_answers(const Table& table, std::size_t column, const NodeTableOptions& options) {
+  if (!options.value_column.empty() &&
+      column == table.column(options.value_column, "--label-column")) {
+    return true;
+  }
+  if (table.header().empty()) return false;
+  const std::string key = column_key(table.header()[column]);
+  return key == "label" || key == "labels" || key == "class" || key == "split";
+}
 
 std::optional<std::size_t> find_node_column(Cells header) {
   constexpr std::array<std::string_view, 7> kNames = {"node",     "nodeid", "id",  "nodename",
@@ -74,17 +103,23 @@ std::size_t node_column_by_content(const Table& table, const Names& nodes,
   return rival.column;
 }
 
-std::size_t node_column(const Table& table, const NodeTableOptions& options,
-                        const std::function<std::size_t()>& otherwise) {
-  if (!options.node_column.empty()) return table.column(options.node_column, "--node-column");
-  const std::optional<std::size_t> named = find_node_column(table.header());
-  return named ? *named : otherwise();
+NodeColumn::NodeColumn(const Table& table, const NodeTableOptions& options,
+                       const std::function<std::size_t()>& otherwise)
+    : escaped_(!table.header().empty() && table.header()[0] == kCsvNodeColumn) {
+  const std::optional<std::size_t> named = options.node_column.empty()
+                                               ? find_node_column(table.header())
+                                               : table.column(options.node_column, "--node-column");
+  place_ = named ? *named : otherwise();
 }
 
-std::string node_column_note(const Table& table, std::size_t column) {
+std::string NodeColumn::text(std::string_view cell) const {
+  return std::string(escaped_ ? unescape_formula(cell) : cell);
+}
+
+std::string NodeColumn::note(const Table& table) const {
   if (table.header().empty()) return "";
-  return fmt::format("; nodes from {}{}", column < table.first_column() ? "the index in " : "",
-                     table.describe(column));
+  return fmt::format("; nodes from {}{}", place_ < table.first_column() ? "the index in " : "",
+                     table.describe(place_));
 }
 
 }  // namespace hopvec::io
