@@ -1,5 +1,3 @@
-#include "host/check/cases.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -8,6 +6,7 @@
 #include <type_traits>
 
 #include "hopvec/hopvec.hpp"
+#include "host/check/check.hpp"
 #include "host/graph/generate.hpp"
 #include "host/ops/characteristic.hpp"
 #include "host/ops/dense.hpp"

@@ -14,6 +14,20 @@ namespace hopvec::check {
 /// Makes a context of one back end, in the modes that a case needs.
 using Opener = std::function<Context(const ContextOptions&)>;
 
+/// A case's results, on the host. A double holds a float or a node exactly.
+using Arrays = std::vector<std::vector<double>>;
+
+/// Its inputs come from the host, so that a fault shows in the family that has it.
+struct Case {
+  std::string family;
+  std::string name;
+  double limit = 0;
+  std::function<Arrays(Context&)> run;
+  ContextOptions modes = {};
+};
+
+std::vector<Case> kernel_cases();
+
 struct Result {
   std::string family;
   std::string name;

@@ -3,7 +3,6 @@
 #include <exception>
 #include <utility>
 
-#include "host/check/cases.hpp"
 #include "host/check/check.hpp"
 
 namespace hopvec::check {

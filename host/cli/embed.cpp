@@ -2,14 +2,13 @@
 
 #include "host/cli/checkpoint_flags.hpp"
 #include "host/cli/feature_file.hpp"
-#include "host/cli/init_flag.hpp"
-#include "host/cli/input_flags.hpp"
 #include "host/cli/new_nodes.hpp"
 #include "host/cli/node_flags.hpp"
 #include "host/cli/output_flags.hpp"
 #include "host/cli/run_flags.hpp"
 #include "host/cli/scale.hpp"
 #include "host/cli/starting_device.hpp"
+#include "host/cli/stored_embeddings.hpp"
 #include "host/cli/subgraph_flags.hpp"
 #include "host/distributed/job.hpp"
 #include "host/io/tu_folder.hpp"
@@ -48,28 +47,25 @@ FlagGroup pecanpy_flags() {
 class Embed : public Command {
  public:
   Usage usage() override {
-    return {"embed",
-            "Learn a vector for each node, or apply a saved model",
-            "Examples:\n"
-            "  hopvec embed --input edges.csv --output graph.emb --p 0.5 --q 2\n"
-            "  hopvec embed --method sage --input edges.csv --features x.npy --output z.npz\n"
-            "  hopvec embed --model m.safetensors --input new.csv --features x.npy --output z.csv",
-            {{"Files",
-              {graph_.input_flag(), methods_.restricted(nodes_.features_flag()),
-               nodes_.node_column_flag(), outputs_.embeddings_flag(), outputs_.format_flag(),
-               outputs_.model_flag("--save-model"),
-               text_flag("--model", "FILE", "Apply this saved model; do not train", model_),
-               methods_.restricted(
-                   text_flag("--init", "FILE", "Start from these embeddings, by node name", init_)),
-               outputs_.predictions_flag(), outputs_.probabilities_flag(), subgraphs_.file_flag(),
-               subgraphs_.readout_flag()}},
-             methods_.group(),
-             run_.group(&methods_),
-             checkpoints_.group(methods_),
-             graph_.group(),
-             layout_group(
-                 {nodes_.features_file(), {"--init", init_layout_, &init_}, subgraphs_.file()}),
-             pecanpy_flags()}};
+    return {
+        "embed",
+        "Learn a vector for each node, or apply a saved model",
+        "Examples:\n"
+        "  hopvec embed --input edges.csv --output graph.emb --p 0.5 --q 2\n"
+        "  hopvec embed --method sage --input edges.csv --features x.npy --output z.npz\n"
+        "  hopvec embed --model m.safetensors --input new.csv --features x.npy --output z.csv",
+        {{"Files",
+          {graph_.input_flag(), methods_.restricted(nodes_.features.flag()),
+           nodes_.node_column_flag(),
+           text_flag("--model", "FILE", "Apply this saved model; do not train", model_),
+           methods_.restricted(init_.flag()), subgraphs_.file.flag(), subgraphs_.readout_flag()}},
+         outputs_.group("Files", "--save-model"),
+         methods_.group(),
+         run_.group(&methods_),
+         checkpoints_.group(methods_),
+         graph_.group(),
+         layout_group({&nodes_.features, &init_, &subgraphs_.file}),
+         pecanpy_flags()}};
   }
 
   void run(Report& report) override {
@@ -85,8 +81,8 @@ class Embed : public Command {
     if (!outputs_.wants_embeddings() && !outputs_.wants_predictions() && !outputs_.wants_model()) {
       throw UsageError("embed needs --output FILE");
     }
-    outputs_.open({graph_.path, nodes_.features, model_, subgraphs_.path, init_}, checkpoints_.path,
-                  report);
+    outputs_.open({graph_.path, nodes_.features.path, model_, subgraphs_.file.path, init_.path},
+                  checkpoints_.path, report);
   }
 
   void train(Report& report) {
@@ -102,7 +98,7 @@ class Embed : public Command {
     LoadedData loaded = graph_.load(report, features.reader());
     subgraphs_.load(loaded);
     outputs_.check(loaded.result_names());
-    InitialEmbeddings initial = InitialEmbeddings::load(init_, init_layout_, loaded, report);
+    InitialEmbeddings initial = InitialEmbeddings::load(init_, loaded, report);
     Context context = device.wait(report);
     report.end();
 
@@ -215,8 +211,7 @@ class Embed : public Command {
   CheckpointFlags checkpoints_;
   Outputs outputs_;
   std::string model_;
-  std::string init_;
-  io::TextOptions init_layout_;
+  TableFile init_{"--init", "Start from these embeddings, by node name"};
 };
 
 }  // namespace

@@ -1,9 +1,20 @@
-#include "host/cli/evaluate.hpp"
+#include <algorithm>
+#include <cmath>
 
-#include <fmt/core.h>
+#include "host/analysis/classify.hpp"
+#include "host/analysis/links.hpp"
+#include "host/analysis/nearest.hpp"
+#include "host/analysis/node_split.hpp"
+#include "host/cli/feature_file.hpp"
+#include "host/cli/starting_device.hpp"
+#include "host/cli/stored_embeddings.hpp"
+#include "host/io/name_table.hpp"
+#include "host/runtime/require.hpp"
 
 namespace hopvec::cli {
 namespace {
+
+constexpr std::int64_t kDefaultK = 50;
 
 FlagGroup watched_group(FlagGroup group, std::string& given, bool hidden = false) {
   for (Flag& flag : group.flags) {
@@ -13,6 +24,40 @@ FlagGroup watched_group(FlagGroup group, std::string& given, bool hidden = false
   return group;
 }
 
+void add_scores(const std::vector<analysis::F1>& scores, Report& report) {
+  const auto count = static_cast<double>(scores.size());
+  analysis::F1 mean;
+  for (const analysis::F1& score : scores) {
+    mean.micro += score.micro / count;
+    mean.macro += score.macro / count;
+  }
+  report.add("micro_f1", mean.micro);
+  report.add("macro_f1", mean.macro);
+  if (scores.size() == 1) return;
+  double squares = 0;
+  for (const analysis::F1& score : scores) squares += std::pow(score.micro - mean.micro, 2);
+  report.add("micro_f1_deviation", std::sqrt(squares / (count - 1)));
+}
+
+/// Adds a vector of zeros for each of `more`.
+io::NamedRows with_zero_rows(io::NamedRows rows, const io::Names& more) {
+  io::ListedRows listed{std::move(rows.names), io::to_dense(std::move(rows.values))};
+  listed.names.insert(listed.names.end(), more.begin(), more.end());
+  listed.values.rows = std::ssize(listed.names);
+  listed.values.values.resize(listed.values.rows * listed.values.cols);
+  return io::sort_by_name(std::move(listed), rows.file);
+}
+
+void write_split(const analysis::LinkSplit& split, const io::Names& names, io::NameTable& file) {
+  for (std::size_t edge = 0; edge < split.train.sources.size(); ++edge) {
+    file.write({names[split.train.sources[edge]], names[split.train.targets[edge]], "train"});
+  }
+  for (const auto& [a, b] : split.test) file.write({names[a], names[b], "test"});
+  for (const auto& [a, b] : split.negatives) file.write({names[a], names[b], "negative"});
+  file.commit();
+}
+
+/// Each task's flags exclude the other's.
 class Evaluate : public Command {
  public:
   Usage usage() override {
@@ -22,7 +67,7 @@ class Evaluate : public Command {
                     }};
     Flag input = graph_.input_flag();
     input.required = false;
-    input.help = "The graph for link prediction, or else the embeddings";
+    input.help = "The graph for link prediction";
     const Flag count_from = settings::count_from_flag(graph_.options.count_from);
     FlagGroup reading = graph_.group();
     std::erase_if(reading.flags, [&](const Flag& flag) { return flag.names == count_from.names; });
@@ -34,12 +79,15 @@ class Evaluate : public Command {
         "  hopvec evaluate --embeddings graph.emb --labels labels.csv\n"
         "  hopvec evaluate --task link --input edges.csv --method node2vec --q 0.5",
         {{"Options", {task, input, nodes_.node_column_flag(), count_from}},
-         watched_group(classification_.group(), classification_flag_),
-         watched_group(link_task_.group(), link_flag_),
+         watched_group(classification_group(), classification_flag_),
+         watched_group(nodes_.label_group("Node classification"), classification_flag_),
+         watched_group(nodes_.split_group("Node classification"), classification_flag_),
+         watched_group(link_group(), link_flag_),
          watched_group(methods_.group(), link_flag_, true),
          watched_group(std::move(reading), link_flag_, true),
-         watched_group(classification_.layouts(), classification_flag_),
-         watched_group(layout_group({nodes_.features_file()}), link_flag_),
+         watched_group(layout_group({&embeddings_, &nodes_.labels, &nodes_.split}),
+                       classification_flag_),
+         watched_group(layout_group({&nodes_.features}), link_flag_),
          run_.group(&methods_)}};
   }
 
@@ -57,21 +105,143 @@ class Evaluate : public Command {
     if (link && graph_.path.empty()) {
       throw UsageError("evaluate needs --embeddings and --labels, or a graph as --input");
     }
-    link ? link_task_.run(graph_, run_, report)
-         : classification_.run(graph_.path, graph_.options.count_from, run_, report);
+    link ? predict_links(report) : classify(report);
   }
 
  private:
+  FlagGroup classification_group() {
+    const Flag fraction{
+        "--train-fraction", "X",
+        fmt::format("Without --split: the share to fit on (default {})", train_fraction_),
+        [this](const Value& value) { train_fraction_ = value.fraction(); }};
+    const Flag repeats{
+        "--repeats", "N",
+        fmt::format("Without --split: random splits to average (default {})", repeats_),
+        [this](const Value& value) { repeats_ = value.count(); }};
+    return {"Node classification",
+            {embeddings_.flag(), watched(fraction, random_flag_), watched(repeats, random_flag_)}};
+  }
+
+  FlagGroup link_group() {
+    return {"Link prediction",
+            {methods_.restricted(nodes_.features.flag()),
+             {"--test-fraction", "X",
+              fmt::format("Share of edges to hold out (default {})", split_.test_share),
+              [this](const Value& value) {
+                std::ignore = value.positive();
+                split_.test_share = value.fraction();
+              }},
+             {"--test-negatives", "N", "Pairs with no edge (default: one a test edge)",
+              [this](const Value& value) { split_.negatives = value.count(); }},
+             {"--k", "N", fmt::format("The K of Hits@K (default {})", kDefaultK),
+              [this](const Value& value) { k_ = value.count(); }},
+             {"--score", "NAME", "cosine (the default) or dot",
+              [this](const Value& value) {
+                cosine_ = value.index({"cosine", "dot"}) == 0;
+              }},
+             text_flag("--save-split", "FILE", "Write each pair and its part", split_path_)}};
+  }
+
+  void classify(Report& report) {
+    if (!graph_.path.empty() || embeddings_.empty() || nodes_.labels.empty()) {
+      throw UsageError(
+          "node classification reads --embeddings FILE and --labels FILE, and no graph");
+    }
+    if (!nodes_.split.empty() && !random_flag_.empty()) {
+      throw UsageError(random_flag_ + " has no effect with --split");
+    }
+    nodes_.check();
+    check_paths({embeddings_.path, nodes_.labels.path, nodes_.split.path}, {}, report);
+    run_.strict_fp32 = true;
+    StartingDevice device(run_);
+    const std::optional<int> count_from = graph_.options.count_from;
+    io::NamedRows rows = load_embeddings(embeddings_, count_from);
+    const io::NodeValues label_rows = nodes_.read_labels(rows.names);
+    const io::Names missing =
+        unembedded_nodes(label_rows, rows, count_from, "scored as vectors of zeros");
+    rows = with_zero_rows(std::move(rows), missing);
+    const io::Labels labels = load_labels(label_rows, rows.names);
+    check_classes(labels, label_rows.file);
+    std::vector<Split> splits(nodes_.split.empty() ? repeats_ : 1);
+    for (int repeat = 0; repeat < std::ssize(splits); ++repeat) {
+      splits[repeat] =
+          nodes_.split.empty()
+              ? analysis::random_split(labels.of_nodes, train_fraction_, 0, run_.seed, repeat)
+              : load_split(nodes_.read_split(rows.names), rows.names, labels);
+    }
+    Context context = device.wait(report);
+
+    const bool one_label = !labels.several_to_a_node();
+    const auto classifier = one_label && !nodes_.split.empty() ? analysis::Classifier::Softmax
+                                                               : analysis::Classifier::OneVsRest;
+    std::vector<analysis::F1> scores;
+    ProgressBar bar("evaluate");
+    for (const Split& split : splits) {
+      scores.push_back(analysis::classify_nodes(context, std::get<HostMatrix<>>(rows.values),
+                                                labels.of_nodes, split, classifier));
+      bar.update(std::ssize(scores), std::ssize(splits));
+    }
+    add_scores(scores, report);
+    if (classifier == analysis::Classifier::Softmax) report.add("accuracy", scores[0].micro);
+    report.add("train_nodes", std::ssize(splits[0].train));
+    report.add("test_nodes", std::ssize(splits[0].test));
+    report.add("splits", std::ssize(splits));
+  }
+
+  void predict_links(Report& report) const {
+    const Method method = methods_.method();
+    check_paths({graph_.path, nodes_.features.path}, {split_path_}, report);
+    std::optional<io::NameTable> split_file;
+    if (!split_path_.empty()) split_file.emplace(split_path_, "source,target,part");
+    report.begin("read");
+    StartingDevice device(run_);
+    LoadedData loaded = graph_.load(report, FeatureFile(nodes_, method).reader());
+    if (split_file) split_file->check(loaded.names);
+    const analysis::LinkSplit split = analysis::split_links(
+        loaded.data.graph, {split_.test_share, split_.negatives, run_.seed, loaded.left_nodes});
+    const std::int64_t negatives = std::ssize(split.negatives);
+    const std::int64_t k = k_.value_or(std::min(kDefaultK, negatives));
+    require(k <= negatives, "--k is {}, but there are only {} negatives", k, negatives);
+    loaded.data.graph = Graph(split.train);
+    Context context = device.wait(report);
+    report.end();
+
+    report.begin("train");
+    Trainer trainer = plan(context, method, loaded.data, {.seed = run_.seed}, report);
+    fit(trainer, methods_.entry(), method, {}, report);
+    report.end();
+    const HostMatrix<> vectors = trainer.embeddings();
+    const Matrix<> table =
+        cosine_ ? analysis::unit_rows(context, vectors) : Matrix<>(context, vectors.view());
+    const analysis::LinkScores scores =
+        analysis::rank_links(analysis::pair_scores(context, table.view(), split.test),
+                             analysis::pair_scores(context, table.view(), split.negatives), k);
+    if (split_file) write_split(split, loaded.names, *split_file);
+    report.add("auc", scores.auc);
+    report.add("hits_at_k", scores.hits);
+    report.add("k", k);
+    report.add("train_edges", loaded.data.graph.edges());
+    report.add("test_edges", std::ssize(split.test));
+    report.add("test_negatives", negatives);
+  }
+
   GraphFlags graph_;
   NodeFlags nodes_;
-  MethodFlags methods_{"embed", "node2vec"};
   RunFlags run_;
-  ClassificationTask classification_{nodes_};
-  LinkTask link_task_{nodes_, methods_};
   std::optional<bool> link_;
-  // For each task, one of its flags that was given.
-  std::string classification_flag_;
-  std::string link_flag_;
+
+  std::string classification_flag_;  ///< One that was given, of the task's.
+  TableFile embeddings_ = embeddings_file();
+  double train_fraction_ = 0.5;
+  int repeats_ = 10;
+  std::string random_flag_;  ///< Likewise, of the two above.
+
+  std::string link_flag_;  ///< Likewise, of this task's.
+  MethodFlags methods_{"embed", "node2vec"};
+  analysis::LinkSplitOptions split_;
+  std::optional<std::int64_t> k_;
+  bool cosine_ = true;
+  std::string split_path_;
 };
 
 }  // namespace

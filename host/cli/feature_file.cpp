@@ -4,7 +4,6 @@
 
 #include <filesystem>
 
-#include "host/io/label_features.hpp"
 #include "host/io/text.hpp"
 #include "host/model/model_data.hpp"
 #include "host/runtime/access.hpp"
@@ -14,9 +13,9 @@
 namespace hopvec::cli {
 
 FeatureFile::FeatureFile(const NodeFlags& flags, bool scaled)
-    : path_(flags.features), options_{{flags.features_layout, flags.node_column}, scaled} {
+    : path_(flags.features.path), options_{{flags.features.layout, flags.node_column}, scaled} {
   std::error_code ignored;
-  if (std::filesystem::equivalent(flags.features, flags.labels, ignored)) {
+  if (std::filesystem::equivalent(path_, flags.labels.path, ignored)) {
     options_.table.value_column = flags.label_column;
   }
 }
@@ -33,11 +32,12 @@ FeatureFile::FeatureFile(const NodeFlags& flags, const Model& model)
   options_.trained = {model.names().columns, shifts_of(model)};
 }
 
-RowReader FeatureFile::reader() {
+io::RowReader FeatureFile::reader() {
   if (path_.empty()) return {};
   return [this](const io::Names& nodes) {
-    io::NamedRows rows = as_plain_numbers_ ? io::read_rows(path_, options_.table)
-                                           : io::read_features(path_, nodes, options_, layout_);
+    io::Input input = io::Input::open(path_);
+    io::NamedRows rows = as_plain_numbers_ ? io::read_rows(input, options_.table)
+                                           : io::read_features(input, nodes, options_, layout_);
     say(fmt::format("{}: {} for {}{}", rows.file, io::counted(io::width_of(rows.values), "feature"),
                     io::counted(std::ssize(rows.names), "node"), rows.note));
     return rows;

@@ -19,7 +19,7 @@ class FeatureFile {
   FeatureFile(const NodeFlags& flags, const Model& model);
 
   /// For GraphFlags::load(). It says what was read.
-  [[nodiscard]] RowReader reader();
+  [[nodiscard]] io::RowReader reader();
   /// `labels` are of the nodes. Says which columns held them.
   void leave_out(const io::Labels& labels, Features& features);
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "host/analysis/nearest.hpp"
-#include "host/cli/node_flags.hpp"
 #include "host/cli/run_flags.hpp"
 #include "host/cli/starting_device.hpp"
+#include "host/cli/stored_embeddings.hpp"
 #include "host/io/text.hpp"
 #include "host/runtime/require.hpp"
 
@@ -19,20 +19,22 @@ class Neighbors : public Command {
             "List the nodes nearest to one, by cosine similarity",
             "Example:\n  hopvec neighbors --embeddings graph.emb --node alice --top 5",
             {{"Query",
-              {required(embeddings_flag("--embeddings,--input", path_)),
+              {required(embeddings_.flag()),
                required(text_flag("--node", "NAME", "The node to start from", node_)),
-               {"--top,--k", "N", fmt::format("How many to list (default {})", top_),
+               {"--top", "N", fmt::format("How many to list (default {})", top_),
                 [this](const Value& value) { top_ = value.count(); }}}},
-             layout_group({{"--embeddings", layout_, nullptr}}),
+             layout_group({&embeddings_}),
              run_.group()}};
   }
 
   void run(Report& report) override {
     run_.strict_fp32 = true;
     StartingDevice device(run_);
-    io::NamedRows rows = load_embeddings(path_, layout_);
+    io::NamedRows rows = load_embeddings(embeddings_);
     const auto node = io::find_name(rows.names, node_);
-    if (!node) fail("{} has no node {}{}", path_, io::shown(node_), suggestion(node_, rows.names));
+    if (!node)
+      fail("{} has no node {}{}", embeddings_.path, io::shown(node_),
+           suggestion(node_, rows.names));
     Context context = device.wait(report);
     const Matrix<> table = analysis::unit_rows(context, io::to_dense(std::move(rows.values)));
     const auto matches = analysis::nearest_rows(context, table.view().row_block(*node, 1),
@@ -48,8 +50,7 @@ class Neighbors : public Command {
 
  private:
   RunFlags run_;
-  std::string path_;
-  io::TextOptions layout_;
+  TableFile embeddings_ = embeddings_file();
   std::string node_;
   std::int64_t top_ = 10;
 };

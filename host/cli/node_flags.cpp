@@ -1,78 +1,92 @@
 #include "host/cli/node_flags.hpp"
 
-#include <fmt/core.h>
+#include <algorithm>
+#include <cmath>
+#include <optional>
 
 #include "host/io/text.hpp"
 #include "host/runtime/require.hpp"
+#include "host/training/label_loss.hpp"
 
 namespace hopvec::cli {
+namespace {
 
-Flag NodeFlags::features_flag() {
-  return text_flag("--features", "FILE", "Node features: .npy, .npz, .mtx or a table", features);
+/// The only negative label, if it stands beside two or more others as -1 does beside 0..k. Two
+/// classes such as -1 and 1, or a scale such as -2..2, have none.
+std::optional<std::string> likely_mark(const io::NodeValues& labels) {
+  io::NameCollector collector;
+  for (const io::NodeValue& row : labels.rows) collector.key(row.value);
+  std::optional<std::string> mark;
+  std::size_t others = 0;
+  for (const std::string& name : collector.finish()) {
+    const std::optional<double> number = io::parse_with_either_mark(name);
+    if (!(number.value_or(0) < 0)) {
+      ++others;
+    } else if (mark && io::parse_with_either_mark(*mark) != number) {
+      return std::nullopt;
+    } else {
+      mark = name;
+    }
+  }
+  return others >= 2 ? mark : std::nullopt;
 }
 
-Flag NodeFlags::labels_flag() {
-  return text_flag("--labels", "FILE", "Rows of a node and a label", labels);
-}
-
-Flag NodeFlags::split_flag() {
-  return text_flag("--split", "FILE", "Rows of a node and train, val or test", split);
-}
+}  // namespace
 
 Flag NodeFlags::node_column_flag() {
   return text_flag("--node-column", "COLUMN", "Where tables of nodes keep the name", node_column);
 }
 
-Flag NodeFlags::label_column_flag() {
-  return text_flag("--label-column", "COLUMN", "Where --labels keeps the label", label_column);
+FlagGroup NodeFlags::label_group(std::string title) {
+  return {
+      std::move(title),
+      {labels.flag(),
+       text_flag("--label-column", "COLUMN", "Where --labels keeps the label", label_column),
+       text_flag("--unlabelled,--unlabeled", "LABEL", "It means no label, as -1 may", unlabelled),
+       switch_flag("--no-unlabelled,--no-unlabeled", "Even -1 is a class", all_classes)}};
 }
 
-Flag NodeFlags::split_column_flag() {
-  return text_flag("--split-column", "COLUMN", "Where --split keeps the part", split_column);
+FlagGroup NodeFlags::split_group(std::string title) {
+  return {std::move(title),
+          {split.flag(),
+           text_flag("--split-column", "COLUMN", "Where --split keeps the part", split_column)}};
 }
 
-void NodeFlags::check_split_column() const {
+void NodeFlags::check() const {
   if (split.empty() && !split_column.empty()) throw UsageError("--split-column needs --split");
+  if (all_classes && !unlabelled.empty())
+    throw UsageError("--unlabelled was given with its opposite");
+  if (labels.empty() && (all_classes || !unlabelled.empty())) {
+    throw UsageError(fmt::format("--{}unlabelled needs --labels", all_classes ? "no-" : ""));
+  }
 }
 
 io::NodeValues NodeFlags::read_labels(const io::Names& nodes) const {
-  io::Input input = io::Input::open(labels);
-  return io::read_labels(input, nodes, {labels_layout, node_column, label_column});
-}
-
-io::NodeValues NodeFlags::read_split(const io::Names& nodes) const {
-  io::Input input = io::Input::open(split);
-  return io::read_split(input, nodes, {split_layout, node_column, split_column});
-}
-
-io::NamedRows load_embeddings(const std::string& path, const io::TextOptions& layout) {
-  io::NamedRows rows = io::read_rows(path, {layout});
-  say(fmt::format("{}: {} of {}{}", rows.file, io::counted(std::ssize(rows.names), "vector"),
-                  io::counted(io::width_of(rows.values), "dimension"),
-                  rows.positional ? ", named by their rows from 0" : ""));
+  io::Input input = io::Input::open(labels.path);
+  io::NodeValues rows = io::read_labels(input, nodes, {labels.layout, node_column, label_column});
+  if (all_classes) return rows;
+  if (!unlabelled.empty()) {
+    // So that -1 is also the -1.0 that pandas writes.
+    const std::optional<double> number = io::parse_with_either_mark(unlabelled);
+    const auto marked = std::erase_if(rows.rows, [&](const io::NodeValue& row) {
+      return row.value == unlabelled || (number && io::parse_with_either_mark(row.value) == number);
+    });
+    say(fmt::format("{}: {} with {} left out, as unlabelled", rows.file,
+                    io::counted(static_cast<std::int64_t>(marked), "row"), io::shown(unlabelled)));
+    if (marked > 0) return rows;
+  }
+  if (const auto mark = likely_mark(rows)) {
+    fail(
+        "{}: {} may mark the nodes that have no label; if so, give --unlabelled {}, and if it is "
+        "a class, --no-unlabelled",
+        rows.file, io::shown(*mark), *io::parse_with_either_mark(*mark));
+  }
   return rows;
 }
 
-Flag embeddings_flag(std::string names, std::string& path) {
-  return text_flag(std::move(names), "FILE", "In any format that embed writes", path);
-}
-
-io::Names unembedded_nodes(const io::NodeValues& labels, const io::NamedRows& rows,
-                           std::string_view fate) {
-  constexpr std::size_t kMostPercent = 10;
-  io::Names missing = io::unknown_nodes(labels, rows.names);
-  if (missing.empty()) return missing;
-  const std::size_t labelled = io::unknown_nodes(labels, {}).size();
-  const std::string fact =
-      fmt::format("{} has no vector for {} of the {} nodes in {}, such as {}", rows.file,
-                  missing.size(), labelled, labels.file, io::shown(missing.back()));
-  // Labels that count from 1 miss only one row of an array, and are all on the wrong nodes.
-  require(!rows.positional, "{}: it holds no names, so its rows are the nodes {} to {}", fact,
-          io::shown(rows.names.front()), io::shown(rows.names.back()));
-  require(100 * missing.size() <= kMostPercent * labelled, "{}; its names are such as {}", fact,
-          io::shown(rows.names.back()));
-  say(fmt::format("{}; they are {}", fact, fate));
-  return missing;
+io::NodeValues NodeFlags::read_split(const io::Names& nodes) const {
+  io::Input input = io::Input::open(split.path);
+  return io::read_split(input, nodes, {split.layout, node_column, split_column});
 }
 
 io::Labels load_labels(const io::NodeValues& rows, const io::Names& nodes) {
@@ -100,6 +114,22 @@ Split load_split(const io::NodeValues& rows, const io::Names& nodes, const io::L
                                             io::counted(unused, "row")),
                   rows.note));
   return split;
+}
+
+void check_classes(const io::Labels& labels, const std::string& file) {
+  // Rounded measurements repeat by chance, so fractions must repeat more often than other labels.
+  constexpr std::int64_t kFewestOfAFraction = 10;
+  const io::Names& names = labels.classes;
+  require(names.size() > 1, "{}: every label is {}, and a classifier needs two classes or more",
+          file, io::shown(names.front()));
+  const auto fractions = std::ranges::count_if(names, [](const std::string& name) {
+    const double number = io::parse_with_either_mark(name).value_or(0);
+    return number != std::trunc(number);
+  });
+  const std::string what =
+      fmt::format("{}: the labels, such as {},", file, io::shown(names.back()));
+  check_labels_repeat(what, std::ssize(labels.of_nodes.indices), std::ssize(names),
+                      2 * fractions > std::ssize(names) ? kFewestOfAFraction : kFewestOfAClass);
 }
 
 }  // namespace hopvec::cli

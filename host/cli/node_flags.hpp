@@ -5,45 +5,38 @@
 
 #include "host/cli/command.hpp"
 #include "host/cli/table_flags.hpp"
+#include "host/io/labels.hpp"
 
 namespace hopvec::cli {
 
 struct NodeFlags {
-  std::string features;
-  std::string labels;
-  std::string split;
+  TableFile features{"--features", "Node features: .npy, .npz, .mtx or a table"};
+  TableFile labels{"--labels", "Rows of a node and a label"};
+  TableFile split{"--split", "Rows of a node and train, val or test"};
   std::string node_column;
   std::string label_column;
   std::string split_column;
-  io::TextOptions features_layout;
-  io::TextOptions labels_layout;
-  io::TextOptions split_layout;
+  std::string unlabelled;    ///< The label that marks a node that has none.
+  bool all_classes = false;  ///< Even -1.
 
-  Flag features_flag();
-  Flag labels_flag();
-  Flag split_flag();
   Flag node_column_flag();
-  Flag label_column_flag();
-  Flag split_column_flag();
-  TableFile features_file() { return {"--features", features_layout, &features}; }
-  TableFile labels_file() { return {"--labels", labels_layout, &labels}; }
-  TableFile split_file() { return {"--split", split_layout, &split}; }
+  /// The help joins groups that have one title.
+  FlagGroup label_group(std::string title);
+  FlagGroup split_group(std::string title);
+  /// Throws UsageError on a flag that lacks its file, or was given with its opposite.
+  void check() const;
 
-  void check_split_column() const;
+  /// Leaves out the unlabelled rows. Throws Error if a label may be such a mark, and no flag says
+  /// whether it is.
   [[nodiscard]] io::NodeValues read_labels(const io::Names& nodes) const;
   [[nodiscard]] io::NodeValues read_split(const io::Names& nodes) const;
 };
 
-/// Says what was read.
-io::NamedRows load_embeddings(const std::string& path, const io::TextOptions& layout);
-Flag embeddings_flag(std::string names, std::string& path);
-/// The labelled nodes that have no vector, as happens to those with no edge. Says their `fate`, or
-/// throws Error if there are so many that the files cannot belong together.
-io::Names unembedded_nodes(const io::NodeValues& labels, const io::NamedRows& rows,
-                           std::string_view fate);
-
 /// As those in io, and they say what was read.
 io::Labels load_labels(const io::NodeValues& rows, const io::Names& nodes);
 Split load_split(const io::NodeValues& rows, const io::Names& nodes, const io::Labels& labels);
+
+/// Throws Error, naming `file`, if the labels are all the same, or are measurements.
+void check_classes(const io::Labels& labels, const std::string& file);
 
 }  // namespace hopvec::cli

@@ -8,36 +8,26 @@
 
 namespace hopvec::cli {
 
-Flag Outputs::embeddings_flag() {
-  return text_flag("--output", "FILE", "Embeddings: word2vec text, .bin, .npy, .npz, .csv or .tsv",
-                   embeddings_path_);
-}
-
-Flag Outputs::format_flag() {
-  return {"--output-format", "NAME", "word2vec, word2vec-binary, npy, npz, csv or projector",
-          [this](const Value& value) {
-            using enum io::EmbeddingFormat;
-            format_ = value.one_of<io::EmbeddingFormat>({{"word2vec", Word2vec},
-                                                         {"word2vec-binary", Word2vecBinary},
-                                                         {"npy", Npy},
-                                                         {"npz", Npz},
-                                                         {"csv", Csv},
-                                                         {"projector", Projector}});
-          }};
-}
-
-Flag Outputs::predictions_flag() {
-  return text_flag("--predictions", "FILE", "Each node's predicted label, as TSV or .csv",
-                   predictions_path_);
-}
-
-Flag Outputs::probabilities_flag() {
-  return text_flag("--probabilities", "FILE", "A column for each class, as TSV or .csv",
-                   probabilities_path_);
-}
-
-Flag Outputs::model_flag(std::string names) {
-  return text_flag(std::move(names), "FILE", "Save the model, as safetensors", model_path_);
+FlagGroup Outputs::group(std::string title, std::string model_flag) {
+  const auto set_format = [this](const Value& value) {
+    using enum io::EmbeddingFormat;
+    format_ = value.one_of<io::EmbeddingFormat>({{"word2vec", Word2vec},
+                                                 {"word2vec-binary", Word2vecBinary},
+                                                 {"npy", Npy},
+                                                 {"npz", Npz},
+                                                 {"csv", Csv},
+                                                 {"projector", Projector}});
+  };
+  return {std::move(title),
+          {text_flag("--output", "FILE",
+                     "Embeddings: word2vec text, .bin, .npy, .npz, .csv or .tsv", embeddings_path_),
+           {"--output-format", "NAME", "word2vec, word2vec-binary, npy, npz, csv or projector",
+            set_format},
+           text_flag(std::move(model_flag), "FILE", "Save the model, as safetensors", model_path_),
+           text_flag("--predictions", "FILE", "Each node's predicted label, as TSV or .csv",
+                     predictions_path_),
+           text_flag("--probabilities", "FILE", "A column for each class, as TSV or .csv",
+                     probabilities_path_)}};
 }
 
 void Outputs::open(const std::vector<std::string>& inputs, const std::string& checkpoint,
@@ -62,13 +52,10 @@ void Outputs::open(const std::vector<std::string>& inputs, const std::string& ch
 
 void Outputs::check(const io::Names& nodes, const io::Names& classes) const {
   if (embeddings_) embeddings_->check(nodes);
-  if (predictions_) {
-    predictions_->check(nodes);
-    predictions_->check(classes);
-  }
-  if (probabilities_) {
-    probabilities_->check(nodes);
-    probabilities_->check(classes);
+  for (const auto* table : {&predictions_, &probabilities_}) {
+    if (!*table) continue;
+    (*table)->check(nodes);
+    (*table)->check(classes);
   }
 }
 
@@ -90,28 +77,24 @@ void Outputs::write_embeddings(const io::Names& nodes, const FinalTable& vectors
 void Outputs::write_predictions(const io::Names& nodes, const io::Names& classes, Context& context,
                                 const Model& model, const Dataset& data) {
   if (predictions_) {
-    write_classes(nodes, classes,
-                  model.predict(context, data.graph, data.features, data.subgraphs));
+    const Csr predicted = model.predict(context, data.graph, data.features, data.subgraphs);
+    for (std::int64_t node = 0; node < predicted.rows; ++node) {
+      if (predicted.offsets[node] == predicted.offsets[node + 1])
+        predictions_->write({nodes[node], ""});
+      for (std::int64_t at = predicted.offsets[node]; at < predicted.offsets[node + 1]; ++at) {
+        predictions_->write({nodes[node], classes[predicted.indices[at]]});
+      }
+    }
+    predictions_->commit();
+    written_.push_back(fmt::format("wrote predictions for {} to {}",
+                                   io::counted(predicted.rows, "node"), predictions_path_));
   }
   if (!probabilities_) return;
   probabilities_->write(nodes, classes,
                         model.probabilities(context, data.graph, data.features, data.subgraphs));
+  probabilities_->commit();
   written_.push_back(fmt::format("wrote probabilities for {} to {}",
                                  io::counted(std::ssize(nodes), "node"), probabilities_path_));
-}
-
-void Outputs::write_classes(const io::Names& nodes, const io::Names& classes,
-                            const Csr& predicted) {
-  for (std::int64_t node = 0; node < predicted.rows; ++node) {
-    if (predicted.offsets[node] == predicted.offsets[node + 1])
-      predictions_->write({nodes[node], ""});
-    for (std::int64_t at = predicted.offsets[node]; at < predicted.offsets[node + 1]; ++at) {
-      predictions_->write({nodes[node], classes[predicted.indices[at]]});
-    }
-  }
-  predictions_->commit();
-  written_.push_back(fmt::format("wrote predictions for {} to {}",
-                                 io::counted(predicted.rows, "node"), predictions_path_));
 }
 
 void Outputs::write_model(const Model& model) {

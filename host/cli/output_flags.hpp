@@ -9,7 +9,6 @@
 #include "host/cli/command.hpp"
 #include "host/io/embedding_file.hpp"
 #include "host/io/name_table.hpp"
-#include "host/io/probability_file.hpp"
 #include "host/training/final_table.hpp"
 
 namespace hopvec::cli {
@@ -17,11 +16,7 @@ namespace hopvec::cli {
 /// The files that embed and train write. Each is optional.
 class Outputs {
  public:
-  Flag embeddings_flag();
-  Flag format_flag();
-  Flag predictions_flag();
-  Flag probabilities_flag();
-  Flag model_flag(std::string names);
+  FlagGroup group(std::string title, std::string model_flag);
 
   [[nodiscard]] bool wants_embeddings() const { return !embeddings_path_.empty(); }
   /// Whether it wants either kind of a classifier's answers.
@@ -48,8 +43,6 @@ class Outputs {
   void write_model(const Model& model);
 
  private:
-  void write_classes(const io::Names& nodes, const io::Names& classes, const Csr& predicted);
-
   std::string embeddings_path_;
   std::optional<io::EmbeddingFormat> format_;
   std::string predictions_path_;
@@ -57,7 +50,7 @@ class Outputs {
   std::string model_path_;
   std::optional<io::EmbeddingFile> embeddings_;
   std::optional<io::NameTable> predictions_;
-  std::optional<io::ProbabilityFile> probabilities_;
+  std::optional<io::NameTable> probabilities_;
   std::vector<std::string> paths_;
   std::vector<std::string> written_;  ///< To be said once it is true.
 };

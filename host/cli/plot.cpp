@@ -1,13 +1,12 @@
 #include <fmt/core.h>
 
 #include "host/analysis/scatter_svg.hpp"
-#include "host/cli/label_flags.hpp"
 #include "host/cli/node_flags.hpp"
 #include "host/cli/run_flags.hpp"
 #include "host/cli/starting_device.hpp"
+#include "host/cli/stored_embeddings.hpp"
 #include "host/io/output.hpp"
 #include "host/io/text.hpp"
-#include "host/settings/reading_flags.hpp"
 
 namespace hopvec::cli {
 namespace {
@@ -19,20 +18,17 @@ class Plot : public Command {
             "Draw an embedding in two dimensions, as SVG",
             "Example:\n  hopvec plot --embeddings graph.emb --labels labels.csv --output graph.svg",
             {{"Picture",
-              {required(embeddings_flag("--embeddings,--input", path_)),
+              {required(embeddings_.flag()),
                required(text_flag("--output", "FILE", "The SVG file", output_)),
-               nodes_.labels_flag(),
-               watched(nodes_.node_column_flag(), column_flag_),
-               watched(nodes_.label_column_flag(), column_flag_),
-               unlabelled_.label_flag(),
-               unlabelled_.all_classes_flag(),
                {"--layout", "NAME", "neighbors (shows clusters; the default) or pca (linear)",
                 [this](const Value& value) {
                   pca_ = value.index({"neighbors", "pca"}) == 1;
                 }},
                settings::count_from_flag(count_from_),
-               text_flag("--title", "TEXT", "By default, the embedding's file name", title_)}},
-             layout_group({{"--embeddings", layout_, nullptr}, nodes_.labels_file()}),
+               text_flag("--title", "TEXT", "By default, the embedding's file name", title_),
+               nodes_.node_column_flag()}},
+             nodes_.label_group("Picture"),
+             layout_group({&embeddings_, &nodes_.labels}),
              run_.group()}};
   }
 
@@ -40,13 +36,11 @@ class Plot : public Command {
     check_flags(report);
     io::Output out(output_);
     StartingDevice device(run_);
-    io::NamedRows rows = load_embeddings(path_, layout_);
-    count_rows_from(count_from_, rows);
+    io::NamedRows rows = load_embeddings(embeddings_, count_from_);
     analysis::Scatter scatter;
     if (!nodes_.labels.empty()) {
-      io::NodeValues labels = unlabelled_.labelled(nodes_.read_labels(rows.names));
-      check_same_origin(count_from_, rows, labels);
-      unembedded_nodes(labels, rows, "left out");
+      io::NodeValues labels = nodes_.read_labels(rows.names);
+      unembedded_nodes(labels, rows, count_from_, "left out");
       std::erase_if(labels.rows,
                     [&](const auto& row) { return !io::find_name(rows.names, row.node); });
       scatter.labels = load_labels(labels, rows.names);
@@ -56,7 +50,8 @@ class Plot : public Command {
     scatter.points = pca_ ? analysis::principal_components(context, vectors)
                           : analysis::neighbor_layout(context, vectors, {.seed = run_.seed});
     scatter.names = std::move(rows.names);
-    scatter.title = title_.empty() ? std::filesystem::path(path_).filename().string() : title_;
+    scatter.title =
+        title_.empty() ? std::filesystem::path(embeddings_.path).filename().string() : title_;
     scatter.caption = fmt::format(
         "{} in {}. {}{}", io::counted(vectors.rows, "node"), io::counted(vectors.cols, "dimension"),
         pca_ ? "The first two principal components."
@@ -71,26 +66,24 @@ class Plot : public Command {
 
  private:
   void check_flags(const Report& report) const {
-    if (nodes_.labels.empty() && !column_flag_.empty()) {
-      throw UsageError(column_flag_ + " needs --labels");
+    if (nodes_.labels.empty() && !(nodes_.node_column + nodes_.label_column).empty()) {
+      throw UsageError(nodes_.label_column.empty() ? "--node-column needs --labels"
+                                                   : "--label-column needs --labels");
     }
-    unlabelled_.check(nodes_.labels);
+    nodes_.check();
     const std::string extension = io::extension_of(output_);
     if (!extension.empty() && extension != ".svg") {
       throw UsageError(fmt::format("plot writes SVG, so --output cannot end in {}", extension));
     }
-    check_paths({path_, nodes_.labels}, {output_}, report);
+    check_paths({embeddings_.path, nodes_.labels.path}, {output_}, report);
   }
 
   NodeFlags nodes_;
-  UnlabelledFlags unlabelled_;
   RunFlags run_;
-  std::string path_;
-  io::TextOptions layout_;
+  TableFile embeddings_ = embeddings_file();
   std::optional<int> count_from_;
   std::string output_;
   std::string title_;
-  std::string column_flag_;  ///< One that was given.
   bool pca_ = false;
 };
 

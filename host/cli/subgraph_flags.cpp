@@ -3,14 +3,9 @@
 #include <fmt/core.h>
 
 #include "hopvec/model.hpp"
-#include "host/io/origin.hpp"
 #include "host/io/text.hpp"
 
 namespace hopvec::cli {
-
-Flag SubgraphFlags::file_flag() {
-  return text_flag("--subgraphs", "FILE", "Rows of a subgraph and one of its nodes", path);
-}
 
 Flag SubgraphFlags::readout_flag() {
   return {"--readout", "NAME", "Pool a subgraph's nodes by sum, mean or max",
@@ -21,12 +16,12 @@ Flag SubgraphFlags::readout_flag() {
 }
 
 void SubgraphFlags::load(LoadedData& loaded) const {
-  if (path.empty()) {
+  if (file.empty()) {
     if (readout && loaded.subgraph_names.empty()) throw UsageError("--readout needs --subgraphs");
     return;
   }
-  io::Input input = io::Input::open(path);
-  io::Subgraphs read = io::read_subgraphs(input, loaded.names, layout);
+  io::Input input = io::Input::open(file.path);
+  io::Subgraphs read = io::read_subgraphs(input, loaded.names, file.layout);
   io::check_origin(loaded.origin_in_doubt, input.name(), read.nodes.indices,
                    [&](NodeId node) { return std::string_view(loaded.names[node]); });
   say(fmt::format("{}: {} with {} in all", input.name(), io::counted(read.nodes.rows, "subgraph"),

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "hopvec/ops/aggregate.hpp"
 #include "host/cli/input_flags.hpp"
@@ -11,13 +10,10 @@ namespace hopvec::cli {
 
 /// The flags that turn results for nodes into results for sets of them.
 struct SubgraphFlags {
-  std::string path;
+  TableFile file{"--subgraphs", "Rows of a subgraph and one of its nodes"};
   std::optional<Reduce> readout;
-  io::TextOptions layout;
 
-  Flag file_flag();
   Flag readout_flag();
-  TableFile file() { return {"--subgraphs", layout, &path}; }
   /// Reads the file, if there is one, in place of a folder's graphs.
   void load(LoadedData& loaded) const;
   /// The embeddings as they are if there are no subgraphs. `trained` is the model's own readout.

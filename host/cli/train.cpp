@@ -2,14 +2,12 @@
 
 #include "host/analysis/node_split.hpp"
 #include "host/cli/checkpoint_flags.hpp"
-#include "host/cli/cross_validation.hpp"
 #include "host/cli/feature_file.hpp"
 #include "host/cli/input_flags.hpp"
-#include "host/cli/label_flags.hpp"
 #include "host/cli/node_flags.hpp"
 #include "host/cli/output_flags.hpp"
 #include "host/cli/run_flags.hpp"
-#include "host/cli/score_report.hpp"
+#include "host/cli/scores.hpp"
 #include "host/cli/starting_device.hpp"
 #include "host/cli/subgraph_flags.hpp"
 #include "host/distributed/job.hpp"
@@ -17,13 +15,6 @@
 
 namespace hopvec::cli {
 namespace {
-
-void say_rare_classes(const TrainingReport& result, const io::Names& classes) {
-  if (result.rare_classes.empty()) return;
-  say(fmt::format("leaning towards {}, such as {}; --rare-classes no does not",
-                  io::counted(std::ssize(result.rare_classes), "rare class"),
-                  io::shown(classes[result.rare_classes.front()])));
-}
 
 Split default_split(const io::Labels& labels, std::uint64_t seed) {
   Split split = analysis::random_split(labels.of_nodes, 0.6, 0.2, seed);
@@ -48,36 +39,35 @@ class Train : public Command {
         "    --split split.csv --model gcn.safetensors --predictions predicted.csv\n"
         "  hopvec train --method gin --input MUTAG --folds 10",
         {{"Input",
-          {graph_.input_flag(), methods_.restricted(nodes_.features_flag()), nodes_.labels_flag(),
-           nodes_.split_flag(), nodes_.node_column_flag(), nodes_.label_column_flag(),
-           nodes_.split_column_flag(), unlabelled_.label_flag(), unlabelled_.all_classes_flag()}},
+          {graph_.input_flag(), methods_.restricted(nodes_.features.flag()),
+           nodes_.node_column_flag()}},
+         nodes_.label_group("Input"),
+         nodes_.split_group("Input"),
          {"Graphs (--input is a TUDataset folder, or --subgraphs names them)",
-          {methods_.restricted(subgraphs_.file_flag()),
+          {methods_.restricted(subgraphs_.file.flag()),
            methods_.restricted(subgraphs_.readout_flag()),
            methods_.restricted(
                {"--folds", "N", "Cross-validate on N stratified folds",
                 [this](const Value& value) { folds_ = static_cast<int>(value.integer(3)); }})}},
-         {"Output",
-          {outputs_.model_flag("--model"), outputs_.predictions_flag(),
-           outputs_.probabilities_flag(), outputs_.embeddings_flag(), outputs_.format_flag()}},
+         outputs_.group("Output", "--model"),
          methods_.group(),
          run_.group(&methods_),
          checkpoints_.group(methods_),
          graph_.group(),
-         layout_group({nodes_.features_file(), nodes_.labels_file(), nodes_.split_file(),
-                       subgraphs_.file()})}};
+         layout_group({&nodes_.features, &nodes_.labels, &nodes_.split, &subgraphs_.file})}};
   }
 
   void run(Report& report) override {
     job().join();
     Method method = methods_.method(graph_.is_folder());
     check_flags(method);
-    outputs_.open({graph_.path, nodes_.features, nodes_.labels, nodes_.split, subgraphs_.path},
+    outputs_.open({graph_.path, nodes_.features.path, nodes_.labels.path, nodes_.split.path,
+                   subgraphs_.file.path},
                   checkpoints_.path, report);
     const CheckpointOptions checkpoint = checkpoints_.options();
     // A checkpoint holds the fingerprint of its labels, which settles what they meant.
     if (checkpoint.resume && std::filesystem::is_regular_file(checkpoint.path)) {
-      unlabelled_.all_classes = unlabelled_.label.empty();
+      nodes_.all_classes = nodes_.unlabelled.empty();
     }
     report.begin("read");
     StartingDevice device(run_);
@@ -106,7 +96,11 @@ class Train : public Command {
         plan(context, method, loaded.data, {.seed = run_.seed, .checkpoint = checkpoint}, report);
     const TrainingReport result = fit(trainer, methods_.entry(), method, checkpoint, report);
     report.end();
-    say_rare_classes(result, labels.classes);
+    if (!result.rare_classes.empty()) {
+      say(fmt::format("leaning towards {}, such as {}; --rare-classes no does not",
+                      io::counted(std::ssize(result.rare_classes), "rare class"),
+                      io::shown(labels.classes[result.rare_classes.front()])));
+    }
     report.add_detail("weight_decay", result.weight_decay);
     if (!folds_) add_scores(result, labels.classes, report);
     if (job().rank() > 0) return;
@@ -115,9 +109,8 @@ class Train : public Command {
 
  private:
   void check_flags(const Method& method) const {
-    nodes_.check_split_column();
-    unlabelled_.check(nodes_.labels);
-    const bool has_subgraphs = graph_.is_folder() || !subgraphs_.path.empty();
+    nodes_.check();
+    const bool has_subgraphs = graph_.is_folder() || !subgraphs_.file.empty();
     if (std::holds_alternative<SubgraphLabelSimilarity>(method.similarity) != has_subgraphs) {
       throw UsageError(has_subgraphs
                            ? "a folder of graphs needs --method gin"
@@ -134,18 +127,21 @@ class Train : public Command {
     if (nodes_.labels.empty() && !loaded.graph_labels) {
       throw UsageError("--labels is required, as the folder has none for these graphs");
     }
-    io::Labels labels =
-        nodes_.labels.empty()
-            ? *loaded.graph_labels
-            : load_labels(loaded.with_clear_origin(unlabelled_.labelled(nodes_.read_labels(names))),
-                          names);
-    check_classes(labels, nodes_.labels.empty() ? graph_.path : nodes_.labels);
+    const auto with_clear_origin = [&](io::NodeValues rows) {
+      if (!loaded.subgraph_names.empty()) return rows;
+      io::check_origin(loaded.origin_in_doubt, rows.file, rows.rows, &io::NodeValue::node);
+      return rows;
+    };
+    io::Labels labels = nodes_.labels.empty()
+                            ? *loaded.graph_labels
+                            : load_labels(with_clear_origin(nodes_.read_labels(names)), names);
+    check_classes(labels, nodes_.labels.empty() ? graph_.path : nodes_.labels.path);
     loaded.data.labels = labels.of_nodes;
     if (folds_) return labels;
     loaded.data.split =
         nodes_.split.empty()
             ? default_split(labels, run_.seed)
-            : load_split(loaded.with_clear_origin(nodes_.read_split(names)), names, labels);
+            : load_split(with_clear_origin(nodes_.read_split(names)), names, labels);
     return labels;
   }
 
@@ -170,7 +166,6 @@ class Train : public Command {
 
   GraphFlags graph_;
   NodeFlags nodes_;
-  UnlabelledFlags unlabelled_;
   SubgraphFlags subgraphs_;
   std::optional<FeatureFile> features_;
   std::optional<int> folds_;

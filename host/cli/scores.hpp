@@ -1,11 +1,11 @@
+// How well a classifier does, on one split or on folds.
 #pragma once
 
 #include <cstdint>
 #include <string>
 #include <vector>
 
-#include "hopvec/dataset.hpp"
-#include "hopvec/method.hpp"
+#include "hopvec/trainer.hpp"
 #include "host/cli/report.hpp"
 
 namespace hopvec::cli {
@@ -16,5 +16,9 @@ namespace hopvec::cli {
 void cross_validate(Context& context, const Method& method, Dataset& data,
                     const std::vector<std::string>& classes, int folds, std::uint64_t seed,
                     Report& report);
+
+/// Reports each score that a classifier's `result` has.
+void add_scores(const TrainingReport& result, const std::vector<std::string>& classes,
+                Report& report);
 
 }  // namespace hopvec::cli
