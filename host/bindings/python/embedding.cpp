@@ -1,4 +1,5 @@
-// What hopvec.embed calls: a graph from a file or from arrays, and a preset trained on it.
+// What hopvec.embed calls: a graph and features from files or from arrays, and a preset trained on
+// it.
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/function.h>
 #include <nanobind/stl/map.h>
@@ -11,7 +12,7 @@
 #include "hopvec/trainer.hpp"
 #include "host/bindings/python/arrays.hpp"
 #include "host/bindings/python/ctrl_c.hpp"
-#include "host/bindings/python/features.hpp"
+#include "host/io/features.hpp"
 #include "host/settings/preset.hpp"
 #include "host/settings/reading_flags.hpp"
 
@@ -22,12 +23,14 @@ using namespace nb::literals;
 using Path = std::filesystem::path;
 using Texts = std::map<std::string, std::string>;
 using Vectors = nb::ndarray<nb::numpy, float, nb::ndim<2>>;
+using Input = io::NamedGraph;
 
-struct Input {
-  Dataset data;
-  io::Names names = {};
-  std::vector<std::string> notes = {};
+/// It is called once.
+struct FeatureSource {
+  io::RowReader read;
 };
+
+constexpr const char* kFeatures = "features";
 
 template <typename T>
 std::vector<T> listed(const OptionalArray& array, const char* name) {
@@ -35,11 +38,46 @@ std::vector<T> listed(const OptionalArray& array, const char* name) {
   return {values.data, values.data + values.size};
 }
 
+FeatureSource source_of(io::NamedRows given) {
+  return {[rows = std::move(given)](const io::Names& nodes) mutable {
+    if (rows.positional && !nodes.empty()) {  // A graph from arrays has no names to match.
+      const auto* dense = std::get_if<HostMatrix<>>(&rows.values);
+      rows.names = io::positional_names(dense ? dense->rows : std::get<Csr>(rows.values).rows);
+    }
+    return std::move(rows);
+  }};
+}
+
+FeatureSource dense_features(const Array& values, const std::vector<nb::bytes>& names) {
+  Context host;
+  io::ListedRows rows{{}, to_host(host, matrix<const float>(values, kFeatures))};
+  if (names.empty()) return source_of({kFeatures, {}, std::move(rows.values), true});
+  rows.names.reserve(names.size());
+  for (const nb::bytes& name : names) rows.names.emplace_back(name.c_str(), name.size());
+  return source_of(io::sort_by_name(std::move(rows), kFeatures));
+}
+
+FeatureSource sparse_features(const Array& offsets, const Array& indices, const Array& values,
+                              std::int64_t cols) {
+  Csr rows{static_cast<std::int64_t>(offsets.size()) - 1, cols,
+           listed<std::int64_t>(offsets, kFeatures), listed<NodeId>(indices, kFeatures),
+           listed<float>(values, kFeatures)};
+  return source_of({kFeatures, {}, std::move(rows), true});
+}
+
+FeatureSource feature_file(const Path& path, const std::string& node_column, bool scaled) {
+  return {[=](const io::Names& nodes) {
+    io::Input input = io::Input::open(path);
+    io::FeatureLayout layout;
+    return io::read_features(input, nodes, {{.node_column = node_column}, scaled}, layout);
+  }};
+}
+
 Input from_arrays(NodeId nodes, const Array& sources, const Array& targets,
                   const OptionalArray& weights, bool directed, FeatureSource* features) {
   return {{Graph({nodes, listed<NodeId>(sources, "sources"), listed<NodeId>(targets, "targets"),
                   listed<float>(weights, "weights"), directed}),
-           features != nullptr ? std::move(features->rows.values) : Features()}};
+           features != nullptr ? features->read({}).values : Features()}};
 }
 
 /// The name of each flag's value, which is empty for a switch.
@@ -50,26 +88,20 @@ Texts reading_flags() {
   return flags;
 }
 
-io::GraphOptions options_of(const Texts& flags) {
+Input from_file(const Path& path, const Texts& flags, FeatureSource* features) {
   settings::ReadingFlags reading;
   for (const settings::Flag& flag : reading.group().flags) {
     if (flags.contains(flag.names)) flag.set({flag.names, flags.at(flag.names)});
   }
-  return reading.settled();
-}
-
-Input from_file(const Path& path, const Texts& flags, FeatureSource* features) {
-  io::Input file = io::Input::open(path);
-  io::NamedEdges edges = io::read_edges(file, options_of(flags));
-  io::NamedRows rows;
-  if (features != nullptr) {
-    rows = features->take(edges.names);
-    io::adopt_nodes(edges, rows);
-  }
-  std::vector<std::string> notes = edges.notes;
-  if (!rows.note.empty()) notes.push_back("features" + rows.note);
-  io::NamedGraph read = io::build_graph(std::move(edges));
-  return {{read.graph, std::move(rows.values)}, std::move(read.names), std::move(notes)};
+  if (features == nullptr) return io::read_graph(path, reading.settled());
+  std::string note;
+  Input input = io::read_graph(path, reading.settled(), [&](const io::Names& nodes) {
+    io::NamedRows rows = features->read(nodes);
+    note = rows.note;
+    return rows;
+  });
+  if (!note.empty()) input.notes.push_back(kFeatures + note);
+  return input;
 }
 
 nb::list names_of(const Input& input) {
@@ -122,6 +154,10 @@ Vectors embed(Context& context, const Input& input, const std::string& method, c
 void bind_embedding(nb::module_& module) {
   const nb::call_guard<nb::gil_scoped_release, StopsOnCtrlC> unlocked;
   nb::class_<Input>(module, "Input").def("names", names_of).def_ro("notes", &Input::notes);
+  const nb::class_<FeatureSource> source(module, "FeatureSource");
+  module.def("dense_features", dense_features, "values"_a, "names"_a);
+  module.def("sparse_features", sparse_features, "offsets"_a, "indices"_a, "values"_a, "cols"_a);
+  module.def("feature_file", feature_file, "path"_a, "node_column"_a, "scaled"_a);
   module.def("from_arrays", from_arrays, "nodes"_a, "sources"_a, "targets"_a, "weights"_a.none(),
              "directed"_a, "features"_a.none(), unlocked);
   module.def("reading_flags", reading_flags);

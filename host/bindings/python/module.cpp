@@ -44,7 +44,6 @@ void bind(nb::module_& module) {
   nb::class_<Context>(module, "Context")
       .def("__init__", make_context, "device"_a, "threads"_a, "deterministic"_a, "strict_fp32"_a,
            "stream"_a = nb::none(), "memory_limit"_a = 0, "pool"_a = nb::none());
-  bind_features(module);
   bind_embedding(module);
   bind_operations(module);
 }

@@ -23,10 +23,6 @@ class _Edges:
     directed: bool = False
 
 
-def _is_path(value: object) -> bool:
-    return isinstance(value, str | os.PathLike)
-
-
 def _on_host(values: Any) -> NDArray[Any]:
     if hasattr(values, "detach"):  # A tensor, which may be on a GPU.
         values = values.detach().cpu().to_dense()
@@ -100,15 +96,6 @@ def _float32_weights(values: NDArray[Any] | None) -> NDArray[np.float32] | None:
     return weights
 
 
-def _from_file(
-    path: Any, features: Features | None, keywords: Mapping[str, object]
-) -> tuple[_core.Input, Sequence[Hashable]]:
-    with _reading.errors_in_keywords():
-        source = features.by_name() if features else None
-        data = _core.from_file(path, _reading.flags_of(keywords), source)
-    return data, [name.decode(errors="surrogateescape") for name in data.names()]
-
-
 def load(
     graph: Any,
     features: Features | None,
@@ -116,10 +103,13 @@ def load(
     weighted: bool | None,
     reading: Mapping[str, object],
 ) -> tuple[_core.Input, Sequence[Hashable]]:
-    if _is_path(graph):
+    if isinstance(graph, str | os.PathLike):
         switches = {"directed": directed, "weighted": weighted}
         chosen = {name: bool(value) for name, value in switches.items() if value is not None}
-        return _from_file(graph, features, {**reading, **chosen})
+        with _reading.errors_in_keywords():
+            source = features.by_name() if features else None
+            data = _core.from_file(graph, _reading.flags_of({**reading, **chosen}), source)
+        return data, [name.decode(errors="surrogateescape") for name in data.names()]
     if reading:
         raise _core.Error(f"{', '.join(reading)} can be given only for a graph in a file")
     if hasattr(graph, "is_multigraph"):
