@@ -132,7 +132,7 @@ const Shape* shape_of(std::string_view name) {
 Csr read(const std::string& name) {
   const fs::path path = data_set(name).value_or(name);
   require(fs::exists(path), "'{}' is not a shape, a data set in HOPVEC_DATA or a file", name);
-  return pattern_of(io::read_graph(path).graph);
+  return pattern_of(io::read_graph(path).data.graph);
 }
 
 }  // namespace

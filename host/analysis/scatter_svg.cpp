@@ -9,7 +9,6 @@
 
 #include "host/analysis/draws.hpp"
 #include "host/io/text.hpp"
-#include "host/io/unicode.hpp"
 
 namespace hopvec::analysis {
 namespace {

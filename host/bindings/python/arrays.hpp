@@ -73,7 +73,6 @@ inline IndexSpan index_span(const Array& array, const char* name) {
 }
 
 void bind_embedding(nb::module_& module);
-void bind_features(nb::module_& module);
 void bind_operations(nb::module_& module);
 
 }  // namespace hopvec::python
