@@ -177,6 +177,15 @@ void OutputFile::write(std::string_view bytes) {
   }
 }
 
+void OutputFile::overwrite(std::size_t offset, std::string_view bytes) {
+  if (file_ == nullptr) fail(EBADF);
+  if (fseeko(file_, static_cast<off_t>(offset), SEEK_SET) != 0 ||
+      std::fwrite(bytes.data(), 1, bytes.size(), file_) != bytes.size() ||
+      fseeko(file_, 0, SEEK_END) != 0) {
+    fail(errno);
+  }
+}
+
 void OutputFile::commit() {
   if (file_ == nullptr) fail(EBADF);
   if (std::fflush(file_) != 0) fail(errno);

@@ -20,6 +20,9 @@ class OutputFile {
   ~OutputFile();
 
   void write(std::string_view bytes);
+  /// Replaces bytes that were written, unless it is a stream.
+  void overwrite(std::size_t offset, std::string_view bytes);
+  [[nodiscard]] bool is_stream() const { return target_.empty(); }
   /// Call it once, after the last write.
   void commit();
 
