@@ -7,7 +7,6 @@
 #include "host/io/name_table.hpp"
 #include "host/io/numpy.hpp"
 #include "host/io/text.hpp"
-#include "host/io/zip_writer.hpp"
 #include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
 
@@ -93,12 +92,6 @@ void write_npy(const ByteSink& write, const RowSource& vectors) {
   });
 }
 
-void write_npz(const ByteSink& write, const Names& names, const RowSource& vectors) {
-  write_zip({{"IDs.npy", [&](const ByteSink& member) { member(npy_of_strings(names)); }},
-             {"data.npy", [&](const ByteSink& member) { write_npy(member, vectors); }}},
-            write);
-}
-
 }  // namespace
 
 EmbeddingFormat embedding_format_of(const std::filesystem::path& path) {
@@ -157,17 +150,17 @@ void EmbeddingFile::write(const Names& names, const HostMatrix<>& vectors) {
 
 void EmbeddingFile::write(const Names& names, const RowSource& vectors) {
   check(names);
-  const ByteSink sink = [&](std::string_view bytes) { vectors_.write(bytes); };
   switch (format_) {
     case EmbeddingFormat::Word2vec:
     case EmbeddingFormat::Word2vecBinary:
       write_word2vec(vectors_, names, vectors, format_ == EmbeddingFormat::Word2vecBinary);
       break;
     case EmbeddingFormat::Npy:
-      write_npy(sink, vectors);
+      write_npy([&](std::string_view bytes) { vectors_.write(bytes); }, vectors);
       break;
     case EmbeddingFormat::Npz:
-      write_npz(sink, names, vectors);
+      write_npz(vectors_, npy_of_strings(names),
+                [&](const ByteSink& sink) { write_npy(sink, vectors); });
       break;
     case EmbeddingFormat::Csv:
       write_csv(vectors_, names, vectors);

@@ -1,6 +1,11 @@
 #include <zip.h>
 
+#include <algorithm>
+#include <condition_variable>
+#include <future>
 #include <memory>
+#include <mutex>
+#include <tuple>
 
 #include "host/io/numpy.hpp"
 #include "host/io/text.hpp"
@@ -12,18 +17,99 @@ namespace {
 using ZipSource = std::unique_ptr<zip_source_t, decltype(&zip_source_free)>;
 using Zip = std::unique_ptr<zip_t, decltype(&zip_discard)>;
 
+ZipSource owned(zip_source_t* source) {
+  if (source == nullptr) throw std::bad_alloc();
+  return {source, zip_source_free};
+}
+
 ZipSource source_of(std::string_view bytes) {
-  ZipSource source(zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr),
-                   zip_source_free);
-  if (!source) throw std::bad_alloc();
-  return source;
+  return owned(zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr));
 }
 
 /// Null on failure. The archive takes a reference of its own to the source.
-Zip open_zip(const ZipSource& source) {
-  Zip zip(zip_open_from_source(source.get(), ZIP_RDONLY, nullptr), zip_discard);
+Zip open_zip(const ZipSource& source, int flags) {
+  Zip zip(zip_open_from_source(source.get(), flags, nullptr), zip_discard);
   if (zip) zip_source_keep(source.get());
   return zip;
+}
+
+/// What libzip reads a member from and writes the archive to. It asks for bytes, while a device
+/// sends them when it has them, so libzip runs on a thread of its own.
+class Relay {
+ public:
+  explicit Relay(Output& out) : out_(out) { out.allow_overwriting(); }
+
+  ZipSource source() { return owned(zip_source_function_create(serve, this, nullptr)); }
+  /// Returns once libzip has taken them, or has stopped.
+  void give(std::string_view bytes) {
+    std::unique_lock lock(mutex_);
+    given_ = bytes;
+    changed_.notify_all();
+    changed_.wait(lock, [&] { return given_.empty() || ended_; });
+  }
+  /// For either side, when it has no more to do.
+  void end() {
+    const std::scoped_lock lock(mutex_);
+    ended_ = true;
+    changed_.notify_all();
+  }
+
+  std::exception_ptr failure;  ///< Of the output, since none may pass through libzip.
+
+ private:
+  static zip_int64_t serve(void* self, void* data, zip_uint64_t size, zip_source_cmd_t command) {
+    auto& relay = *static_cast<Relay*>(self);
+    try {
+      return relay.obey(command, static_cast<char*>(data), size);
+    } catch (...) {
+      relay.failure = std::current_exception();
+      return -1;
+    }
+  }
+
+  zip_int64_t obey(zip_source_cmd_t command, char* data, std::size_t size) {
+    switch (command) {
+      case ZIP_SOURCE_SUPPORTS:
+        return ZIP_SOURCE_SUPPORTS_WRITABLE;
+      case ZIP_SOURCE_READ: {
+        std::unique_lock lock(mutex_);
+        changed_.wait(lock, [&] { return !given_.empty() || ended_; });
+        const std::size_t count = given_.copy(data, size);
+        given_.remove_prefix(count);
+        if (given_.empty()) changed_.notify_all();
+        return static_cast<zip_int64_t>(count);
+      }
+      case ZIP_SOURCE_WRITE:  // It goes back only to give a member's header its checksum.
+        place_ < length_ ? out_.overwrite(place_, {data, size}) : out_.write({data, size});
+        place_ += static_cast<zip_int64_t>(size);
+        length_ = std::max(length_, place_);
+        return static_cast<zip_int64_t>(size);
+      case ZIP_SOURCE_SEEK_WRITE:
+        place_ = zip_source_seek_compute_offset(place_, length_, data, size, nullptr);
+        return std::min<zip_int64_t>(place_, 0);
+      case ZIP_SOURCE_TELL_WRITE:
+        return place_;
+      default:
+        return 0;
+    }
+  }
+
+  Output& out_;
+  zip_int64_t place_ = 0;
+  zip_int64_t length_ = 0;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::string_view given_;
+  bool ended_ = false;
+};
+
+void add_stored(zip_t* zip, const char* name, ZipSource source) {
+  constexpr int kDosDate = 20 << 9 | 1 << 5 | 2;  // 2000-01-02.
+  const zip_int64_t index = zip_file_add(zip, name, source.get(), 0);
+  if (index >= 0) std::ignore = source.release();
+  require(index >= 0 && zip_set_file_compression(zip, index, ZIP_CM_STORE, 0) == 0 &&
+              zip_file_set_dostime(zip, index, 0, kDosDate, 0) == 0,
+          "cannot add {} to a zip archive: {}", name, zip_strerror(zip));
 }
 
 Array read_member(zip_t* zip, std::int64_t index, const std::string& name) {
@@ -90,7 +176,7 @@ bool is_zip(Input& input) {
 
 Archive read_npz(Input& input) {
   const std::string bytes = input.read_string();
-  const Zip zip = open_zip(source_of(bytes));
+  const Zip zip = open_zip(source_of(bytes), ZIP_RDONLY);
   require(zip != nullptr, "{}: the zip archive is corrupt or cut short", input.name());
   Archive archive;
   for (std::int64_t index = 0; index < zip_get_num_entries(zip.get(), 0); ++index) {
@@ -104,6 +190,26 @@ Archive read_npz(Input& input) {
                     read_member(zip.get(), index, input.name() + ", " + shown(name)));
   }
   return archive;
+}
+
+void write_npz(Output& out, std::string_view ids,
+               const std::function<void(const ByteSink&)>& write_data) {
+  Relay relay(out);
+  Zip zip = open_zip(relay.source(), ZIP_TRUNCATE);
+  if (!zip) throw std::bad_alloc();
+  add_stored(zip.get(), "IDs.npy", source_of(ids));
+  add_stored(zip.get(), "data.npy", relay.source());
+  const auto closing = std::async(std::launch::async, [&] {
+    if (zip_close(zip.get()) == 0) std::ignore = zip.release();
+    relay.end();
+  });
+  {
+    const std::unique_ptr<Relay, void (*)(Relay*)> ends(&relay, [](Relay* own) { own->end(); });
+    write_data([&](std::string_view bytes) { relay.give(bytes); });
+  }
+  closing.wait();
+  if (relay.failure) std::rethrow_exception(relay.failure);
+  if (zip) fail("cannot write a zip archive: {}", zip_strerror(zip.get()));
 }
 
 bool holds_sparse_matrix(const Archive& archive) {

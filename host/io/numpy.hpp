@@ -2,12 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "host/io/entries.hpp"
+#include "host/io/output.hpp"
 
 namespace hopvec::io {
 
@@ -67,5 +69,12 @@ Entries dense_entries(const Array& array);
 std::string npy_header(std::string_view type, std::span<const std::int64_t> shape);
 /// A whole .npy file of strings, which must be UTF-8.
 std::string npy_of_strings(std::span<const std::string> strings);
+
+using ByteSink = std::function<void(std::string_view)>;
+
+/// An uncompressed archive of two .npy files: IDs, and as data what `write_data` gives to its sink.
+/// The same files give the same bytes.
+void write_npz(Output& out, std::string_view ids,
+               const std::function<void(const ByteSink&)>& write_data);
 
 }  // namespace hopvec::io

@@ -54,7 +54,7 @@ Output::Output(const std::filesystem::path& path)
 }
 
 void Output::write(std::string_view bytes) {
-  if (buffer_.size() + bytes.size() < kBufferBytes && bytes.size() < kPieceBytes) {
+  if (held_ || (buffer_.size() + bytes.size() < kBufferBytes && bytes.size() < kPieceBytes)) {
     buffer_ += bytes;
     return;
   }
@@ -76,6 +76,15 @@ void Output::write_rows(std::int64_t count, std::int64_t row_bytes,
   for_each_piece_in_order(count, rows, [&](std::int64_t first, std::int64_t last) {
     return prepare(text_of(first, last));
   });
+}
+
+void Output::overwrite(std::size_t offset, std::string_view bytes) {
+  if (held_) {
+    buffer_.replace(offset, bytes.size(), bytes);
+    return;
+  }
+  flush();
+  file_.overwrite(offset, bytes);
 }
 
 void Output::write_unbuffered(std::string_view bytes) {

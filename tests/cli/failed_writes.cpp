@@ -69,6 +69,12 @@ TEST_F(FailedWrites, APairStaysAsItWasIfTheNamesDoNotFit) {
   }
 }
 
+TEST_F(FailedWrites, AnArchiveIsTheSameInAPipeAndStaysAsItWasIfItDoesNotFit) {
+  succeed(first + "z.npz");
+  succeed("TZ=JST-9 " + first + "- --output-format npz | cmp - z.npz");
+  EXPECT_TRUE(changes_nothing(limited + second + "z.npz", "cannot write z.npz"));
+}
+
 TEST_F(FailedWrites, AFailedRenameIsUndone) {
   const auto failing = [&](int rename) {
     return fmt::format("{}FAIL_RENAME={} {}z.npy", faulty, rename, second);

@@ -193,7 +193,7 @@ TEST_F(LargeFiles, VectorsAreTheSameInAnyBlocks) {
   const io::Names names = io::positional_names(packed.rows);
   const ScratchFolder folder;
   for (const std::string file :
-       {"z.emb", "z.emb.gz", "z.bin", "z.npy", "z.npy.gz", "z.npz", "z.csv", "z.tsv"}) {
+       {"z.emb", "z.emb.gz", "z.bin", "z.npy", "z.npy.gz", "z.npz", "z.npz.gz", "z.csv", "z.tsv"}) {
     SCOPED_TRACE(file);
     const auto written = [&](const auto& vectors) {
       io::EmbeddingFile(folder / file, io::embedding_format_of(file)).write(names, vectors);
@@ -213,13 +213,15 @@ TEST_F(LargeFiles, AWriteThatFailsMidwayIsAnError) {
                            [&] { io::EmbeddingFile("/dev/full", format).write(names, vectors); }));
   }
   const ScratchFolder folder;
-  const auto write_as = [&](std::int64_t rows) {
-    io::EmbeddingFile(folder / "z", io::EmbeddingFormat::Word2vec)
+  const auto write_as = [&](std::int64_t rows, io::EmbeddingFormat format) {
+    io::EmbeddingFile(folder / "z", format)
         .write(names,
                io::RowSource{rows, vectors.cols, [&](const auto& take) { take(vectors.view()); }});
   };
-  EXPECT_TRUE(fails_with("only 20000 of the 20001", [&] { write_as(20001); }));
-  EXPECT_TRUE(fails_with("does not fit", [&] { write_as(19999); }));
+  for (const auto format : {io::EmbeddingFormat::Word2vec, io::EmbeddingFormat::Npz}) {
+    EXPECT_TRUE(fails_with("only 20000 of the 20001", [&] { write_as(20001, format); }));
+    EXPECT_TRUE(fails_with("does not fit", [&] { write_as(19999, format); }));
+  }
   EXPECT_TRUE(std::filesystem::is_empty(folder / ""));
 }
 

@@ -2,7 +2,6 @@
 
 #include "host/io/numpy.hpp"
 #include "host/io/tu_folder.hpp"
-#include "host/io/zip_writer.hpp"
 #include "tests/io/reading.hpp"
 
 namespace hopvec::test {
@@ -127,9 +126,10 @@ TEST(Numpy, RefusesWhatItCannotRead) {
   EXPECT_TRUE(refused(numpy_fixture("dia.npz"), "tocsr()"));
   EXPECT_TRUE(refused(numpy_fixture("edges.npy").substr(0, 200), "declares 80 bytes"));
   EXPECT_TRUE(refused(numpy_fixture("csr.npz").substr(0, 500), "cut short"));
-  std::string workbook;
-  io::write_zip({{"xl/workbook.xml", [](const io::ByteSink& member) { member("x"); }}},
-                [&](std::string_view bytes) { workbook += bytes; });
+  std::string workbook = numpy_fixture("csr.npz");
+  for (std::size_t at = 0; (at = workbook.find(".npy")) != std::string::npos;) {
+    workbook.replace(at, 4, ".xml");
+  }
   EXPECT_TRUE(refused(workbook, "spreadsheet as CSV"));
   const auto header = [](std::int64_t rows) {
     return io::npy_header("<i8", std::array<std::int64_t, 2>{rows, 2});
