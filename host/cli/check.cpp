@@ -13,17 +13,6 @@
 namespace hopvec::cli {
 namespace {
 
-check::Opener opener_of(Device device) {
-  return [device](ContextOptions options) {
-    options.device = device;
-    return Context(options);
-  };
-}
-
-Context open_reference(const ContextOptions& options) {
-  return ContextAccess::wrap(std::make_shared<kernels::ReferenceBackend>(options));
-}
-
 void add_versions(Report& report, Device device) {
   std::string module;
   if (std::ifstream("/sys/module/nvidia/version") >> module) report.add("nvidia_driver", module);
@@ -81,10 +70,15 @@ class Check : public Command {
 
   void run(Report& report) override {
     const DeviceChoice choice = choose_device(device_);
-    const check::Opener tested = opener_of(choice.device);
+    const check::Opener tested = [&](ContextOptions options) {
+      options.device = choice.device;
+      return Context(options);
+    };
     // The CPU back end would only agree with itself.
-    const check::Opener oracle =
-        choice.device.kind == DeviceKind::Cpu ? open_reference : opener_of({});
+    const check::Opener oracle = [&](const ContextOptions& options) {
+      if (choice.device.kind != DeviceKind::Cpu) return Context(options);
+      return ContextAccess::wrap(std::make_shared<kernels::ReferenceBackend>(options));
+    };
     const std::string description = tested({}).description();
     say(fmt::format("checking {}: {}", to_string(choice.device), description));
     report.add("version", std::string(HOPVEC_VERSION));

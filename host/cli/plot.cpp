@@ -33,7 +33,16 @@ class Plot : public Command {
   }
 
   void run(Report& report) override {
-    check_flags(report);
+    if (nodes_.labels.empty() && !(nodes_.node_column + nodes_.label_column).empty()) {
+      throw UsageError(nodes_.label_column.empty() ? "--node-column needs --labels"
+                                                   : "--label-column needs --labels");
+    }
+    nodes_.check();
+    const std::string extension = io::extension_of(output_);
+    if (!extension.empty() && extension != ".svg") {
+      throw UsageError(fmt::format("plot writes SVG, so --output cannot end in {}", extension));
+    }
+    check_paths({embeddings_.path, nodes_.labels.path}, {output_}, report);
     io::Output out(output_);
     StartingDevice device(run_);
     io::NamedRows rows = load_embeddings(embeddings_, count_from_);
@@ -65,19 +74,6 @@ class Plot : public Command {
   }
 
  private:
-  void check_flags(const Report& report) const {
-    if (nodes_.labels.empty() && !(nodes_.node_column + nodes_.label_column).empty()) {
-      throw UsageError(nodes_.label_column.empty() ? "--node-column needs --labels"
-                                                   : "--label-column needs --labels");
-    }
-    nodes_.check();
-    const std::string extension = io::extension_of(output_);
-    if (!extension.empty() && extension != ".svg") {
-      throw UsageError(fmt::format("plot writes SVG, so --output cannot end in {}", extension));
-    }
-    check_paths({embeddings_.path, nodes_.labels.path}, {output_}, report);
-  }
-
   NodeFlags nodes_;
   RunFlags run_;
   TableFile embeddings_ = embeddings_file();

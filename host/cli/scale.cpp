@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cctype>
 #include <cmath>
 
 #include "host/distributed/job.hpp"
@@ -18,20 +16,15 @@ namespace {
 
 std::size_t parse_size(const Value& value) {
   constexpr double kMost = 0x1p62;
-  std::string text = value.text;
-  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::toupper(c); });
-  const auto strip = [&](const std::string& ending) {
-    const bool found = text.ends_with(ending);
-    if (found) text.resize(text.size() - ending.size());
-    return found;
-  };
-  double unit = 1;
-  double power = 1;
-  for (const std::string prefix : {"K", "M", "G", "T"}) {
-    power *= 1024;
-    if (unit == 1 && (strip(prefix + "IB") || strip(prefix + "B") || strip(prefix))) unit = power;
+  const std::string text = io::lower_case(value.text);
+  double bytes = io::parse_real(text).value_or(NAN);
+  const std::string_view prefixes = "kmgt";
+  if (const std::size_t unit = text.find_first_of(prefixes); unit < text.size()) {
+    const std::string rest = text.substr(unit + 1);
+    const double number = io::parse_real(text.substr(0, unit)).value_or(NAN);
+    const auto power = static_cast<int>(prefixes.find(text[unit])) + 1;
+    if (rest.empty() || rest == "b" || rest == "ib") bytes = std::ldexp(number, 10 * power);
   }
-  const double bytes = unit * io::parse_real(text).value_or(NAN);
   if (bytes >= 1 && bytes <= kMost) return static_cast<std::size_t>(bytes);
   throw UsageError(fmt::format("{} is {}, but must be a size such as 800M or 1.5G", value.flag,
                                io::shown(value.text)));

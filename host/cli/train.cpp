@@ -23,11 +23,6 @@ Split default_split(const io::Labels& labels, std::uint64_t seed) {
   return split;
 }
 
-/// Ends the trainer, so that predicting has the device's memory to itself.
-HostMatrix<> last_result(Trainer trainer, bool wanted) {
-  return wanted ? std::move(trainer).finish() : HostMatrix<>{};
-}
-
 class Train : public Command {
  public:
   Usage usage() override {
@@ -151,7 +146,10 @@ class Train : public Command {
     const Dataset& data = loaded.data;
     const Model model = trainer.model().with_names({.classes = classes});
     if (outputs_.wants_model()) outputs_.write_model(features_.value().to_save(model, loaded));
-    HostMatrix<> embeddings = last_result(std::move(trainer), outputs_.wants_embeddings());
+    HostMatrix<> embeddings;
+    // The trainer ends here, so that predicting has the device's memory to itself.
+    if (Trainer last = std::move(trainer); outputs_.wants_embeddings())
+      embeddings = std::move(last).finish();
     if (outputs_.wants_embeddings()) {
       outputs_.write_embeddings(loaded.result_names(),
                                 subgraphs_.pooled(context, FinalTable(std::move(embeddings)),

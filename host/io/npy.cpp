@@ -139,10 +139,6 @@ double Array::wide(std::int64_t index) const {
   return value;
 }
 
-float Array::real(std::int64_t index) const {
-  return static_cast<float>(wide(index));
-}
-
 std::vector<float> Array::reals() && {
   if (kind_ == 'f' && element_bytes_ == sizeof(float) && !big_endian_ && !column_major_) {
     for_each_item(size_, [&](std::int64_t index) {

@@ -26,7 +26,7 @@ class Array {
   [[nodiscard]] bool holds_reals() const { return kind_ == 'f'; }
 
   /// Each throws Error if the element is not of that sort. A real is finite.
-  [[nodiscard]] float real(std::int64_t index) const;
+  [[nodiscard]] float real(std::int64_t index) const { return static_cast<float>(wide(index)); }
   [[nodiscard]] double wide(std::int64_t index) const;  ///< A real before it is rounded.
   [[nodiscard]] std::int64_t integer(std::int64_t index) const;
   /// Every element's real(). An array of fp32 gives up its own memory.
