@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "host/io/graph.hpp"
 #include "host/io/rows.hpp"
 #include "tests/cli/program.hpp"
 
@@ -148,7 +149,7 @@ TEST_F(Jobs, ReadsPublishedFiles) {
                                            {"suitesparse/jagmesh7.mtx", 1138, 4294},
                                            {"blogcatalog/edges.tsv.gz", 10312, 333983},
                                            {"wikipedia/edges.tsv.gz", 4777, 92517}}) {
-    const Graph graph = io::read_graph(std::filesystem::path(data) / file).graph;
+    const Graph graph = io::read_graph(std::filesystem::path(data) / file).data.graph;
     EXPECT_EQ(graph.nodes(), nodes) << file;
     EXPECT_EQ(graph.edges(), edges) << file;
   }

@@ -1,5 +1,4 @@
-// What hopvec.embed calls: a graph and features from files or from arrays, and a preset trained on
-// it.
+// What hopvec.embed calls: data from files or from arrays, and a preset trained on it.
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/function.h>
 #include <nanobind/stl/map.h>
@@ -25,7 +24,7 @@ using Texts = std::map<std::string, std::string>;
 using Vectors = nb::ndarray<nb::numpy, float, nb::ndim<2>>;
 using Input = io::NamedGraph;
 
-/// It is called once.
+/// Rows from arrays, or a file that is read once the graph's nodes are known. It is used once.
 struct FeatureSource {
   io::RowReader read;
 };
