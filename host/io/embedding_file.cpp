@@ -4,11 +4,9 @@
 #include <charconv>
 #include <span>
 
-#include "host/io/csv_name.hpp"
+#include "host/io/name_table.hpp"
 #include "host/io/numpy.hpp"
 #include "host/io/text.hpp"
-#include "host/io/unicode.hpp"
-#include "host/io/zip_writer.hpp"
 #include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
 
@@ -94,18 +92,6 @@ void write_npy(const ByteSink& write, const RowSource& vectors) {
   });
 }
 
-void write_npz(const ByteSink& write, const Names& names, const RowSource& vectors) {
-  write_zip({{"IDs.npy", [&](const ByteSink& member) { member(npy_of_strings(names)); }},
-             {"data.npy", [&](const ByteSink& member) { write_npy(member, vectors); }}},
-            write);
-}
-
-void write_bare_rows(Output& out, const RowSource& vectors) {
-  write_lines(out, vectors, [](std::int64_t, Row values, std::string& text) {
-    append_numbers(values, '\t', text);
-  });
-}
-
 }  // namespace
 
 EmbeddingFormat embedding_format_of(const std::filesystem::path& path) {
@@ -164,23 +150,25 @@ void EmbeddingFile::write(const Names& names, const HostMatrix<>& vectors) {
 
 void EmbeddingFile::write(const Names& names, const RowSource& vectors) {
   check(names);
-  const ByteSink sink = [&](std::string_view bytes) { vectors_.write(bytes); };
   switch (format_) {
     case EmbeddingFormat::Word2vec:
     case EmbeddingFormat::Word2vecBinary:
       write_word2vec(vectors_, names, vectors, format_ == EmbeddingFormat::Word2vecBinary);
       break;
     case EmbeddingFormat::Npy:
-      write_npy(sink, vectors);
+      write_npy([&](std::string_view bytes) { vectors_.write(bytes); }, vectors);
       break;
     case EmbeddingFormat::Npz:
-      write_npz(sink, names, vectors);
+      write_npz(vectors_, npy_of_strings(names),
+                [&](const ByteSink& sink) { write_npy(sink, vectors); });
       break;
     case EmbeddingFormat::Csv:
       write_csv(vectors_, names, vectors);
       break;
     case EmbeddingFormat::Projector:
-      write_bare_rows(vectors_, vectors);
+      write_lines(vectors_, vectors, [](std::int64_t, Row values, std::string& text) {
+        append_numbers(values, '\t', text);
+      });
       break;
   }
   if (names_) {

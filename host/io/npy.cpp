@@ -7,7 +7,6 @@
 #include "host/io/numpy.hpp"
 #include "host/io/records.hpp"
 #include "host/io/text.hpp"
-#include "host/io/unicode.hpp"
 #include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
 
@@ -138,10 +137,6 @@ double Array::wide(std::int64_t index) const {
   const double value = floating(index);
   if (!std::isfinite(static_cast<float>(value))) fail_not_finite(name_, index);
   return value;
-}
-
-float Array::real(std::int64_t index) const {
-  return static_cast<float>(wide(index));
 }
 
 std::vector<float> Array::reals() && {
