@@ -21,7 +21,7 @@ class Generate : public Command {
         "  hopvec generate --kind rmat --nodes 1000000 --edges 16000000 --output rmat.tsv.gz",
         {{"Graph",
           {required(text_flag("--output", "FILE", "The edges, as TSV or .csv", output_)),
-           {"--kind", "NAME", "planted (communities; the default) or rmat (hubs)",
+           {"--kind,--type", "NAME", "planted (communities; the default) or rmat (hubs)",
             [this](const Value& value) {
               rmat_ = value.index({"planted", "rmat"}) == 1;
             }},

@@ -19,9 +19,9 @@ class Neighbors : public Command {
             "List the nodes nearest to one, by cosine similarity",
             "Example:\n  hopvec neighbors --embeddings graph.emb --node alice --top 5",
             {{"Query",
-              {required(embeddings_.flag()),
+              {required(embeddings_.flag(",--input")),
                required(text_flag("--node", "NAME", "The node to start from", node_)),
-               {"--top", "N", fmt::format("How many to list (default {})", top_),
+               {"--top,--k", "N", fmt::format("How many to list (default {})", top_),
                 [this](const Value& value) { top_ = value.count(); }}}},
              layout_group({&embeddings_}),
              run_.group()}};

@@ -18,7 +18,7 @@ class Plot : public Command {
             "Draw an embedding in two dimensions, as SVG",
             "Example:\n  hopvec plot --embeddings graph.emb --labels labels.csv --output graph.svg",
             {{"Picture",
-              {required(embeddings_.flag()),
+              {required(embeddings_.flag(",--input")),
                required(text_flag("--output", "FILE", "The SVG file", output_)),
                {"--layout", "NAME", "neighbors (shows clusters; the default) or pca (linear)",
                 [this](const Value& value) {

@@ -15,7 +15,7 @@ struct TableFile {
   std::string path = {};
   io::TextOptions layout = {};
 
-  Flag flag() { return text_flag(name, "FILE", help, path); }
+  Flag flag(const char* aliases = "") { return text_flag(name + aliases, "FILE", help, path); }
   [[nodiscard]] bool empty() const { return path.empty(); }
 };
 
