@@ -23,6 +23,8 @@ class Network {
   [[nodiscard]] std::uint32_t size() const { return stages_.size(); }
   [[nodiscard]] bool trained() const { return trained_; }
   [[nodiscard]] bool waits() const;
+  /// The rows that the first stage computes, which follow a sample.
+  [[nodiscard]] std::int64_t reached() const { return stages_.front()->output().rows; }
 
   /// Returns outputs().
   MatrixView<const float> forward(const Pass& pass);

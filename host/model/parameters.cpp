@@ -48,4 +48,12 @@ Parameter Parameters::operator[](std::string_view name) {
   return {part_of(values_), trained() ? part_of(gradients_) : MatrixView<float>{}};
 }
 
+Model::Data Parameters::model(Context& context, const Architecture& architecture) {
+  auto tensors = std::make_shared<Tensors>();
+  for (const TensorSpec& spec : tensor_specs(architecture)) {
+    (*tensors)[spec.name] = to_host(context, (*this)[spec.name].value);
+  }
+  return {architecture, tensors};
+}
+
 }  // namespace hopvec

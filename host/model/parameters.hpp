@@ -43,6 +43,8 @@ class Parameters {
   /// One row.
   [[nodiscard]] MatrixView<float> values() { return values_.view(); }
   [[nodiscard]] MatrixView<float> gradients() { return gradients_.view(); }
+  /// With a copy of the architecture's tensors.
+  [[nodiscard]] Model::Data model(Context& context, const Architecture& architecture);
 
  private:
   Parameters(Context& context, std::vector<TensorSpec> specs);

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "host/model/tables.hpp"
-#include "host/runtime/require.hpp"
 #include "host/training/training.hpp"
 
 namespace hopvec {
@@ -12,16 +11,14 @@ namespace {
 
 class HalvedTraining final : public Training {
  public:
-  HalvedTraining(const TrainingSetup& setup, MakeTraining make_half)
+  explicit HalvedTraining(const TrainingSetup& setup)
       : context_(setup.context), encoder_(std::get<LookupEncoder>(setup.method.encoder)) {
-    require(encoder_.dimensions >= 2, "two halves need at least 2 dimensions");
-    require(encoder_.context_table, "the second of two halves needs the context table");
     std::vector<Method> methods(2, setup.method);
     for (int half = 0; half < 2; ++half) {
       methods[half].encoder = LookupEncoder{(encoder_.dimensions + half) / 2, half == 1};
       TrainerOptions options = setup.options;
       if (half == 1) options.seed = ~options.seed;
-      halves_.at(half) = make_half(
+      halves_.at(half) = make_training(
           {setup.context, methods[half], setup.data, options, false, setup.decisions, setup.job});
     }
   }
@@ -72,8 +69,8 @@ class HalvedTraining final : public Training {
 
 }  // namespace
 
-std::unique_ptr<Training> make_halved_training(const TrainingSetup& setup, MakeTraining make_half) {
-  return std::make_unique<HalvedTraining>(setup, make_half);
+std::unique_ptr<Training> make_halved_training(const TrainingSetup& setup) {
+  return std::make_unique<HalvedTraining>(setup);
 }
 
 }  // namespace hopvec

@@ -17,6 +17,7 @@
 #include "host/runtime/counting_context.hpp"
 #include "host/runtime/free_memory.hpp"
 #include "host/runtime/refusal.hpp"
+#include "host/training/method_rules.hpp"
 #include "host/training/skipgram/skipgram.hpp"
 
 namespace hopvec {
@@ -52,15 +53,15 @@ std::vector<Action> rehearsal_of(const TrainingSetup& setup, Training& training)
   return actions;
 }
 
-std::unique_ptr<Training> make_rehearsed(const TrainingSetup& setup, MakeTraining make) {
+std::unique_ptr<Training> make_rehearsed(const TrainingSetup& setup) {
   const std::size_t before = setup.context.memory().bytes;
-  std::unique_ptr<Training> training = make(setup);
+  std::unique_ptr<Training> training = make_training(setup);
   const auto held = static_cast<double>(setup.context.memory().bytes - before);
   if (room_in(setup.context) >= kSafeGrowth * held + kSafeBytes) return training;
   const Job::Rehearsal alone(setup.job);
   for (const Action& action : rehearsal_of(setup, *training)) action();
   training.reset();
-  return make(setup);
+  return make_training(setup);
 }
 
 /// A solver that reads only zeros gives up, by when it has made its buffers.
@@ -71,18 +72,18 @@ void ignoring_errors(const Action& action) {
   }
 }
 
-double counted_bytes(const TrainingSetup& real, MakeTraining make) {
+double counted_bytes(const TrainingSetup& real) {
   Context context = counting_context(real.context);
   const TrainingSetup setup{context,       real.method,    real.data, real.options,
                             real.streamed, real.decisions, real.job};
   const Job::Rehearsal alone(setup.job);
-  const std::unique_ptr<Training> training = make(setup);
+  const std::unique_ptr<Training> training = make_training(setup);
   for (const Action& action : rehearsal_of(setup, *training)) ignoring_errors(action);
   return static_cast<double>(context.memory().peak_bytes);
 }
 
 std::string advice_for(const Method& method) {
-  if (!method.sampling.fanout.empty()) return "; a smaller --batch-size or --fanout needs less";
+  if (is_sampled(method)) return "; a smaller --batch-size or --fanout needs less";
   if (std::holds_alternative<LookupEncoder>(method.encoder)) {
     return "; only deepwalk and node2vec can train in partitions";
   }
@@ -92,15 +93,15 @@ std::string advice_for(const Method& method) {
 
 }  // namespace
 
-std::unique_ptr<Training> make_within_limit(const TrainingSetup& setup, MakeTraining make) {
-  if (is_skipgram(setup.method)) return make(setup);
+std::unique_ptr<Training> make_within_limit(const TrainingSetup& setup) {
+  if (is_skipgram(setup.method)) return make_training(setup);
   const double room = room_in(setup.context);
   std::vector<TrainingSetup> ways{setup};
-  if (!setup.method.sampling.fanout.empty()) ways.emplace_back(setup).streamed = true;
+  if (is_sampled(setup.method)) ways.emplace_back(setup).streamed = true;
   std::optional<OutOfMemory> failure;
   for (const TrainingSetup& way : ways) {
     try {
-      return make_rehearsed(way, make);
+      return make_rehearsed(way);
     } catch (const Refusal&) {
       throw;
     } catch (const OutOfMemory& error) {
@@ -110,7 +111,7 @@ std::unique_ptr<Training> make_within_limit(const TrainingSetup& setup, MakeTrai
   if (std::isinf(room)) throw OutOfMemory(failure.value());
 
   double needed = std::numeric_limits<double>::infinity();
-  for (const TrainingSetup& way : ways) needed = std::min(needed, counted_bytes(way, make));
+  for (const TrainingSetup& way : ways) needed = std::min(needed, counted_bytes(way));
   // The count leaves out work space, which is either still held or was what did not fit.
   needed += room - room_in(setup.context);
   if (needed <= room) needed += static_cast<double>(failure.value().bytes_needed());

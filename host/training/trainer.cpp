@@ -9,82 +9,26 @@
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/require.hpp"
 #include "host/store/checkpoint.hpp"
-#include "host/training/enough_walks.hpp"
-#include "host/training/job_checks.hpp"
+#include "host/training/batches/enough_walks.hpp"
 #include "host/training/memory_limit.hpp"
+#include "host/training/method_rules.hpp"
 #include "host/training/skipgram/skipgram.hpp"
 #include "host/training/solved.hpp"
 #include "host/training/training.hpp"
-#include "host/training/weight_decay.hpp"
 
 namespace hopvec {
 namespace {
 
-constexpr int kMostNegatives = 1000;
-constexpr int kLongestWalk = 1'000'000;
-
-void check_walks(const WalkSimilarity& walks) {
-  require(walks.walk_length >= 2 && walks.walk_length <= kLongestWalk,
-          "the walk length must be from 2 to {} nodes, not {}", kLongestWalk, walks.walk_length);
-  require(walks.walks_per_node >= 1, "the walks for each node must be at least 1, not {}",
-          walks.walks_per_node);
-  require(walks.window >= 1, "the window must be at least 1, not {}", walks.window);
-}
-
-void check_sampling(const Method& method) {
-  if (method.sampling.fanout.empty()) return;
-  require(can_sample(method),
-          "sampled batches train only an aggregation encoder, on the labels of nodes or on walks");
-  require(method.sampling.batch_size >= 1, "the batch size must be at least 1, not {}",
-          method.sampling.batch_size);
-}
-
-void check_method(const Method& method) {
-  check_encoder(method.encoder);
-  check_sampling(method);
-  require(method.epochs >= 1, "epochs must be at least 1, not {}", method.epochs);
-  require(method.batch_pairs >= 1, "batch_pairs must be at least 1, not {}", method.batch_pairs);
-  require(method.negatives >= 0 && method.negatives <= kMostNegatives,
-          "negatives must be from 0 to {}, not {}", kMostNegatives, method.negatives);
-  const bool on_labels = std::holds_alternative<LabelSimilarity>(method.similarity) ||
-                         std::holds_alternative<SubgraphLabelSimilarity>(method.similarity);
-  require(on_labels == (method.decoder == Decoder::Classifier),
-          "a similarity of labels and Decoder::Classifier go only with each other");
-  if (on_labels) {
-    require(method.loss == Loss::Softmax || method.loss == Loss::Logistic,
-            "a classifier's loss must be Softmax or Logistic");
-    require(!std::holds_alternative<LookupEncoder>(method.encoder),
-            "a lookup encoder cannot be trained on labels: it would learn nothing of other nodes");
-  } else {
-    require(method.loss != Loss::Softmax, "Loss::Softmax goes only with Decoder::Classifier");
-    require(method.loss != Loss::NegativeSampling || method.negatives > 0,
-            "negative sampling needs at least one negative");
-  }
-  if (const auto* walks = std::get_if<WalkSimilarity>(&method.similarity)) check_walks(*walks);
-}
-
-std::unique_ptr<Training> make_training(const TrainingSetup& setup) {
-  const Similarity& similarity = setup.method.similarity;
-  if (std::holds_alternative<RoleSimilarity>(similarity) ||
-      std::holds_alternative<KatzSimilarity>(similarity) ||
-      std::holds_alternative<PmiSimilarity>(similarity) || setup.method.loss == Loss::Spectral) {
-    return make_solved_training(setup);
-  }
-  const auto* lookup = std::get_if<LookupEncoder>(&setup.method.encoder);
-  if (lookup != nullptr && lookup->halves) return make_halved_training(setup, make_training);
-  if (setup.method.decoder == Decoder::Classifier) return make_supervised_training(setup);
-  if (setup.method.decoder == Decoder::Unary ||
-      std::holds_alternative<RowSimilarity>(setup.method.similarity)) {
-    return make_autoencoder_training(setup);
-  }
-  if (!setup.method.sampling.fanout.empty()) return make_sampled_walk_training(setup);
-  return is_skipgram(setup.method) ? make_skipgram_training(setup) : make_pair_training(setup);
-}
-
-void check_setup(const TrainingSetup& setup) {
-  check_method(setup.method);
-  require(setup.data.graph.nodes() > 0, "the graph has no nodes");
-  check_job(setup);
+/// The method, with a number in place of kDecayByLabels. The loss is a mean, so a decay that falls
+/// as 1 / labels is one prior on the weights, which more labels outweigh.
+Method with_settled_decay(Method method, std::size_t training_labels, Decisions& decisions) {
+  constexpr double kUsualDecay = 5e-4;  // Kipf and Welling's, for Cora's 140 labels.
+  constexpr double kFewLabels = 140;
+  float& decay = method.optimizer.weight_decay;
+  if (decay != kDecayByLabels) return method;
+  const double share = kFewLabels / std::max(kFewLabels, static_cast<double>(training_labels));
+  decay = static_cast<float>(decisions.decide("weight_decay", share * kUsualDecay, kUsualDecay));
+  return method;
 }
 
 /// What the method divides the graph's weights by, unless it takes them as they are.
@@ -117,8 +61,7 @@ std::unique_ptr<Training> settled_training(const TrainingSetup& given, double un
   std::optional<Dataset> reweighed;
   if (unit != 1) reweighed.emplace(given.data).graph = in_unit(given.data.graph, unit);
   return make_within_limit({given.context, method, reweighed ? *reweighed : given.data,
-                            given.options, given.streamed, given.decisions, given.job},
-                           make_training);
+                            given.options, given.streamed, given.decisions, given.job});
 }
 
 void warm_start(const TrainingSetup& setup, Training& training, float scale) {
@@ -139,11 +82,12 @@ void warm_start(const TrainingSetup& setup, Training& training, float scale) {
 
 }  // namespace
 
-bool can_sample(const Method& method) {
-  return std::holds_alternative<AggregationEncoder>(method.encoder) &&
-         (std::holds_alternative<LabelSimilarity>(method.similarity) ||
-          std::holds_alternative<WalkSimilarity>(method.similarity)) &&
-         method.loss != Loss::Spectral;
+// No method meets two of these conditions.
+std::unique_ptr<Training> make_training(const TrainingSetup& setup) {
+  if (is_solved(setup.method)) return make_solved_training(setup);
+  if (is_halved(setup.method)) return make_halved_training(setup);
+  if (is_skipgram(setup.method)) return make_skipgram_training(setup);
+  return make_descent(setup);
 }
 
 void refuse_checkpoints() {
@@ -223,7 +167,9 @@ Trainer::Trainer(Context& context, const Method& method, const Dataset& data,
   const Method settled = with_settled_decay(method, data.split.train.size(), *decisions);
   const TrainingSetup setup{
       context, settled, data, options, false, decisions, job != nullptr ? *job : *lone};
-  check_setup(setup);
+  check_method(settled);
+  require(data.graph.nodes() > 0, "the graph has no nodes");
+  check_job(setup);
   const std::optional<double> unit = decided_weight_unit(setup);
   state_ = std::make_unique<State>(
       State{context, std::move(lone), settled_training(setup, unit.value_or(1))});

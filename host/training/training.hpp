@@ -74,25 +74,14 @@ class Training {
   [[nodiscard]] virtual Model::Data model() { return lookup_model(not_all_zeros(embeddings())); }
 };
 
-using MakeTraining = std::unique_ptr<Training> (*)(const TrainingSetup&);
+/// Whichever of the next suits the method, or a solver. The method has passed check_method().
+std::unique_ptr<Training> make_training(const TrainingSetup& setup);
 
-/// Whether it is an aggregation encoder on the labels of nodes or on walks.
-bool can_sample(const Method& method);
-
+/// Any batch source, encoder and objective, by gradient steps.
+std::unique_ptr<Training> make_descent(const TrainingSetup& setup);
 /// A lookup encoder on walks, by the fused skip-gram update.
 std::unique_ptr<Training> make_skipgram_training(const TrainingSetup& setup);
-/// Any encoder on any batches of pairs, by the pair loss and an optimiser.
-std::unique_ptr<Training> make_pair_training(const TrainingSetup& setup);
-/// A neighbourhood encoder on its own rows.
-std::unique_ptr<Training> make_autoencoder_training(const TrainingSetup& setup);
-/// A network on the labels of nodes or subgraphs.
-std::unique_ptr<Training> make_supervised_training(const TrainingSetup& setup);
-/// An aggregation encoder on sampled batches of nodes, whose labels have been checked.
-std::unique_ptr<Training> make_sampled_label_training(const TrainingSetup& setup,
-                                                      const Architecture& architecture);
-/// An aggregation encoder on sampled batches of walks.
-std::unique_ptr<Training> make_sampled_walk_training(const TrainingSetup& setup);
-/// A lookup encoder whose two halves `make_half` trains, each by its own setup.
-std::unique_ptr<Training> make_halved_training(const TrainingSetup& setup, MakeTraining make_half);
+/// A lookup encoder whose two halves are trained apart.
+std::unique_ptr<Training> make_halved_training(const TrainingSetup& setup);
 
 }  // namespace hopvec

@@ -59,6 +59,13 @@ TEST_F(Resuming, ANetworkOnPairs) {
       small(unsupervised_sage(), AggregationEncoder{.widths = {4}, .dropout = 0.3F}, 1));
 }
 
+TEST_F(Resuming, SampledEdges) {
+  Method method = small(unsupervised_sage(), AggregationEncoder{.widths = {4}}, 2);
+  method.similarity = EdgeSimilarity{};
+  method.sampling = {{2}, 100};
+  expect_the_same_bits(method);
+}
+
 TEST_F(Resuming, AnAutoencoder) {
   expect_the_same_bits(small(dngr(), NeighborhoodEncoder{{4, 3}, 0.5F, 0.2F}, 3));
 }

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <tuple>
 
-#include "host/training/shuffle.hpp"
+#include "kernels/common/shuffle.hpp"
 #include "kernels/cpu/sparse_gradient.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/errors.hpp"
@@ -435,7 +435,10 @@ TEST_F(Dense, AShuffleGivesTheSerialOrder) {
     Buffer<NodeId> out(tested, count);
     for (const std::uint64_t seed : {1, 2, 3}) {
       shuffle(tested, Buffer<NodeId>(tested, items).view(), seed, out.view());
-      EXPECT_EQ(to_host(tested, out.view()), shuffled(items, seed));
+      std::vector<NodeId> expected = items;
+      kernels::shuffle_in_place(std::span(expected),
+                                kernels::philox_key(seed, kernels::Purpose::Shuffle));
+      EXPECT_EQ(to_host(tested, out.view()), expected);
     }
   }
 }

@@ -175,13 +175,21 @@ TEST_F(Streaming, FollowsResidentTraining) {
   deep.sampling.fanout = {2, 5, 2};
   Method on_walks = streamable(unsupervised_sage());
   on_walks.similarity = WalkSimilarity{3, 1, 1};
+  Method on_edges = on_walks;
+  on_edges.similarity = EdgeSimilarity{};
+  Method custom = on_walks;
+  custom.similarity =
+      CustomSimilarity{2, [](int epoch, std::int64_t batch, PairList& pairs) {
+                         EXPECT_LT(epoch, 2) << "a batch past the last was prepared";
+                         pairs = {{epoch, 7}, {static_cast<NodeId>(batch + 3), 9}, {1, 2}};
+                       }};
   const Dataset data = communities({.nodes = 31, .sparse_features = true});
-  for (Method method : {streamable(sage()), several_labels, deep, on_walks}) {
+  for (Method method : {streamable(sage()), several_labels, deep, on_walks, on_edges, custom}) {
     method.optimizer = {.rule = UpdateRule::Sgd, .learning_rate = 0.05F};
-    const auto resident = make_sampled_training(lone_setup(reference, method, data), false);
-    const auto streamed = make_sampled_training(lone_setup(tested, method, data), true);
+    const auto resident = make_descent(lone_setup(reference, method, data));
+    const auto streamed = make_descent(streamed_setup(tested, method, data));
     const HostMatrix<> first = resident->embeddings();
-    for (std::int64_t step = 0; step < 3; ++step) {
+    for (std::int64_t step = 0; step < 4; ++step) {
       resident->step(step);
       streamed->step(step);
     }

@@ -1,10 +1,15 @@
 // Whole trainings on sampled batches, small enough to run under emulation.
+#include <algorithm>
+#include <tuple>
+
 #include "hopvec/trainer.hpp"
-#include "host/model/sampled_network.hpp"
+#include "host/training/batches/batches.hpp"
+#include "kernels/common/shuffle.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/datasets.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/matrices.hpp"
+#include "tests/support/partitions.hpp"
 
 namespace hopvec::test {
 namespace {
@@ -64,6 +69,100 @@ TEST_F(TrainsOnBatches, OneBatchOfEveryNeighbourFollowsFullBatchTraining) {
   }
 }
 
+Method on_edges(Method method) {
+  method.similarity = EdgeSimilarity{};
+  return method;
+}
+
+/// Each batch is a run of the graph's edges. The first is longer, and the second is empty.
+Method on_listed_edges(Method method, const Graph& graph, std::int64_t batches) {
+  const auto fill = [edges = entries_of(graph.outgoing()), batches](int, std::int64_t batch,
+                                                                    PairList& pairs) {
+    for (std::size_t edge = 0; edge < edges.sources.size(); ++edge) {
+      const std::int64_t run = static_cast<std::int64_t>(edge) % batches;
+      if ((run == 1 ? 0 : run) != batch) continue;
+      pairs.sources.push_back(edges.sources[edge]);
+      pairs.targets.push_back(edges.targets[edge]);
+    }
+  };
+  method.similarity = CustomSimilarity{batches, fill};
+  return method;
+}
+
+TEST_F(TrainsOnBatches, PairsWithEveryNeighbourFollowTheWholeGraph) {
+  const Dataset data = sparse_graph();
+  Method base = sampled(unsupervised_sage(), {}, 2);
+  stack(base).dropout = 0;
+  base.optimizer.rule = UpdateRule::Sgd;
+  base.batch_pairs = 16;
+  for (Method method : {on_edges(base), on_listed_edges(base, data.graph, 4)}) {
+    Trainer whole(reference, method, data);
+    method.sampling = {{3, 3}, 16};
+    Trainer batched(tested, method, data);
+    EXPECT_NEAR(batched.fit().loss, whole.fit().loss, 1e-4);
+    EXPECT_TRUE(near(batched.embeddings(), whole.embeddings(), 1e-4));
+  }
+}
+
+TEST_F(TrainsOnBatches, EdgesAndACustomSimilarityFindCommunities) {
+  Dataset data = communities();
+  data.features = random_matrix(60, 24, 1);  // So that only the pairs tell of them.
+  Method base = unsupervised_sage();
+  base.encoder = AggregationEncoder{.normalize = true};
+  base = sampled(base, {{2, 2}, 160}, 3);
+  for (const Method& method : {on_edges(base), on_listed_edges(base, data.graph, 8)}) {
+    Trainer trainer(tested, method, data);
+    EXPECT_LT(neighbor_agreement(trainer.embeddings(), data.labels), 0.8);
+    trainer.fit();
+    EXPECT_GE(neighbor_agreement(trainer.embeddings(), data.labels), 0.9);
+  }
+}
+
+TEST_F(TrainsOnBatches, EachEpochDealsEveryEdgeOnceInAnOrderOfItsOwn) {
+  // Its 1003 edges fill neither their last run nor their last batch.
+  EdgeList ring{.nodes = 1003, .directed = true};
+  for (NodeId node = 0; node < ring.nodes; ++node) {
+    ring.sources.push_back(node);
+    ring.targets.push_back((node + 7) % ring.nodes);
+    ring.weights.push_back(static_cast<float>(1 + node % 5));
+  }
+  const Dataset data{Graph(ring)};
+  Method method = factorization();
+  method.batch_pairs = 800;
+  const PairList edges = entries_of(data.graph.outgoing());
+  using Edges = std::vector<std::tuple<NodeId, NodeId, float>>;
+  const auto add = [](const PairList& pairs, Edges& all) {
+    for (std::size_t i = 0; i < pairs.sources.size(); ++i) {
+      if (pairs.sources[i] == kNoNode && pairs.targets[i] == kNoNode) continue;
+      all.emplace_back(pairs.sources[i], pairs.targets[i], pairs.values[i]);
+    }
+  };
+  const auto dealt = [&](int epoch, const Decisions& decisions) {
+    TrainingSetup setup = lone_setup(tested, method, data);
+    *setup.decisions = decisions;
+    const auto seeds = make_pair_seeds(setup, tested);
+    Edges all;
+    std::int64_t counted = 0;
+    for (std::int64_t step = 0; step < seeds->per_epoch; ++step) {
+      counted += seeds->draw(epoch * seeds->per_epoch + step);
+      const Pairs pairs = seeds->batch(0, seeds->nodes.view(), seeds->values.view()).pairs;
+      add({to_host(tested, pairs.sources), to_host(tested, pairs.targets),
+           to_host(tested, pairs.values)},
+          all);
+    }
+    EXPECT_EQ(counted, ring.nodes);
+    return all;
+  };
+  Edges expected;
+  add(edges, expected);
+  EXPECT_TRUE(std::ranges::is_permutation(dealt(0, {}), expected));
+  EXPECT_TRUE(std::ranges::is_permutation(dealt(1, {}), expected));
+  EXPECT_NE(dealt(1, {}), dealt(0, {}));
+  // A run whose checkpoint is older than that rule keeps its one order.
+  kernels::shuffle_in_place(std::span(expected), kernels::philox_key(0, kernels::Purpose::Shuffle));
+  EXPECT_EQ(dealt(1, Decisions(Decisions::Values{})), expected);
+}
+
 TEST_F(TrainsOnBatches, SageClassifiesAndInfersAsItsModelDoes) {
   const Dataset data = communities();
   Trainer trainer(tested, sampled(sage(), {{3, 2}, 8}, 8), data);
@@ -94,7 +193,8 @@ TEST_F(TrainsOnBatches, WalksThatEndAtOnceTrainNothing) {
 TEST_F(TrainsOnBatches, ASeedGivesTheSameBitsAndASteadyStepAllocatesNothing) {
   const Dataset data = sparse_graph();
   for (const Method& method :
-       {sampled(sage(), {{2, 1}, 4}, 3), sampled(unsupervised_sage(), {{2, 1}, 45}, 3)}) {
+       {sampled(sage(), {{2, 1}, 4}, 3), sampled(unsupervised_sage(), {{2, 1}, 45}, 3),
+        sampled(on_edges(unsupervised_sage()), {{2, 1}, 14}, 3)}) {
     const auto embed = [&](int threads, std::uint64_t seed) {
       Context context = tested_context({.threads = threads, .deterministic = true});
       Trainer trainer(context, method, data, {seed});
@@ -133,17 +233,18 @@ TEST_F(TrainsOnBatches, MergedBatchesOfAnySizeNeedNoMoreMemoryThanTheFirst) {
 }
 
 TEST_F(TrainsOnBatches, OnlyTheCpuComputesARepeatedNodeOnce) {
-  const Dataset data = sparse_graph();
+  Dataset data = sparse_graph();
+  data.split.train.assign(6, 0);
   const Method method = sampled(sage(), {{3, 3}, 6}, 1);
   Architecture architecture = architecture_for(method.encoder, data);
   architecture.classes = 3;
   Parameters parameters(tested, tensor_specs(architecture), 0);
-  const auto network = make_sampled_network(
-      {tested, architecture, parameters, data.graph, data.features}, {method.sampling.fanout, 6});
-  zero(tested, network->batch());
-  network->forward({});
+  const auto batches = make_batches(lone_setup(tested, method, data),
+                                    {tested, architecture, parameters, data.graph, data.features});
+  batches->draw(0);
+  batches->queue(0, {});
   // Node 0 has no neighbour.
-  EXPECT_EQ(network->reached(), tested.device().kind == DeviceKind::Cpu ? 6 : 24);
+  EXPECT_EQ(batches->networks.front()->reached(), tested.device().kind == DeviceKind::Cpu ? 6 : 24);
 }
 
 TEST_F(TrainsOnBatches, RefuseWhatCannotBeSampled) {
@@ -156,6 +257,10 @@ TEST_F(TrainsOnBatches, RefuseWhatCannotBeSampled) {
   EXPECT_TRUE(refuses(sage(), {{2}}, "each of 2 layers, but has 1"));
   EXPECT_TRUE(refuses(sage(), {{2, -1}}, "from 1 to 1000, not -1"));
   EXPECT_TRUE(refuses(sage(), {{2, 2}, 0}, "batch size must be at least 1"));
+  const Method custom =
+      sampled(on_listed_edges(unsupervised_sage(), data.graph, 1), {{2, 2}, 8}, 1);
+  EXPECT_TRUE(fails_with("pairs, but sampling.batch_size is 8",
+                         [&] { Trainer(tested, custom, data).fit(); }));
   Method deep = sage();
   stack(deep).widths = {4, 4, 4};
   EXPECT_TRUE(refuses(deep, {{1000, 1000, 1000, 1000}}, "more than 2^31 - 1 nodes"));

@@ -78,7 +78,9 @@ TEST_F(Trains, SageClassifiesAGraphThatItNeverSaw) {
 
 TEST_F(Trains, AutoencodersFindCommunities) {
   const Dataset data = communities();
-  for (const Method& method : {sdne(), dngr()}) {
+  Method on_features = sdne();
+  on_features.encoder = AggregationEncoder{};
+  for (const Method& method : {sdne(), dngr(), on_features}) {
     EXPECT_GE(neighbor_agreement(embed(tested, shrunk(method, 20), data), data.labels), 0.9);
   }
 }

@@ -12,7 +12,7 @@
 #include "host/sparse/alias_table.hpp"
 #include "host/sparse/plan_steps.hpp"
 #include "host/sparse/walkable_rows.hpp"
-#include "host/training/noise.hpp"
+#include "host/training/batches/noise.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/graphs.hpp"

@@ -8,7 +8,7 @@
 
 #include "hopvec/trainer.hpp"
 #include "host/graph/generate.hpp"
-#include "host/training/class_scores.hpp"
+#include "host/training/objectives/class_scores.hpp"
 #include "tests/support/datasets.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/graphs.hpp"

@@ -124,6 +124,9 @@ TEST_F(Trainers, RefusePartsThatDoNotGoTogether) {
   EXPECT_TRUE(refuses("only with each other", {.similarity = LabelSimilarity{}}));
   EXPECT_TRUE(refuses("Softmax goes only", {.loss = Loss::Softmax}));
   EXPECT_TRUE(refuses("at least one negative", {.negatives = 0}));
+  EXPECT_TRUE(refuses("RowSimilarity and Decoder::Unary", {.decoder = Decoder::Unary}));
+  EXPECT_TRUE(refuses("an encoder with layers",
+                      changed(sdne(), [](Method& m) { m.encoder = LookupEncoder{}; })));
   EXPECT_TRUE(refuses("epochs", {.epochs = 0}));
   EXPECT_TRUE(refuses("dimensions", {.encoder = LookupEncoder{0}}));
   EXPECT_TRUE(refuses("walk length", {.similarity = WalkSimilarity{1}}));

@@ -4,7 +4,7 @@
 
 #include "host/graph/components.hpp"
 #include "host/graph/weight_unit.hpp"
-#include "host/training/enough_walks.hpp"
+#include "host/training/batches/enough_walks.hpp"
 #include "tests/support/datasets.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/factorization.hpp"

@@ -87,6 +87,12 @@ TEST(Ranks, AnEncoderOnWalksHasTheGradientsOfOneProcess) {
   expect_the_gradients_of_one_process(method, communities({.nodes = 31}), 1e-3F);
 }
 
+TEST(Ranks, AnEncoderOnEdgesHasTheGradientsOfOneProcess) {
+  Method method = unsupervised_sage();
+  method.similarity = EdgeSimilarity{};
+  expect_the_gradients_of_one_process(method, communities({.nodes = 31}), 1e-3F);
+}
+
 TEST(Ranks, ShardsGoRoundAsTheyDoOnTheCpuAndEndOnTheFirstRank) {
   const Dataset data = communities({.nodes = 31});
   const Method method = small_deepwalk(8, {6, 1, 2});

@@ -6,7 +6,6 @@
 
 #include "hopvec/method.hpp"
 #include "host/graph/generate.hpp"
-#include "host/training/training.hpp"
 #include "tests/support/datasets.hpp"
 #include "tests/support/partitions.hpp"
 
@@ -32,10 +31,10 @@ inline Method streamable(Method method) {
   return method;
 }
 
-inline std::unique_ptr<Training> make_sampled_training(TrainingSetup setup, bool streamed) {
-  setup.streamed = streamed;
-  return setup.method.decoder == Decoder::Classifier ? make_supervised_training(setup)
-                                                     : make_sampled_walk_training(setup);
+inline TrainingSetup streamed_setup(Context& context, const Method& method, const Dataset& data) {
+  TrainingSetup setup = lone_setup(context, method, data);
+  setup.streamed = true;
+  return setup;
 }
 
 }  // namespace hopvec::test

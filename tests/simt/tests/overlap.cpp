@@ -38,7 +38,7 @@ TEST_F(Overlap, TheNextBatchOfFeaturesArrivesWhileOneTrains) {
   data.split.train.resize(3 * 8);
   Method method = streamable(sage());
   method.optimizer.weight_decay = 0;  // Only Trainer settles the preset's.
-  const auto training = make_sampled_training(lone_setup(tested, method, data), true);
+  const auto training = make_descent(streamed_setup(tested, method, data));
   training->step(0);  // It sends its own batch as well.
   simt::counts().bytes_moved_beside_work = 0;
   for (std::int64_t step = 1; step <= 3; ++step) training->step(step);

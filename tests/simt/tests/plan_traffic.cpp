@@ -1,5 +1,5 @@
 // What passes between the host and the device while a plan is built.
-#include "host/training/noise.hpp"
+#include "host/training/batches/noise.hpp"
 #include "tests/simt/simt.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/graphs.hpp"

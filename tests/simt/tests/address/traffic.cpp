@@ -47,6 +47,11 @@ Method sampled(Method method) {
   return method;
 }
 
+Method on_edges(Method method) {
+  method.similarity = EdgeSimilarity{};
+  return method;
+}
+
 Method sized(Method method, NodeId nodes, int width) {
   std::visit(
       [&](auto& encoder) {
@@ -67,6 +72,7 @@ Method sized(Method method, NodeId nodes, int width) {
     subgraphs->batch_size = nodes / 12 / kBatches;
   }
   method.sampling.batch_size = nodes / 2 / kBatches;
+  if (std::holds_alternative<EdgeSimilarity>(method.similarity)) method.sampling.batch_size *= 8;
   const bool solved = method.epochs == 1 && method.loss != Loss::NegativeSampling;
   method.epochs = solved ? 1 : 3;
   return method;
@@ -185,6 +191,7 @@ INSTANTIATE_TEST_SUITE_P(, MethodTraffic,
                              {"gin", gin(), 1, 4},
                              {"sage", sage(), 1, 4},
                              {"sampled_sage", sampled(sage()), 2, 14},
+                             {"sampled_edges", sampled(on_edges(unsupervised_sage())), 1, 10},
                              {"unsupervised_sage", unsupervised_sage(), 1, 6},
                              {"sampled_unsupervised_sage", sampled(unsupervised_sage()), 1, 5}}),
                          [](const auto& row) { return std::string(row.param.name); });

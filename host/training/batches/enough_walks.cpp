@@ -1,4 +1,4 @@
-#include "host/training/enough_walks.hpp"
+#include "host/training/batches/enough_walks.hpp"
 
 #include <algorithm>
 #include <cmath>

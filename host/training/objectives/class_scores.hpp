@@ -2,24 +2,20 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "hopvec/trainer.hpp"
+#include "host/training/batches/labels.hpp"
 
 namespace hopvec {
-
-/// Row i lists the classes of rows[i], sorted and each once.
-Csr labels_of(const Csr& labels, std::span<const NodeId> rows);
 
 /// Some nodes' logits beside their labels.
 struct LabelledLogits {
   HostMatrix<> logits = {};
   Csr labels = {};
 
-  /// Adds these rows of a matrix on the context's device. Their labels are from labels_of().
-  void append(Context& context, MatrixView<const float> all, Span<const NodeId> rows,
-              const Csr& their_labels);
+  /// Adds a part's rows of a matrix, which like them is on the context's device.
+  void append(Context& context, MatrixView<const float> all, const PlacedLabels& placed, Part part);
   [[nodiscard]] bool has_label(std::int64_t row, NodeId label) const;
 };
 

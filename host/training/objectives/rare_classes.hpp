@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "host/training/class_scores.hpp"
+#include "host/training/objectives/class_scores.hpp"
 #include "host/training/training.hpp"
 
 namespace hopvec {

@@ -1,4 +1,4 @@
-#include "host/training/noise.hpp"
+#include "host/training/batches/noise.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -1,9 +1,9 @@
-#include "host/training/label_loss.hpp"
+#include "host/training/batches/labels.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <vector>
 
-#include "hopvec/ops/cross_entropy.hpp"
 #include "host/graph/csr.hpp"
 #include "host/runtime/require.hpp"
 
@@ -43,42 +43,35 @@ void check_labels_repeat(std::string_view what, std::int64_t labels, std::int64_
           what, classes, labels);
 }
 
-LabelLoss::LabelLoss(Context& context, const Csr& labels, bool multi_label) {
-  if (multi_label) {
-    auto targets = HostMatrix<>::zeros(labels.rows, labels.cols);
-    for (std::int64_t node = 0; node < labels.rows; ++node) {
-      for (std::int64_t e = labels.offsets[node]; e < labels.offsets[node + 1]; ++e) {
-        targets(node, labels.indices[e]) = 1;
-      }
+Csr labels_of(const Csr& labels, std::span<const NodeId> rows) {
+  Csr chosen{std::ssize(rows), labels.cols};
+  for (const NodeId row : rows) {
+    chosen.indices.insert(chosen.indices.end(), labels.indices.begin() + labels.offsets[row],
+                          labels.indices.begin() + labels.offsets[row + 1]);
+    const auto first = chosen.indices.begin() + chosen.offsets.back();
+    std::sort(first, chosen.indices.end());
+    chosen.indices.erase(std::unique(first, chosen.indices.end()), chosen.indices.end());
+    chosen.offsets.push_back(std::ssize(chosen.indices));
+  }
+  return chosen;
+}
+
+PlacedLabels::PlacedLabels(Context& context, const Dataset& data, bool multi_label) {
+  const Csr& labels = data.labels;
+  // A row outside the split is never read, so it may have any number of classes.
+  auto all = HostMatrix<>::zeros(labels.rows, multi_label ? labels.cols : 1);
+  for (std::int64_t row = 0; row < labels.rows; ++row) {
+    for (std::int64_t e = labels.offsets[row]; e < labels.offsets[row + 1]; ++e) {
+      const NodeId label = labels.indices[e];
+      all(row, multi_label ? label : 0) = multi_label ? 1 : std::bit_cast<float>(label);
     }
-    targets_ = Matrix<>(context, targets.view());
-    return;
   }
-  std::vector<std::int32_t> classes(labels.rows, -1);
-  for (std::int64_t node = 0; node < labels.rows; ++node) {
-    if (row_length(labels.view(), node) == 1) classes[node] = labels.indices[labels.offsets[node]];
+  words = Matrix<>(context, all.view());
+  const std::array parts{&data.split.train, &data.split.validation, &data.split.test};
+  for (const Part part : {kTrain, kValidation, kTest}) {
+    rows[part] = Buffer<NodeId>(context, *parts[part]);
+    classes[part] = labels_of(labels, *parts[part]);
   }
-  classes_ = Buffer<std::int32_t>(context, classes);
-}
-
-MatrixView<float> LabelLoss::words() {
-  if (targets_.rows() > 0) return targets_.view();
-  return {reinterpret_cast<float*>(classes_.data()), classes_.size(), 1, 1, classes_.view().device};
-}
-
-void LabelLoss::operator()(Context& context, MatrixView<const float> logits,
-                           Span<const NodeId> rows, MatrixView<float> gradient,
-                           Span<double> totals) const {
-  if (targets_.rows() > 0) {
-    sigmoid_cross_entropy(context, logits, targets_.view(), rows, gradient, totals);
-  } else {
-    softmax_cross_entropy(context, logits, classes_.view(), rows, gradient, totals);
-  }
-}
-
-double accuracy_of(std::span<const double> totals) {
-  const double claims = totals[kTotalPredicted] + totals[kTotalActual];
-  return claims == 0 ? 0 : 2 * totals[kTotalHits] / claims;
 }
 
 }  // namespace hopvec

@@ -1,33 +1,23 @@
-// SDNE and DNGR. An epoch is one step on every row. The decoder is a hidden layer and then an
-// output for each column, which is the pair loss's dot product with that column's weights: so only
-// a row's entries, and a few sampled zeros for each, are ever decoded.
+// SDNE and DNGR rebuild every node's row of the graph in each step. The decoder is a hidden layer
+// and then an output for each column, which is the pair loss's dot product with that column's
+// weights: so only a row's entries, and a few sampled zeros for each, are ever decoded.
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <optional>
 
-#include "hopvec/ops/sample.hpp"
 #include "host/graph/components.hpp"
 #include "host/graph/csr.hpp"
 #include "host/model/linear_stage.hpp"
 #include "host/model/neighborhood_rows.hpp"
 #include "host/runtime/require.hpp"
-#include "host/training/learner.hpp"
-#include "host/training/noise.hpp"
-#include "host/training/pair_source.hpp"
+#include "host/training/batches/noise.hpp"
+#include "host/training/objectives/objective.hpp"
 
 namespace hopvec {
 namespace {
 
 constexpr const char* kHidden = "decoder.hidden";
 constexpr const char* kColumns = "decoder.columns";
-
-std::vector<TensorSpec> decoder_tensors(const TrainingSetup& setup) {
-  const auto& widths = std::get<NeighborhoodEncoder>(setup.method.encoder).widths;
-  std::vector<TensorSpec> specs{weights_spec(kColumns, setup.data.graph.nodes(), widths.front())};
-  add_layer_specs(specs, kHidden, widths.back(), widths.front());
-  return specs;
-}
 
 /// The weight of the first-order term at each node. Rows alone do not hold a small component
 /// together: the two ends of a lone edge have no neighbour in common.
@@ -71,22 +61,18 @@ AggregationPlan laplacian_plan(Context& context, const Graph& graph,
   return {context, laplacian.view(), {.backward = false}};
 }
 
-class AutoencoderTraining final : public Training {
+class RowObjective final : public Objective {
  public:
-  AutoencoderTraining(const TrainingSetup& setup, const Architecture& architecture,
-                      const Csr& neighborhoods, float first_order)
+  RowObjective(const TrainingSetup& setup, const NetworkSetup& network, Batches& batches)
       : context_(setup.context),
         loss_kind_(setup.method.loss),
-        learner_(setup, architecture, decoder_tensors(setup)),
-        encoder_(learner_.network_on(setup.data, &neighborhoods)),
-        hidden_(make_linear_stage(context_, learner_.parameters().layer(kHidden),
-                                  {Activation::Tanh},
-                                  dense_input(context_, encoder_->outputs(), {}))),
+        hidden_(make_linear_stage(context_, network.parameters.layer(kHidden), {Activation::Tanh},
+                                  dense_input(context_, batches.networks.front()->outputs(), {}))),
         hidden_gradient_(context_, hidden_->output().rows, hidden_->output().cols),
+        decoder_(network.parameters[kColumns]),
         noise_(noise_distribution(context_, setup.data.graph)),
-        loss_(context_, 1),
-        step_(learner_.recorded(*encoder_, [this] { queue_step(); })) {
-    const PairList entries = entries_of(neighborhoods.view());
+        loss_(context_, 1) {
+    const PairList entries = entries_of(network.neighborhoods->view());
     require(!entries.sources.empty(), "the graph has no edges to train on");
     require(loss_kind_ == Loss::Squared || std::ranges::min(entries.values) >= 0,
             "only Loss::Squared can reconstruct negative weights");
@@ -94,57 +80,42 @@ class AutoencoderTraining final : public Training {
     columns_ = Buffer<NodeId>(context_, entries.targets);
     values_ = Buffer<float>(context_, entries.values);
     zeros_ = Buffer<NodeId>(context_, rows_.size() * setup.method.negatives);
+    const float first_order = std::get<RowSimilarity>(setup.method.similarity).first_order;
     if (first_order == 0) return;
     laplacian_ =
         laplacian_plan(context_, setup.data.graph, first_order_weights(setup, first_order));
   }
 
-  [[nodiscard]] std::int64_t steps_per_epoch() const override { return 1; }
-  void step(std::int64_t /*number*/) override { step_(); }
+  void differentiate(const Batch& /*batch*/, const Encoded& encoded, const Pass& pass) override {
+    hidden_->forward(context_, pass);
+    draw_nodes(context_, noise_, zeros_.view(), {pass.seed, 0, pass.step});
+    zero(context_, hidden_gradient_.view());
+    zero(context_, decoder_.gradient);
+    zero(context_, loss_.view());
+    pair_loss(context_,
+              {rows_.view(), columns_.view(), values_.view(),
+               as_matrix(zeros_.view(), rows_.size(), zeros_.size() / rows_.size())},
+              {hidden_->output(), decoder_.value}, {hidden_gradient_.view(), decoder_.gradient},
+              loss_.view(), {Decoder::Dot, loss_kind_});
+    hidden_->backward(context_, pass, hidden_gradient_.view(), encoded.gradients.sources);
+    if (!laplacian_) return;
+    aggregate(context_, *laplacian_, encoded.outputs.sources, encoded.gradients.sources,
+              {.accumulate = true});
+  }
 
   /// Of the reconstruction alone.
   double end_epoch(int /*epoch*/) override {
     return to_host(context_, loss_.view()).front() / static_cast<double>(rows_.size());
   }
 
-  TrainingState state() override { return learner_.state(); }
-  HostMatrix<> embeddings() override { return encoder_->embed(); }
-  Model::Data model() override { return learner_.model(); }
-
  private:
-  void queue_step() {
-    const Pass pass = learner_.pass();
-    const Parameter columns = learner_.parameters()[kColumns];
-    const MatrixView<const float> embeddings = encoder_->forward(pass);
-    hidden_->forward(context_, pass);
-
-    draw_nodes(context_, noise_, zeros_.view(), {pass.seed, 0, pass.step});
-    zero(context_, hidden_gradient_.view());
-    zero(context_, columns.gradient);
-    zero(context_, loss_.view());
-    pair_loss(context_,
-              {rows_.view(), columns_.view(), values_.view(),
-               as_matrix(zeros_.view(), rows_.size(), zeros_.size() / rows_.size())},
-              {hidden_->output(), columns.value}, {hidden_gradient_.view(), columns.gradient},
-              loss_.view(), {Decoder::Dot, loss_kind_});
-
-    hidden_->backward(context_, pass, hidden_gradient_.view(), encoder_->output_gradient());
-    if (laplacian_) {
-      aggregate(context_, *laplacian_, embeddings, encoder_->output_gradient(),
-                {.accumulate = true});
-    }
-    learner_.descend(*encoder_);
-  }
-
   Context context_;
   Loss loss_kind_;
-  Learner learner_;
-  std::unique_ptr<Network> encoder_;
   std::unique_ptr<Stage> hidden_;
   Matrix<> hidden_gradient_;
+  Parameter decoder_;
   NodeDistribution noise_;
   Buffer<double> loss_;
-  std::function<void()> step_;
   Buffer<NodeId> rows_;
   Buffer<NodeId> columns_;
   Buffer<float> values_;
@@ -154,23 +125,27 @@ class AutoencoderTraining final : public Training {
 
 }  // namespace
 
-std::unique_ptr<Training> make_autoencoder_training(const TrainingSetup& setup) {
-  const auto* rows = std::get_if<RowSimilarity>(&setup.method.similarity);
-  require(rows != nullptr && setup.method.decoder == Decoder::Unary &&
-              std::holds_alternative<NeighborhoodEncoder>(setup.method.encoder),
-          "RowSimilarity and Decoder::Unary need each other, and a NeighborhoodEncoder");
-  require(std::isfinite(rows->first_order) && rows->first_order >= 0,
-          "first_order must be finite and not negative, not {}", rows->first_order);
-  Architecture architecture = architecture_for(setup);
-  Csr neighborhoods = neighborhood_rows(setup.context, architecture, setup.data.graph);
-  if (neighborhoods.indices.empty()) {
+void design_for_rows(const TrainingSetup& setup, Design& design) {
+  const Graph& graph = setup.data.graph;
+  const std::int64_t width = embedding_width(setup.method.encoder);
+  auto* reader = std::get_if<NeighborhoodEncoder>(&design.architecture.encoder);
+  const std::int64_t hidden = reader != nullptr ? reader->widths.front() : width;
+  design.own_tensors = {weights_spec(kColumns, graph.nodes(), hidden)};
+  add_layer_specs(design.own_tensors, kHidden, width, hidden);
+  if (reader != nullptr) {
+    design.neighborhoods = neighborhood_rows(setup.context, design.architecture, graph);
+    if (!design.neighborhoods.indices.empty()) return;
     // No PMI is positive, as in a complete graph, so the rows are the edges themselves.
-    std::get<NeighborhoodEncoder>(architecture.encoder).surfing = 0;
-    architecture.visit_shares.clear();
-    neighborhoods = neighborhood_rows(setup.context, architecture, setup.data.graph);
+    reader->surfing = 0;
+    design.architecture.visit_shares.clear();
   }
-  return std::make_unique<AutoencoderTraining>(setup, architecture, neighborhoods,
-                                               rows->first_order);
+  design.neighborhoods =
+      neighborhood_rows(setup.context, {NeighborhoodEncoder{}, graph.nodes()}, graph);
+}
+
+std::unique_ptr<Objective> make_row_objective(const TrainingSetup& setup,
+                                              const NetworkSetup& network, Batches& batches) {
+  return std::make_unique<RowObjective>(setup, network, batches);
 }
 
 }  // namespace hopvec

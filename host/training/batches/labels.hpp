@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -20,24 +21,19 @@ inline constexpr std::int64_t kFewestOfAClass = 2;
 void check_labels_repeat(std::string_view what, std::int64_t labels, std::int64_t classes,
                          std::int64_t fewest = kFewestOfAClass);
 
-/// Labels on the device, and the cross-entropy that suits them.
-class LabelLoss {
- public:
-  LabelLoss(Context& context, const Csr& labels, bool multi_label);
+/// Row i lists the classes of rows[i], sorted and each once.
+Csr labels_of(const Csr& labels, std::span<const NodeId> rows);
 
-  /// A row for each node, only to be copied or gathered: a class is the bits of a float.
-  [[nodiscard]] MatrixView<float> words();
+enum Part { kTrain, kValidation, kTest, kParts };
 
-  /// As softmax_cross_entropy or sigmoid_cross_entropy.
-  void operator()(Context& context, MatrixView<const float> logits, Span<const NodeId> rows,
-                  MatrixView<float> gradient, Span<double> totals) const;
+/// A graph's labels and its split, in a context's memory.
+struct PlacedLabels {
+  PlacedLabels(Context& context, const Dataset& data, bool multi_label);
 
- private:
-  Buffer<std::int32_t> classes_;
-  Matrix<> targets_;
+  /// Each row's class as the bits of a float, or with `multi_label` a 0 or a 1 for every class.
+  Matrix<> words;
+  std::array<Buffer<NodeId>, kParts> rows;
+  std::array<Csr, kParts> classes;  ///< labels_of() those rows, on the host.
 };
-
-/// Accuracy, or micro-F1, from a cross-entropy's totals.
-double accuracy_of(std::span<const double> totals);
 
 }  // namespace hopvec

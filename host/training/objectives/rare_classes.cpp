@@ -1,4 +1,4 @@
-#include "host/training/rare_classes.hpp"
+#include "host/training/objectives/rare_classes.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "host/training/class_scores.hpp"
+#include "host/training/objectives/class_scores.hpp"
 
 #include <algorithm>
 #include <iterator>
@@ -9,22 +9,10 @@
 
 namespace hopvec {
 
-Csr labels_of(const Csr& labels, std::span<const NodeId> rows) {
-  Csr chosen{std::ssize(rows), labels.cols};
-  for (const NodeId row : rows) {
-    chosen.indices.insert(chosen.indices.end(), labels.indices.begin() + labels.offsets[row],
-                          labels.indices.begin() + labels.offsets[row + 1]);
-    const auto first = chosen.indices.begin() + chosen.offsets.back();
-    std::sort(first, chosen.indices.end());
-    chosen.indices.erase(std::unique(first, chosen.indices.end()), chosen.indices.end());
-    chosen.offsets.push_back(std::ssize(chosen.indices));
-  }
-  return chosen;
-}
-
-void LabelledLogits::append(Context& context, MatrixView<const float> all, Span<const NodeId> rows,
-                            const Csr& their_labels) {
-  if (rows.empty()) return;
+void LabelledLogits::append(Context& context, MatrixView<const float> all,
+                            const PlacedLabels& placed, Part part) {
+  const Span<const NodeId> rows = placed.rows[part].view();
+  const Csr& their_labels = placed.classes[part];
   Matrix<> gathered(context, rows.size, all.cols);
   gather_rows(context, all, rows, gathered.view());
   const std::int64_t first = logits.rows;

@@ -1,0 +1,93 @@
+#include "host/training/batches/batches.hpp"
+
+#include <numeric>
+#include <utility>
+
+#include "host/model/readout.hpp"
+#include "host/runtime/access.hpp"
+#include "host/runtime/context_access.hpp"
+#include "host/training/method_rules.hpp"
+#include "kernels/common/shuffle.hpp"
+
+namespace hopvec {
+namespace {
+
+/// The training subgraphs are dealt into batches once. Each other part of the split is one more.
+std::vector<Dataset> deal_subgraphs(const TrainingSetup& setup, int batch_size) {
+  const Dataset& data = setup.data;
+  std::vector<Dataset> graphs;
+  const auto add = [&](std::vector<NodeId> Split::*part, std::span<const NodeId> chosen) {
+    if (chosen.empty()) return;
+    graphs.push_back(batch_of(data.graph, data.features, data.subgraphs, data.labels, chosen));
+    std::vector<NodeId>& rows = graphs.back().split.*part;
+    rows.resize(chosen.size());
+    std::iota(rows.begin(), rows.end(), 0);
+  };
+  std::vector<NodeId> order = data.split.train;
+  kernels::shuffle_in_place(std::span(order),
+                            kernels::philox_key(setup.options.seed, kernels::Purpose::Shuffle));
+  const std::int64_t count = std::ssize(order);
+  const std::int64_t batches = kernels::ceil_div(count, batch_size);
+  for (std::int64_t batch = 0; batch < batches; ++batch) {
+    add(&Split::train,
+        {order.begin() + batch * count / batches, order.begin() + (batch + 1) * count / batches});
+  }
+  add(&Split::validation, data.split.validation);
+  add(&Split::test, data.split.test);
+  return graphs;
+}
+
+class Subgraphs final : public Batches {
+ public:
+  Subgraphs(const TrainingSetup& setup, const NetworkSetup& network,
+            const std::vector<Dataset>& graphs)
+      : Batches(setup, setup.context, graphs),
+        architecture_(network.architecture),
+        parameters_(network.parameters),
+        whole_{setup.data.graph, setup.data.features} {
+    for (const Dataset& data : graphs) {
+      networks.push_back(make_network(
+          {home, architecture_, parameters_, data.graph, data.features, &data.subgraphs}));
+    }
+  }
+
+  HostMatrix<> embed() override {
+    return Access::wrap<Model>(parameters_.model(home, architecture_))
+        .embed(home, whole_.graph, whole_.features);
+  }
+
+ private:
+  const Architecture& architecture_;
+  Parameters& parameters_;
+  Dataset whole_;
+};
+
+}  // namespace
+
+Batches::Batches(const TrainingSetup& setup, Context at_home, std::span<const Dataset> graphs)
+    : home(std::move(at_home)) {
+  if (setup.method.decoder == Decoder::Classifier) {
+    for (const Dataset& data : graphs) {
+      labels.emplace_back(home, data, setup.method.loss == Loss::Logistic);
+    }
+  }
+  seeds = make_seeds(setup, home, labels);
+}
+
+std::function<void()> Batches::recorded(Context& context, std::function<void()> work) const {
+  const bool waits = !networks.empty() && networks.front()->waits();
+  return waits ? std::move(work) : backend_of(context).replayable(std::move(work));
+}
+
+std::unique_ptr<Batches> make_batches(const TrainingSetup& setup, const NetworkSetup& network) {
+  if (is_sampled(setup.method)) return make_sampled_batches(setup, network);
+  if (const auto* subgraphs = std::get_if<SubgraphLabelSimilarity>(&setup.method.similarity)) {
+    return std::make_unique<Subgraphs>(setup, network,
+                                       deal_subgraphs(setup, subgraphs->batch_size));
+  }
+  auto whole = std::make_unique<Batches>(setup, setup.context, std::span(&setup.data, 1));
+  whole->networks.push_back(make_network(network));
+  return whole;
+}
+
+}  // namespace hopvec
