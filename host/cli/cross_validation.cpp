@@ -10,8 +10,8 @@
 #include "host/cli/score_report.hpp"
 #include "host/graph/csr.hpp"
 #include "host/runtime/require.hpp"
-#include "host/training/class_scores.hpp"
 #include "host/training/final_table.hpp"
+#include "host/training/objectives/class_scores.hpp"
 
 namespace hopvec::cli {
 namespace {

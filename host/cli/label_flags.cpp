@@ -7,7 +7,7 @@
 #include "host/cli/report.hpp"
 #include "host/io/text.hpp"
 #include "host/runtime/require.hpp"
-#include "host/training/label_loss.hpp"
+#include "host/training/batches/labels.hpp"
 
 namespace hopvec::cli {
 namespace {

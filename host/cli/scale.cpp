@@ -8,7 +8,7 @@
 
 #include "host/io/text.hpp"
 #include "host/runtime/free_memory.hpp"
-#include "host/training/enough_walks.hpp"
+#include "host/training/batches/enough_walks.hpp"
 #include "host/training/skipgram/partition_plan.hpp"
 #include "host/training/skipgram/skipgram.hpp"
 

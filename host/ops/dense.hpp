@@ -52,7 +52,7 @@ void activate_change(Context& context, Activation activation, MatrixView<const f
 /// Sets the one element of `length` to that of x's longest row. It is NaN if x has one.
 void longest_row(Context& context, MatrixView<const float> x, Span<float> length);
 
-/// Writes the items in the order that shuffled() gives them for this seed.
+/// Writes the items in an order that depends only on the seed and their number.
 void shuffle(Context& context, Span<const NodeId> items, std::uint64_t seed, Span<NodeId> out);
 
 }  // namespace hopvec

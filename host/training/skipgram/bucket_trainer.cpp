@@ -7,7 +7,7 @@
 #include "host/runtime/access.hpp"
 #include "host/runtime/context_access.hpp"
 #include "host/sparse/alias_table.hpp"
-#include "host/training/noise.hpp"
+#include "host/training/batches/noise.hpp"
 #include "kernels/common/random.hpp"
 
 namespace hopvec {

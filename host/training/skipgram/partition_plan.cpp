@@ -7,7 +7,7 @@
 #include "host/runtime/refusal.hpp"
 #include "host/runtime/require.hpp"
 #include "host/sparse/walk_tables.hpp"
-#include "host/training/noise.hpp"
+#include "host/training/batches/noise.hpp"
 #include "host/training/skipgram/skipgram.hpp"
 #include "kernels/common/skipgram.hpp"
 

@@ -5,7 +5,7 @@
 
 #include "hopvec/ops/skipgram.hpp"
 #include "host/ops/dense.hpp"
-#include "host/training/noise.hpp"
+#include "host/training/batches/noise.hpp"
 #include "host/training/skipgram/corpus.hpp"
 #include "host/training/skipgram/partition_plan.hpp"
 
