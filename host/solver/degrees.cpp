@@ -74,7 +74,6 @@ class DegreeSolver final : public Solver {
  public:
   DegreeSolver(const Problem& problem, int hops)
       : context_(problem.context), hops_(hops), sides_(problem.graph.directed() ? 2 : 1) {
-    require(hops >= 1, "hops must be at least 1, not {}", hops);
     require(problem.graph.edges() > 0, "the graph has no edges, so its nodes have no roles");
     check_roles(problem, sides_ * (hops_ + 1),
                 sides_ == 1 ? "the node and each hop" : "the node and each hop, in each direction");

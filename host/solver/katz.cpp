@@ -168,9 +168,6 @@ class KatzSolver final : public Solver {
 }  // namespace
 
 std::unique_ptr<Solver> katz_solver(const Problem& problem, const KatzSimilarity& similarity) {
-  require(similarity.steps >= 1, "steps must be at least 1, not {}", similarity.steps);
-  require(similarity.decay >= 0 && similarity.decay < 1,
-          "the decay must be at least 0 and below 1, not {}", similarity.decay);
   return std::make_unique<KatzSolver>(problem, similarity);
 }
 

@@ -66,8 +66,6 @@ class PmiSolver final : public Solver {
       *block = Matrix<>(context_, nodes_, means_.cols());
     }
     const int matrices = similarity.separate_steps ? steps_ : 1;
-    require(problem.dimensions >= matrices, "{} separate steps need as many dimensions, not {}",
-            matrices, problem.dimensions);
     for (int matrix = 0; matrix < matrices; ++matrix) {
       svds_.emplace_back(context_, nodes_, (problem.dimensions + matrix) / matrices, means_.cols());
     }
@@ -143,9 +141,6 @@ class PmiSolver final : public Solver {
 
 std::unique_ptr<Solver> pmi_solver(const Problem& problem, const PmiSimilarity& similarity,
                                    int negatives) {
-  require(similarity.steps >= 1, "steps must be at least 1, not {}", similarity.steps);
-  require(similarity.contexts >= 1, "contexts must be at least 1, not {}", similarity.contexts);
-  require(negatives >= 1, "PmiSimilarity needs at least one negative");
   const Csr edges = walkable(problem.graph.outgoing());
   const std::vector<double> degrees = row_totals(edges.view());
   return std::make_unique<PmiSolver>(problem, similarity, negatives, edges.view(), degrees,

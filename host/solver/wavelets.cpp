@@ -18,7 +18,6 @@ namespace hopvec {
 namespace {
 
 constexpr float kTopFrequency = 100;
-constexpr float kLargestScale = 100;
 /// The most by which the series may miss any value of a wavelet.
 constexpr double kSeriesError = 2e-5;
 constexpr std::int64_t kCpuBlockColumns = 32;
@@ -27,8 +26,6 @@ constexpr std::int64_t kGpuBlockColumns = 128;
 /// The coefficients of exp(s (x - 1)) in Chebyshev polynomials: at least two. They are positive and
 /// add up to 1, so what is missing from 1 bounds the error.
 std::vector<float> heat_series(float scale) {
-  require(scale > 0 && scale <= kLargestScale,
-          "a heat scale must be above 0 and at most {}, not {}", kLargestScale, scale);
   std::vector<float> series;
   for (double missing = 1; missing > kSeriesError || series.size() < 2;) {
     const double bessel = std::cyl_bessel_i(static_cast<double>(series.size()), double{scale});
@@ -49,7 +46,6 @@ class WaveletSolver final : public Solver {
  public:
   WaveletSolver(const Problem& problem, const std::vector<float>& scales)
       : context_(problem.context) {
-    require(!scales.empty(), "wavelets need at least one heat scale");
     check_roles(problem, std::ssize(scales), "each heat scale");
     TwinOrder order = order_by_twins(problem.graph);
     first_twin_ = std::move(order.first_twin);

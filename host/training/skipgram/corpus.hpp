@@ -1,10 +1,8 @@
 #pragma once
 
-#include <cmath>
 #include <utility>
 
 #include "hopvec/ops/walk.hpp"
-#include "host/runtime/require.hpp"
 #include "host/training/skipgram/pair_buckets.hpp"
 #include "host/training/skipgram/skipgram.hpp"
 #include "host/training/training.hpp"
@@ -24,10 +22,7 @@ class Corpus {
         first_rate_(setup.method.optimizer.learning_rate),
         rate_drop_(first_rate_ * (1 - kFinalRateShare) / static_cast<double>(per_epoch_) /
                    setup.method.epochs),
-        walks_(context_, batch, similarity_.walk_length) {
-    require(std::isfinite(first_rate_) && first_rate_ > 0,
-            "the learning rate must be finite and positive, not {}", first_rate_);
-  }
+        walks_(context_, batch, similarity_.walk_length) {}
 
   [[nodiscard]] std::int64_t steps() const { return kernels::ceil_div(per_epoch_, walks_.rows()); }
   [[nodiscard]] double rate_at(double walk) const { return first_rate_ - rate_drop_ * walk; }
