@@ -2,6 +2,21 @@
 #include "host/settings/method_table.hpp"
 
 namespace hopvec::settings {
+namespace {
+
+Method unsupervised_gcn() {
+  Method method = unsupervised_sage(Aggregator::Gcn);
+  std::get<AggregationEncoder>(method.encoder).combine = Combine::None;
+  return method;
+}
+
+Method gae() {
+  Method method = unsupervised_gcn();
+  method.similarity = EdgeSimilarity{};
+  return method;
+}
+
+}  // namespace
 
 const std::vector<MethodEntry>& method_table() {
   const std::string training = " --dimensions --epochs --learning-rate --checkpoint ";
@@ -26,6 +41,10 @@ const std::vector<MethodEntry>& method_table() {
       {"embed", "deepwalk", "Skip-gram on uniform random walks", deepwalk, skipgram},
       {"embed", "sage", "GraphSAGE on features, trained on walks",
        [] { return unsupervised_sage(); }, training + walks + bias + layers + aggregator + sampled},
+      {"embed", "gcn", "Graph convolutional network, trained on walks", unsupervised_gcn,
+       training + walks + bias + layers + sampled},
+      {"embed", "gae", "Graph autoencoder: the same, trained on edges", gae,
+       training + " --negatives " + layers + sampled},
       {"embed", "eigenmaps", "Laplacian eigenmaps", eigenmaps, solver},
       {"embed", "factorization", "Inner products fitted to edge weights", factorization,
        table_training + edges},

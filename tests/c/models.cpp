@@ -110,7 +110,7 @@ TEST_F(CModels, NamesAMistakeAndLetsNoExceptionOut) {
   EXPECT_TRUE(refused("no setting", train("deepwalk", graph_only, "q=2")));
   EXPECT_TRUE(refused("name=value", train("deepwalk", graph_only, "epochs")));
   EXPECT_TRUE(refused("epochs", train("deepwalk", graph_only, "epochs=many")));
-  EXPECT_TRUE(refused("from labels", train("gcn", graph_only, nullptr)));
+  EXPECT_TRUE(refused("from labels", train("gnn", graph_only, nullptr)));
   EXPECT_TRUE(refused("missing.safetensors", hopvec_model_load("missing.safetensors", &model)));
   options.progress = [](void*, std::int64_t, std::int64_t) { return 0; };
   EXPECT_TRUE(refused("stopped", train("gcn", data, nullptr), HOPVEC_STOPPED));

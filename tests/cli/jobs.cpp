@@ -81,6 +81,23 @@ TEST_F(Jobs, AnEmbeddingIsScoredSearchedAndDrawn) {
   EXPECT_EQ(succeed("grep -c '<circle' z.svg").out, "200\n");
 }
 
+TEST_F(Jobs, ConvolutionsLearnFromWalksOrEdgesWholeOrSampled) {
+  generate();
+  for (const char* method : {"gcn", "gcn --fanout 3,3", "gae", "gae --fanout 3,3"}) {
+    const auto loss_after = [&](int epochs) {
+      return succeed(
+          fmt::format("hopvec embed --input edges.tsv --features x.npy --dimensions 16 "
+                      "--learning-rate 0.01 --output z.npz --json --epochs {} --method {}",
+                      epochs, method))["loss"];
+    };
+    const double first = loss_after(1);
+    EXPECT_LT(loss_after(15), 0.95 * first) << method;
+    EXPECT_GT(succeed("hopvec evaluate --embeddings z.npz --labels labels.tsv --json")["micro_f1"],
+              0.9)
+        << method;
+  }
+}
+
 TEST_F(Jobs, LabelsOfOtherNodesAreRefused) {
   generate();
   succeed("rm x.names.txt && printf '200\\t1\\n' >>labels.tsv");

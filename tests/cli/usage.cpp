@@ -33,7 +33,7 @@ TEST_F(Usage, SuggestsTheNearestName) {
   EXPECT_TRUE(embed_refuses("--method node2vex", "did you mean \"node2vec\"?"));
   EXPECT_TRUE(embed_refuses("--dimension 8", "did you mean \"--dimensions\"?"));
   EXPECT_TRUE(embed_refuses("--walk_length=8", "did you mean \"--walk-length\"?"));
-  EXPECT_TRUE(embed_refuses("--method gcn", "use hopvec train"));
+  EXPECT_TRUE(embed_refuses("--method gnn", "use hopvec train"));
 }
 
 TEST_F(Usage, AFlagThatWouldBeIgnoredIsAnError) {

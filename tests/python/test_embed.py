@@ -164,7 +164,7 @@ def test_features_reach_the_encoder():
         ((EDGES[:, 0], EDGES[1:, 1]), {}, "one length"),
         (scipy.sparse.eye(3, 4), {}, "square"),
         (EDGES, {"method": "node2vek"}, "node2vec"),
-        (EDGES, {"method": "gcn"}, "from labels"),
+        (EDGES, {"method": "gnn"}, "from labels"),
         (EDGES, {"method": "sage"}, "needs features"),
         (EDGES, {"walk_lenght": 5}, "walk_length"),
         (EDGES, {"dimensions": 0}, "dimensions"),
