@@ -80,7 +80,8 @@ struct WalkSimilarity {
   WalkBias bias = {};
 };
 
-/// The pairs are the edges, in both directions if undirected, and their values the weights.
+/// The pairs are the edges, in both directions if undirected, and their values the weights. Each
+/// epoch deals them into new batches.
 struct EdgeSimilarity {};
 
 /// Nodes are compared with their labels. It goes with Decoder::Classifier.
@@ -93,7 +94,8 @@ struct SubgraphLabelSimilarity {
   int batch_size = 32;           ///< Subgraphs in a step.
 };
 
-/// A node is compared with the row that a NeighborhoodEncoder read. It goes with Decoder::Unary.
+/// A node is compared with the row that a NeighborhoodEncoder read, or under another encoder with
+/// its edges' weights. It goes with Decoder::Unary.
 struct RowSimilarity {
   float first_order = 0;  ///< The weight of a further term: each edge's squared length.
 };
@@ -118,7 +120,7 @@ struct KatzSimilarity {
 };
 
 /// Pointwise mutual information between a walk's start and the nodes of its next `steps` steps,
-/// less log(Method::negatives) and cut off at 0. It is exact, and is factorized by a solver.
+/// less log(Method::negatives) and cut off at 0. A solver factorizes it approximately.
 struct PmiSimilarity {
   int steps = 10;
   bool separate_steps = false;  ///< A matrix for each step, with an equal share of the dimensions.
@@ -146,13 +148,15 @@ using Similarity = std::variant<WalkSimilarity, EdgeSimilarity, LabelSimilarity,
                                 SubgraphLabelSimilarity, RowSimilarity, KatzSimilarity,
                                 PmiSimilarity, RoleSimilarity>;
 
-/// Trains an AggregationEncoder on mini-batches, with LabelSimilarity or WalkSimilarity. Embeddings
+/// Trains an AggregationEncoder on mini-batches, with LabelSimilarity or on any pairs. Embeddings
 /// and scores still come from whole neighbourhoods.
 struct NeighborSampling {
   /// The most neighbours drawn for a node, for each layer, outwards from the batch. A classifier's
   /// layer counts. Empty trains on the whole graph in every step.
   std::vector<int> fanout = {};
-  int batch_size = 1024;  ///< About how many training nodes, or nodes of walks, make one step.
+  /// About how many training nodes, nodes of walks, or edges make one step. It is also the most
+  /// pairs that a CustomSimilarity may give.
+  int batch_size = 1024;
 };
 
 /// As a Method's weight decay, and that of sage(), gcn() and gnn(): Trainer takes 5e-4 for up to
