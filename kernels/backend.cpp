@@ -46,26 +46,31 @@ void Backend::read_rows(MatrixView<const std::byte> from, const TakeRows& take) 
   }
 }
 
-void Backend::grow_scratch(std::size_t bytes) {
+void Backend::grow(Allocation& block, std::size_t bytes) {
   // A caller may have captured the old block in a graph on its stream, and freeing it would wait
   // for the device. So it is kept, and doubling keeps all such blocks below the latest in total.
-  if (options_.stream && scratch_.memory != nullptr) {
-    bytes = std::max(bytes, 2 * scratch_.bytes);
+  if (options_.stream && block.memory != nullptr) {
+    bytes = std::max(bytes, 2 * block.bytes);
     const Allocation larger{static_cast<std::byte*>(allocate(bytes)), bytes};
-    outgrown_.push_back(std::exchange(scratch_, larger));
+    outgrown_.push_back(std::exchange(block, larger));
     return;
   }
-  release_scratch();
-  scratch_ = {static_cast<std::byte*>(allocate(bytes)), bytes};
+  discard(block);
+  block = {static_cast<std::byte*>(allocate(bytes)), bytes};
+}
+
+void Backend::discard(Allocation& block) noexcept {
+  if (block.memory == nullptr) return;
+  release(block.memory, block.bytes);
+  block = {};
+  ++generation_;
 }
 
 void Backend::release_scratch() noexcept {
-  for (const Allocation& block : outgrown_) release(block.memory, block.bytes);
+  for (Allocation& block : outgrown_) discard(block);
   outgrown_.clear();
-  if (scratch_.memory == nullptr) return;
-  release(scratch_.memory, scratch_.bytes);
-  scratch_ = {};
-  ++generation_;
+  discard(scratch_);
+  discard(staging_);
 }
 
 }  // namespace hopvec::kernels

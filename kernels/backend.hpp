@@ -79,8 +79,13 @@ class Backend {
   /// Uninitialised work space for one operation, valid until the next call. It only grows, so a
   /// repeated operation allocates nothing. ScratchLayout cuts it into arrays.
   std::byte* scratch(std::size_t bytes) {
-    if (bytes > scratch_.bytes) grow_scratch(bytes);
+    if (bytes > scratch_.bytes) grow(scratch_, bytes);
     return scratch_.memory;
+  }
+  /// The same for the host, whose arrays in it outlast the operations that use scratch().
+  std::byte* staging(std::size_t bytes) {
+    if (bytes > staging_.bytes) grow(staging_, bytes);
+    return staging_.memory;
   }
 
   /// Either side may be on the host, and the copy is then complete on return.
@@ -159,13 +164,15 @@ class Backend {
     std::size_t bytes = 0;
   };
 
-  void grow_scratch(std::size_t bytes);
+  void grow(Allocation& block, std::size_t bytes);
+  void discard(Allocation& block) noexcept;
 
   ContextOptions options_;
   std::atomic<std::size_t> bytes_ = 0;
   std::size_t peak_bytes_ = 0;
   std::size_t allocations_ = 0;
   Allocation scratch_;
+  Allocation staging_;
   std::vector<Allocation> outgrown_;
 };
 

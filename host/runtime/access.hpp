@@ -15,6 +15,10 @@ struct Access {
   static Owner wrap(typename Owner::Data data) {
     return Owner(std::make_shared<typename Owner::Data>(std::move(data)));
   }
+  template <typename Owner>
+  static Owner share(std::shared_ptr<const typename Owner::Data> data) {
+    return Owner(std::move(data));
+  }
 };
 
 template <typename Owner>

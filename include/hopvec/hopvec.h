@@ -80,6 +80,42 @@ HOPVEC_API hopvec_status hopvec_synchronize(hopvec_context* context);
 
 /* Aggregation. Row v of the matrix lists the nodes that v reads from. */
 
+typedef struct hopvec_topology hopvec_topology;
+
+/* Edge e lets row row_indices[e] read column col_indices[e]. */
+typedef struct hopvec_coo {
+  int64_t rows;
+  int64_t cols;
+  int64_t entries;
+  const void* row_indices;
+  const void* col_indices;
+  int32_t index_type; /* HOPVEC_INT32 or HOPVEC_INT64. */
+  int32_t on_host;    /* Otherwise on the context's device. */
+} hopvec_coo;
+
+enum {
+  HOPVEC_SELF_LOOPS_AS_GIVEN = 0,
+  HOPVEC_SELF_LOOPS_WHERE_MISSING = 1,
+  HOPVEC_SELF_LOOPS_EXACTLY_ONE = 2,
+  HOPVEC_SELF_LOOPS_ONE_MORE = 3
+};
+
+typedef struct hopvec_topology_options {
+  size_t struct_size;
+  int64_t self_loops;
+  int32_t reused;
+  int32_t trusted;
+} hopvec_topology_options;
+
+HOPVEC_API hopvec_status hopvec_topology_from_coo(hopvec_context* context, const hopvec_coo* edges,
+                                                  const hopvec_topology_options* options,
+                                                  hopvec_topology** topology);
+/* The weights are not read. */
+HOPVEC_API hopvec_status hopvec_topology_from_csr(hopvec_context* context, const hopvec_csr* rows,
+                                                  const hopvec_topology_options* options,
+                                                  hopvec_topology** topology);
+HOPVEC_API void hopvec_topology_destroy(hopvec_topology* topology);
+
 typedef struct hopvec_aggregation_plan hopvec_aggregation_plan;
 
 enum {
@@ -93,17 +129,24 @@ typedef struct hopvec_aggregation_plan_options {
   size_t struct_size;
   int32_t reduce;
   int32_t forward_only;
+  float loop_weight; /* 0 means 1. */
+  int32_t trusted;
 } hopvec_aggregation_plan_options;
 
 typedef struct hopvec_aggregate_options {
   size_t struct_size;
   hopvec_matrix argmax; /* HOPVEC_INT32. The backward pass of a maximum needs it. */
   int64_t accumulate;
+  hopvec_matrix values; /* Optional; one row, with a value for each edge. */
 } hopvec_aggregate_options;
 
 HOPVEC_API hopvec_status hopvec_aggregation_plan_create(
     hopvec_context* context, const hopvec_csr* rows, const hopvec_aggregation_plan_options* options,
     hopvec_aggregation_plan** plan);
+/* values: optional; one row, with a value for each edge. */
+HOPVEC_API hopvec_status hopvec_aggregation_plan_from_topology(
+    hopvec_context* context, const hopvec_topology* topology, hopvec_matrix values,
+    const hopvec_aggregation_plan_options* options, hopvec_aggregation_plan** plan);
 HOPVEC_API void hopvec_aggregation_plan_destroy(hopvec_aggregation_plan* plan);
 /* x may be HOPVEC_BFLOAT16. */
 HOPVEC_API hopvec_status hopvec_aggregate(hopvec_context* context,
@@ -115,6 +158,13 @@ HOPVEC_API hopvec_status hopvec_aggregate_backward(hopvec_context* context,
                                                    hopvec_matrix out_gradient,
                                                    hopvec_matrix x_gradient,
                                                    const hopvec_aggregate_options* options);
+/* values_gradient: one row. */
+HOPVEC_API hopvec_status hopvec_aggregate_values_backward(hopvec_context* context,
+                                                          const hopvec_aggregation_plan* plan,
+                                                          hopvec_matrix x,
+                                                          hopvec_matrix out_gradient,
+                                                          hopvec_matrix values_gradient,
+                                                          const hopvec_aggregate_options* options);
 HOPVEC_API hopvec_status hopvec_edge_dot(hopvec_context* context,
                                          const hopvec_aggregation_plan* plan, hopvec_matrix a,
                                          hopvec_matrix b, float* out, int64_t entries);
@@ -148,7 +198,8 @@ typedef struct hopvec_layer_arrays {
   hopvec_matrix neighbors; /* As inputs, this and self may both be HOPVEC_BFLOAT16. */
   hopvec_matrix self;
   hopvec_matrix weights;
-  hopvec_matrix bias; /* Optional; one row. */
+  hopvec_matrix bias;        /* Optional; one row. */
+  hopvec_matrix edge_values; /* Optional; one row. */
 } hopvec_layer_arrays;
 
 HOPVEC_API hopvec_status hopvec_layer_create(hopvec_context* context,

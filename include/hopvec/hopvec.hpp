@@ -18,6 +18,7 @@
 #include "hopvec/ops/sample.hpp"
 #include "hopvec/ops/skipgram.hpp"
 #include "hopvec/ops/step.hpp"
+#include "hopvec/ops/topology.hpp"
 #include "hopvec/ops/walk.hpp"
 #include "hopvec/trainer.hpp"
 #include "hopvec/view.hpp"

@@ -1,7 +1,7 @@
 // Plans are built in steps, each of which does one thing to every piece of a matrix's rows, or to
 // every item of a list, in any order. Pieces are short, so a hub is the work of many threads. They
-// meet only through sums over pieces, and through atomic minima and maxima, so every back end
-// computes the same bits.
+// meet only through sums over pieces, and through atomic minima, maxima and counts, so every back
+// end computes the same bits.
 #pragma once
 
 #include <cmath>
@@ -73,6 +73,28 @@ concept ItemStep = requires(Step step) {
   step.items;
 };
 
+/// Hands `body` each entry with its row. A GPU gives each entry a thread.
+template <typename Body>
+struct ForEachEntry {
+  CutRows cut;
+  Body body;
+
+  HOPVEC_HOST_DEVICE void operator()(const Piece& piece, auto /*atomics*/) const {
+    for (std::int64_t entry = piece.begin; entry < piece.end; ++entry) body(piece.row, entry);
+  }
+};
+
+/// The first place at which any thread found something. It starts as zero.
+struct FirstPlace {
+  std::uint64_t complement;
+
+  HOPVEC_HOST_DEVICE void note(std::int64_t place, auto atomics) {
+    atomics.raise(&complement, ~static_cast<std::uint64_t>(place));
+  }
+  [[nodiscard]] bool found() const { return complement != 0; }
+  [[nodiscard]] std::int64_t place() const { return static_cast<std::int64_t>(~complement); }
+};
+
 /// The atomics of a thread that has the place to itself. Each returns what was there.
 struct SerialAtomics {
   HOPVEC_HOST_DEVICE static std::uint64_t raise(std::uint64_t* place, std::uint64_t value) {
@@ -84,6 +106,9 @@ struct SerialAtomics {
     const std::uint32_t held = *place;
     if (value < held) *place = value;
     return held;
+  }
+  HOPVEC_HOST_DEVICE static std::uint64_t add(std::uint64_t* place, std::uint64_t value) {
+    return (*place += value) - value;
   }
 };
 

@@ -12,17 +12,6 @@
 
 namespace hopvec::kernels {
 
-/// The first place at which any thread found something. It starts as zero.
-struct FirstPlace {
-  std::uint64_t complement;
-
-  HOPVEC_HOST_DEVICE void note(std::int64_t place, auto atomics) {
-    atomics.raise(&complement, ~static_cast<std::uint64_t>(place));
-  }
-  [[nodiscard]] bool found() const { return complement != 0; }
-  [[nodiscard]] std::int64_t place() const { return static_cast<std::int64_t>(~complement); }
-};
-
 /// All that the host learns of the rows.
 struct RowFindings {
   FirstPlace bad_row;

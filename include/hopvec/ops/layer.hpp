@@ -41,7 +41,8 @@ struct LayerInputs {
   MatrixView<const T> neighbors = {};
   MatrixView<const T> self = {};
   MatrixView<const float> weights = {};
-  Span<const float> bias = {};  ///< Optional.
+  Span<const float> bias = {};         ///< Optional.
+  Span<const float> edge_values = {};  ///< Optional, in place of the plan's: see AggregateOptions.
 };
 
 /// Each is optional, shaped like its input, and overwritten. If `self` starts where `neighbors`
@@ -51,6 +52,7 @@ struct LayerGradients {
   MatrixView<float> self = {};
   MatrixView<float> weights = {};
   Span<float> bias = {};
+  Span<float> edge_values = {};  ///< One for each edge, whether or not the inputs have them.
 };
 
 /// The caller's memory for what a forward pass leaves to its backward pass, so that several passes
