@@ -220,13 +220,13 @@ void shuffle(Context& context, Span<const NodeId> items, std::uint64_t seed, Spa
 void convert(Context& context, MatrixView<const float> x, MatrixView<Bf16> out) {
   const OpCall call(context, "convert");
   check_conversion(call, x, out);
-  if (!x.empty()) call.backend().convert({without_const(x), out, true});
+  if (!x.empty()) call.backend().convert({x, out, nullptr, out.data});
 }
 
 void convert(Context& context, MatrixView<const Bf16> x, MatrixView<float> out) {
   const OpCall call(context, "convert");
   check_conversion(call, x, out);
-  if (!x.empty()) call.backend().convert({out, without_const(x), false});
+  if (!x.empty()) call.backend().convert({out, x, out.data, nullptr});
 }
 
 }  // namespace hopvec

@@ -52,7 +52,7 @@ void Optimizer::update(Context& context, MatrixView<float> parameters,
   const OpCall call(context, "Optimizer::update");
   kernels::OptimizerArgs args{.options = options_,
                               .parameters = parameters,
-                              .gradient = without_const(gradient),
+                              .gradient = gradient,
                               .first_moment = first_moment_.view(),
                               .second_moment = second_moment_.view(),
                               .step = step};
@@ -66,8 +66,8 @@ void Optimizer::update_rows(Context& context, MatrixView<float> parameters,
                             MatrixView<float> gradient, Span<const NodeId> rows, const Step& step) {
   const OpCall call(context, "Optimizer::update_rows");
   const kernels::OptimizerArgs args{
-      options_, parameters,         gradient, first_moment_.view(), second_moment_.view(),
-      rows,     row_stamps_.data(), step};
+      options_,           parameters, gradient, first_moment_.view(), second_moment_.view(), rows,
+      row_stamps_.data(), step,       gradient};
   check_update(call, args, rows_, cols_, row_stamps_.view().device);
   if (!parameters.empty() && !rows.empty()) call.backend().optimize(args);
 }

@@ -12,10 +12,4 @@ void flatten_if_packed(MatrixView<T>&... views) {
   ((views = {views.data, 1, views.rows * views.cols, views.rows * views.cols, views.device}), ...);
 }
 
-/// For an argument that the back end only reads in this call.
-template <typename T>
-MatrixView<T> without_const(MatrixView<const T> view) {
-  return {const_cast<T*>(view.data), view.rows, view.cols, view.stride, view.device};
-}
-
 }  // namespace hopvec

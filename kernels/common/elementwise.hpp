@@ -145,17 +145,18 @@ HOPVEC_HOST_DEVICE void fill_waves(const WavesArgs& args, std::int64_t row) {
 }
 
 struct ConvertArgs {
-  MatrixView<float> wide;
-  MatrixView<Bf16> narrow;
-  bool narrowing = false;  ///< Which of the two is written.
+  MatrixView<const float> wide;
+  MatrixView<const Bf16> narrow;
+  float* widened = nullptr;  ///< The data of whichever is written. The other is null.
+  Bf16* narrowed = nullptr;
 };
 
 HOPVEC_HOST_DEVICE void convert_element(const ConvertArgs& args, std::int64_t row,
                                         std::int64_t col) {
-  if (args.narrowing) {
-    args.narrow.row(row)[col] = to_bf16(args.wide.row(row)[col]);
+  if (args.narrowed != nullptr) {
+    args.narrowed[row * args.narrow.stride + col] = to_bf16(args.wide.row(row)[col]);
   } else {
-    args.wide.row(row)[col] = to_float(args.narrow.row(row)[col]);
+    args.widened[row * args.wide.stride + col] = to_float(args.narrow.row(row)[col]);
   }
 }
 

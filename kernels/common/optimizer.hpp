@@ -12,13 +12,14 @@ namespace hopvec::kernels {
 struct OptimizerArgs {
   OptimizerOptions options;
   MatrixView<float> parameters;
-  MatrixView<float> gradient;      ///< Written only if rows are listed.
+  MatrixView<const float> gradient;
   MatrixView<float> first_moment;  ///< For Adam, like the next.
   MatrixView<float> second_moment;
   Span<const NodeId> rows;  ///< Empty means every row.
   /// With listed rows: each row's latest step, by which a repeated row is known.
   std::uint32_t* row_stamps = nullptr;
   Step step;
+  MatrixView<float> cleared = {};  ///< With listed rows: the gradient, which they leave at 0.
 };
 
 /// Never 0, which a row starts with.
@@ -60,13 +61,13 @@ class Update {
   HOPVEC_HOST_DEVICE void apply(const OptimizerArgs& args, std::int64_t row,
                                 std::int64_t col) const {
     float& parameter = args.parameters.row(row)[col];
-    float& gradient = args.gradient.row(row)[col];
+    const float gradient = args.gradient.row(row)[col];
     if (args.options.rule == UpdateRule::Adam) {
       adam(parameter, gradient, args.first_moment.row(row)[col], args.second_moment.row(row)[col]);
     } else {
       sgd(parameter, gradient);
     }
-    if (!args.rows.empty()) gradient = 0;
+    if (!args.rows.empty()) args.cleared.row(row)[col] = 0;
   }
 
  private:

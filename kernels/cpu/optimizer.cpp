@@ -63,7 +63,7 @@ void CpuBackend::optimize(const OptimizerArgs& args) {
         continue;
       }
       HWY_DYNAMIC_DISPATCH(update_elements)(args, update, row, 0, cols);
-      std::fill_n(args.gradient.row(row), cols, 0.0F);
+      std::fill_n(args.cleared.row(row), cols, 0.0F);
     }
   });
 }

@@ -45,8 +45,8 @@ struct Operand {
   }
 };
 
-void multiply(const Operand& a, const Operand& b, const Operand& c, float alpha, float beta,
-              bool tf32) {
+void multiply(const Operand& a, const Operand& b, const Operand& c, float* result, float alpha,
+              float beta, bool tf32) {
   const std::vector<float> left = a.packed(tf32);
   const std::vector<float> right = b.packed(tf32);
   for (std::int64_t j = 0; j < c.cols; ++j) {
@@ -55,7 +55,7 @@ void multiply(const Operand& a, const Operand& b, const Operand& c, float alpha,
       const double factor = right[j * b.rows + k];
       for (std::int64_t i = 0; i < c.rows; ++i) sums[i] += left[k * a.rows + i] * factor;
     }
-    float* column = static_cast<float*>(const_cast<void*>(c.data)) + c.offset(0, j);
+    float* column = result + c.offset(0, j);
     for (std::int64_t i = 0; i < c.rows; ++i) {
       column[i] = static_cast<float>(alpha * sums[i] + (beta == 0 ? 0 : beta * column[i]));
     }
@@ -108,7 +108,8 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t operation_a
   const float keep = *static_cast<const float*>(beta);
   const cudaError_t status = submit(handle->stream, [=, device = handle->device] {
     for (const Operand& operand : {left, right, out}) operand.require_on(device);
-    multiply(left, right, out, scale, keep, compute == CUBLAS_COMPUTE_32F_FAST_TF32);
+    multiply(left, right, out, static_cast<float*>(c), scale, keep,
+             compute == CUBLAS_COMPUTE_32F_FAST_TF32);
   });
   return status == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
 }

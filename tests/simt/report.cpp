@@ -14,10 +14,10 @@
 namespace hopvec::simt {
 namespace {
 
-std::string symbolize(std::span<void* const> return_addresses) {
+std::string symbolize(std::span<const void* const> return_addresses) {
   std::string command = "addr2line -Cfips -e /proc/" + std::to_string(getpid()) + "/exe";
   std::array<char, 1024> text{};
-  for (void* address : return_addresses) {
+  for (const void* address : return_addresses) {
     const auto call = reinterpret_cast<std::uintptr_t>(address) - 1 - _r_debug.r_map->l_addr;
     std::snprintf(text.data(), text.size(), " %zx", call);
     command += text.data();
@@ -33,7 +33,7 @@ std::string symbolize(std::span<void* const> return_addresses) {
 }  // namespace
 
 std::string source_of(const void* address) {
-  return symbolize(std::array{const_cast<void*>(address)});
+  return symbolize(std::array{address});
 }
 
 void fail(std::string_view fault) {
