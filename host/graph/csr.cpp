@@ -1,8 +1,8 @@
 #include "host/graph/csr.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <utility>
 
 #include "hopvec/buffer.hpp"
@@ -53,12 +53,16 @@ CsrView Csr::view() const {
           offsets.data(), indices.data(), weights.empty() ? nullptr : weights.data()};
 }
 
-void CsrChecks::sizes(const void* offsets, const void* indices) const {
+void CsrChecks::indices(const void* array) const {
   require(rows >= 0 && rows <= kMostNodes && cols >= 0 && cols <= kMostNodes,
           "{} is {} x {}, but each size must be from 0 to {}", what, rows, cols, kMostNodes);
   require(entries >= 0, "{} has {} entries", what, entries);
+  require(array != nullptr || entries == 0, "{} has null indices", what);
+}
+
+void CsrChecks::sizes(const void* offsets, const void* index_array) const {
+  indices(index_array);
   require(offsets != nullptr, "{} has null offsets", what);
-  require(indices != nullptr || entries == 0, "{} has null indices", what);
 }
 
 void CsrChecks::ends(std::int64_t first_offset, std::int64_t last_offset) const {
@@ -72,7 +76,7 @@ void CsrChecks::row(std::int64_t index, std::int64_t begin, std::int64_t end) co
   require(end - begin <= kMostNodes, "{} has over {} entries in row {}", what, kMostNodes, index);
 }
 
-void CsrChecks::entry(std::int64_t index, NodeId col, float weight) const {
+void CsrChecks::entry(std::int64_t index, std::int64_t col, float weight) const {
   require(col >= 0 && col < cols, "{} has the index {} at entry {}, but {} columns", what, col,
           index, cols);
   require(std::isfinite(weight), "{} has the weight {} at entry {}; it must be finite", what,
@@ -94,41 +98,35 @@ void check_csr(CsrView csr, const char* what) {
   }
 }
 
-CheckedCsr::CheckedCsr(Context& context, CsrView csr, const char* what) : view_(csr) {
-  if (csr.device != Device{}) {
-    CsrChecks{what, csr.rows, csr.cols, csr.entries}.sizes(csr.offsets, csr.indices);
-    const std::int64_t weights = csr.weights == nullptr ? 0 : csr.entries;
-    downloaded_ = {
-        csr.rows, csr.cols,
-        to_host(context, Span<const std::int64_t>{csr.offsets, csr.rows + 1, csr.device}),
-        to_host(context, Span<const NodeId>{csr.indices, csr.entries, csr.device}),
-        to_host(context, Span<const float>{csr.weights, weights, csr.device})};
-    view_ = downloaded_.view();
-  }
-  check_csr(view_, what);
-}
-
 Csr transpose(CsrView csr, std::vector<std::int32_t>* positions) {
   Csr result{csr.cols, csr.rows, std::vector<std::int64_t>(csr.cols + 1),
              std::vector<NodeId>(csr.entries),
              std::vector<float>(csr.weights == nullptr ? 0 : csr.entries)};
   if (positions != nullptr) positions->resize(csr.entries);
-  for (std::int64_t entry = 0; entry < csr.entries; ++entry) {
-    ++result.offsets[csr.indices[entry] + 1];
+  transpose_into(csr, result.offsets.data(), result.indices.data(), result.weights.data(),
+                 positions == nullptr ? nullptr : positions->data());
+  return result;
+}
+
+void transpose_into(CsrView csr, std::int64_t* offsets, NodeId* indices, float* weights,
+                    std::int32_t* positions) {
+  // Each row's cursor ends where the next row starts, so it is kept one place further on.
+  std::int64_t* const next = offsets + 1;
+  std::fill_n(offsets, csr.cols + 1, 0);
+  for (std::int64_t entry = 0; entry < csr.entries; ++entry) ++next[csr.indices[entry]];
+  for (std::int64_t col = 0, before = 0; col < csr.cols; ++col) {
+    const std::int64_t count = std::exchange(next[col], before);
+    before += count;
   }
-  std::partial_sum(result.offsets.begin(), result.offsets.end(), result.offsets.begin());
-  std::vector<std::int64_t> next(result.offsets.begin(), result.offsets.end() - 1);
   for (std::int64_t row = 0; row < csr.rows; ++row) {
     for (std::int64_t entry = csr.offsets[row]; entry < csr.offsets[row + 1]; ++entry) {
       const std::int64_t place = next[csr.indices[entry]]++;
-      result.indices[place] = static_cast<NodeId>(row);
-      if (csr.weights != nullptr) result.weights[place] = csr.weights[entry];
-      if (positions != nullptr) {
-        (*positions)[place] = static_cast<std::int32_t>(entry - csr.offsets[row]);
-      }
+      indices[place] = static_cast<NodeId>(row);
+      if (csr.weights != nullptr) weights[place] = csr.weights[entry];
+      if (positions != nullptr)
+        positions[place] = static_cast<std::int32_t>(entry - csr.offsets[row]);
     }
   }
-  return result;
 }
 
 }  // namespace hopvec

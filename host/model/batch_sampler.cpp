@@ -27,6 +27,14 @@ ResidentInput BatchSampler::input() const {
   return input;
 }
 
+std::vector<AggregationPlan> BatchSampler::mirror_inner_plans(Context& context,
+                                                              Shipment& shipment) const {
+  std::vector<AggregationPlan> plans;
+  for (std::size_t hop = hops_.size() - 1; hop-- > 0;)
+    plans.push_back(hops_[hop].mirror(context, shipment));
+  return plans;
+}
+
 void BatchSampler::merge_repeats() {
   places_ = Buffer<NodeId>(graph_.context, std::vector(graph_.plan.rows(), kNoNode));
 }

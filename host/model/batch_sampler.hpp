@@ -27,6 +27,11 @@ class BatchSampler {
   /// Views what sample() writes.
   [[nodiscard]] ResidentInput input() const;
 
+  /// For a graph on the host: the plans of input() after the first, as SampledBlock::mirror()
+  /// gives.
+  [[nodiscard]] std::vector<AggregationPlan> mirror_inner_plans(Context& context,
+                                                                Shipment& shipment) const;
+
   /// For a graph on the host. From now on a neighbour is listed once, and the plans shrink to fit.
   void merge_repeats();
 

@@ -42,7 +42,7 @@ PlacedGraph place(Context context, const NetworkSetup& setup, bool sliced) {
 }
 
 AggregationPlan plan_of_rows(PlacedGraph& graph, std::int64_t first, std::int64_t count) {
-  const CsrView& whole = data_of(graph.plan).forward.view().csr;
+  const CsrView& whole = data_of(graph.plan).forward.rows.csr;
   const std::int64_t start = whole.offsets[first];
   std::vector<std::int64_t> offsets(whole.offsets + first, whole.offsets + first + count + 1);
   for (std::int64_t& offset : offsets) offset -= start;

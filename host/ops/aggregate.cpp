@@ -1,112 +1,168 @@
-#include "host/ops/aggregate.hpp"
+#include "hopvec/ops/aggregate.hpp"
 
 #include "host/runtime/access.hpp"
 #include "host/runtime/op_call.hpp"
 #include "host/sparse/aggregation_plan.hpp"
+#include "host/sparse/plan_steps.hpp"
+#include "kernels/common/scratch.hpp"
 
 namespace hopvec {
 namespace {
 
-const kernels::PlannedRows& checked_rows(const OpCall& call, const AggregationPlan& plan) {
-  const kernels::PlannedRows& rows = data_of(plan).forward.view();
-  call.on_device("the plan", rows.csr.device);
-  return rows;
+using namespace kernels;
+
+template <typename T>
+MatrixView<T> as_row(Span<T> span) {
+  return as_matrix(span, 1, span.size);
 }
 
-const kernels::PlannedRows& rows_as_given(const OpCall& call, const AggregationPlan& plan) {
-  call.require(plan.reduce() != Reduce::Gcn,
-               "a plan for Reduce::Gcn adds self-loops, so its entries are not the ones given");
-  return checked_rows(call, plan);
-}
-
-void check_argmax(const OpCall& call, const AggregationPlan& plan, MatrixView<std::int32_t> argmax,
-                  MatrixView<float> result) {
-  if (argmax.empty()) return;
+/// Every pass has these arguments. `width` is that of x.
+const AggregationPlan::Data& checked_plan(const OpCall& call, const AggregationPlan& plan,
+                                          const AggregateOptions& options, std::int64_t width,
+                                          MatrixView<float> result) {
+  const AggregationPlan::Data& data = data_of(plan);
+  call.on_device("the plan", data.forward.rows.csr.device);
+  call.optional_span("values", options.values, data.edges());
+  call.apart("values", as_row(options.values), "the result", result);
+  if (options.argmax.empty()) return data;
   call.require(plan.reduce() == Reduce::Max, "argmax is only for a plan with Reduce::Max");
-  call.matrix("argmax", argmax, plan.rows(), result.cols);
-  call.apart("argmax", argmax, "the result", result);
+  call.matrix("argmax", options.argmax, plan.rows(), width);
+  call.apart("argmax", options.argmax, "the result", result);
+  return data;
+}
+
+void require_argmax(const OpCall& call, const AggregationPlan& plan,
+                    const AggregateOptions& options, MatrixView<const float> out_gradient) {
+  call.require(plan.reduce() != Reduce::Max || !options.argmax.empty() || out_gradient.empty(),
+               "Reduce::Max needs the argmax of the forward pass");
+}
+
+void gather(const OpCall& call, const WeightedRows& side, AggregateArgs args) {
+  if (side.bands == nullptr) return call.backend().aggregate(args);
+  ColumnBands::Room room;
+  const BandedRows banded =
+      side.bands->view(side.band_weights, side.rows.csr.weights != nullptr, room);
+  args.banded = &banded;
+  call.backend().aggregate(args);
 }
 
 template <typename T>
-void aggregate_rows(const OpCall& call, const AggregationPlan& plan,
-                    const kernels::PlannedRows& rows, MatrixView<const T> x, MatrixView<float> out,
-                    const AggregateOptions& options) {
+void aggregate_rows(Context& context, const AggregationPlan& plan, MatrixView<const T> x,
+                    MatrixView<float> out, const AggregateOptions& options) {
+  const OpCall call(context, "aggregate");
+  const AggregationPlan::Data& data = checked_plan(call, plan, options, x.cols, out);
   call.matrix("x", x, plan.cols(), x.cols);
   call.matrix("out", out, plan.rows(), x.cols);
   call.apart("x", x, "out", out);
-  check_argmax(call, plan, options.argmax, out);
   call.apart("x", x, "argmax", options.argmax);
   if (out.empty()) return;
-  const AggregationPlan::Data& data = data_of(plan);
-  const bool own_weights = rows.csr.weights == data.forward.view().csr.weights;
-  call.backend().aggregate({rows, data.reduction(), x, out, options.accumulate, options.argmax,
-                            own_weights ? data.forward_bands.view() : nullptr});
+  const WeightedRows side = data.for_call(context, false, options.values, x.cols, sizeof(T));
+  gather(call, side, {side.rows, data.reduction(), x, out, options.accumulate, options.argmax});
+}
+
+/// Takes each entry's dot product of a and b to its edge, as the gradient of `reduce` would.
+void dot_edges(Context& context, const AggregationPlan::Data& plan, Reduce reduce,
+               MatrixView<const float> a, MatrixView<const float> b, Span<float> out,
+               const AggregateOptions& options) {
+  if (out.empty() || a.cols == 0) return zero(context, out);
+  Backend& backend = backend_of(context);
+  const Topology::Data& topology = data_of(plan.topology.value());
+  const Entries entries = topology.matrix.entries();
+  if (reduce == Reduce::Sum && entries.edges == nullptr) {
+    return backend.edge_dot({topology.matrix.view(), a, b, out.data});
+  }
+  const bool gcn = reduce == Reduce::Gcn;
+  const Entries columns = gcn ? topology.side(context, true).entries() : Entries{};
+  ScratchLayout layout;
+  const auto dots = layout.add<float>(entries.cut.entries);
+  const auto terms = layout.add<float>(columns.cut.entries);
+  const auto scales = layout.add<double>(columns.cut.rows);
+  const auto row_terms = layout.add<double>(columns.cut.pieces());
+  const auto column_terms = layout.add<double>(columns.cut.pieces());
+  std::byte* const memory = backend.staging(layout.bytes());
+
+  if (reduce == Reduce::Max) {
+    for_each_entry(context, entries.cut,
+                   WinnerDots{entries, a, b, options.argmax, dots.in(memory)});
+  } else {
+    backend.edge_dot({topology.matrix.view(), a, b, dots.in(memory)});
+  }
+  if (gcn) {
+    const EdgeValues values = plan.edge_values(options.values);
+    gcn_scales(context, entries, values, row_terms.in(memory), scales.in(memory));
+    for_each_entry(context, entries.cut,
+                   GcnTerms{entries, values, scales.in(memory), dots.in(memory), terms.in(memory)});
+    sum_values(context, entries, {terms.in(memory), entries.cut.entries}, row_terms.in(memory));
+    sum_values(context, columns, {terms.in(memory), entries.cut.entries}, column_terms.in(memory));
+  }
+  for_each_entry(context, entries.cut,
+                 ReturnToEdges{entries, out.size, dots.in(memory), out.data, reduce == Reduce::Mean,
+                               gcn ? scales.in(memory) : nullptr, row_terms.in(memory),
+                               column_terms.in(memory), columns.cut});
 }
 
 }  // namespace
 
 void aggregate(Context& context, const AggregationPlan& plan, MatrixView<const float> x,
                MatrixView<float> out, const AggregateOptions& options) {
-  const OpCall call(context, "aggregate");
-  aggregate_rows(call, plan, checked_rows(call, plan), x, out, options);
+  aggregate_rows(context, plan, x, out, options);
 }
 
 void aggregate(Context& context, const AggregationPlan& plan, MatrixView<const Bf16> x,
                MatrixView<float> out, const AggregateOptions& options) {
-  const OpCall call(context, "aggregate");
-  aggregate_rows(call, plan, checked_rows(call, plan), x, out, options);
-}
-
-void aggregate_reweighted(Context& context, const AggregationPlan& plan, Span<const float> weights,
-                          MatrixView<const float> x, MatrixView<float> out,
-                          const AggregateOptions& options) {
-  const OpCall call(context, "aggregate_reweighted");
-  kernels::PlannedRows rows = rows_as_given(call, plan);
-  call.span("weights", weights, rows.csr.entries);
-  call.apart("weights", as_matrix(weights, 1, weights.size), "out", out);
-  rows.csr.weights = weights.data;
-  aggregate_rows(call, plan, rows, x, out, options);
+  aggregate_rows(context, plan, x, out, options);
 }
 
 void aggregate_backward(Context& context, const AggregationPlan& plan,
                         MatrixView<const float> out_gradient, MatrixView<float> x_gradient,
                         const AggregateOptions& options) {
   const OpCall call(context, "aggregate_backward");
-  const AggregationPlan::Data& data = data_of(plan);
-  checked_rows(call, plan);
-  if (!data.transpose) fail("aggregate_backward: the plan was made with backward = false");
-  call.matrix("out_gradient", out_gradient, plan.rows(), out_gradient.cols);
-  call.matrix("x_gradient", x_gradient, plan.cols(), out_gradient.cols);
+  const std::int64_t width = out_gradient.cols;
+  const AggregationPlan::Data& data = checked_plan(call, plan, options, width, x_gradient);
+  call.require(data.options.backward, "the plan was made with backward = false");
+  call.matrix("out_gradient", out_gradient, plan.rows(), width);
+  call.matrix("x_gradient", x_gradient, plan.cols(), width);
   call.apart("out_gradient", out_gradient, "x_gradient", x_gradient);
-  check_argmax(call, plan, options.argmax, x_gradient);
   if (x_gradient.empty()) return;
+  require_argmax(call, plan, options, out_gradient);
+  const WeightedRows side = data.for_call(context, true, options.values, width, sizeof(float));
   if (plan.reduce() == Reduce::Max) {
-    call.require(!options.argmax.empty() || out_gradient.empty(),
-                 "Reduce::Max needs the argmax of the forward pass");
-    call.backend().max_backward({data.transpose->view(), data.positions.data(), out_gradient,
-                                 options.argmax, x_gradient, options.accumulate});
+    call.backend().max_backward(
+        {side.rows, side.positions, out_gradient, options.argmax, x_gradient, options.accumulate});
   } else {
-    call.backend().aggregate({data.transpose->view(),
-                              kernels::Reduction::Sum,
-                              out_gradient,
-                              x_gradient,
-                              options.accumulate,
-                              {},
-                              data.transpose_bands.view()});
+    gather(call, side, {side.rows, Reduction::Sum, out_gradient, x_gradient, options.accumulate});
   }
+}
+
+void aggregate_values_backward(Context& context, const AggregationPlan& plan,
+                               MatrixView<const float> x, MatrixView<const float> out_gradient,
+                               Span<float> values_gradient, const AggregateOptions& options) {
+  const OpCall call(context, "aggregate_values_backward");
+  const MatrixView<float> result = as_row(values_gradient);
+  const AggregationPlan::Data& data = checked_plan(call, plan, options, x.cols, result);
+  call.require(data.options.backward, "the plan was made with backward = false");
+  call.require(!options.accumulate, "it cannot accumulate");
+  call.matrix("x", x, plan.cols(), x.cols);
+  call.matrix("out_gradient", out_gradient, plan.rows(), x.cols);
+  call.span("values_gradient", values_gradient, data.edges());
+  call.apart("x", x, "values_gradient", result);
+  call.apart("out_gradient", out_gradient, "values_gradient", result);
+  require_argmax(call, plan, options, out_gradient);
+  dot_edges(context, data, plan.reduce(), out_gradient, x, values_gradient, options);
 }
 
 void edge_dot(Context& context, const AggregationPlan& plan, MatrixView<const float> a,
               MatrixView<const float> b, Span<float> out) {
   const OpCall call(context, "edge_dot");
-  const kernels::PlannedRows& rows = rows_as_given(call, plan);
+  const AggregationPlan::Data& data = checked_plan(call, plan, {}, a.cols, as_row(out));
+  call.require(data.topology && data_of(*data.topology).options.self_loops == SelfLoops::AsGiven,
+               "the topology adds self-loops, so its entries are not the edges given");
   call.matrix("a", a, plan.rows(), a.cols);
   call.matrix("b", b, plan.cols(), a.cols);
-  call.span("out", out, rows.csr.entries);
-  call.apart("a", a, "out", as_matrix(out, 1, out.size));
-  call.apart("b", b, "out", as_matrix(out, 1, out.size));
-  if (out.empty() || a.cols == 0) return zero(context, out);
-  call.backend().edge_dot({rows, a, b, out.data});
+  call.span("out", out, data.edges());
+  call.apart("a", a, "out", as_row(out));
+  call.apart("b", b, "out", as_row(out));
+  dot_edges(context, data, Reduce::Sum, a, b, out, {});
 }
 
 }  // namespace hopvec

@@ -64,7 +64,7 @@ class Layer::State {
     choose_tape(context, call, tape);
     has_run_ = has_run_ || !tape;
     if (y.empty()) return;
-    if (strategy_ == LayerStrategy::Fused) return fuse(call.backend(), in, y);
+    if (strategy_ == LayerStrategy::Fused) return fuse(context, in, y);
     if (strategy_ == LayerStrategy::TransformFirst) {
       transform_first(context, in, y);
     } else {
@@ -89,8 +89,7 @@ class Layer::State {
     activate_backward(context, options_.epilogue, y, tape_.norms, y_gradient, z_gradient,
                       gradients.bias);
     LayerGradients owed = gradients;
-    if (strategy_ == LayerStrategy::Fused)
-      fuse_backward(call.backend(), in.weights, z_gradient, owed);
+    if (strategy_ == LayerStrategy::Fused) fuse_backward(context, in, z_gradient, owed);
     if (strategy_ == LayerStrategy::TransformFirst) {
       backward_through_transform(context, in, z_gradient, owed);
     } else {
@@ -102,7 +101,7 @@ class Layer::State {
  private:
   void follow_plan() {
     shape_.rows = plan_.rows();
-    shape_.entries = data_of(plan_).forward.view().csr.entries;
+    shape_.entries = data_of(plan_).forward.rows.csr.entries;
   }
 
   void choose_tape(Context& context, const OpCall& call, const std::optional<LayerTape>& callers) {
@@ -153,27 +152,33 @@ class Layer::State {
   }
 
   template <typename T>
-  void fuse(kernels::Backend& backend, const LayerInputs<T>& in, MatrixView<float> y) {
-    backend.fused_layer({.shape = shape_,
-                         .rows = data_of(plan_).forward.view(),
-                         .reduction = data_of(plan_).reduction(),
-                         .neighbors = in.neighbors,
-                         .self = in.self,
-                         .neighbor_weights = WeightBlock::of(neighbor_part(in.weights)),
-                         .self_weights = WeightBlock::of(self_part(in.weights)),
-                         .bias = in.bias.empty() ? nullptr : in.bias.data,
-                         .epilogue = options_.epilogue,
-                         .y = y,
-                         .aggregate = tape_.aggregate,
-                         .argmax = tape_.argmax,
-                         .norms = tape_.norms.data});
+  void fuse(Context& context, const LayerInputs<T>& in, MatrixView<float> y) {
+    backend_of(context).fused_layer(
+        {.shape = shape_,
+         .rows = data_of(plan_).for_call(context, false, in.edge_values).rows,
+         .reduction = data_of(plan_).reduction(),
+         .neighbors = in.neighbors,
+         .self = in.self,
+         .neighbor_weights = WeightBlock::of(neighbor_part(in.weights)),
+         .self_weights = WeightBlock::of(self_part(in.weights)),
+         .bias = in.bias.empty() ? nullptr : in.bias.data,
+         .epilogue = options_.epilogue,
+         .y = y,
+         .aggregate = tape_.aggregate,
+         .argmax = tape_.argmax,
+         .norms = tape_.norms.data});
+  }
+
+  template <typename T>
+  MatrixView<const float> transform(Context& context, const LayerInputs<T>& in) {
+    matmul(context, as_fp32(context, in.neighbors, neighbors_fp32_), neighbor_part(in.weights),
+           transformed(context));
+    return transformed(context);
   }
 
   template <typename T>
   void transform_first(Context& context, const LayerInputs<T>& in, MatrixView<float> z) {
-    matmul(context, as_fp32(context, in.neighbors, neighbors_fp32_), neighbor_part(in.weights),
-           transformed(context));
-    aggregate(context, plan_, transformed(context), z);
+    aggregate(context, plan_, transform(context, in), z, {.values = in.edge_values});
     add_self_product(context, in, z);
   }
 
@@ -182,15 +187,17 @@ class Layer::State {
     const bool adds_self = shape_.combine == Combine::Sum;
     if (adds_self) copy(context, as_fp32(context, in.self, self_fp32_), tape_.aggregate);
     aggregate(context, plan_, in.neighbors, tape_.aggregate,
-              {.accumulate = adds_self, .argmax = tape_.argmax});
+              {.accumulate = adds_self, .argmax = tape_.argmax, .values = in.edge_values});
     matmul(context, tape_.aggregate, neighbor_part(in.weights), z);
     add_self_product(context, in, z);
   }
 
   // With a linear aggregator, the inputs' gradient is itself a layer: over the transposed matrix,
   // with transposed weights. Where fusing that pays, this writes it and strikes it from `owed`.
-  void fuse_backward(kernels::Backend& backend, MatrixView<const float> weights,
-                     MatrixView<const float> z_gradient, LayerGradients& owed) const {
+  template <typename T>
+  void fuse_backward(Context& context, const LayerInputs<T>& in, MatrixView<const float> z_gradient,
+                     LayerGradients& owed) const {
+    kernels::Backend& backend = backend_of(context);
     const bool with_self = share_memory(owed) && owed.self.rows == owed.neighbors.rows &&
                            owed.self.cols == owed.neighbors.cols;
     FusedLayerShape reverse{.rows = most_cols_,
@@ -199,23 +206,23 @@ class Layer::State {
                             .self_width = with_self ? shape_.out_width : 0,
                             .out_width = shape_.neighbor_width,
                             .combine = with_self ? shape_.combine : Combine::None};
-    const auto& transpose = data_of(plan_).transpose;
     // It multiplies a row for each column, and a sampled block has many times more of those.
     const bool wide = most_cols_ > 2 * full_.rows;
-    if (wide || owed.neighbors.empty() || !transpose || plan_.reduce() == Reduce::Max ||
+    if (wide || owed.neighbors.empty() || plan_.reduce() == Reduce::Max ||
         backend.fusion(reverse) != Fusion::Worthwhile ||
         transform_first_moves_less(reverse, full_.rows, true)) {
       return;
     }
     reverse.rows = plan_.cols();
     reverse.entries = shape_.entries;
-    backend.fused_layer({.shape = reverse,
-                         .rows = transpose->view(),
-                         .neighbors = z_gradient,
-                         .self = z_gradient,
-                         .neighbor_weights = WeightBlock::of(neighbor_part(weights)).transposed(),
-                         .self_weights = WeightBlock::of(self_part(weights)).transposed(),
-                         .y = owed.neighbors});
+    backend.fused_layer(
+        {.shape = reverse,
+         .rows = data_of(plan_).for_call(context, true, in.edge_values).rows,
+         .neighbors = z_gradient,
+         .self = z_gradient,
+         .neighbor_weights = WeightBlock::of(neighbor_part(in.weights)).transposed(),
+         .self_weights = WeightBlock::of(self_part(in.weights)).transposed(),
+         .y = owed.neighbors});
     owed.neighbors = {};
     if (with_self) owed.self = {};
   }
@@ -224,9 +231,14 @@ class Layer::State {
   void backward_through_transform(Context& context, const LayerInputs<T>& in,
                                   MatrixView<const float> z_gradient,
                                   const LayerGradients& gradients) {
+    if (!gradients.edge_values.empty()) {
+      aggregate_values_backward(context, plan_, transform(context, in), z_gradient,
+                                gradients.edge_values, {.values = in.edge_values});
+    }
     if (gradients.weights.empty() && gradients.neighbors.empty()) return;
     const MatrixView<float> transformed_gradient = transformed(context);
-    aggregate_backward(context, plan_, z_gradient, transformed_gradient);
+    aggregate_backward(context, plan_, z_gradient, transformed_gradient,
+                       {.values = in.edge_values});
     if (!gradients.weights.empty()) {
       matmul(context, as_fp32(context, in.neighbors, neighbors_fp32_), transformed_gradient,
              neighbor_part(gradients.weights), {.transpose_a = true});
@@ -245,11 +257,17 @@ class Layer::State {
       weight_gradient(context, tape_.aggregate, z_gradient, options_.epilogue.activation,
                       neighbor_part(gradients.weights));
     }
-    if (gradients.neighbors.empty()) return;
+    if (gradients.neighbors.empty() && gradients.edge_values.empty()) return;
     const MatrixView<float> gradient =
         lazily(context, aggregate_gradient_, {shape_.rows, full_.rows}, shape_.neighbor_width);
     matmul(context, z_gradient, neighbor_part(in.weights), gradient, {.transpose_b = true});
-    aggregate_backward(context, plan_, gradient, gradients.neighbors, {.argmax = tape_.argmax});
+    const AggregateOptions pass{.argmax = tape_.argmax, .values = in.edge_values};
+    if (!gradients.edge_values.empty()) {
+      aggregate_values_backward(context, plan_, as_fp32(context, in.neighbors, neighbors_fp32_),
+                                gradient, gradients.edge_values, pass);
+    }
+    if (!gradients.neighbors.empty())
+      aggregate_backward(context, plan_, gradient, gradients.neighbors, pass);
   }
 
   // Runs after the neighbours' part, because it may add to what that wrote.

@@ -14,7 +14,7 @@ namespace hopvec {
 
 inline kernels::FusedLayerShape checked_layer_shape(const OpCall& call, const AggregationPlan& plan,
                                                     const LayerOptions& options) {
-  const CsrView& csr = data_of(plan).forward.view().csr;
+  const CsrView& csr = data_of(plan).forward.rows.csr;
   call.on_device("the plan", csr.device);
   call.require(options.neighbor_width > 0 && options.out_width > 0 && options.self_width >= 0,
                "widths must be positive, but neighbor_width is {}, self_width {} and out_width {}",
@@ -39,13 +39,14 @@ inline kernels::FusedLayerShape checked_layer_shape(const OpCall& call, const Ag
 template <typename T>
 void check_layer_inputs(const OpCall& call, const AggregationPlan& plan,
                         const kernels::FusedLayerShape& shape, const LayerInputs<T>& inputs) {
-  call.on_device("the layer", data_of(plan).forward.view().csr.device);
+  call.on_device("the layer", data_of(plan).forward.rows.csr.device);
   call.matrix("neighbors", inputs.neighbors, plan.cols(), shape.neighbor_width);
   if (shape.combine != Combine::None) {
     call.matrix("self", inputs.self, shape.rows, shape.self_width);
   }
   call.matrix("weights", inputs.weights, shape.depth(), shape.out_width);
   call.optional_span("bias", inputs.bias, shape.out_width);
+  call.optional_span("edge_values", inputs.edge_values, data_of(plan).edges());
 }
 
 template <typename T>
@@ -55,6 +56,8 @@ void check_apart_from_inputs(const OpCall& call, const LayerInputs<T>& inputs, c
   call.apart("self", inputs.self, name, written);
   call.apart("weights", inputs.weights, name, written);
   call.apart("bias", as_matrix(inputs.bias, 1, inputs.bias.size), name, written);
+  call.apart("edge_values", as_matrix(inputs.edge_values, 1, inputs.edge_values.size), name,
+             written);
 }
 
 template <typename T>
@@ -78,11 +81,12 @@ void check_layer_gradients(const OpCall& call, const AggregationPlan& plan,
   call.matrix("y", y, shape.rows, shape.out_width);
   check_layer_result(call, shape, inputs, "y_gradient", y_gradient);
   call.apart("y", y, "y_gradient", y_gradient);
-  const auto& [neighbors, self, weights, bias] = gradients;
+  const auto& [neighbors, self, weights, bias, edge_values] = gradients;
   call.require(self.empty() || shape.combine != Combine::None,
                "Combine::None has no self, so there is no gradient of it");
-  call.require(neighbors.empty() || data_of(plan).transpose.has_value(),
-               "the gradient of neighbors needs a plan made with backward = true");
+  call.require(
+      (neighbors.empty() && edge_values.empty()) || data_of(plan).options.backward,
+      "the gradient of neighbors or of edge_values needs a plan made with backward = true");
   const auto check = [&](const char* name, MatrixView<float> gradient, std::int64_t rows,
                          std::int64_t cols) {
     call.optional_matrix(name, gradient, rows, cols);
@@ -93,6 +97,8 @@ void check_layer_gradients(const OpCall& call, const AggregationPlan& plan,
   check("the gradient of self", self, shape.rows, shape.self_width);
   check("the gradient of weights", weights, shape.depth(), shape.out_width);
   check("the gradient of bias", as_matrix(bias, 1, bias.size), 1, shape.out_width);
+  check("the gradient of edge_values", as_matrix(edge_values, 1, edge_values.size), 1,
+        data_of(plan).edges());
   if (share_memory(gradients)) {
     call.require(
         self.rows <= neighbors.rows && self.cols <= neighbors.cols &&

@@ -27,7 +27,7 @@ LayerStrategy choose_strategy(const OpCall& call, const AggregationPlan& plan,
                               const FusedLayerShape& shape, const LayerOptions& options) {
   const Fusion fusion = call.backend().fusion(shape);
   const bool linear = plan.reduce() != Reduce::Max;
-  const bool differentiable = !options.backward || data_of(plan).transpose.has_value();
+  const bool differentiable = !options.backward || data_of(plan).options.backward;
   if (options.strategy == LayerStrategy::Fused) {
     call.require(fusion != Fusion::Impossible,
                  "weights of {} x {} are too large for LayerStrategy::Fused on this device",
@@ -40,9 +40,9 @@ LayerStrategy choose_strategy(const OpCall& call, const AggregationPlan& plan,
   }
   if (options.strategy != LayerStrategy::Auto) return options.strategy;
   // Bands save more on the gather of long rows than fusion saves on the passes after it.
-  const kernels::BandedRows* bands = data_of(plan).forward_bands.view();
-  const bool banded =
-      bands != nullptr && bands->has_long_rows && bands->suit(shape.neighbor_width, sizeof(float));
+  const ColumnBands* bands = data_of(plan).forward.bands;
+  const bool banded = bands != nullptr && bands->view().has_long_rows &&
+                      bands->view().suit(shape.neighbor_width, sizeof(float));
   const bool fused = fusion == Fusion::Worthwhile && !banded;
   if (linear && differentiable && transform_first_moves_less(shape, plan.cols(), fused)) {
     return LayerStrategy::TransformFirst;

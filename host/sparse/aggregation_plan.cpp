@@ -2,109 +2,210 @@
 
 #include <cmath>
 #include <utility>
-#include <vector>
 
-#include "host/graph/csr.hpp"
 #include "host/runtime/access.hpp"
 #include "host/runtime/op_call.hpp"
+#include "host/sparse/device_csr.hpp"
+#include "host/sparse/plan_steps.hpp"
+#include "kernels/common/scratch.hpp"
 
 namespace hopvec {
 namespace {
 
-Csr with_self_loops(CsrView csr) {
-  Csr looped{csr.rows, csr.cols};
-  looped.indices.reserve(csr.entries + csr.rows);
-  looped.weights.reserve(csr.entries + csr.rows);
-  for (NodeId row = 0; row < csr.rows; ++row) {
-    bool has_loop = false;
-    for (std::int64_t e = csr.offsets[row]; e < csr.offsets[row + 1]; ++e) {
-      has_loop = has_loop || csr.indices[e] == row;
-      looped.indices.push_back(csr.indices[e]);
-      looped.weights.push_back(weight_at(csr, e));
-    }
-    if (!has_loop) {
-      looped.indices.push_back(row);
-      looped.weights.push_back(1);
-    }
-    looped.offsets.push_back(std::ssize(looped.indices));
-  }
-  return looped;
-}
+using namespace kernels;
+using Plan = AggregationPlan::Data;
 
-Csr gcn_normalized(const OpCall& call, CsrView csr) {
-  call.require(csr.rows == csr.cols, "Reduce::Gcn needs a square matrix, but this one is {} x {}",
-               csr.rows, csr.cols);
-  Csr result = with_self_loops(csr);
-  std::vector<double> scale(csr.rows);
-  for (std::int64_t row = 0; row < csr.rows; ++row) {
-    double total = 0;
-    for (std::int64_t e = result.offsets[row]; e < result.offsets[row + 1]; ++e) {
-      call.require(result.weights[e] >= 0,
-                   "Reduce::Gcn needs no negative weight, but row {} has {}", row,
-                   result.weights[e]);
-      total += result.weights[e];
-    }
-    scale[row] = total > 0 ? 1 / std::sqrt(total) : 0;
+/// Brings values into the order of one side's entries, and of its bands. The plan's own are kept,
+/// and those that a call has `given` are staged.
+WeightedRows weigh(Context& context, const Plan& plan, bool transposed, Span<const float> given,
+                   const ColumnBands* bands) {
+  const Topology::Data& topology = data_of(plan.topology.value());
+  const ScheduledRows& side = topology.side(context, transposed);
+  const Entries matrix = topology.matrix.entries();
+  const Entries entries = side.entries();
+  const std::int64_t count = entries.cut.entries;
+  const EdgeValues values = plan.edge_values(given);
+  const bool own = given.empty();
+  const bool gcn = plan.options.reduce == Reduce::Gcn;
+  const bool mean = plan.options.reduce == Reduce::Mean;
+  const bool arranges =
+      gcn || (mean && transposed) || (!values.all_one() && entries.edges != nullptr);
+  const bool weighted = arranges || !values.all_one();
+  const bool finds_scales = gcn && !(own && transposed);
+  const bool finds_positions = own && transposed && plan.options.reduce == Reduce::Max;
+  const std::int64_t* divisors = mean ? matrix.cut.offsets : nullptr;
+
+  ScratchLayout layout;
+  const auto weights = layout.add<float>(arranges ? count : 0);
+  const auto band_weights = layout.add<float>(bands ? bands->weight_count(weighted, mean) : 0);
+  const auto positions = layout.add<std::int32_t>(finds_positions ? count : 0);
+  const auto scales = layout.add<double>(finds_scales ? matrix.cut.rows : 0);
+  const auto totals =
+      layout.add<double>(finds_scales && !values.all_one() ? matrix.cut.pieces() : 0);
+  WeightedRows result{side.view(), bands};
+  if (own) result.memory = Buffer<std::byte>(context, static_cast<std::int64_t>(layout.bytes()));
+  std::byte* const memory =
+      own ? result.memory.data() : backend_of(context).staging(layout.bytes());
+
+  result.rows.csr.weights = arranges ? weights.in(memory) : values.given;
+  if (finds_scales) gcn_scales(context, matrix, values, totals.in(memory), scales.in(memory));
+  if (gcn) {
+    result.scales = finds_scales ? scales.in(memory) : plan.forward.scales;
+    for_each_entry(context, entries.cut,
+                   GcnWeights{entries, transposed, values, result.scales, weights.in(memory)});
+  } else if (arranges) {
+    run_step(context, ArrangeValues{count, entries, values, transposed ? divisors : nullptr,
+                                    weights.in(memory)});
   }
-  for (std::int64_t row = 0; row < csr.rows; ++row) {
-    for (std::int64_t e = result.offsets[row]; e < result.offsets[row + 1]; ++e) {
-      result.weights[e] =
-          static_cast<float>(result.weights[e] * scale[row] * scale[result.indices[e]]);
-    }
+  if (bands != nullptr && (weighted || mean)) {
+    result.band_weights = band_weights.in(memory);
+    bands->weigh(context, result.rows.csr.weights, transposed ? nullptr : divisors,
+                 band_weights.in(memory));
+  }
+  if (finds_positions) {
+    result.positions = positions.in(memory);
+    run_step(context, FindPositions{count, matrix, entries, positions.in(memory)});
   }
   return result;
 }
 
-void add_transpose(Context& context, CsrView csr, bool bands, AggregationPlan::Data& plan) {
-  std::vector<std::int32_t> positions;
-  Csr transposed = transpose(csr, plan.reduce == Reduce::Max ? &positions : nullptr);
-  if (plan.reduce == Reduce::Mean) {
-    transposed.weights.resize(csr.entries, 1);
-    for (std::int64_t e = 0; e < csr.entries; ++e) {
-      transposed.weights[e] /= static_cast<float>(row_length(csr, transposed.indices[e]));
-    }
-  }
-  plan.transpose.emplace(context, transposed.view());
-  if (bands && plan.reduce != Reduce::Max) {
-    plan.transpose_bands = ColumnBands(context, transposed.view(), kernels::Reduction::Sum);
-  }
-  plan.positions = Buffer<std::int32_t>(context, positions);
+const ColumnBands* bands_of(Context& context, const Plan& plan, bool transposed) {
+  if (plan.options.reduce == Reduce::Max) return nullptr;
+  return data_of(plan.topology.value()).bands(context, transposed);
 }
 
-AggregationPlan::Data planned(Context& context, CsrView rows, const AggregationPlanOptions& options,
-                              bool bands) {
-  const OpCall call(context, "AggregationPlan");
-  const CheckedCsr checked(context, rows, "AggregationPlan");
-  const bool gcn = options.reduce == Reduce::Gcn;
-  const Csr normalized = gcn ? gcn_normalized(call, checked.view()) : Csr{};
-  const CsrView csr = gcn ? normalized.view() : checked.view();
-  AggregationPlan::Data data{options.reduce, ScheduledRows(context, csr)};
-  if (bands) data.forward_bands = ColumnBands(context, csr, data.reduction());
-  if (options.backward) add_transpose(context, csr, bands, data);
-  return data;
+void check_square(Reduce reduce, std::int64_t rows, std::int64_t cols) {
+  require(reduce != Reduce::Gcn || rows == cols,
+          "AggregationPlan: Reduce::Gcn needs a square matrix, but this one is {} x {}", rows,
+          cols);
+}
+
+AggregationPlan plan_of_view(Context& context, CsrView csr, const AggregationPlanOptions& options,
+                             bool reused) {
+  CsrChecks{"AggregationPlan", csr.rows, csr.cols, csr.entries}.sizes(csr.offsets, csr.indices);
+  return plan_of(context, csr.cols, Span<const std::int64_t>{csr.offsets, csr.rows + 1, csr.device},
+                 Span<const NodeId>{csr.indices, csr.entries, csr.device},
+                 {csr.weights, csr.weights == nullptr ? 0 : csr.entries, csr.device}, options,
+                 reused);
 }
 
 }  // namespace
 
+AggregationPlan plan_of(Context& context, std::int64_t cols, const IndexSpan& offsets,
+                        const IndexSpan& indices, Span<const float> weights,
+                        const AggregationPlanOptions& options, bool reused) {
+  check_square(options.reduce, size_of(offsets) - 1, cols);
+  const SelfLoops loops =
+      options.reduce == Reduce::Gcn ? SelfLoops::WhereMissing : SelfLoops::AsGiven;
+  AggregationPlan plan(
+      context, topology_of(context, cols, offsets, indices, {loops, reused}, "AggregationPlan"),
+      weights, options);
+  if (options.backward) static_cast<void>(data_of(plan).transpose(context));
+  context.synchronize();
+  return plan;
+}
+
+AggregationPlan::AggregationPlan(Context& context, Topology topology, Span<const float> values,
+                                 const AggregationPlanOptions& options) {
+  const OpCall call(context, "AggregationPlan");
+  call.on_device("the topology", data_of(topology).matrix.view().csr.device);
+  check_square(options.reduce, topology.rows(), topology.cols());
+  call.require(values.empty() || values.size == topology.edges(),
+               "there are {} edges but {} values", topology.edges(), values.size);
+  call.require(std::isfinite(options.loop_weight) && options.loop_weight >= 0,
+               "loop_weight is {}, but must be finite and not negative", options.loop_weight);
+  const auto plan = std::make_shared<Data>();
+  plan->options = options;
+  plan->topology = std::move(topology);
+  plan->values = Buffer<float>(context, values.size);
+  copy(context, values, plan->values.view());
+  plan->check_values(context, plan->values.view(), "AggregationPlan");
+  plan->forward = weigh(context, *plan, false, {}, bands_of(context, *plan, false));
+  data_ = plan;
+}
+
 AggregationPlan::AggregationPlan(Context& context, CsrView rows,
                                  const AggregationPlanOptions& options)
-    : data_(std::make_shared<Data>(planned(context, rows, options, true))) {}
+    : AggregationPlan(plan_of_view(context, rows, options, true)) {}
 
 AggregationPlan plan_without_bands(Context& context, CsrView rows,
                                    const AggregationPlanOptions& options) {
-  return Access::wrap<AggregationPlan>(planned(context, rows, options, false));
+  return plan_of_view(context, rows, options, false);
 }
 
 std::int64_t AggregationPlan::rows() const {
-  return data_->forward.view().csr.rows;
+  return data_->forward.rows.csr.rows;
 }
 
 std::int64_t AggregationPlan::cols() const {
-  return data_->forward.view().csr.cols;
+  return data_->forward.rows.csr.cols;
 }
 
 Reduce AggregationPlan::reduce() const {
-  return data_->reduce;
+  return data_->options.reduce;
+}
+
+const WeightedRows& Plan::transpose(Context& context) const {
+  if (lent_transpose) return *lent_transpose;
+  return own_transpose.get(context, data_of(topology.value()).options.trusted, [&] {
+    return weigh(context, *this, true, {}, bands_of(context, *this, true));
+  });
+}
+
+EdgeValues Plan::edge_values(Span<const float> given) const {
+  const Topology::Data& own = data_of(topology.value());
+  const SelfLoops loops = own.options.self_loops;
+  return {given.empty() ? values.data() : given.data, own.edges,
+          loops == SelfLoops::AsGiven ? 1 : options.loop_weight,
+          loops == SelfLoops::ExactlyOne ? own.matrix.last_loops() : nullptr};
+}
+
+void Plan::check_values(Context& context, Span<const float> given, const char* what) const {
+  if (given.empty() || (options.trusted && context.device().kind != DeviceKind::Cpu)) return;
+  const Span<FirstPlace> found{
+      reinterpret_cast<FirstPlace*>(backend_of(context).staging(sizeof(FirstPlace))), 1,
+      context.device()};
+  zero(context, found);
+  run_step(context, CheckValues{given.size, given.data,
+                                options.reduce == Reduce::Gcn ? 0 : -FLT_MAX, found.data});
+  FirstPlace bad{};
+  copy(context, found, Span<FirstPlace>{&bad, 1});
+  if (!bad.found()) return;
+  const float value = value_at(context, given, bad.place());
+  require(std::isfinite(value), "{} has the weight {} at entry {}; it must be finite", what, value,
+          bad.place());
+  fail("{}: Reduce::Gcn needs no negative weight, but entry {} has {}", what, bad.place(), value);
+}
+
+WeightedRows Plan::for_call(Context& context, bool transposed, Span<const float> given,
+                            std::int64_t width, std::int64_t element_bytes) const {
+  const auto suited = [&](const ColumnBands* bands) {
+    return bands != nullptr && bands->view().suit(width, element_bytes) ? bands : nullptr;
+  };
+  if (given.empty()) {
+    const WeightedRows& own = transposed ? transpose(context) : forward;
+    return {own.rows, suited(own.bands), own.band_weights, own.positions};
+  }
+  if (!transposed && options.reduce == Reduce::Gcn) check_values(context, given, "the call");
+  const std::int32_t* positions =
+      transposed && options.reduce == Reduce::Max ? transpose(context).positions : nullptr;
+  WeightedRows staged =
+      weigh(context, *this, transposed, given, suited(bands_of(context, *this, transposed)));
+  staged.positions = positions;
+  return staged;
+}
+
+void sum_values(Context& context, const Entries& entries, const EdgeValues& values,
+                double* totals) {
+  run_step(context, SumValues{entries.cut, entries, values, totals});
+  fold_pieces(context, entries.cut, totals);
+}
+
+void gcn_scales(Context& context, const Entries& entries, const EdgeValues& values, double* totals,
+                double* scales) {
+  if (!values.all_one()) sum_values(context, entries, values, totals);
+  run_step(context,
+           GcnScales{entries.cut.rows - 1, entries, values.all_one() ? nullptr : totals, scales});
 }
 
 }  // namespace hopvec

@@ -5,28 +5,62 @@
 
 #include "hopvec/buffer.hpp"
 #include "hopvec/ops/aggregate.hpp"
-#include "host/sparse/column_bands.hpp"
-#include "host/sparse/scheduled_rows.hpp"
+#include "host/sparse/topology.hpp"
+#include "kernels/common/edge_values.hpp"
 
 namespace hopvec {
 
-struct AggregationPlan::Data {
-  Reduce reduce;
-  ScheduledRows forward;
-  /// Its weights include a mean's divisor, which makes every linear backward pass a plain sum.
-  std::optional<ScheduledRows> transpose = {};
-  Buffer<std::int32_t> positions = {};  ///< For Reduce::Max: see MaxBackwardArgs.
-  ColumnBands forward_bands = {};
-  ColumnBands transpose_bands = {};
-
-  [[nodiscard]] kernels::Reduction reduction() const {
-    if (reduce == Reduce::Max) return kernels::Reduction::Max;
-    return reduce == Reduce::Mean ? kernels::Reduction::Mean : kernels::Reduction::Sum;
-  }
+/// What a kernel reads of a matrix or its transpose. The weights of a transpose include a mean's
+/// divisor, which makes every linear backward pass a plain sum.
+struct WeightedRows {
+  kernels::PlannedRows rows;
+  const ColumnBands* bands = nullptr;
+  const float* band_weights = nullptr;
+  const std::int32_t* positions = nullptr;  ///< For the transpose of a maximum.
+  const double* scales = nullptr;           ///< For Reduce::Gcn.
+  Buffer<std::byte> memory = {};            ///< Of these arrays, if they are a plan's own.
 };
 
-/// For a plan whose entries will be rewritten, or that is used too little to repay its bands.
+struct AggregationPlan::Data {
+  AggregationPlanOptions options;
+  std::optional<Topology> topology;  ///< A sampled block has none, and lends both sides instead.
+  Buffer<float> values;
+  WeightedRows forward;
+  std::optional<WeightedRows> lent_transpose;
+  Lazy<WeightedRows> own_transpose;
+
+  [[nodiscard]] kernels::Reduction reduction() const {
+    if (options.reduce == Reduce::Max) return kernels::Reduction::Max;
+    return options.reduce == Reduce::Mean ? kernels::Reduction::Mean : kernels::Reduction::Sum;
+  }
+  [[nodiscard]] std::int64_t edges() const { return topology ? topology->edges() : 0; }
+  [[nodiscard]] const WeightedRows& transpose(Context& context) const;
+  /// The plan's own, if none are `given`.
+  [[nodiscard]] kernels::EdgeValues edge_values(Span<const float> given) const;
+  /// Throws Error on one that the reduction cannot take, unless that would wait for a trusted GPU.
+  void check_values(Context& context, Span<const float> given, const char* what) const;
+
+  /// One side as a call reads it. With `given` values, it lasts until the staging is next used.
+  /// Its bands are left out unless they suit a gather of `width` elements of `element_bytes`.
+  [[nodiscard]] WeightedRows for_call(Context& context, bool transposed, Span<const float> given,
+                                      std::int64_t width = 0, std::int64_t element_bytes = 0) const;
+};
+
+/// What AggregationPlan makes of a CsrView, for indices of any width.
+AggregationPlan plan_of(Context& context, std::int64_t cols, const IndexSpan& offsets,
+                        const IndexSpan& indices, Span<const float> weights,
+                        const AggregationPlanOptions& options, bool reused);
+
+/// For a plan that is used too little to repay its bands.
 AggregationPlan plan_without_bands(Context& context, CsrView rows,
                                    const AggregationPlanOptions& options);
+
+/// Writes each row's total value at its first piece.
+void sum_values(Context& context, const kernels::Entries& entries,
+                const kernels::EdgeValues& values, double* totals);
+
+/// `totals` is work space for each piece, and is not used if all values are 1.
+void gcn_scales(Context& context, const kernels::Entries& entries,
+                const kernels::EdgeValues& values, double* totals, double* scales);
 
 }  // namespace hopvec

@@ -6,8 +6,10 @@
 #include <span>
 #include <utility>
 
-#include "host/graph/csr.hpp"
+#include "host/runtime/access.hpp"
 #include "host/runtime/huge_pages.hpp"
+#include "host/sparse/plan_steps.hpp"
+#include "host/sparse/topology.hpp"
 
 namespace hopvec {
 namespace {
@@ -18,15 +20,12 @@ using kernels::Segment;
 /// A row of x that is read again within this many entries is taken to be in the cache still.
 constexpr std::int64_t kNearEntries = 8192;
 
-/// Past this, bands hold too little of a graph to repay the search for them.
-constexpr std::int64_t kMostColumns = 16 * kBandColumns;
-
 struct HostBand {
   std::vector<NodeId> columns;
   std::int64_t entries = 0;
   std::vector<Segment> segments = {};
   std::vector<std::uint16_t> places = {};
-  std::vector<float> weights = {};
+  std::int64_t first_weight = 0;
 };
 
 struct ColumnUse {
@@ -42,7 +41,7 @@ bool pays(std::int64_t far_reads, std::int64_t rows, std::int64_t columns) {
 
 /// Each has only its columns and its number of entries.
 std::vector<HostBand> choose_bands(CsrView csr) {
-  if (csr.cols <= kNearEntries || csr.cols > kMostColumns ||
+  if (csr.cols <= kNearEntries || csr.cols > kMostBands * kBandColumns ||
       csr.entries > std::numeric_limits<std::uint32_t>::max() ||
       !pays(csr.entries, csr.rows, csr.cols)) {
     return {};
@@ -83,9 +82,9 @@ std::vector<HostBand> choose_bands(CsrView csr) {
 /// window, each band's rows are sorted by length, which lets the processor predict where they end.
 class Dealer {
  public:
-  Dealer(CsrView csr, bool mean, std::span<HostBand> bands)
+  Dealer(CsrView csr, std::span<HostBand> bands, kernels::EdgeId* origins)
       : csr_(csr),
-        mean_(mean),
+        origins_(origins),
         bands_(bands),
         homes_(csr.cols, {static_cast<std::uint16_t>(bands.size())}),
         cursors_(kWindowRows * (bands.size() + 1)),
@@ -100,11 +99,9 @@ class Dealer {
       }
       reserve_huge(band.segments, csr.rows + kernels::kSegmentPadding);
       resize_huge(band.places, band.entries + kernels::kIndexPadding);
-      if (csr.weights != nullptr) resize_huge(band.weights, band.entries);
-      left -= band.entries;
+      band.first_weight = left -= band.entries;
     }
     resize_huge(rest_.indices, left);
-    if (mean || csr.weights != nullptr) resize_huge(rest_.weights, left);
   }
 
   /// Fills the bands, and returns the rest.
@@ -160,24 +157,23 @@ class Dealer {
   }
 
   void deal_row(std::int64_t row, std::int64_t* cursors) {
-    const float divisor = mean_ ? static_cast<float>(row_length(csr_, row)) : 1;
     std::int64_t rest_end = rest_.offsets.back();
     for (std::int64_t e = csr_.offsets[row]; e < csr_.offsets[row + 1]; ++e) {
       const Home home = homes_[csr_.indices[e]];
       if (home.band == bands_.size()) {
-        if (!rest_.weights.empty()) rest_.weights[rest_end] = weight_at(csr_, e) / divisor;
+        origins_[rest_end] = static_cast<kernels::EdgeId>(e);
         rest_.indices[rest_end++] = csr_.indices[e];
       } else {
         const std::int64_t at = cursors[home.band]++;
         bands_[home.band].places[at] = home.place;
-        if (csr_.weights != nullptr) bands_[home.band].weights[at] = csr_.weights[e];
+        origins_[bands_[home.band].first_weight + at] = static_cast<kernels::EdgeId>(e);
       }
     }
     rest_.offsets.push_back(rest_end);
   }
 
   CsrView csr_;
-  bool mean_;
+  kernels::EdgeId* origins_;
   std::span<HostBand> bands_;
   std::vector<Home> homes_;
   std::vector<std::int64_t> cursors_;  ///< Window rows x (bands + 1).
@@ -187,11 +183,14 @@ class Dealer {
 
 }  // namespace
 
-ColumnBands::ColumnBands(Context& context, CsrView csr, kernels::Reduction reduction) {
-  if (context.device().kind != DeviceKind::Cpu || reduction == kernels::Reduction::Max) return;
+ColumnBands::ColumnBands(Context& context, CsrView csr) {
   std::vector<HostBand> chosen = choose_bands(csr);
   if (chosen.empty()) return;
-  rest_.emplace(context, Dealer(csr, reduction == kernels::Reduction::Mean, chosen).deal().view());
+  origins_ = Buffer<kernels::EdgeId>(context, csr.entries);
+  const Csr rest = Dealer(csr, chosen, origins_.data()).deal();
+  rest_ = Topology::from_csr(
+      context, rest.cols, Span<const std::int64_t>{rest.offsets.data(), rest.rows + 1},
+      Span<const NodeId>{rest.indices.data(), std::ssize(rest.indices)}, {.reused = true});
   for (HostBand& band : chosen) {
     const auto segments = std::ssize(band.segments);
     band.segments.resize(segments + kernels::kSegmentPadding);
@@ -199,13 +198,36 @@ ColumnBands::ColumnBands(Context& context, CsrView csr, kernels::Reduction reduc
     arrays.columns = Buffer<NodeId>(context, band.columns);
     arrays.segments = Buffer<Segment>(context, band.segments);
     arrays.places = Buffer<std::uint16_t>(context, band.places);
-    arrays.weights = Buffer<float>(context, band.weights);
-    bands_.push_back({arrays.columns.view(), arrays.segments.view().subspan(0, segments),
-                      arrays.places.data(), arrays.weights.data()});
+    arrays.first_weight = band.first_weight;
+    bands_.push_back(
+        {arrays.columns.view(), arrays.segments.view().subspan(0, segments), arrays.places.data()});
     band = {};
   }
   constexpr std::int64_t kLongRow = 25;
-  view_ = {bands_, rest_->view(), csr.entries > kLongRow * csr.rows};
+  view_ = {bands_, data_of(*rest_).matrix.view(), csr.entries > kLongRow * csr.rows};
+}
+
+void ColumnBands::weigh(Context& context, const float* whole, const std::int64_t* mean_offsets,
+                        float* weights) const {
+  run_step(context, kernels::ArrangeValues{weight_count(whole != nullptr, true),
+                                           {.edges = origins_.data()},
+                                           {whole, origins_.size()},
+                                           nullptr,
+                                           weights});
+  if (mean_offsets == nullptr) return;
+  for_each_entry(context, data_of(*rest_).matrix.entries().cut,
+                 kernels::DivideByLength{mean_offsets, weights});
+}
+
+kernels::BandedRows ColumnBands::view(const float* weights, bool weighted, Room& room) const {
+  kernels::BandedRows result = view_;
+  result.rest.csr.weights = weights;
+  for (std::size_t band = 0; band < bands_.size(); ++band) {
+    room[band] = bands_[band];
+    if (weighted) room[band].weights = weights + arrays_[band].first_weight;
+  }
+  result.bands = std::span(room).first(bands_.size());
+  return result;
 }
 
 }  // namespace hopvec

@@ -1,37 +1,56 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
 
 #include "hopvec/buffer.hpp"
-#include "host/sparse/scheduled_rows.hpp"
+#include "hopvec/ops/topology.hpp"
 #include "kernels/common/bands.hpp"
+#include "kernels/common/topology.hpp"
 
 namespace hopvec {
 
-/// Owns a second copy of a sparse matrix, as kernels::BandedRows, where that makes sums faster.
+/// Past this, bands hold too little of a graph to repay the search for them.
+inline constexpr int kMostBands = 16;
+
+/// Owns a second copy of a matrix's structure, as kernels::BandedRows, where that makes sums
+/// faster. Its weights are one array: those of the rest, and then those of the bands.
 class ColumnBands {
  public:
-  ColumnBands() = default;
-  /// `csr` is on the host and well formed. It stays empty on a GPU, for Reduction::Max, and for a
-  /// matrix whose columns are read rarely or are still in the cache when they are read again.
-  ColumnBands(Context& context, CsrView csr, kernels::Reduction reduction);
+  using Room = std::array<kernels::Band, kMostBands>;
 
-  /// Null if it is empty.
-  [[nodiscard]] const kernels::BandedRows* view() const { return rest_ ? &view_ : nullptr; }
+  /// `csr` is on the host and well formed. It stays empty for a matrix whose columns are read
+  /// rarely or are still in the cache when they are read again.
+  ColumnBands(Context& context, CsrView csr);
+
+  [[nodiscard]] bool empty() const { return !rest_; }
+  /// Without weights.
+  [[nodiscard]] const kernels::BandedRows& view() const { return view_; }
+
+  /// A mean without weights needs them only for the rest.
+  [[nodiscard]] std::int64_t weight_count(bool weighted, bool mean) const {
+    return weighted ? origins_.size() : mean ? view_.rest.csr.entries : 0;
+  }
+  /// From the matrix's weights, and for a mean its offsets. Either may be null.
+  void weigh(Context& context, const float* whole, const std::int64_t* mean_offsets,
+             float* weights) const;
+  /// With what weigh() wrote. `weighted` says whether the matrix has weights.
+  [[nodiscard]] kernels::BandedRows view(const float* weights, bool weighted, Room& room) const;
 
  private:
   struct Arrays {
     Buffer<NodeId> columns;
     Buffer<kernels::Segment> segments;
     Buffer<std::uint16_t> places;
-    Buffer<float> weights;
+    std::int64_t first_weight = 0;
   };
 
   std::vector<Arrays> arrays_;
   std::vector<kernels::Band> bands_;
-  std::optional<ScheduledRows> rest_;
+  std::optional<Topology> rest_;
+  Buffer<kernels::EdgeId> origins_;  ///< Each weight's entry in the matrix.
   kernels::BandedRows view_;
 };
 

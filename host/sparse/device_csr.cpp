@@ -36,6 +36,8 @@ DeviceArray<To> on_device_as(Context& context, const IndexSpan& given, const cha
   return std::visit(place, given);
 }
 
+}  // namespace
+
 std::int64_t size_of(const IndexSpan& span) {
   return std::visit([](auto values) { return values.size; }, span);
 }
@@ -44,7 +46,13 @@ const void* address_of(const IndexSpan& span) {
   return std::visit([](auto values) -> const void* { return values.data; }, span);
 }
 
-}  // namespace
+CsrChecks checked_sizes(std::int64_t cols, const IndexSpan& offsets, const IndexSpan& indices,
+                        const char* what) {
+  require(size_of(offsets) > 0, "{} has no offsets, but even 0 rows have one", what);
+  const CsrChecks checks{what, size_of(offsets) - 1, cols, size_of(indices)};
+  checks.sizes(address_of(offsets), address_of(indices));
+  return checks;
+}
 
 template <typename T>
 Buffer<T> DeviceArray<T>::keep(Context& context) && {
@@ -57,9 +65,7 @@ template Buffer<NodeId> DeviceArray<NodeId>::keep(Context&) &&;
 DeviceCsr device_csr(Context& context, std::int64_t cols, IndexSpan offsets, IndexSpan indices,
                      Span<const float> weights, const char* what) {
   const ProfileRange range(context, "device_csr");
-  require(size_of(offsets) > 0, "{} has no offsets, but even 0 rows have one", what);
-  const CsrChecks checks{what, size_of(offsets) - 1, cols, size_of(indices)};
-  checks.sizes(address_of(offsets), address_of(indices));
+  const CsrChecks checks = checked_sizes(cols, offsets, indices, what);
   require(weights.empty() || (weights.size == checks.entries && weights.data != nullptr),
           "{} has {} indices but {} weights", what, checks.entries,
           weights.data == nullptr ? 0 : weights.size);

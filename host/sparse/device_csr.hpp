@@ -37,6 +37,11 @@ class DeviceArray {
   Span<const T> view_;
 };
 
+std::int64_t size_of(const IndexSpan& span);
+const void* address_of(const IndexSpan& span);
+CsrChecks checked_sizes(std::int64_t cols, const IndexSpan& offsets, const IndexSpan& indices,
+                        const char* what);
+
 /// Its sizes and its first and last offsets are checked, and nothing else.
 struct DeviceCsr {
   CsrChecks checks;

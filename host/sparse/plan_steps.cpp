@@ -17,12 +17,16 @@ void accumulate_in_place(Context& context, Span<std::uint64_t> values) {
   }
 }
 
+void fold_pieces(Context& context, const kernels::CutRows& cut, double* totals) {
+  for (std::int64_t stride = 1; stride * kernels::kPieceEntries < cut.entries; stride *= kFanIn) {
+    run_step(context, kernels::FoldPieces{cut, stride, totals});
+  }
+}
+
 Buffer<double> row_totals(Context& context, const kernels::CutRows& cut, const float* weights) {
   Buffer<double> totals(context, cut.pieces());
   run_step(context, kernels::SumWeights{cut, weights, totals.data()});
-  for (std::int64_t stride = 1; stride * kernels::kPieceEntries < cut.entries; stride *= kFanIn) {
-    run_step(context, kernels::FoldPieces{cut, stride, totals.data()});
-  }
+  fold_pieces(context, cut, totals.data());
   return totals;
 }
 

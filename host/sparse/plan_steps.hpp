@@ -19,6 +19,14 @@ void run_step(Context& context, const Step& step) {
   backend_of(context).plan_step({step});
 }
 
+template <typename Body>
+void for_each_entry(Context& context, const kernels::CutRows& cut, const Body& body) {
+  run_step(context, kernels::ForEachEntry<Body>{cut, body});
+}
+
+/// Adds up the totals of each row's pieces, at its first.
+void fold_pieces(Context& context, const kernels::CutRows& cut, double* totals);
+
 /// Replaces each value by the sum of those up to it, modulo 2^64.
 void accumulate_in_place(Context& context, Span<std::uint64_t> values);
 

@@ -1,16 +1,13 @@
 #include "host/sparse/sampled_block.hpp"
 
-#include <algorithm>
 #include <limits>
-#include <numeric>
 #include <utility>
-#include <vector>
 
-#include "hopvec/graph.hpp"
 #include "host/graph/csr.hpp"
 #include "host/runtime/access.hpp"
 #include "host/runtime/op_call.hpp"
 #include "host/sparse/aggregation_plan.hpp"
+#include "host/sparse/plan_steps.hpp"
 #include "kernels/common/sample_neighbors.hpp"
 
 namespace hopvec {
@@ -18,8 +15,9 @@ namespace {
 
 static_assert(kMostFanout <= kCpuChunkLength, "a block that is resized must have no hubs");
 
-AggregationPlan plan_of_slots(Context& context, const AggregationPlan& whole,
-                              const BlockShape& shape) {
+constexpr TopologyOptions kKept{.reused = true};
+
+ScheduledRows lay_out_slots(Context& context, std::int64_t whole_cols, const BlockShape& shape) {
   const OpCall call(context, "SampledBlock");
   call.require(shape.fanout >= 1 && shape.fanout <= kMostFanout,
                "the fan-out must be from 1 to {}, not {}", kMostFanout, shape.fanout);
@@ -27,65 +25,82 @@ AggregationPlan plan_of_slots(Context& context, const AggregationPlan& whole,
       shape.rows >= 1 && shape.rows <= std::numeric_limits<NodeId>::max() / (shape.fanout + 1),
       "{} rows of {} slots are not from 1 to 2^31 - 1 nodes", shape.rows, shape.fanout);
   const std::int64_t count = shape.rows * shape.fanout;
-  Csr slots{shape.rows, shape.outermost ? whole.cols() : shape.rows + count};
-  for (std::int64_t row = 1; row <= shape.rows; ++row) slots.offsets.push_back(row * shape.fanout);
-  slots.indices.resize(count);
-  slots.weights.resize(count);
-  if (!shape.outermost) {
-    std::iota(slots.indices.begin(), slots.indices.end(), static_cast<NodeId>(shape.rows));
-  }
-  return plan_without_bands(
-      context, slots.view(),
-      {whole.reduce() == Reduce::Max ? Reduce::Max : Reduce::Sum, !shape.outermost});
+  return {context,
+          {shape.rows, shape.outermost ? whole_cols : shape.rows + count, count},
+          kKept,
+          [&](ScheduledRows& rows, const kernels::Listing&) {
+            run_step(context,
+                     kernels::LayOutSlots{rows.arrays().items(), shape.fanout,
+                                          shape.outermost ? 0 : shape.rows, rows.arrays()});
+          }};
 }
 
-template <typename T>
-Span<T> writable(const CsrView& csr, const T* array) {
-  return {const_cast<T*>(array), csr.entries, csr.device};
-}
-
-AggregationPlan::Data& writable(const AggregationPlan& plan) {
-  return const_cast<AggregationPlan::Data&>(data_of(plan));
-}
-
-/// A row of the transpose may grow long, but a CPU needs no hubs to be right.
-void rewrite_transpose(AggregationPlan::Data& plan) {
-  std::vector<std::int32_t> positions;
-  const Csr fresh =
-      transpose(plan.forward.view().csr, plan.reduce == Reduce::Max ? &positions : nullptr);
-  ScheduledRows& rows = plan.transpose.value();
-  const CsrView& csr = rows.view().csr;
-  std::ranges::copy(fresh.offsets, const_cast<std::int64_t*>(csr.offsets));
-  rows.resize(fresh.rows, fresh.cols);
-  std::ranges::copy(fresh.indices, writable(csr, csr.indices).data);
-  std::ranges::copy(fresh.weights, writable(csr, csr.weights).data);
-  std::ranges::copy(positions, plan.positions.data());
+void set_size(CsrView& csr, std::int64_t rows, std::int64_t cols) {
+  csr.rows = rows;
+  csr.cols = cols;
+  csr.entries = csr.offsets[rows];
 }
 
 }  // namespace
 
-SlotArrays slots_of(const AggregationPlan& plan) {
-  const CsrView& slots = data_of(plan).forward.view().csr;
-  const auto& transpose = data_of(plan).transpose;
-  // The transpose has one entry for each slot, in the same order.
-  return {writable(slots, slots.indices), writable(slots, slots.weights),
-          transpose ? writable(slots, transpose->view().csr.weights) : Span<float>{}};
-}
+/// The plan views the rest, and its copies keep all of it alive.
+struct SampledBlock::Arrays {
+  Arrays(Context& context, const AggregationPlan& whole, const BlockShape& shape)
+      : slots(lay_out_slots(context, whole.cols(), shape)),
+        weights(context, shape.rows * shape.fanout) {
+    const bool max = whole.reduce() == Reduce::Max;
+    zero(context, weights.view());
+    plan.options = {max ? Reduce::Max : Reduce::Sum, !shape.outermost};
+    plan.forward.rows = slots.view();
+    plan.forward.rows.csr.weights = weights.data();
+    if (shape.outermost) return;
+    transpose = slots.transposed(context, kKept);
+    positions = Buffer<std::int32_t>(context, max ? weights.size() : 0);
+    run_step(context, kernels::FindPositions{positions.size(), slots.entries(),
+                                             transpose->entries(), positions.data()});
+    // Until repeats are merged, the transpose has one entry for each slot, in the same order.
+    plan.lent_transpose = {.rows = transpose->view(), .positions = positions.data()};
+    plan.lent_transpose->rows.csr.weights = weights.data();
+  }
+
+  [[nodiscard]] Span<NodeId> columns() {
+    return {slots.arrays().indices, weights.size(), weights.view().device};
+  }
+
+  ScheduledRows slots;
+  Buffer<float> weights;
+  std::optional<ScheduledRows> transpose;
+  Buffer<float> merged_weights;  ///< Those of the transpose, once repeats are merged.
+  Buffer<std::int32_t> positions;
+  AggregationPlan::Data plan;
+};
 
 SampledBlock::SampledBlock(Context& context, AggregationPlan whole, const BlockShape& shape)
-    : whole_(std::move(whole)), shape_(shape), plan_(plan_of_slots(context, whole_, shape)) {}
+    : whole_(std::move(whole)),
+      shape_(shape),
+      arrays_(std::make_shared<Arrays>(context, whole_, shape)),
+      plan_(Access::share<AggregationPlan>({arrays_, &arrays_->plan})) {
+  if (shape.outermost || context.device().kind != DeviceKind::Cpu) return;
+  arrays_->merged_weights = Buffer<float>(context, arrays_->weights.size());
+}
+
+AggregationPlan SampledBlock::mirror(Context& context, Shipment& shipment) const {
+  const auto there = std::make_shared<Arrays>(context, whole_, shape_);
+  shipment.add(arrays_->columns(), there->columns());
+  shipment.add(arrays_->weights.view(), there->weights.view());
+  return Access::share<AggregationPlan>({there, &there->plan});
+}
 
 void SampledBlock::resize(std::int64_t rows) {
-  ScheduledRows& slots = writable(plan_).forward;
-  auto* offsets = const_cast<std::int64_t*>(slots.view().csr.offsets);
+  std::int64_t* offsets = arrays_->slots.arrays().offsets;
   for (std::int64_t row = 0; row <= rows; ++row) offsets[row] = row * shape_.fanout;
-  slots.resize(rows, shape_.outermost ? whole_.cols() : rows + offsets[rows]);
+  set_size(arrays_->plan.forward.rows.csr, rows,
+           shape_.outermost ? whole_.cols() : rows + offsets[rows]);
 }
 
 void SampledBlock::merge_repeats(Span<NodeId> reached, Span<NodeId> places) {
-  ScheduledRows& rows = writable(plan_).forward;
-  auto* offsets = const_cast<std::int64_t*>(rows.view().csr.offsets);
-  const SlotArrays slots = slots_of(plan_);
+  const kernels::RowArrays& slots = arrays_->slots.arrays();
+  float* const weights = arrays_->weights.data();
   const auto row_count = static_cast<NodeId>(plan_.rows());
   const auto place_each = [&](NodeId count, bool listed) {
     for (NodeId place = 0; place < count; ++place) {
@@ -96,30 +111,38 @@ void SampledBlock::merge_repeats(Span<NodeId> reached, Span<NodeId> places) {
   place_each(row_count, true);
   NodeId count = row_count;
   std::int64_t kept = 0;
-  for (std::int64_t row = 0, slot = 0; row < row_count; offsets[++row] = kept) {
+  for (std::int64_t row = 0, slot = 0; row < row_count; slots.offsets[++row] = kept) {
     for (; slot < (row + 1) * shape_.fanout; ++slot) {
       const NodeId neighbor = reached.data[row_count + slot];
       if (neighbor == kNoNode) continue;
       NodeId& place = places.data[neighbor];
       if (place == kNoNode) reached.data[place = count++] = neighbor;
-      slots.columns.data[kept] = place;
-      slots.weights.data[kept++] = slots.weights.data[slot];
+      slots.indices[kept] = place;
+      weights[kept++] = weights[slot];
     }
   }
   place_each(count, false);
-  rows.resize(row_count, count);
-  rewrite_transpose(writable(plan_));
+  CsrView& merged = arrays_->plan.forward.rows.csr;
+  set_size(merged, row_count, count);
+
+  // A row of the transpose may grow long, but a CPU needs no hubs to be right.
+  const kernels::RowArrays& to = arrays_->transpose.value().arrays();
+  transpose_into(merged, to.offsets, to.indices, arrays_->merged_weights.data(),
+                 arrays_->positions.data());
+  CsrView& transposed = arrays_->plan.lent_transpose.value().rows.csr;
+  set_size(transposed, count, row_count);
+  transposed.weights = arrays_->merged_weights.data();
 }
 
 void SampledBlock::sample(Context& context, Span<const NodeId> nodes, Span<NodeId> neighbors,
                           const RandomKey& key, Span<NodeId> present) {
   const OpCall call(context, "SampledBlock::sample");
-  const CsrView& whole = data_of(whole_).forward.view().csr;
-  const SlotArrays slots = slots_of(plan_);
+  const CsrView& whole = data_of(whole_).forward.rows.csr;
+  const CsrView& slots = arrays_->plan.forward.rows.csr;
   call.on_device("the plan", whole.device);
-  call.on_device("the block", slots.columns.device);
+  call.on_device("the block", slots.device);
   call.span("nodes", nodes, plan_.rows());
-  call.span("neighbors", neighbors, shape_.outermost ? 0 : slots.columns.size);
+  call.span("neighbors", neighbors, shape_.outermost ? 0 : slots.entries);
   call.apart("nodes", as_matrix(nodes, 1, nodes.size), "neighbors",
              as_matrix(neighbors, 1, neighbors.size));
   call.step(key.step);
@@ -129,12 +152,11 @@ void SampledBlock::sample(Context& context, Span<const NodeId> nodes, Span<NodeI
        .nodes = nodes,
        .fanout = shape_.fanout,
        .neighbors = shape_.outermost ? nullptr : neighbors.data,
-       .columns = slots.columns.data,
-       .weights = slots.weights.data,
+       .columns = arrays_->columns().data,
+       .weights = arrays_->weights.data(),
        .present = call.optional_span("present", present, plan_.rows()),
        .key = kernels::philox_key(key.seed, kernels::Purpose::SampleNeighbors, key.stream),
        .step = key.step});
-  if (!shape_.outermost) copy(context, slots.weights, slots.transposed_weights);
 }
 
 }  // namespace hopvec

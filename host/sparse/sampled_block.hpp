@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "hopvec/ops/aggregate.hpp"
 #include "hopvec/ops/step.hpp"
+#include "host/runtime/shipment.hpp"
 
 namespace hopvec {
 
@@ -17,24 +19,18 @@ struct BlockShape {
   bool outermost = false;
 };
 
-/// The arrays of a block's plan that differ from one sample to the next.
-struct SlotArrays {
-  Span<NodeId> columns;
-  Span<float> weights;
-  Span<float> transposed_weights;  ///< The same values. Empty for the outermost block.
-};
-
-/// Only the owner of a plan may write it.
-SlotArrays slots_of(const AggregationPlan& plan);
-
 /// One hop of a mini-batch: a rectangular plan in which each row has `fanout` slots. A GPU keeps
 /// that structure, so that it can replay the step. The host may shrink it to each sample.
 class SampledBlock {
  public:
   SampledBlock(Context& context, AggregationPlan whole, const BlockShape& shape);
 
-  /// Reduces the latest sample. For a sum or a mean, its expectation is what `whole` gives.
+  /// A view of the block's arrays, so it and its copies reduce the latest sample. For a sum or a
+  /// mean, its expectation is what `whole` gives.
   [[nodiscard]] const AggregationPlan& plan() const { return plan_; }
+
+  /// A plan like plan() in another context, to which `shipment` takes each sample, unmerged.
+  [[nodiscard]] AggregationPlan mirror(Context& context, Shipment& shipment) const;
 
   /// On the host: the next sample is of this many nodes, up to the shape's rows.
   void resize(std::int64_t rows);
@@ -52,8 +48,11 @@ class SampledBlock {
   void merge_repeats(Span<NodeId> reached, Span<NodeId> places);
 
  private:
+  struct Arrays;
+
   AggregationPlan whole_;
   BlockShape shape_;
+  std::shared_ptr<Arrays> arrays_;
   AggregationPlan plan_;
 };
 

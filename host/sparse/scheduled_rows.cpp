@@ -2,16 +2,18 @@
 
 #include <algorithm>
 #include <bit>
-#include <span>
-#include <vector>
+#include <limits>
 
-#include "host/graph/csr.hpp"
+#include "host/runtime/counting_context.hpp"
+#include "host/runtime/require.hpp"
+#include "host/sparse/plan_steps.hpp"
+#include "kernels/common/scratch.hpp"
+#include "kernels/common/work_space.hpp"
 
 namespace hopvec {
 namespace {
 
-using kernels::Hub;
-using kernels::Segment;
+using namespace kernels;
 
 // It fixes the order of summation, so it depends on nothing but the matrix and the kind of device.
 // A GPU walks a chunk at memory latency, which must stay short next to the whole kernel.
@@ -22,72 +24,129 @@ std::int32_t chunk_length_for(DeviceKind device, std::int64_t entries) {
       std::clamp<std::uint64_t>(std::bit_floor(entries / kChunksToFillGpu), 64, 256));
 }
 
-void cut_hubs(CsrView csr, std::int32_t chunk_length, std::vector<Hub>& hubs,
-              std::vector<Segment>& chunks) {
-  for (NodeId row = 0; row < csr.rows; ++row) {
-    const std::int64_t length = row_length(csr, row);
-    if (length <= chunk_length) continue;
-    hubs.push_back({row, static_cast<std::int32_t>(length),
-                    static_cast<std::int32_t>(chunks.size()),
-                    static_cast<std::int32_t>(kernels::ceil_div(length, chunk_length))});
-    for (std::int64_t done = 0; done < length; done += chunk_length) {
-      const auto taken = std::min<std::int64_t>(chunk_length, length - done);
-      chunks.push_back({csr.offsets[row] + done, row, static_cast<std::int32_t>(taken)});
-    }
-  }
-}
-
-// The rows of a warp or tile should end together, and long rows should start early. Short rows are
-// sorted only within windows, which keeps whatever locality the numbering of the nodes has.
-void append_whole_rows(CsrView csr, std::int32_t chunk_length, std::vector<Segment>& segments) {
-  constexpr std::int64_t kLongestShortRow = 32;
-  constexpr std::int64_t kWindowRows = 2048;
-  const auto append_sorted = [&](std::int64_t first, std::int64_t end, std::int64_t shortest,
-                                 std::int64_t longest) {
-    const auto start = std::ssize(segments);
-    for (auto row = static_cast<NodeId>(first); row < end; ++row) {
-      const auto length = static_cast<std::int32_t>(row_length(csr, row));
-      if (length < shortest || length > longest) continue;
-      segments.push_back({csr.offsets[row], row, length});
-    }
-    std::stable_sort(segments.begin() + start, segments.end(),
-                     [](const Segment& a, const Segment& b) { return a.length > b.length; });
-  };
-  append_sorted(0, csr.rows, kLongestShortRow + 1, chunk_length);
-  for (std::int64_t first = 0; first < csr.rows; first += kWindowRows) {
-    append_sorted(first, std::min(first + kWindowRows, csr.rows), 0, kLongestShortRow);
-  }
+int bits_of(std::uint64_t largest_key) {
+  return static_cast<int>(std::bit_width(largest_key | 1));
 }
 
 }  // namespace
 
-ScheduledRows::ScheduledRows(Context& context, CsrView csr)
-    : offsets_(context, std::span(csr.offsets, csr.rows + 1)),
-      indices_(context, csr.entries + kernels::kIndexPadding),
-      weights_(context, std::span(csr.weights, csr.weights == nullptr ? 0 : csr.entries)) {
-  copy(context, {csr.indices, csr.entries}, indices_.view().subspan(0, csr.entries));
-  zero(context, indices_.view().subspan(csr.entries, kernels::kIndexPadding));
+/// The sort of the entries and then that of the rows use the same arrays.
+struct ScheduledRows::Work {
+  Listing listing;
+  std::uint32_t* sorted_keys;
+  std::uint64_t* chunks;
+  bool repeats;
 
+  void sort(Context& context, std::int64_t items, std::uint64_t largest_key,
+            std::uint32_t* sorted_places) const {
+    run_step(context, SortPairs{items, bits_of(largest_key), listing.keys, listing.places,
+                                sorted_keys, sorted_places, repeats});
+  }
+};
+
+ScheduledRows::ScheduledRows(Context& context, const Shape& shape, const TopologyOptions& options,
+                             const Fill& fill) {
+  require(!shape.sorts || shape.capacity <= std::numeric_limits<EdgeId>::max(),
+          "{} entries are too many to sort or transpose: the limit is 2^32 - 1", shape.capacity);
+  allocate(context, shape);
+  const std::int64_t items = std::max(shape.sorts ? shape.capacity : 0, shape.rows);
+  ScratchLayout layout;
+  const auto keys = layout.add<std::uint32_t>(items);
+  const auto places = layout.add<std::uint32_t>(items);
+  const auto columns = layout.add<NodeId>(items);
+  const auto sorted_keys = layout.add<std::uint32_t>(items);
+  const auto chunks = layout.add<std::uint64_t>(view_.hub_count);
+  const WorkSpace space(backend_of(context), &Backend::staging, layout.bytes(), !options.reused);
+  std::byte* const memory = space.data();
+  const Work work{{keys.in(memory), places.in(memory), columns.in(memory)},
+                  sorted_keys.in(memory),
+                  chunks.in(memory),
+                  !options.reused};
+
+  fill(*this, work.listing);
+  if (shape.sorts) {
+    work.sort(context, shape.capacity, shape.rows, arrays_.edges);
+    run_step(context, PlaceEntries{arrays_.items(), work.sorted_keys, work.listing.columns,
+                                   shape.listed_edges, arrays_});
+  }
+  schedule(context, shape.ranks, options.trusted, work);
+}
+
+// The view gets the most hubs and chunks that such a matrix can have.
+void ScheduledRows::allocate(Context& context, const Shape& shape) {
   const Device device = context.device();
-  const std::int32_t chunk_length = chunk_length_for(device.kind, csr.entries);
-  std::vector<Hub> hubs;
-  std::vector<Segment> segments;
-  cut_hubs(csr, chunk_length, hubs, segments);
-  const auto chunk_count = std::ssize(segments);
-  std::int32_t most_chunks = 0;
-  for (const Hub& hub : hubs) most_chunks = std::max(most_chunks, hub.chunks);
-  if (device.kind != DeviceKind::Cpu) append_whole_rows(csr, chunk_length, segments);
-  hubs_ = Buffer<Hub>(context, hubs);
-  segments_ = Buffer<Segment>(context, segments);
+  const std::int32_t chunk_length = chunk_length_for(device.kind, shape.capacity);
+  const std::int64_t hub_count = std::min(shape.rows, shape.capacity / (chunk_length + 1));
+  const std::int64_t chunk_count = hub_count == 0 ? 0 : shape.capacity / chunk_length + hub_count;
+  ScratchLayout layout;
+  const auto findings = layout.add<TopologyFindings>(1);
+  const auto last_loops = layout.add<std::uint64_t>(shape.notes_loops ? shape.rows : 0);
+  const auto zeroed = static_cast<std::int64_t>(layout.bytes());
+  const auto offsets = layout.add<std::int64_t>(shape.rows + 2);
+  const auto edges = layout.add<EdgeId>(shape.sorts ? shape.capacity : 0);
+  const auto hubs = layout.add<Hub>(hub_count);
+  const auto segments =
+      layout.add<Segment>(chunk_count + (device.kind == DeviceKind::Cpu ? 0 : shape.rows));
+  const auto indices = layout.add<NodeId>(shape.capacity + kIndexPadding);
+  memory_ = Buffer<std::byte>(context, static_cast<std::int64_t>(layout.bytes()));
+  zero(context, memory_.view().subspan(0, zeroed));
 
-  view_ = {.csr = {csr.rows, csr.cols, csr.entries, offsets_.data(), indices_.data(),
-                   weights_.data(), device},
-           .chunk_length = chunk_length,
-           .hub_count = hubs_.size(),
-           .hubs = hubs_.data(),
-           .chunk_count = chunk_count,
-           .most_chunks = most_chunks,
-           .segments = segments_.data()};
+  std::byte* const memory = memory_.data();
+  arrays_ = {shape.rows, shape.capacity, offsets.in(memory), indices.in(memory),
+             shape.sorts ? edges.in(memory) : nullptr};
+  findings_on_device_ = findings.in(memory);
+  last_loops_ = shape.notes_loops ? last_loops.in(memory) : nullptr;
+  hubs_ = hubs.in(memory);
+  segments_ = segments.in(memory);
+  view_ = {
+      {shape.rows, shape.cols, shape.capacity, arrays_.offsets, arrays_.indices, nullptr, device},
+      chunk_length,
+      hub_count,
+      hubs_,
+      chunk_count,
+      static_cast<std::int32_t>(hub_count == 0 ? 0 : ceil_div(shape.capacity, chunk_length)),
+      segments_};
+}
+
+void ScheduledRows::schedule(Context& context, const NodeId* ranks, bool trusted,
+                             const Work& work) {
+  const std::int64_t rows = arrays_.rows;
+  const bool on_cpu = context.device().kind == DeviceKind::Cpu;
+  const RowOrder order{view_.chunk_length, on_cpu, ranks};
+  run_step(context, SurveyRows{rows, arrays_.offsets, order, work.listing.keys, work.listing.places,
+                               findings_on_device_});
+  if ((on_cpu || !trusted) && !only_counts(context)) {
+    copy(context, {findings_on_device_, 1, context.device()},
+         Span<TopologyFindings>{&findings_, 1});
+    if (findings_.bad_row.found() || findings_.bad_edge.found()) return;
+    view_.csr.entries = static_cast<std::int64_t>(findings_.entries);
+    view_.hub_count = static_cast<std::int64_t>(findings_.hubs);
+    view_.chunk_count = static_cast<std::int64_t>(findings_.chunks);
+    view_.most_chunks = static_cast<std::int32_t>(findings_.most_chunks);
+  }
+  const std::int64_t segments = on_cpu ? view_.chunk_count : view_.gpu_segment_count();
+  if (segments == 0) return;
+  auto* const ordered = reinterpret_cast<std::uint32_t*>(work.listing.columns);
+  work.sort(context, rows, order.largest_key(rows), ordered);
+  run_step(context,
+           CountChunks{view_.hub_count, arrays_.offsets, ordered, view_.chunk_length, work.chunks});
+  accumulate_in_place(context, {work.chunks, view_.hub_count, context.device()});
+  run_step(context, WriteSegments{segments, view_, ordered, work.chunks, hubs_, segments_});
+}
+
+ScheduledRows ScheduledRows::transposed(Context& context, const TopologyOptions& options) const {
+  const Entries from = entries();
+  const Shape shape{.rows = view_.csr.cols,
+                    .cols = arrays_.rows,
+                    .capacity = arrays_.capacity,
+                    .sorts = true,
+                    .listed_edges = from.edges};
+  ScheduledRows result(context, shape, options, [&](ScheduledRows&, const Listing& listing) {
+    for_each_entry(context, from.cut, ListTransposed{from, shape.rows, listing});
+  });
+  require(!result.findings_.bad_row.found(), "column {} has over 2^31 - 1 entries",
+          result.findings_.bad_row.place());
+  return result;
 }
 
 }  // namespace hopvec

@@ -1,34 +1,60 @@
 #pragma once
 
+#include <functional>
+
 #include "hopvec/buffer.hpp"
-#include "kernels/common/aggregate.hpp"
+#include "kernels/common/topology.hpp"
 
 namespace hopvec {
 
 inline constexpr std::int32_t kCpuChunkLength = 1024;
 
-/// Owns a copy of a sparse matrix, and its schedule, on a context's device.
+/// Owns the structure of a sparse matrix and its schedule, in one block of a context's memory.
 class ScheduledRows {
  public:
-  /// `csr` is on the host and well formed.
-  ScheduledRows(Context& context, CsrView csr);
+  struct Shape {
+    std::int64_t rows = 0;
+    std::int64_t cols = 0;
+    std::int64_t capacity = 0;
+    bool sorts = false;        ///< Its entries come as a listing, and not in their places.
+    bool notes_loops = false;  ///< It has last_loops().
+    const kernels::EdgeId* listed_edges = nullptr;  ///< See PlaceEntries.
+    const NodeId* ranks = nullptr;                  ///< See RowOrder.
+  };
+  /// Queues the steps that write the listing, or else the rows' arrays.
+  using Fill = std::function<void(ScheduledRows& rows, const kernels::Listing& listing)>;
 
+  /// If the findings have a fault, it is fit for nothing else.
+  ScheduledRows(Context& context, const Shape& shape, const TopologyOptions& options,
+                const Fill& fill);
+
+  [[nodiscard]] ScheduledRows transposed(Context& context, const TopologyOptions& options) const;
+
+  /// It has no weights.
   [[nodiscard]] const kernels::PlannedRows& view() const { return view_; }
-
-  /// On the host, for rows that were made without hubs. The arrays keep their first sizes, which
-  /// these must not exceed.
-  void resize(std::int64_t rows, std::int64_t cols) {
-    view_.csr.rows = rows;
-    view_.csr.cols = cols;
-    view_.csr.entries = view_.csr.offsets[rows];
+  [[nodiscard]] kernels::Entries entries() const {
+    return {{arrays_.rows + 1, arrays_.capacity, arrays_.offsets}, arrays_.indices, arrays_.edges};
   }
+  [[nodiscard]] const kernels::TopologyFindings& findings() const { return findings_; }
+  [[nodiscard]] const std::uint64_t* last_loops() const { return last_loops_; }
+
+  // For whoever fills it.
+  [[nodiscard]] const kernels::RowArrays& arrays() { return arrays_; }
+  [[nodiscard]] kernels::TopologyFindings* findings_on_device() { return findings_on_device_; }
+  [[nodiscard]] std::uint64_t* last_loops() { return last_loops_; }
 
  private:
-  Buffer<std::int64_t> offsets_;
-  Buffer<NodeId> indices_;
-  Buffer<float> weights_;
-  Buffer<kernels::Hub> hubs_;
-  Buffer<kernels::Segment> segments_;
+  struct Work;
+  void allocate(Context& context, const Shape& shape);
+  void schedule(Context& context, const NodeId* ranks, bool trusted, const Work& work);
+
+  Buffer<std::byte> memory_;
+  kernels::RowArrays arrays_;
+  kernels::TopologyFindings* findings_on_device_ = nullptr;
+  std::uint64_t* last_loops_ = nullptr;
+  kernels::Hub* hubs_ = nullptr;
+  kernels::Segment* segments_ = nullptr;
+  kernels::TopologyFindings findings_{};
   kernels::PlannedRows view_;
 };
 

@@ -5,8 +5,10 @@
 #include <variant>
 
 #include "kernels/common/alias_sweep.hpp"
+#include "kernels/common/edge_values.hpp"
 #include "kernels/common/row_pieces.hpp"
 #include "kernels/common/second_order_tables.hpp"
+#include "kernels/common/topology.hpp"
 #include "kernels/common/walkable_rows.hpp"
 
 namespace hopvec::kernels {
@@ -17,12 +19,16 @@ struct PlanStepArgs {
                CopyIndices<std::int64_t, std::int32_t>, CopyIndices<std::int64_t, std::int64_t>,
                CheckOffsets, CheckEntries, SumContinuedRuns, CountRuns, WriteRuns, SumGaps,
                FillSlots, WeighNoise, SumWholeWeights, WriteRunningWeights, LinkArcs, EmptyBuckets,
-               FillBuckets, PlanTrials>
+               FillBuckets, PlanTrials, CopyRows, LayOutSlots, ListEdges, ListLoops,
+               ForEachEntry<ListTransposed>, SortPairs, PlaceEntries, SurveyRows, CountChunks,
+               WriteSegments, FindPositions, CheckValues, ArrangeValues,
+               ForEachEntry<DivideByLength>, SumValues, GcnScales, ForEachEntry<GcnWeights>,
+               ForEachEntry<WinnerDots>, ForEachEntry<GcnTerms>, ForEachEntry<ReturnToEdges>>
       step;
 };
 
-/// The one step that each back end does in its own way. It sorts each row by node, and keeps
-/// repeats in their order.
+/// Each back end does it in its own way. It sorts each row by node, and keeps repeats in their
+/// order.
 struct SortRowsArgs {
   CutRows cut;
   std::int64_t cols = 0;

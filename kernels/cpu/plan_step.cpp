@@ -4,10 +4,12 @@
 #include <algorithm>
 #include <atomic>
 #include <functional>
+#include <type_traits>
 
 #include "kernels/cpu/backend.hpp"
 #include "kernels/cpu/blocks.hpp"
 #include "kernels/cpu/link_arcs.hpp"
+#include "kernels/cpu/sort_pairs.hpp"
 
 namespace hopvec::kernels {
 namespace {
@@ -18,6 +20,9 @@ struct SharedAtomics {
   }
   static std::uint32_t lower(std::uint32_t* place, std::uint32_t value) {
     return replace_if(std::less(), place, value);
+  }
+  static std::uint64_t add(std::uint64_t* place, std::uint64_t value) {
+    return std::atomic_ref(*place).fetch_add(value, std::memory_order_relaxed);
   }
 
  private:
@@ -51,8 +56,10 @@ void run_block(const Step step, std::int64_t first, std::int64_t last) {
 template <typename Step>
 void run(const Step& step, int threads) {
   constexpr std::int64_t kBlockPieces = 1024;
+  constexpr std::int64_t kLeastSharedWork = 16384;
   const std::int64_t pieces = step.cut.pieces();
-  if (pieces <= kBlockPieces) return run_block(step, 0, pieces);
+  if (pieces <= kBlockPieces || step.cut.rows + step.cut.entries < kLeastSharedWork)
+    return run_block(step, 0, pieces);
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
   for (std::int64_t first = 0; first < pieces; first += kBlockPieces) {
     run_block(step, first, std::min(first + kBlockPieces, pieces));
@@ -102,7 +109,14 @@ struct SortRow {
 }  // namespace
 
 void CpuBackend::plan_step(const PlanStepArgs& args) {
-  std::visit([&](const auto& step) { run(step, threads_); }, args.step);
+  const auto run_any = [&]<typename Step>(const Step& step) {
+    if constexpr (std::is_same_v<Step, SortPairs>) {
+      sort_pairs(*this, step, threads_);
+    } else {
+      run(step, threads_);
+    }
+  };
+  std::visit(run_any, args.step);
 }
 
 void CpuBackend::sort_rows(const SortRowsArgs& args) {

@@ -1,13 +1,14 @@
 // The steps that build plans: kernels/common/plan_step.hpp lists them.
 //
-// One thread takes one item, or one piece of up to 64 entries, whose row it finds by a search that
-// the lanes of a warp mostly share. So a hub spreads over as many threads as the same entries in
-// short rows. No thread waits for another. Deterministic, and the same on every back end.
+// One thread takes one item, entry or piece of up to 64 entries, whose row it finds by a search
+// that the lanes of a warp mostly share. So a hub spreads over as many threads as the same entries
+// in short rows. No thread waits for another. Deterministic, and the same on every back end.
 #include <bit>
-#include <memory>
+#include <type_traits>
 
 #include "kernels/common/plan_step.hpp"
 #include "kernels/common/scratch.hpp"
+#include "kernels/common/work_space.hpp"
 #include "kernels/cuda/backend.hpp"
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/sort.hpp"
@@ -26,6 +27,9 @@ struct DeviceAtomics {
   __device__ static std::uint32_t lower(std::uint32_t* place, std::uint32_t value) {
     return atomicMin(place, value);
   }
+  __device__ static std::uint64_t add(std::uint64_t* place, std::uint64_t value) {
+    return atomicAdd(reinterpret_cast<unsigned long long*>(place), value);
+  }
 };
 
 template <typename Step>
@@ -39,6 +43,21 @@ __global__ void piece_step_kernel(const Step step) {
   if (id < step.cut.pieces()) step(step.cut.piece(step.cut.row_with(id), id), DeviceAtomics{});
 }
 
+template <typename Body>
+__global__ void entry_step_kernel(const ForEachEntry<Body> step) {
+  const std::int64_t entry = grid_thread();
+  if (entry >= step.cut.entries) return;
+  const auto ends_after = [&](std::uint32_t row) { return step.cut.offsets[row + 1] > entry; };
+  step.body(
+      static_cast<NodeId>(first_position(static_cast<std::uint32_t>(step.cut.rows), ends_after)),
+      entry);
+}
+
+template <typename Body>
+void launch_step(const ForEachEntry<Body>& step, int threads, cudaStream_t stream) {
+  launch(entry_step_kernel<Body>, thread_for_each(step.cut.entries, threads), stream, step);
+}
+
 template <typename Step>
 void launch_step(const Step& step, int threads, cudaStream_t stream) {
   if constexpr (ItemStep<Step>) {
@@ -46,6 +65,14 @@ void launch_step(const Step& step, int threads, cudaStream_t stream) {
   } else {
     launch(piece_step_kernel<Step>, thread_for_each(step.cut.pieces(), threads), stream, step);
   }
+}
+
+void sort_pairs(Backend& backend, const SortPairs& sort, cudaStream_t stream) {
+  const std::size_t bytes = sort_workspace_bytes(sort.items, sort.key_bits);
+  const WorkSpace work(backend, &Backend::scratch, bytes, sort.repeats);
+  sort_by_key(
+      {sort.keys, sort.values, sort.sorted_keys, sort.sorted_values, sort.items, sort.key_bits},
+      work.data(), bytes, stream);
 }
 
 struct NameRows {
@@ -62,8 +89,14 @@ struct NameRows {
 
 void CudaBackend::plan_step(const PlanStepArgs& args) {
   const cuda::DeviceScope scope(device_);
-  std::visit([&](const auto& step) { cuda::launch_step(step, tuning_.dense_threads, stream_); },
-             args.step);
+  const auto queue = [&]<typename Step>(const Step& step) {
+    if constexpr (std::is_same_v<Step, SortPairs>) {
+      cuda::sort_pairs(*this, step, stream_);
+    } else {
+      cuda::launch_step(step, tuning_.dense_threads, stream_);
+    }
+  };
+  std::visit(queue, args.step);
 }
 
 // Stable sorts of all the entries, by node and then by row, take as long whatever the rows'
@@ -78,11 +111,8 @@ void CudaBackend::sort_rows(const SortRowsArgs& args) {
   const auto rows = layout.add<std::uint32_t>(count);
   const auto values = layout.add<std::uint32_t>(count);
   const auto workspace = layout.add<std::byte>(static_cast<std::int64_t>(workspace_bytes));
-  // Not the scratch, which would keep this size for good.
-  const auto give_back = [&](std::byte* block) { release(block, layout.bytes()); };
-  const std::unique_ptr<std::byte, decltype(give_back)> block(
-      static_cast<std::byte*>(allocate(layout.bytes())), give_back);
-  std::byte* memory = block.get();
+  const WorkSpace work(*this, &Backend::scratch, layout.bytes(), false);
+  std::byte* memory = work.data();
 
   const auto sort = [&](const void* by, const void* from, void* sorted_by, void* to) {
     cuda::sort_by_key(

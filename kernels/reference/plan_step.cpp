@@ -2,15 +2,31 @@
 
 #include <algorithm>
 #include <numeric>
+#include <type_traits>
 #include <vector>
 
 #include "kernels/reference/backend.hpp"
 
 namespace hopvec::kernels {
+namespace {
+
+void sort_pairs(const SortPairs& sort) {
+  std::vector<std::int64_t> order(sort.items);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::int64_t item) { return sort.keys[item]; });
+  for (std::int64_t item = 0; item < sort.items; ++item) {
+    sort.sorted_keys[item] = sort.keys[order[item]];
+    sort.sorted_values[item] = sort.values[order[item]];
+  }
+}
+
+}  // namespace
 
 void ReferenceBackend::plan_step(const PlanStepArgs& args) {
   const auto run = []<typename Step>(const Step& step) {
-    if constexpr (ItemStep<Step>) {
+    if constexpr (std::is_same_v<Step, SortPairs>) {
+      sort_pairs(step);
+    } else if constexpr (ItemStep<Step>) {
       for (std::int64_t item = 0; item < step.items; ++item) step(item, SerialAtomics{});
     } else {
       for (std::int64_t id = 0; id < step.cut.pieces(); ++id) {

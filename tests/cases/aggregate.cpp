@@ -1,4 +1,4 @@
-#include "host/ops/aggregate.hpp"
+#include "hopvec/ops/aggregate.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -268,8 +268,8 @@ TEST_F(Aggregate, ReweightingEqualsAPlanWithThoseWeights) {
   const AggregationPlan plan(tested, csr.view(), {Reduce::Mean});
   csr.weights = random_matrix(1, std::ssize(csr.indices), 2).values;
   GuardedMatrix out(tested, x);
-  aggregate_reweighted(tested, plan, Buffer<float>(tested, csr.weights).view(),
-                       GuardedMatrix(tested, x).view(), out.view());
+  aggregate(tested, plan, GuardedMatrix(tested, x).view(), out.view(),
+            {.values = Buffer<float>(tested, csr.weights).view()});
   EXPECT_EQ(out.read().values, both_passes(tested, csr, x, x, {Reduce::Mean}).out.values);
 }
 
@@ -289,7 +289,7 @@ TEST_F(Aggregate, ReadsEntriesPastTwoToThe31) {
   constexpr std::int64_t kSkipped = (std::int64_t{1} << 32) + 5;
   const Csr csr = graph_with_hubs();
   const AggregationPlan plan(tested, csr.view());
-  kernels::PlannedRows rows = data_of(plan).forward.view();
+  kernels::PlannedRows rows = data_of(plan).forward.rows;
   const std::int64_t count =
       tested.device().kind == DeviceKind::Cpu ? rows.chunk_count : rows.gpu_segment_count();
   auto segments =
@@ -345,14 +345,15 @@ TEST_F(Aggregate, NamesTheFaultInBadArguments) {
                          [&] { aggregate_backward(tested, sum, out.view(), x.view()); }));
   EXPECT_TRUE(fails_with("needs the argmax",
                          [&] { aggregate_backward(tested, max, out.view(), x.view()); }));
-  EXPECT_TRUE(fails_with("weights has 0 elements, but must have 3",
-                         [&] { aggregate_reweighted(tested, sum, {}, x.view(), out.view()); }));
+  EXPECT_TRUE(fails_with("values has 2 elements, but must have 3", [&] {
+    aggregate(tested, sum, x.view(), out.view(), {.values = Buffer<float>(tested, 2).view()});
+  }));
 
   const auto plan_gcn = [&] { return AggregationPlan(tested, csr.view(), {Reduce::Gcn}); };
   EXPECT_TRUE(fails_with("square matrix, but this one is 2 x 3", plan_gcn));
   csr = csr_of(2, {{1}, {0}});
   csr.weights = {1, -2};
-  EXPECT_TRUE(fails_with("row 1 has -2", plan_gcn));
+  EXPECT_TRUE(fails_with("entry 1 has -2", plan_gcn));
   csr.indices[0] = 2;
   EXPECT_TRUE(fails_with("AggregationPlan", [&] { return AggregationPlan(tested, csr.view()); }));
 }

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "hopvec/ops/aggregate.hpp"
 #include "hopvec/ops/layer.hpp"
-#include "host/ops/aggregate.hpp"
 #include "host/runtime/access.hpp"
 #include "host/sparse/aggregation_plan.hpp"
 #include "tests/support/backend_test.hpp"
@@ -34,8 +34,10 @@ Csr banded_matrix(bool weighted) {
                      .weighted = weighted});
 }
 
-const kernels::BandedRows* bands_of(const AggregationPlan& plan) {
-  return data_of(plan).forward_bands.view();
+const kernels::BandedRows* bands_of(const AggregationPlan& plan, Context* transposed = nullptr) {
+  const ColumnBands* bands =
+      (transposed == nullptr ? data_of(plan).forward : data_of(plan).transpose(*transposed)).bands;
+  return bands == nullptr ? nullptr : &bands->view();
 }
 
 TEST_F(Bands, MatchTheReference) {
@@ -128,7 +130,7 @@ TEST_F(Bands, ServeBothPassesOfALargeResult) {
   for (const Reduce reduce : {Reduce::Mean, Reduce::Gcn}) {
     const auto run = [&](Context& context) {
       const AggregationPlan plan(context, csr.view(), {reduce});
-      for (const auto* banded : {bands_of(plan), data_of(plan).transpose_bands.view()}) {
+      for (const auto* banded : {bands_of(plan), bands_of(plan, &context)}) {
         EXPECT_TRUE(banded && banded->suit(kWidth, sizeof(float)));
       }
       Matrix<> out(context, x.view());
@@ -163,14 +165,28 @@ TEST_F(Bands, SuitShortRowsOnlyAtLargerSizes) {
   EXPECT_TRUE(banded->suit(2048, sizeof(Bf16)));
 }
 
-TEST_F(Bands, DoNotHideNewWeights) {
-  const Csr csr = banded_matrix(true);
-  const std::vector<float> zeros(csr.indices.size());
-  HostMatrix<> out = random_matrix(csr.rows, 32, 2);
-  aggregate_reweighted(tested, {tested, csr.view(), {.backward = false}},
-                       {zeros.data(), std::ssize(zeros)}, random_matrix(kCols, 32, 1).view(),
-                       out.view());
-  EXPECT_EQ(out.values, std::vector<float>(out.values.size()));
+TEST_F(Bands, TakeEachCallsValuesInBothPasses) {
+  constexpr int kNodes = 30000;
+  constexpr int kWidth = 112;
+  Csr csr = random_csr({.rows = kNodes, .cols = kNodes, .most_entries = 54, .weighted = true});
+  for (float& weight : csr.weights) weight = std::abs(weight);
+  CsrView bare = csr.view();
+  bare.weights = nullptr;
+  const HostMatrix<> x = random_matrix(kNodes, kWidth, 1);
+  const auto run = [&](const AggregationPlan& plan, Span<const float> values) {
+    for (const auto* banded : {bands_of(plan), bands_of(plan, &tested)}) {
+      EXPECT_TRUE(banded && banded->suit(kWidth, sizeof(float)));
+    }
+    HostMatrix<> out = x;
+    HostMatrix<> gradient = x;
+    aggregate(tested, plan, x.view(), out.view(), {.values = values});
+    aggregate_backward(tested, plan, out.view(), gradient.view(), {.values = values});
+    return gradient.values;
+  };
+  for (const Reduce reduce : {Reduce::Mean, Reduce::Gcn}) {
+    EXPECT_TRUE(run({tested, bare, {reduce}}, {csr.weights.data(), bare.entries}) ==
+                run({tested, csr.view(), {reduce}}, {}));
+  }
 }
 
 TEST_F(Bands, AreNotMadeWhereTheyWouldNotPay) {

@@ -77,7 +77,7 @@ TEST_F(EdgeDot, NamesTheFaultInBadArguments) {
   EXPECT_TRUE(fails_with("out has 1 elements, but must have 2", [&] {
     edge_dot(tested, plan, a.view(), a.view(), out.view().subspan(0, 1));
   }));
-  EXPECT_TRUE(fails_with("Reduce::Gcn adds self-loops", [&] {
+  EXPECT_TRUE(fails_with("the topology adds self-loops", [&] {
     edge_dot(tested, AggregationPlan(tested, csr.view(), {Reduce::Gcn}), a.view(), a.view(),
              out.view());
   }));

@@ -85,7 +85,7 @@ TEST_F(Thresholds, DISABLED_SlowRowsAroundLongerChunks) {
       for (const int length : lengths) left -= length;
       lengths.push_back(left);
       const AggregationPlan plan(tested, marked_rows(lengths).view(), {.backward = false});
-      EXPECT_EQ(data_of(plan).forward.view().chunk_length,
+      EXPECT_EQ(data_of(plan).forward.rows.chunk_length,
                 entries < chunk * kChunksToFillGpu ? chunk / 2 : chunk);
       expect_every_entry_once(lengths);
     }

@@ -55,7 +55,7 @@ inline Csr rows_of_lengths(const std::vector<int>& lengths, std::int64_t cols) {
 /// The longest row of a small matrix that is no hub.
 inline int chunk_length(Context& context) {
   const AggregationPlan plan(context, csr_of(1, {{0}}).view());
-  return data_of(plan).forward.view().chunk_length;
+  return data_of(plan).forward.rows.chunk_length;
 }
 
 }  // namespace hopvec::test

@@ -1,32 +1,51 @@
 // Aggregation, and the layer that is built on it.
 #include "hopvec/ops/layer.hpp"
 #include "host/bindings/c/csr.hpp"
+#include "host/sparse/aggregation_plan.hpp"
 
 using namespace hopvec;
 using namespace hopvec::c;
 
+struct hopvec_topology : Topology {};                 // NOLINT(readability-identifier-naming)
 struct hopvec_aggregation_plan : AggregationPlan {};  // NOLINT(readability-identifier-naming)
 struct hopvec_layer : Layer {};                       // NOLINT(readability-identifier-naming)
 
 namespace {
 
-AggregateOptions convert(const hopvec_aggregate_options* options, Device device) {
-  const auto given = read(options, "options");
-  return {given.accumulate != 0, view<std::int32_t>(given.argmax, device, "argmax")};
+template <typename T>
+Span<T> row_of(const hopvec_matrix& matrix, Device device, const char* name) {
+  const MatrixView<T> row = view<T>(matrix, device, name);
+  require(row.rows <= 1, "{} has {} rows, but must have 1", name, row.rows);
+  return {row.data, row.rows * row.cols, device};
 }
 
-template <typename T>
-Span<T> bias_of(const hopvec_layer_arrays& arrays, Device device) {
-  const MatrixView<T> bias = view<T>(arrays.bias, device, "bias");
-  require(bias.rows <= 1, "bias has {} rows, but must have 1", bias.rows);
-  return {bias.data, bias.rows * bias.cols, device};
+AggregateOptions convert(const hopvec_aggregate_options* options, Device device) {
+  const auto given = read(options, "options");
+  return {given.accumulate != 0, view<std::int32_t>(given.argmax, device, "argmax"),
+          row_of<const float>(given.values, device, "values")};
+}
+
+TopologyOptions convert(const hopvec_topology_options* options) {
+  using enum SelfLoops;
+  const auto given = read(options, "options");
+  return {choice(given.self_loops, {AsGiven, WhereMissing, ExactlyOne, OneMore}, "self_loops"),
+          given.reused != 0, given.trusted != 0};
+}
+
+AggregationPlanOptions convert(const hopvec_aggregation_plan_options* options) {
+  const auto given = read(options, "options");
+  return {choice(given.reduce, {Reduce::Sum, Reduce::Mean, Reduce::Max, Reduce::Gcn}, "reduce"),
+          given.forward_only == 0, given.loop_weight == 0 ? 1 : given.loop_weight,
+          given.trusted != 0};
 }
 
 template <typename T>
 LayerInputs<T> inputs_of(const hopvec_layer_arrays& given, Device device) {
   return {view<const T>(given.neighbors, device, "neighbors"),
           view<const T>(given.self, device, "self"),
-          view<const float>(given.weights, device, "weights"), bias_of<const float>(given, device)};
+          view<const float>(given.weights, device, "weights"),
+          row_of<const float>(given.bias, device, "bias"),
+          row_of<const float>(given.edge_values, device, "edge_values")};
 }
 
 template <typename Use>
@@ -38,15 +57,51 @@ void with_inputs(const hopvec_layer_arrays* inputs, Device device, const Use& us
 
 }  // namespace
 
+hopvec_status hopvec_topology_from_coo(hopvec_context* context, const hopvec_coo* edges,
+                                       const hopvec_topology_options* options,
+                                       hopvec_topology** topology) {
+  return create(topology, [&] {
+    const hopvec_coo& coo = present(edges, "edges");
+    Context& own = present(context, "context");
+    const Device device = coo.on_host != 0 ? Device{} : own.device();
+    return Topology::from_coo(
+        own, coo.rows, coo.cols, index_span(coo.row_indices, coo.index_type, coo.entries, device),
+        index_span(coo.col_indices, coo.index_type, coo.entries, device), convert(options));
+  });
+}
+
+hopvec_status hopvec_topology_from_csr(hopvec_context* context, const hopvec_csr* rows,
+                                       const hopvec_topology_options* options,
+                                       hopvec_topology** topology) {
+  return create(topology, [&] {
+    const CsrArrays csr = arrays_of(present(context, "context"), rows);
+    return Topology::from_csr(*context, csr.cols, csr.offsets, csr.indices, convert(options));
+  });
+}
+
+void hopvec_topology_destroy(hopvec_topology* topology) {
+  delete topology;
+}
+
+hopvec_status hopvec_aggregation_plan_from_topology(hopvec_context* context,
+                                                    const hopvec_topology* topology,
+                                                    hopvec_matrix values,
+                                                    const hopvec_aggregation_plan_options* options,
+                                                    hopvec_aggregation_plan** plan) {
+  return create(plan, [&] {
+    const Device device = present(context, "context").device();
+    return AggregationPlan(*context, present(topology, "topology"),
+                           row_of<const float>(values, device, "values"), convert(options));
+  });
+}
+
 hopvec_status hopvec_aggregation_plan_create(hopvec_context* context, const hopvec_csr* rows,
                                              const hopvec_aggregation_plan_options* options,
                                              hopvec_aggregation_plan** plan) {
   return create(plan, [&] {
-    Context& own = present(context, "context");
-    const auto given = read(options, "options");
-    const Reduce reduce =
-        choice(given.reduce, {Reduce::Sum, Reduce::Mean, Reduce::Max, Reduce::Gcn}, "reduce");
-    return AggregationPlan(own, checked_copy(own, rows).view(), {reduce, given.forward_only == 0});
+    const CsrArrays csr = arrays_of(present(context, "context"), rows);
+    return plan_of(*context, csr.cols, csr.offsets, csr.indices, csr.weights, convert(options),
+                   true);
   });
 }
 
@@ -77,6 +132,20 @@ hopvec_status hopvec_aggregate_backward(hopvec_context* context,
     aggregate_backward(*context, present(plan, "plan"),
                        view<const float>(out_gradient, device, "out_gradient"),
                        view<float>(x_gradient, device, "x_gradient"), convert(options, device));
+  });
+}
+
+hopvec_status hopvec_aggregate_values_backward(hopvec_context* context,
+                                               const hopvec_aggregation_plan* plan, hopvec_matrix x,
+                                               hopvec_matrix out_gradient,
+                                               hopvec_matrix values_gradient,
+                                               const hopvec_aggregate_options* options) {
+  return guarded([&] {
+    const Device device = present(context, "context").device();
+    aggregate_values_backward(*context, present(plan, "plan"), view<const float>(x, device, "x"),
+                              view<const float>(out_gradient, device, "out_gradient"),
+                              row_of<float>(values_gradient, device, "values_gradient"),
+                              convert(options, device));
   });
 }
 
@@ -132,7 +201,8 @@ hopvec_status hopvec_layer_backward(hopvec_context* context, hopvec_layer* layer
     const LayerGradients wanted{view<float>(given.neighbors, device, "the gradient of neighbors"),
                                 view<float>(given.self, device, "the gradient of self"),
                                 view<float>(given.weights, device, "the gradient of weights"),
-                                bias_of<float>(given, device)};
+                                row_of<float>(given.bias, device, "bias"),
+                                row_of<float>(given.edge_values, device, "edge_values")};
     with_inputs(inputs, device, [&](const auto& own) {
       present(layer, "layer")
           .backward(*context, own, view<const float>(y, device, "y"),

@@ -76,7 +76,7 @@ void write(Struct own, Struct& callers, const char* name) {
 }
 
 template <typename T>
-T choice(std::int32_t number, std::initializer_list<T> choices, const char* name) {
+T choice(std::int64_t number, std::initializer_list<T> choices, const char* name) {
   require(number >= 0 && number < std::ssize(choices), "{} is {}, but must be from 0 to {}", name,
           number, choices.size() - 1);
   return choices.begin()[number];
