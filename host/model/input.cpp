@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include "hopvec/ops/aggregate.hpp"
 #include "host/graph/csr.hpp"
-#include "host/ops/aggregate.hpp"
 #include "host/ops/dense.hpp"
 #include "host/runtime/require.hpp"
 
@@ -69,7 +69,7 @@ class SparseInput final : public StageInput {
   void gather(Context& context, const Orientation& orientation, MatrixView<const float> factor,
               MatrixView<float> out) const {
     if (dropping_) {
-      aggregate_reweighted(context, orientation.plan, orientation.kept.view(), factor, out);
+      aggregate(context, orientation.plan, factor, out, {.values = orientation.kept.view()});
     } else {
       aggregate(context, orientation.plan, factor, out);
     }

@@ -6,7 +6,6 @@
 #include "host/runtime/access.hpp"
 #include "host/runtime/require.hpp"
 #include "host/runtime/shipment.hpp"
-#include "host/sparse/aggregation_plan.hpp"
 
 namespace hopvec {
 namespace {
@@ -101,8 +100,8 @@ class StreamedNetwork final : public SampledNetwork {
     ResidentInput input{
         {identity_plan(context_, rows)}, mirror(aggregated_.view()), mirror(at_home_.own_features)};
     input.nodes = nodes_.view();
-    for (const AggregationPlan& hop : std::span(at_home_.plans).subspan(1)) {
-      input.plans.push_back(mirror(hop));
+    for (const AggregationPlan& hop : sampler.mirror_inner_plans(context_, shipment_)) {
+      input.plans.push_back(hop);
     }
     sampled_ = make_resident_stack(context_, architecture_, parameters_, input, true);
   }
@@ -143,18 +142,6 @@ class StreamedNetwork final : public SampledNetwork {
         matrices_.emplace_back(context_, source.rows, source.cols).view();
     shipment_.add(source, target);
     return target;
-  }
-
-  /// `hop` has not sampled yet, so each slot still reads its own column.
-  AggregationPlan mirror(const AggregationPlan& hop) {
-    AggregationPlan plan =
-        plan_without_bands(context_, data_of(hop).forward.view().csr, {hop.reduce()});
-    const SlotArrays from = slots_of(hop);
-    const SlotArrays to = slots_of(plan);
-    shipment_.add(from.columns, to.columns);
-    shipment_.add(from.weights, to.weights);
-    shipment_.add(from.transposed_weights, to.transposed_weights);
-    return plan;
   }
 
   void send(std::int64_t number, std::uint64_t seed, const Fill& fill) {
