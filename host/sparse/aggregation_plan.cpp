@@ -8,6 +8,7 @@
 #include "host/sparse/device_csr.hpp"
 #include "host/sparse/plan_steps.hpp"
 #include "kernels/common/scratch.hpp"
+#include "kernels/common/work_space.hpp"
 
 namespace hopvec {
 namespace {
@@ -162,9 +163,9 @@ EdgeValues Plan::edge_values(Span<const float> given) const {
 
 void Plan::check_values(Context& context, Span<const float> given, const char* what) const {
   if (given.empty() || (options.trusted && context.device().kind != DeviceKind::Cpu)) return;
-  const Span<FirstPlace> found{
-      reinterpret_cast<FirstPlace*>(backend_of(context).staging(sizeof(FirstPlace))), 1,
-      context.device()};
+  const WorkSpace work(backend_of(context), &Backend::staging, sizeof(FirstPlace),
+                       given.data != values.data());
+  const Span<FirstPlace> found{reinterpret_cast<FirstPlace*>(work.data()), 1, context.device()};
   zero(context, found);
   run_step(context, CheckValues{given.size, given.data,
                                 options.reduce == Reduce::Gcn ? 0 : -FLT_MAX, found.data});

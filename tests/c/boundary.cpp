@@ -11,14 +11,18 @@ using CBoundary = CTest;
 
 // Released layouts. A struct with a struct_size may grow; nothing else may change.
 static_assert(sizeof(hopvec_matrix) == 40 && sizeof(hopvec_csr) == 64);
-static_assert(sizeof(hopvec_pair_tables) == 80);
+static_assert(sizeof(hopvec_pair_tables) == 80 && sizeof(hopvec_coo) == 48);
 #define ENDS_AT(type, field, bytes) \
   static_assert(offsetof(type, field) + sizeof(type::field) == (bytes) && (bytes) % 8 == 0)
 ENDS_AT(hopvec_context_options, allocator_state, 72);
 ENDS_AT(hopvec_aggregation_plan_options, forward_only, 16);
+ENDS_AT(hopvec_aggregation_plan_options, trusted, 24);
+ENDS_AT(hopvec_topology_options, trusted, 24);
 ENDS_AT(hopvec_aggregate_options, accumulate, 56);
+ENDS_AT(hopvec_aggregate_options, values, 96);
 ENDS_AT(hopvec_layer_options, forward_only, 48);
 ENDS_AT(hopvec_layer_arrays, bias, 168);
+ENDS_AT(hopvec_layer_arrays, edge_values, 208);
 ENDS_AT(hopvec_walk_options, starts, 32);
 ENDS_AT(hopvec_pairs, negatives, 80);
 ENDS_AT(hopvec_pair_loss_options, scale, 24);

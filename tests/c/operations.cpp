@@ -55,6 +55,43 @@ TEST_F(COperations, AggregatesForwardAndBackward) {
   }
 }
 
+TEST_F(COperations, TakesATopologyAndEachCallsValues) {
+  const hopvec_topology_options loops{sizeof loops, HOPVEC_SELF_LOOPS_ONE_MORE};
+  const hopvec_aggregation_plan_options gcn{sizeof gcn, HOPVEC_REDUCE_GCN, 0, 2};
+  std::vector<NodeId> row_of;
+  for (NodeId row = 0; row < kNodes; ++row) row_of.resize(graph.offsets[row + 1], row);
+  hopvec_coo edges{kNodes, kNodes, rows.entries, row_of.data(), rows.indices, HOPVEC_INT32};
+  hopvec_topology* topologies[2] = {};
+  ASSERT_TRUE(works(hopvec_topology_from_coo(context, &edges, &loops, &topologies[0])));
+  ASSERT_TRUE(works(hopvec_topology_from_csr(context, &rows, &loops, &topologies[1])));
+
+  HostMatrix<> values{1, rows.entries, graph.weights};
+  HostMatrix<> gradient = values;
+  std::vector<float> own_gradient(rows.entries);
+  const AggregationPlan own(
+      cpp,
+      Topology::from_coo(cpp, kNodes, kNodes, Span<const NodeId>{row_of.data(), rows.entries},
+                         Span<const NodeId>{graph.indices.data(), rows.entries},
+                         {SelfLoops::OneMore}),
+      {rows.weights, rows.entries}, {Reduce::Gcn, true, 2});
+  aggregate(cpp, own, x.view(), expected.view());
+  aggregate_values_backward(cpp, own, x.view(), x.view(), {own_gradient.data(), rows.entries});
+  const hopvec_aggregate_options options{.struct_size = sizeof options, .values = c_view(values)};
+  for (hopvec_topology* topology : topologies) {
+    hopvec_aggregation_plan_destroy(plan);
+    ASSERT_TRUE(works(hopvec_aggregation_plan_from_topology(context, topology, {}, &gcn, &plan)));
+    hopvec_topology_destroy(topology);
+    ASSERT_TRUE(works(hopvec_aggregate(context, plan, c_view(x), c_view(actual), &options)));
+    ASSERT_TRUE(works(hopvec_aggregate_values_backward(context, plan, c_view(x), c_view(x),
+                                                       c_view(gradient), &options)));
+    EXPECT_EQ(actual.values, expected.values);
+    EXPECT_EQ(gradient.values, own_gradient);
+  }
+  row_of[3] = kNodes;
+  EXPECT_TRUE(refused("row index 20 at entry 3",
+                      hopvec_topology_from_coo(context, &edges, nullptr, &topologies[0])));
+}
+
 TEST_F(COperations, TakesOtherIndexWidthsStridesAndBfloat16) {
   const std::vector<std::int32_t> offsets(graph.offsets.begin(), graph.offsets.end());
   const std::vector<std::int64_t> indices(graph.indices.begin(), graph.indices.end());

@@ -1,8 +1,8 @@
 // What each method costs the host: its copies, waits, allocations and launches.
 //
 // A job's input is what it uploads outside fit(): the graph, the features, the labels and the
-// split, and the plans and lists that the host derives from them, each sent once. None of that
-// depends on the embeddings' width. Its result is the embeddings, downloaded once. Nothing else may
+// split, each sent once. Transposes and schedules are made on the device. None of that depends on
+// the embeddings' width. Its result is the embeddings, downloaded once. Nothing else may
 // grow with the graph.
 #include <algorithm>
 #include <set>
@@ -14,6 +14,7 @@
 #include "tests/simt/simt.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/datasets.hpp"
+#include "tests/support/graphs.hpp"
 #include "tests/support/matrices.hpp"
 
 namespace hopvec::test {
@@ -198,6 +199,41 @@ TEST(WalkTraffic, TheInputIsOneCopyOfTheGraph) {
     EXPECT_EQ(costs_of(method, 2 * kNodes, kNarrow, false).input_bytes() -
                   costs_of(method, kNodes, kNarrow, false).input_bytes(),
               graph_bytes(2 * kNodes) - graph_bytes(kNodes));
+  }
+}
+
+TEST(PlanTraffic, TheInputIsOneCopyOfTheMatrix) {
+  const Csr csr = random_csr({.rows = kNodes, .cols = kNodes, .hub_rows = {200}, .weighted = true});
+  for (const Reduce reduce : {Reduce::Mean, Reduce::Max, Reduce::Gcn}) {
+    Context context = tested_context();
+    simt::counts() = {};
+    const AggregationPlan plan(context, csr.view(), {reduce});
+    EXPECT_EQ(simt::counts().to_device.bytes,
+              8 * (std::ssize(csr.offsets) + std::ssize(csr.indices)));
+    EXPECT_LE(simt::counts().to_host.bytes, 128);
+  }
+}
+
+TEST(PlanTraffic, ANewGraphCostsOneSmallReadOrNoneIfItIsTrusted) {
+  const Csr csr = random_csr({.rows = kNodes, .cols = kNodes});
+  Context context = tested_context();
+  const Buffer<NodeId> cols(context, csr.indices);
+  const Buffer<NodeId> rows(context, std::vector(csr.indices.rbegin(), csr.indices.rend()));
+  const auto make = [&](bool trusted) {
+    return Topology::from_coo(context, kNodes, kNodes, rows.view(), cols.view(),
+                              {SelfLoops::ExactlyOne, false, trusted});
+  };
+  const Topology first = make(false);  // It leaves the context's work space.
+  for (const bool trusted : {false, true}) {
+    context.synchronize();
+    simt::counts() = {};
+    const Topology topology = make(trusted);
+    const simt::Counts& counts = simt::counts();
+    EXPECT_EQ(copies(counts), trusted ? 0 : 1);
+    EXPECT_EQ(counts.waits, trusted ? 0 : 1);
+    EXPECT_LE(counts.to_host.bytes, 64);
+    EXPECT_EQ(counts.allocations, 1);
+    EXPECT_LE(counts.launches, 10);
   }
 }
 
