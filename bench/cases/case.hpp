@@ -99,6 +99,7 @@ Recipe recipe(std::string family, std::string variant, Args... args) {
           [=](const Setting& setting) { return std::make_unique<T>(setting, args...); }};
 }
 
+void add_topology_cases(const Options& options, std::vector<Recipe>& recipes);
 void add_aggregation_cases(const Options& options, std::vector<Recipe>& recipes);
 void add_layer_cases(const Options& options, std::vector<Recipe>& recipes);
 void add_walk_cases(const Options& options, std::vector<Recipe>& recipes);

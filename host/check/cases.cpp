@@ -102,6 +102,29 @@ Arrays aggregated(Context& context, Reduce reduce, int width, bool bf16) {
   return read(context, out, x_gradient);
 }
 
+/// GCN's sum and both its gradients, from edges in no order.
+Arrays from_edges(Context& context, bool trusted) {
+  constexpr int kEdges = 20000;
+  constexpr int kWidth = 8;
+  const Buffer<NodeId> rows(context, skewed_nodes(kEdges, kNodes, 1));
+  const Buffer<NodeId> cols(context, skewed_nodes(kEdges, kNodes, 2));
+  const Topology topology = Topology::from_coo(context, kNodes, kNodes, rows.view(), cols.view(),
+                                               {SelfLoops::ExactlyOne, false, trusted});
+  const AggregationPlan plan(context, topology, {}, {Reduce::Gcn});
+  std::vector<float> positive = random_values(1, kEdges, 3).values;
+  for (float& value : positive) value += 2;
+  const Buffer<float> values(context, positive);
+  const AggregateOptions options{.values = values.view()};
+  const Matrix<> x = random_on(context, kNodes, kWidth, 1);
+  Matrix<> out = blank(context, kNodes, kWidth);
+  Matrix<> x_gradient = blank(context, kNodes, kWidth);
+  Matrix<> values_gradient = blank(context, 1, kEdges);
+  aggregate(context, plan, x.view(), out.view(), options);
+  aggregate_backward(context, plan, x.view(), x_gradient.view(), options);
+  aggregate_values_backward(context, plan, x.view(), x.view(), flat(values_gradient), options);
+  return read(context, out, x_gradient, values_gradient);
+}
+
 Arrays edge_products(Context& context) {
   constexpr int kWidth = 32;
   const Csr csr = rows_with_hubs();
@@ -322,6 +345,8 @@ std::vector<Case> kernel_cases() {
       {"aggregation", "GCN of bf16", kFp32, with(aggregated, Reduce::Gcn, 64, true)},
       {"aggregation", "max, and backward", kFp32, with(aggregated, Reduce::Max, 32, false)},
       {"aggregation", "SDDMM", kFp32, edge_products},
+      {"aggregation", "topology, edge values", kFp32, with(from_edges, false)},
+      {"aggregation", "trusted topology", kFp32, with(from_edges, true)},
       {"layer", "fused mean, tf32", kTf32, with(fused_layer, Reduce::Mean, 32, 48)},
       {"layer", "fused max, strict fp32", kFp32, with(fused_layer, Reduce::Max, 9, 130), strict},
       {"walks", "uniform", kExact, with(walked, false, {})},
