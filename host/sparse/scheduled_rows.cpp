@@ -24,6 +24,11 @@ std::int32_t chunk_length_for(DeviceKind device, std::int64_t entries) {
       std::clamp<std::uint64_t>(std::bit_floor(entries / kChunksToFillGpu), 64, 256));
 }
 
+/// A CPU orders them only to find its hubs.
+std::int64_t rows_to_order(const PlannedRows& bounds) {
+  return bounds.csr.device.kind == DeviceKind::Cpu && bounds.hub_count == 0 ? 0 : bounds.csr.rows;
+}
+
 int bits_of(std::uint64_t largest_key) {
   return static_cast<int>(std::bit_width(largest_key | 1));
 }
@@ -49,7 +54,7 @@ ScheduledRows::ScheduledRows(Context& context, const Shape& shape, const Topolog
   require(!shape.sorts || shape.capacity <= std::numeric_limits<EdgeId>::max(),
           "{} entries are too many to sort or transpose: the limit is 2^32 - 1", shape.capacity);
   allocate(context, shape);
-  const std::int64_t items = std::max(shape.sorts ? shape.capacity : 0, shape.rows);
+  const std::int64_t items = std::max(shape.sorts ? shape.capacity : 0, rows_to_order(view_));
   ScratchLayout layout;
   const auto keys = layout.add<std::uint32_t>(items);
   const auto places = layout.add<std::uint32_t>(items);
@@ -113,13 +118,14 @@ void ScheduledRows::schedule(Context& context, const NodeId* ranks, bool trusted
   const std::int64_t rows = arrays_.rows;
   const bool on_cpu = context.device().kind == DeviceKind::Cpu;
   const RowOrder order{view_.chunk_length, on_cpu, ranks};
-  run_step(context, SurveyRows{rows, arrays_.offsets, order, work.listing.keys, work.listing.places,
-                               findings_on_device_});
+  run_step(context, SurveyRows{rows_to_order(view_), arrays_.offsets, order, work.listing.keys,
+                               work.listing.places, findings_on_device_});
   if ((on_cpu || !trusted) && !only_counts(context)) {
     copy(context, {findings_on_device_, 1, context.device()},
          Span<TopologyFindings>{&findings_, 1});
     if (findings_.bad_row.found() || findings_.bad_edge.found()) return;
-    view_.csr.entries = static_cast<std::int64_t>(findings_.entries);
+    view_.csr.entries =
+        on_cpu ? arrays_.offsets[rows] : static_cast<std::int64_t>(findings_.entries);
     view_.hub_count = static_cast<std::int64_t>(findings_.hubs);
     view_.chunk_count = static_cast<std::int64_t>(findings_.chunks);
     view_.most_chunks = static_cast<std::int32_t>(findings_.most_chunks);
