@@ -37,6 +37,44 @@ struct SharedAtomics {
   }
 };
 
+// Steps that read at random, through a permutation, run twice as fast if they ask ahead. GCC
+// drops a call that only prefetches, unless it is inlined first.
+constexpr std::int64_t kAhead = 48;
+
+[[gnu::always_inline]] inline void prefetch_value(const Entries& entries, const EdgeValues& values,
+                                                  std::int64_t entry) {
+  if (values.given == nullptr || entries.edges == nullptr) return;
+  __builtin_prefetch(values.given + std::min<std::int64_t>(entries.edges[entry], values.edges));
+}
+
+void prefetch(const auto& /*step*/, std::int64_t /*item*/) {}
+
+[[gnu::always_inline]] inline void prefetch(const ArrangeValues& step, std::int64_t entry) {
+  prefetch_value(step.entries, step.values, entry);
+}
+
+[[gnu::always_inline]] inline void prefetch(const GcnWeights& body, std::int64_t entry) {
+  prefetch_value(body.entries, body.values, entry);
+}
+
+[[gnu::always_inline]] inline void prefetch(const PlaceEntries& step, std::int64_t item) {
+  if (item >= step.to.capacity) return;
+  __builtin_prefetch(step.listed_columns + step.to.edges[item]);
+  if (step.listed_edges != nullptr) __builtin_prefetch(step.listed_edges + step.to.edges[item]);
+}
+
+void run_piece(const auto& step, const Piece& piece) {
+  step(piece, SharedAtomics{});
+}
+
+template <typename Body>
+void run_piece(const ForEachEntry<Body>& step, const Piece& piece) {
+  for (std::int64_t entry = piece.begin; entry < piece.end; ++entry) {
+    if (entry + kAhead < step.cut.entries) prefetch(step.body, entry + kAhead);
+    step.body(piece.row, entry);
+  }
+}
+
 /// The step is a copy, so that the compiler knows that no store changes it.
 template <typename Step>
 void run_block(const Step step, std::int64_t first, std::int64_t last) {
@@ -48,7 +86,7 @@ void run_block(const Step step, std::int64_t first, std::int64_t last) {
     for (const std::int64_t end = std::min(next_row_id, last); id < end; ++id) {
       Piece piece = cut.piece(row, id);
       piece.alone = alone;
-      step(piece, SharedAtomics{});
+      run_piece(step, piece);
     }
   }
 }
@@ -70,7 +108,10 @@ template <ItemStep Step>
 void run(const Step& step, int threads) {
   Blocks(step.items, 1).for_each(threads, [&](Block items) {
     const Step own = step;
-    for (std::int64_t item = items.first; item < items.last; ++item) own(item, SharedAtomics{});
+    for (std::int64_t item = items.first; item < items.last; ++item) {
+      if (item + kAhead < items.last) prefetch(own, item + kAhead);
+      own(item, SharedAtomics{});
+    }
   });
 }
 
