@@ -63,8 +63,8 @@ class SampledLabelTraining final : public Training {
   void step(std::int64_t number) override {
     const std::int64_t batch = number % batches_;
     job().count({.pairs_trained = own_share(batch).count});
-    network_->step(number, learner_.pass().seed, std::bind_front(&SampledLabelTraining::fill, this),
-                   train_);
+    network_->step(
+        number, learner_.pass().seed, [this](std::int64_t next) { fill(next); }, train_);
     copy(context_, totals_.view().subspan(kTotalLoss, 1), losses_.view().subspan(batch, 1));
   }
 

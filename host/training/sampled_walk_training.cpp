@@ -77,8 +77,8 @@ class SampledWalkTraining final : public Training {
 
   void step(std::int64_t number) override {
     job().count({.pairs_trained = batch_.pairs()});
-    network_->step(number, learner_.pass().seed, std::bind_front(&SampledWalkTraining::fill, this),
-                   train_);
+    network_->step(
+        number, learner_.pass().seed, [this](std::int64_t next) { fill(next); }, train_);
   }
 
   double end_epoch(int /*epoch*/) override {
