@@ -109,12 +109,19 @@ class Session {
   }
 
   template <typename T>
-  cusparseDnMatDescr_t dense(MatrixView<T> view) {
-    cusparseDnMatDescr_t matrix = nullptr;
-    check(cusparseCreateDnMat(&matrix, view.rows, view.cols, view.stride,
-                              const_cast<std::remove_const_t<T>*>(view.data), kDataType<T>,
-                              CUSPARSE_ORDER_ROW),
-          "cusparseCreateDnMat");
+  auto dense(MatrixView<T> view) {
+    std::conditional_t<std::is_const_v<T>, cusparseConstDnMatDescr_t, cusparseDnMatDescr_t> matrix =
+        nullptr;
+    const auto create = [&](auto function) {
+      check(function(&matrix, view.rows, view.cols, view.stride, view.data, kDataType<T>,
+                     CUSPARSE_ORDER_ROW),
+            "cusparseCreateDnMat");
+    };
+    if constexpr (std::is_const_v<T>) {
+      create(cusparseCreateConstDnMat);
+    } else {
+      create(cusparseCreateDnMat);
+    }
     owned_.emplace_back(matrix, cusparseDestroyDnMat);
     return matrix;
   }
@@ -122,7 +129,7 @@ class Session {
  private:
   Context context_;
   cusparseHandle_t handle_ = nullptr;
-  std::vector<std::shared_ptr<void>> owned_;
+  std::vector<std::shared_ptr<const void>> owned_;
 };
 
 template <typename T>
