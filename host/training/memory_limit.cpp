@@ -72,18 +72,14 @@ void ignoring_errors(const Action& action) {
   }
 }
 
-/// The count leaves out `work_space`, which only steps take.
-double counted_bytes(const TrainingSetup& real, MakeTraining make, double work_space) {
+double counted_bytes(const TrainingSetup& real, MakeTraining make) {
   Context context = counting_context(real.context);
   const TrainingSetup setup{context,      real.method,   real.data,
                             real.options, real.streamed, real.decisions};
   const Job::Rehearsal alone(job());
   const std::unique_ptr<Training> training = make(setup);
-  const std::size_t making = context.memory().peak_bytes;
   for (const Action& action : rehearsal_of(setup, *training)) ignoring_errors(action);
-  const MemoryUsage used = context.memory();
-  const std::size_t running = used.peak_bytes > making ? used.peak_bytes : used.bytes;
-  return std::max(static_cast<double>(making), static_cast<double>(running) + work_space);
+  return static_cast<double>(context.memory().peak_bytes);
 }
 
 std::string advice_for(const Method& method) {
@@ -115,9 +111,9 @@ std::unique_ptr<Training> make_within_limit(const TrainingSetup& setup, MakeTrai
   if (std::isinf(room)) throw OutOfMemory(failure.value());
 
   double needed = std::numeric_limits<double>::infinity();
-  // Work space is either still held or was what did not fit.
-  const double held = room - room_in(setup.context);
-  for (const TrainingSetup& way : ways) needed = std::min(needed, counted_bytes(way, make, held));
+  for (const TrainingSetup& way : ways) needed = std::min(needed, counted_bytes(way, make));
+  // The count leaves out work space, which is either still held or was what did not fit.
+  needed += room - room_in(setup.context);
   if (needed <= room) needed += static_cast<double>(failure.value().bytes_needed());
   if (needed <= room) throw OutOfMemory(failure.value());  // The device has less than the limit.
   throw Refusal(fmt::format("this job needs at least {} on {}, but the memory limit leaves {}{}",
