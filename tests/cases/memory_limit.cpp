@@ -87,8 +87,9 @@ class UnderALimit : public BackendTest,
 };
 
 TEST_P(UnderALimit, AJobIsRefusedAtOnceWithItsFiguresOrElseFinishes) {
-  Context unlimited = limited_to(0);
-  ASSERT_FALSE(refusal(unlimited));
+  // Under a limit, a job is rehearsed and made afresh, so it plans while it holds its work space.
+  Context ample = limited_to(1 << 28);
+  ASSERT_FALSE(refusal(ample));
   // Following the figures soon leads to a limit that is enough, and to none above the need.
   std::size_t limit = 100;
   int refusals = 0;
@@ -103,8 +104,8 @@ TEST_P(UnderALimit, AJobIsRefusedAtOnceWithItsFiguresOrElseFinishes) {
   }
   EXPECT_GE(refusals, 1);
   // Skip-gram's plan is an upper bound.
-  EXPECT_TRUE(planned() || limit <= unlimited.memory().peak_bytes) << limit;
-  refusal(limited_to(unlimited.memory().peak_bytes - 1));
+  EXPECT_TRUE(planned() || limit <= ample.memory().peak_bytes) << limit;
+  refusal(limited_to(ample.memory().peak_bytes - 1));
 }
 
 INSTANTIATE_TEST_SUITE_P(Presets, UnderALimit, ::testing::ValuesIn(presets()),
