@@ -4,10 +4,12 @@
 #include <algorithm>
 #include <atomic>
 #include <functional>
+#include <type_traits>
 
 #include "kernels/cpu/backend.hpp"
 #include "kernels/cpu/blocks.hpp"
 #include "kernels/cpu/link_arcs.hpp"
+#include "kernels/cpu/sort_pairs.hpp"
 
 namespace hopvec::kernels {
 namespace {
@@ -18,6 +20,9 @@ struct SharedAtomics {
   }
   static std::uint32_t lower(std::uint32_t* place, std::uint32_t value) {
     return replace_if(std::less(), place, value);
+  }
+  static std::uint64_t add(std::uint64_t* place, std::uint64_t value) {
+    return std::atomic_ref(*place).fetch_add(value, std::memory_order_relaxed);
   }
 
  private:
@@ -32,6 +37,44 @@ struct SharedAtomics {
   }
 };
 
+// Steps that read at random, through a permutation, run twice as fast if they ask ahead. GCC
+// drops a call that only prefetches, unless it is inlined first.
+constexpr std::int64_t kAhead = 48;
+
+[[gnu::always_inline]] inline void prefetch_value(const Entries& entries, const EdgeValues& values,
+                                                  std::int64_t entry) {
+  if (values.given == nullptr || entries.edges == nullptr) return;
+  __builtin_prefetch(values.given + std::min<std::int64_t>(entries.edges[entry], values.edges));
+}
+
+void prefetch(const auto& /*step*/, std::int64_t /*item*/) {}
+
+[[gnu::always_inline]] inline void prefetch(const ArrangeValues& step, std::int64_t entry) {
+  prefetch_value(step.entries, step.values, entry);
+}
+
+[[gnu::always_inline]] inline void prefetch(const GcnWeights& body, std::int64_t entry) {
+  prefetch_value(body.entries, body.values, entry);
+}
+
+[[gnu::always_inline]] inline void prefetch(const PlaceEntries& step, std::int64_t item) {
+  if (item >= step.to.capacity) return;
+  __builtin_prefetch(step.listed_columns + step.to.edges[item]);
+  if (step.listed_edges != nullptr) __builtin_prefetch(step.listed_edges + step.to.edges[item]);
+}
+
+void run_piece(const auto& step, const Piece& piece) {
+  step(piece, SharedAtomics{});
+}
+
+template <typename Body>
+void run_piece(const ForEachEntry<Body>& step, const Piece& piece) {
+  for (std::int64_t entry = piece.begin; entry < piece.end; ++entry) {
+    if (entry + kAhead < step.cut.entries) prefetch(step.body, entry + kAhead);
+    step.body(piece.row, entry);
+  }
+}
+
 /// The step is a copy, so that the compiler knows that no store changes it.
 template <typename Step>
 void run_block(const Step step, std::int64_t first, std::int64_t last) {
@@ -43,7 +86,7 @@ void run_block(const Step step, std::int64_t first, std::int64_t last) {
     for (const std::int64_t end = std::min(next_row_id, last); id < end; ++id) {
       Piece piece = cut.piece(row, id);
       piece.alone = alone;
-      step(piece, SharedAtomics{});
+      run_piece(step, piece);
     }
   }
 }
@@ -51,8 +94,10 @@ void run_block(const Step step, std::int64_t first, std::int64_t last) {
 template <typename Step>
 void run(const Step& step, int threads) {
   constexpr std::int64_t kBlockPieces = 1024;
+  constexpr std::int64_t kLeastSharedWork = 16384;
   const std::int64_t pieces = step.cut.pieces();
-  if (pieces <= kBlockPieces) return run_block(step, 0, pieces);
+  if (pieces <= kBlockPieces || step.cut.rows + step.cut.entries < kLeastSharedWork)
+    return run_block(step, 0, pieces);
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
   for (std::int64_t first = 0; first < pieces; first += kBlockPieces) {
     run_block(step, first, std::min(first + kBlockPieces, pieces));
@@ -63,7 +108,10 @@ template <ItemStep Step>
 void run(const Step& step, int threads) {
   Blocks(step.items, 1).for_each(threads, [&](Block items) {
     const Step own = step;
-    for (std::int64_t item = items.first; item < items.last; ++item) own(item, SharedAtomics{});
+    for (std::int64_t item = items.first; item < items.last; ++item) {
+      if (item + kAhead < items.last) prefetch(own, item + kAhead);
+      own(item, SharedAtomics{});
+    }
   });
 }
 
@@ -102,7 +150,14 @@ struct SortRow {
 }  // namespace
 
 void CpuBackend::plan_step(const PlanStepArgs& args) {
-  std::visit([&](const auto& step) { run(step, threads_); }, args.step);
+  const auto run_any = [&]<typename Step>(const Step& step) {
+    if constexpr (std::is_same_v<Step, SortPairs>) {
+      sort_pairs(*this, step, threads_);
+    } else {
+      run(step, threads_);
+    }
+  };
+  std::visit(run_any, args.step);
 }
 
 void CpuBackend::sort_rows(const SortRowsArgs& args) {

@@ -8,7 +8,6 @@
 #include "host/runtime/access.hpp"
 #include "host/runtime/require.hpp"
 #include "host/runtime/shipment.hpp"
-#include "host/sparse/aggregation_plan.hpp"
 #include "host/training/batches/batches.hpp"
 
 namespace hopvec {
@@ -109,8 +108,8 @@ class Streamed final : public Sampled {
                         .features = mirror(aggregated_.view()),
                         .own_features = mirror(at_home_.own_features),
                         .nodes = nodes_.view()};
-    for (const AggregationPlan& hop : std::span(at_home_.plans).subspan(1)) {
-      input.plans.push_back(mirror(hop));
+    for (const AggregationPlan& hop : sampler.mirror_inner_plans(context, shipment_)) {
+      input.plans.push_back(hop);
     }
     networks.push_back(stack_on(input, true));
   }
@@ -142,18 +141,6 @@ class Streamed final : public Sampled {
         mirrors_.emplace_back(context, source.rows, source.cols).view();
     shipment_.add(source, target);
     return target;
-  }
-
-  /// `hop` has not sampled yet, so each slot still reads its own column.
-  AggregationPlan mirror(const AggregationPlan& hop) {
-    AggregationPlan plan =
-        plan_without_bands(context, data_of(hop).forward.view().csr, {hop.reduce()});
-    const SlotArrays from = slots_of(hop);
-    const SlotArrays to = slots_of(plan);
-    shipment_.add(from.columns, to.columns);
-    shipment_.add(from.weights, to.weights);
-    shipment_.add(from.transposed_weights, to.transposed_weights);
-    return plan;
   }
 
   void send(std::int64_t number) {
