@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from ours import torch_step
 from programs import DEFAULT_BIN, ProgramError, data_set, output_of, score, served
 from protocol import Outcome, Task
 from results import Case, RowResult, plot, tables
@@ -74,7 +75,9 @@ def chosen_work(options: argparse.Namespace) -> tuple[list[tuple[Row, Plan]], li
 
 
 def input_of(row: Row, graph: str, options: argparse.Namespace) -> str:
-    if row.whole_job:
+    if row.input == "size":
+        return graph
+    if row.input == "data set":
         return str(data_set(graph))
     generate = ("generate", "--device", "cpu", "--graphs", graph, "--cache", options.cache)
     return output_of([options.bin / "hopvec_bench", *generate]).strip()
@@ -92,7 +95,15 @@ def peer_python(row: Row) -> str:
     return (row.peer == "PecanPy" and os.environ.get("HOPVEC_PECANPY_PYTHON")) or sys.executable
 
 
+def peer_outcomes(row: Row, tasks: list[Task], options: argparse.Namespace) -> list[Outcome]:
+    if row.ours is torch_step:
+        return [torch_step(options.bin, dataclasses.replace(task, for_peer=True)) for task in tasks]
+    return served(peer_python(row), PEER_SCRIPTS[row.peer][0], tasks)
+
+
 def peer_label(row: Row) -> str:
+    if row.peer not in PEER_SCRIPTS:
+        return row.peer
     program = f"import importlib.metadata as m; print(m.version('{PEER_SCRIPTS[row.peer][1]}'))"
     return f"{row.peer} {output_of([peer_python(row), '-c', program]).strip()}"
 
@@ -123,7 +134,7 @@ def compare(row: Row, plan: Plan, options: argparse.Namespace, scratch: str) -> 
     hopvec, peers = [], []
     for _ in range(row.rounds if options.device == "cpu" else 1):
         hopvec.append([our_outcome(row, task, options) for task in tasks])
-        peers.append(served(peer_python(row), PEER_SCRIPTS[row.peer][0], tasks))
+        peers.append(peer_outcomes(row, tasks, options))
     for number, task in enumerate(tasks):
         ours = median_outcome([outcomes[number] for outcomes in hopvec])
         peer = median_outcome([outcomes[number] for outcomes in peers])

@@ -1,5 +1,6 @@
 """hopvec's side of each row: hopvec_bench for a kernel, and the hopvec command for a whole job."""
 
+import functools
 import json
 import statistics
 import struct
@@ -7,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-from programs import output_of, served
+from programs import Server, output_of, served
 from protocol import (
     GCN_DROPOUT,
     GCN_EPOCHS,
@@ -54,6 +55,16 @@ def sampled_sage(programs: Path, task: Task) -> Outcome:
 
 def pyg_script(programs: Path, task: Task) -> Outcome:
     return served(sys.executable, "switched_script.py", [task])[0]
+
+
+@functools.cache
+def step_server(threads: int) -> Server:
+    """One for all rows and both sides, since importing PyG takes longer than a row."""
+    return Server(sys.executable, "torch_steps.py", threads)
+
+
+def torch_step(programs: Path, task: Task) -> Outcome:
+    return step_server(task.threads).answer(task)
 
 
 def pair_loss(programs: Path, task: Task) -> Outcome:

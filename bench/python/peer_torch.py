@@ -130,7 +130,7 @@ def skipgram(task: Task, graph: Graph) -> Outcome:
 def run(task: Task) -> Outcome:
     set_up(task)
     rows = {row.__name__: row for row in (aggregation, pair_loss, walks, skipgram)}
-    return rows[task.row](task, Graph(task))
+    return rows[task.row.partition("-")[0]](task, Graph(task))
 
 
 if __name__ == "__main__":

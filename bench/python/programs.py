@@ -1,5 +1,6 @@
 """Runs the programs that are compared and scored. It needs only the standard library."""
 
+import contextlib
 import dataclasses
 import json
 import os
@@ -35,29 +36,44 @@ def output_of(
     return done.stdout
 
 
+class Server:
+    """A script that answers tasks in an interpreter of its own, which ends with its input."""
+
+    def __init__(self, python: str, script: str, threads: int) -> None:
+        environment = {
+            "OMP_NUM_THREADS": str(threads),
+            "MKL_NUM_THREADS": str(threads),
+            "NUMBA_NUM_THREADS": str(threads),
+            "OPENBLAS_NUM_THREADS": "1",  # gensim calls it from each of its own threads.
+            "THP_MEM_ALLOC_ENABLE": "1",  # Huge pages for PyTorch's tensors, as hopvec has.
+            # Freed memory is kept, so that a new result takes no page faults, like hopvec's.
+            "MALLOC_MMAP_MAX_": "0",
+            "MALLOC_TRIM_THRESHOLD_": str(1 << 40),
+            "PYTHONWARNINGS": "ignore",
+        }
+        self.script = script
+        self.process = subprocess.Popen(
+            [python, HERE / script],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            bufsize=0,
+            env=os.environ | environment,
+        )
+
+    def answer(self, task: Task) -> Outcome:
+        assert self.process.stdin and self.process.stdout
+        with contextlib.suppress(BrokenPipeError):
+            self.process.stdin.write(f"{json.dumps(dataclasses.asdict(task))}\n".encode())
+        for line in self.process.stdout:
+            if line.startswith(b"{"):
+                return Outcome(**json.loads(line))
+        return Outcome(error=f"{self.script} ended with {self.process.wait()}")
+
+
 def served(python: str, script: str, tasks: list[Task]) -> list[Outcome]:
-    threads = str(tasks[0].threads)
-    environment = {
-        "OMP_NUM_THREADS": threads,
-        "MKL_NUM_THREADS": threads,
-        "NUMBA_NUM_THREADS": threads,
-        "OPENBLAS_NUM_THREADS": "1",  # gensim calls it from each of its own threads.
-        "THP_MEM_ALLOC_ENABLE": "1",  # Huge pages for PyTorch's tensors, as hopvec has.
-        # Freed memory is kept, so that a new result takes no page faults, as hopvec's take none.
-        "MALLOC_MMAP_MAX_": "0",
-        "MALLOC_TRIM_THRESHOLD_": str(1 << 40),
-        "PYTHONWARNINGS": "ignore",
-    }
-    done = subprocess.run(
-        [python, HERE / script],
-        input=json.dumps([dataclasses.asdict(task) for task in tasks]),
-        stdout=subprocess.PIPE,
-        text=True,
-        env=os.environ | environment,
-    )
-    answers = [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
-    lost = Outcome(error=f"{script} ended with {done.returncode}")
-    return [Outcome(**answer) for answer in answers] + [lost] * (len(tasks) - len(answers))
+    server = Server(python, script, tasks[0].threads)
+    with server.process:
+        return [server.answer(task) for task in tasks]
 
 
 def data_folder() -> Path:
@@ -68,9 +84,10 @@ def data_folder() -> Path:
 
 
 def data_set(name: str) -> Path:
-    if not any((data_folder() / name).glob("edges.tsv*")):
+    folder = data_folder() / name
+    if not any(folder.glob("edges.tsv*")) and not (folder / f"{name}_A.txt").exists():
         raise ProgramError(f"HOPVEC_DATA has no data set named {name}")
-    return data_folder() / name
+    return folder
 
 
 def score(embeddings: Path, arguments: Sequence[str]) -> float:

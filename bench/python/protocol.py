@@ -19,6 +19,7 @@ SAGE_WIDTHS = (100, 256, 256, 47)  # These four are as in `hopvec_bench epoch`.
 SAGE_FANOUT = (10, 10, 10)
 SAGE_BATCH = 1024
 SAGE_TRAINING_PERCENT = 8
+TOPOLOGY_RATES = {"cpu": 20e6, "cuda": 5e9}  # The entries a second that are aimed for.
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Task:
     threads: int
     input: str  # A file from `hopvec_bench generate`, or a data set's folder.
     work: str  # A folder for what the task writes.
+    for_peer: bool = False  # For a script that serves both sides.
 
 
 @dataclass
@@ -47,11 +49,11 @@ def describe(error: Exception) -> str:
 
 
 def serve(run: Callable[[Task], Outcome]) -> None:
-    """Answers the tasks on standard input with a line each, whatever becomes of the others."""
+    """Answers each line of standard input, a task, with a line, whatever becomes of the others."""
     answers, sys.stdout = sys.stdout, sys.stderr
-    for task in json.load(sys.stdin):
+    for line in sys.stdin:
         try:
-            outcome = run(Task(**task))
+            outcome = run(Task(**json.loads(line)))
         except Exception as error:
             outcome = Outcome(error=describe(error))
         print(json.dumps(dataclasses.asdict(outcome)), file=answers, flush=True)

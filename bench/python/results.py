@@ -56,12 +56,12 @@ def verdict(row: RowResult) -> str:
     if row.target is None:
         return ""
     if statistics.geometric_mean(row.speedups) < row.target:
-        return f"{row.target:g}x, missed"
+        return f"{row.target:.3g}x, missed"
     if min(row.speedups) < row.floor:
-        return f"{row.target:g}x, missed: an input is under {row.floor:g}x"
+        return f"{row.target:.3g}x, missed: an input is under {row.floor:.3g}x"
     if any(case.loses_quality for case in row.cases):
-        return f"{row.target:g}x, missed: F1 is over {MOST_F1_LOST} lower"
-    return f"{row.target:g}x, met"
+        return f"{row.target:.3g}x, missed: F1 is over {MOST_F1_LOST} lower"
+    return f"{row.target:.3g}x, met"
 
 
 def summary_cells(row: RowResult) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import ours
 from protocol import Outcome, Task
@@ -23,25 +24,48 @@ class Row:
     peer: str
     cpu: Plan | None = None
     cuda: Plan | None = None
-    whole_job: bool = False  # It reads a data set's own files, and is scored.
+    # What a graph's name stands for: hopvec_bench's file, a data set's own files, or a size.
+    input: Literal["generated", "data set", "size"] = "generated"
     rounds: int = 1  # For runs so short that one disturbance of the machine would decide them.
+    alias: str = ""  # For rows that share a function.
 
     @property
     def name(self) -> str:
-        return self.ours.__name__
+        return self.alias or self.ours.__name__
 
     def plan(self, device: str) -> Plan | None:
         return self.cpu if device == "cpu" else self.cuda
 
+
+WIDTHS = ["64", "128", "256"]
+TRAINED = ["SAGEConv", "GCNConv", "SAGEConv held", "GCNConv held"]
 
 ROWS = [
     Row(
         ours.aggregation,
         "aggregation",
         "PyTorch",
-        cpu=Plan(["arxiv", "products@0.1", "road", "star"], ["64", "128", "256"], 2.5, 1),
+        cpu=Plan(["arxiv", "products@0.1", "road", "star"], WIDTHS, 1.4, 1),
         cuda=Plan(["arxiv", "products"], ["128"]),
         rounds=3,
+    ),
+    Row(
+        ours.aggregation,
+        "aggregation, products with communities",
+        "PyTorch",
+        cpu=Plan(["products-like@0.1"], WIDTHS, 1.8),
+        cuda=Plan(["products-like"], ["128"]),
+        rounds=3,
+        alias="aggregation-products-like",
+    ),
+    Row(
+        ours.aggregation,
+        "aggregation, other graphs with communities",
+        "PyTorch",
+        cpu=Plan(["arxiv-like", "slashdot", "github"], WIDTHS, 1.5),
+        cuda=Plan(["arxiv-like", "slashdot", "github"], ["128"]),
+        rounds=3,
+        alias="aggregation-communities",
     ),
     Row(
         ours.sage_layer,
@@ -68,7 +92,7 @@ ROWS = [
         "PyG",
         cpu=Plan(["cora", "citeseer"], [""], 8),
         cuda=Plan(["cora", "citeseer"], [""]),
-        whole_job=True,
+        input="data set",
         rounds=3,
     ),
     Row(
@@ -83,6 +107,59 @@ ROWS = [
         "a PyG script with hopvec's import, an epoch",
         "PyG",
         cpu=Plan(["arxiv"], [""]),
+    ),
+    Row(
+        ours.torch_step,
+        "GCNConv with weights that change at each step",
+        "fixed weights",
+        cpu=Plan(["arxiv"], ["sum", "gcn"], 1 / 1.15, 1 / 1.15),
+        cuda=Plan(["arxiv"], ["sum", "gcn"], 1 / 1.15, 1 / 1.15),
+        alias="changing_weights",
+    ),
+    Row(
+        ours.torch_step,
+        "SAGEConv on a fixed graph of a few nodes",
+        "PyG",
+        cpu=Plan(["10"], ["", "held"], 1.3, 1.3),
+        cuda=Plan(["10"], ["", "held"], 1.3, 1.3),
+        input="size",
+        rounds=3,
+        alias="tiny_graph",
+    ),
+    Row(
+        ours.torch_step,
+        "GCNConv on a new batch of 32 graphs at each step",
+        "PyG",
+        cpu=Plan(["PROTEINS"], [""], 1.5),
+        cuda=Plan(["PROTEINS"], [""], 1.2),
+        input="data set",
+        rounds=3,
+        alias="new_batches",
+    ),
+    Row(
+        ours.torch_step,
+        "SAGEConv on a new graph of 800,000 edges at each step",
+        "PyG",
+        cpu=Plan(["arxiv@0.35"], [""], 2.5),
+        cuda=Plan(["arxiv@0.35"], [""], 2),
+        alias="new_graphs",
+    ),
+    Row(
+        ours.torch_step,
+        "a topology from COO, a million entries",
+        "the rate aimed for",
+        cpu=Plan(["products"], [""], 1),
+        cuda=Plan(["products"], [""], 1),
+        alias="topology",
+    ),
+    Row(
+        ours.torch_step,
+        "two layers under PyTorch, a training step",
+        "PyG",
+        cpu=Plan(["cora"], TRAINED, 1, 1),
+        cuda=Plan(["cora"], TRAINED, 1, 1),
+        input="data set",
+        alias="training_step",
     ),
     Row(
         ours.walks,
@@ -101,13 +178,13 @@ ROWS = [
         "DeepWalk, file to embedding",
         "gensim",
         cpu=Plan(["ppi", "blogcatalog"], ["128"], 10),
-        whole_job=True,
+        input="data set",
     ),
     Row(
         ours.eigenmaps,
         "Laplacian eigenmaps",
         "SciPy",
         cpu=Plan(["blogcatalog"], ["128"], 5),
-        whole_job=True,
+        input="data set",
     ),
 ]
