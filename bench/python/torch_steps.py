@@ -61,7 +61,7 @@ def both_passes(conv: torch.nn.Module, x: Tensor, *graph: object) -> None:
 
 
 def shuffled_edges(graph: Graph) -> Tensor:
-    edges = torch.stack([graph.indices, graph.offsets.diff().repeat_interleave()])
+    edges = torch.stack([graph.indices, torch.repeat_interleave(graph.offsets.diff())])
     return edges[:, torch.randperm(edges.shape[1], device=graph.device)]
 
 

@@ -7,6 +7,7 @@ from functools import partial
 import pytest
 import torch
 import torch_geometric.nn as pyg
+from torch_geometric import EdgeIndex
 
 import hopvec
 import hopvec.torch as ours
@@ -180,7 +181,73 @@ def test_other_forms_of_graph_and_features(name):
     columns = features(8, NODES)
     assert_same(name, (8, 12), {}, (columns.T, awkward_edges()), [columns])
     layer, edges = getattr(ours, name)(8, 12), awkward_edges()
-    close(layer(x, edges.int()), layer(x, edges))
+    for form in (torch.Tensor.int, EdgeIndex):
+        close(layer(x, form(edges)), layer(x, edges))
+        close(layer(x, ours.Graph(form(edges))), layer(x, edges))
+
+
+@pytest.mark.parametrize("name", ["SAGEConv", "GCNConv"])
+@pytest.mark.parametrize(
+    "options", [{}, {"size": NODES, "reused": False, "trusted": True}], ids=str
+)
+def test_a_held_graph(name, options):
+    def holding(layer):
+        return lambda x, graph: layer(x, ours.Graph(graph, **options))
+
+    x = features(NODES, 8)
+    for graph in (awkward_edges(), as_csr(awkward_edges(), weighted=True)):
+        assert_same(name, (8, 12), {}, (x, graph), [x], holding)
+
+
+def test_gcn_on_sparse_features():
+    x, edges = torch.randn(NODES, 8).relu().to_sparse_csr(), awkward_edges()
+    weight = (torch.rand(edges.shape[1]) + 0.5).requires_grad_()
+    assert_same("GCNConv", (8, 12), {"improved": True}, (x, edges, weight), [weight])
+
+
+@pytest.mark.parametrize("normalize", [False, True])
+@pytest.mark.parametrize("change", ["a new tensor", "fused Adam"])
+def test_200_steps_of_changing_weights(change, normalize):
+    x, edges = features(NODES, 8), awkward_edges()[:, :-3]
+    edges = edges[:, edges[0] != edges[1]]
+    theirs, own = pyg.GCNConv(8, 4, normalize=normalize), ours.GCNConv(8, 4, normalize=normalize)
+    own.load_state_dict(theirs.state_dict())
+    weight = torch.nn.Parameter(torch.rand(edges.shape[1]) + 2)
+    optimizer = torch.optim.Adam([weight], lr=0.004, fused=True)  # It leaves the version as it is.
+    for _ in range(200):
+        if change == "a new tensor":
+            del weight  # The next may take its address.
+            weight = (torch.rand(edges.shape[1]) + 0.5).requires_grad_()
+        y, expected = own(x, edges, weight), theirs(x, edges, weight)
+        (weight.grad,) = torch.autograd.grad(y.square().sum(), weight)
+        close((y, weight.grad), (expected, *torch.autograd.grad(expected.square().sum(), weight)))
+        optimizer.step()
+
+
+@pytest.mark.parametrize("name", ["SAGEConv", "GCNConv"])
+def test_a_cuda_graph_captures_a_held_graph(name, device):
+    if device != "cuda":
+        pytest.skip("needs a GPU")
+    x, edges, layer = features(NODES, 8), awkward_edges(), getattr(ours, name)(8, 12)
+    weights = [torch.rand(edges.shape[1]).requires_grad_()] if name == "GCNConv" else []
+
+    def step(graph):
+        y = layer(x, graph, *weights)
+        return y.detach(), torch.autograd.grad(y.square().sum(), [x, *weights, *layer.parameters()])
+
+    held, stream, captured = ours.Graph(edges), torch.cuda.Stream(), torch.cuda.CUDAGraph()
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):
+        step(held)
+    with torch.cuda.graph(captured, stream=stream):
+        results = step(held)
+        with pytest.raises(hopvec.Error, match=r"only a hopvec\.torch\.Graph"):
+            layer(x, edges)
+    for _ in range(3):
+        for tensor in (x, *weights, *layer.parameters()):
+            tensor.data.uniform_(0.5, 1)
+        captured.replay()
+        close(results, step(edges))
 
 
 @pytest.mark.parametrize("name", ["SAGEConv", "GCNConv"])
@@ -188,6 +255,15 @@ def test_compiled(name):
     x = features(NODES, 8)
     compiled = partial(torch.compile, fullgraph=True)
     assert_same(name, (8, 12), {}, (x, awkward_edges()), [x], compiled)
+
+
+def test_compiled_with_held_graphs_of_several_sizes():
+    layer = ours.GCNConv(8, 4)
+    compiled = torch.compile(layer, fullgraph=True, backend="aot_eager")
+    for size in (NODES, NODES + 1, NODES + 2):
+        x, edges = features(size, 8), awkward_edges(size, size)
+        found, expected = compiled(x, ours.Graph(edges)), layer(x, edges)
+        close(*((y, torch.autograd.grad(y.square().sum(), x)) for y in (found, expected)))
 
 
 @pytest.mark.parametrize("name", ["SAGEConv", "GCNConv"])
@@ -227,10 +303,10 @@ def test_one_layer_used_twice_before_the_backward_pass():
     close(gradients(own), gradients(theirs))
 
 
-def test_a_graph_that_changes_in_place_is_planned_again(device):
+def test_a_graph_that_changes_in_place_is_planned_again():
     x, edges, layer = features(NODES, 8), awkward_edges(), ours.SAGEConv(8, 8)
     before = layer(x, edges)
-    (edges.numpy() if device == "cpu" else edges)[0] = 1
+    edges.data[0] = 1
     close(layer(x, edges), layer(x, edges.clone()))
     assert not torch.equal(layer(x, edges), before)
 

@@ -2,17 +2,18 @@
 
 import gc
 import multiprocessing
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
 import hopvec
 import hopvec.torch as ours
-from hopvec.torch import _plans
 
 NODES = 30
 close = partial(torch.testing.assert_close, rtol=1e-4, atol=1e-4)
@@ -39,11 +40,39 @@ def scattered(messages, targets, reduce):
     return result.scatter_reduce(0, index, messages, reduce, include_self=False)
 
 
-@pytest.mark.parametrize("reduce", ["sum", "mean"])
-def test_aggregate_with_learnt_weights(reduce):
-    x, edges, weights = leaf(NODES, 9), nodes(2, 100), leaf(100)
-    expected = scattered(x[edges[0]] * weights[:, None], edges[1], reduce)
-    assert_same(ours.aggregate(x, edges, weights, reduce=reduce), expected, [x, weights])
+def plain_sum(x, edges):
+    return scattered(x[edges[0]], edges[1], "sum")
+
+
+@pytest.fixture
+def topologies(monkeypatch):
+    """Lists whether each topology that is made is tuned for reuse."""
+    made, make = [], hopvec._core.Topology
+    monkeypatch.setattr(hopvec._core, "Topology", lambda *a: made.append(a[-2]) or make(*a))
+    return made
+
+
+@pytest.mark.parametrize("form", [torch.clone, ours.Graph])
+@pytest.mark.parametrize("reduce", ["sum", "mean", "max"])
+def test_learnt_weights(reduce, form):
+    x, edges, weights, matrix = leaf(NODES, 9), nodes(2, 100), leaf(100), leaf(9, 12)
+
+    def expected():
+        return scattered(x[edges[0]] * weights[:, None], edges[1], reduce.replace("max", "amax"))
+
+    assert_same(ours.aggregate(x, form(edges), weights, reduce=reduce), expected(), [x, weights])
+    y = ours.fused_layer(x, form(edges), matrix, edge_weight=weights, reduce=reduce)
+    assert_same(y, expected() @ matrix, [x, weights, matrix])
+
+
+def test_attention_with_new_weights_at_each_step(topologies):
+    edges = nodes(2, 100)
+    for _ in range(200):
+        x = leaf(NODES, 4)
+        scores = (x[edges[0]] * x[edges[1]]).sum(dim=1, keepdim=True).sigmoid()
+        y = ours.aggregate(x, edges, ours.edge_dot(x, x, edges).sigmoid())
+        assert_same(y, scattered(x[edges[0]] * scores, edges[1], "sum"), [x])
+    assert topologies == [False, True]
 
 
 def test_aggregate_bfloat16():
@@ -138,30 +167,131 @@ def test_random_walks_follow_the_seed_even_when_compiled():
 def test_pytorch_accepts_each_registration():
     x, edges, operators = leaf(NODES, 8), (nodes(2, 60), None), torch.ops.hopvec
     pairs = (nodes(20).int(), nodes(20).int(), None, None)
-    layer = (x, None, leaf(16, 12), leaf(12), *edges, None, NODES)
+    graph, layer = (*edges, NODES, NODES), (x, None, leaf(16, 12), leaf(12), None)
     for operator, arguments in [
-        (operators.aggregate, (x, *edges, leaf(60), NODES, "mean")),
-        (operators.edge_dot, (x, leaf(NODES, 8), *edges)),
-        (operators.layer, (*layer, "max", "tanh", True, True)),
+        (operators.aggregate, (*graph, "mean", 1.0, x, leaf(60))),
+        (operators.edge_dot, (*graph, "sum", 1.0, x, leaf(NODES, 8))),
+        (operators.layer, (*graph, "max", 1.0, *layer, "tanh", True, True)),
         (operators.pair_loss, (x, None, *pairs, "dot", "logistic", True)),
         (operators.random_walk, (nodes(5), torch.tensor(1), *edges, None, NODES, 4, 1.0, 2.0)),
     ]:
         assert set(torch.library.opcheck(operator, arguments).values()) == {"SUCCESS"}
 
 
-def test_a_plan_is_made_once_and_ends_with_its_graph(monkeypatch):
-    made = []
-    make = hopvec._core.aggregation_plan
-    monkeypatch.setattr(hopvec._core, "aggregation_plan", lambda *a: made.append(1) or make(*a))
-    gc.collect()
-    before = len(_plans._entries)
+def test_a_trace_holds_the_operator():
+    x, edges = torch.randn(NODES, 4), nodes(2, 60)
+    traced = make_fx(lambda x, edges: ours.aggregate(x, edges))(x.flip(0), nodes(2, 60))
+    close(traced(x, edges), plain_sum(x, edges))
+
+
+@pytest.mark.parametrize("form", [torch.clone, ours.Graph])
+def test_a_topology_is_made_once_and_ends_with_its_graph(form, topologies, monkeypatch):
+    blocks, empty = [], torch.empty
+
+    def watched(*arguments, **options):
+        blocks.append(weakref.ref(block := empty(*arguments, **options)))
+        return block
+
+    def losses_over(graph):
+        losses = [ours.aggregate(leaf(NODES, 4), graph, reduce=r).sum() for r in ("sum", "mean")]
+        sum(losses).backward()
+        return losses
+
     edges = nodes(2, 60)
-    for _ in range(3):
-        ours.aggregate(leaf(NODES, 4), edges).sum().backward()
-    assert (len(made), len(_plans._entries)) == (1, before + 1)
-    del edges
+    losses_over(edges.clone())  # The context's work space grows, and stays.
+    topologies.clear()
+    monkeypatch.setattr(torch, "empty", watched)
+    graph = form(edges)
+    kept = [losses_over(graph) for _ in range(3)]
+    assert len(topologies) == 1
+    assert any(block() is not None for block in blocks)
+    del graph
     gc.collect()
-    assert len(_plans._entries) == before
+    assert kept
+    assert all(block() is None for block in blocks)
+
+
+def test_a_deterministic_run_keeps_its_first_topology(topologies):
+    x, edges = torch.randn(NODES, 4), nodes(2, 60)
+    torch.use_deterministic_algorithms(True)
+    try:
+        for _ in range(40):
+            ours.aggregate(x, edges)
+    finally:
+        torch.use_deterministic_algorithms(False)
+    assert topologies == [True]
+
+
+WRITES = {
+    "in place": lambda edges, new: edges.copy_(new),
+    "to a view": lambda edges, new: edges[1].copy_(new[1]),
+    "to data": lambda edges, new: edges.data.copy_(new),
+    "by another library": lambda edges, new: torch.from_dlpack(edges).copy_(new),
+    "to the storage": lambda edges, new: edges.untyped_storage().copy_(new.untyped_storage()),
+    "of another storage": lambda edges, new: edges.set_(new),
+    "of another shape": lambda edges, new: edges.resize_(2, edges.shape[1] - 1),
+}
+
+
+@pytest.mark.parametrize("mode", [torch.enable_grad, torch.inference_mode])
+@pytest.mark.parametrize("write", WRITES)
+def test_every_change_of_structure_is_seen(write, mode):
+    with mode():
+        x, edges = torch.randn(NODES, 4), nodes(2, 60)
+        for _ in range(3):
+            close(ours.aggregate(x, edges), plain_sum(x, edges))
+            WRITES[write](edges, nodes(2, 60))
+
+
+def test_new_tensors_at_one_address_and_views_of_one_tensor():
+    x, memory = torch.randn(NODES, 4), nodes(2, 60)
+    for start in range(40):
+        edges = torch.from_dlpack(memory.copy_(nodes(2, 60)))
+        for view in (edges, memory[:, start:], memory[:, ::2], memory.view(60, 2).T):
+            close(ours.aggregate(x, view), plain_sum(x, view))
+
+
+def test_a_change_of_offsets_is_seen():
+    x, offsets = torch.randn(2, 4), torch.tensor([0, 1, 2])
+    matrix = torch.sparse_csr_tensor(offsets, torch.tensor([0, 1]), torch.ones(2), (2, 2))
+    for middle in (1, 2, 0):
+        matrix.crow_indices().data[1] = middle
+        close(ours.aggregate(x, matrix), matrix.to_dense() @ x)
+
+
+def test_a_backward_pass_reads_the_graph_of_its_forward_pass():
+    x, edges = leaf(NODES, 4), nodes(2, 60)
+    y, expected = ours.aggregate(x, edges), plain_sum(x, edges.clone())
+    ours.aggregate(x, edges.copy_(nodes(2, 60)))
+    assert_same(y, expected, [x])
+
+
+def test_a_graph_is_a_copy_that_is_never_compared(monkeypatch):
+    x, edges = leaf(NODES, 4), nodes(2, 60)
+    expected, walks = plain_sum(x, edges.clone()), ours.random_walk(edges, nodes(0), 3)
+    with torch.inference_mode():
+        graph = ours.Graph(edges)
+    edges.zero_()
+    monkeypatch.delattr(torch, "equal")
+    assert_same(ours.aggregate(x, graph), expected, [x])
+    close(ours.random_walk(graph, nodes(0), 3), walks)
+
+
+def test_a_graph_with_a_size_is_checked_at_once():
+    x, edges = leaf(NODES, 4), torch.tensor([[5, 29, 7], [0, 2, 2]])
+    close(ours.aggregate(x, ours.Graph(edges, (NODES, 3))), plain_sum(x, edges)[:3])
+    for size, message in [(29, "29.*entry 1"), ((NODES, 2), "2.*entry 1"), (-1, "-1")]:
+        with pytest.raises(hopvec.Error, match=message):
+            ours.Graph(edges, size)
+
+
+def test_random_walks_follow_weights_that_change():
+    edges, weights = torch.tensor([[0, 0], [2, 1]]), torch.tensor([1.0, 0])
+    for graph in (edges, ours.Graph(edges)):
+        for _ in range(2):
+            walk = ours.random_walk(graph, edges[0], 1, edge_weight=weights)
+            assert (walk[:, 1] == edges[1, weights.argmax()]).all()
+            weights.data.copy_(weights.flip(0))
 
 
 def test_threads_share_a_graph():

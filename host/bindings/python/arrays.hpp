@@ -69,6 +69,7 @@ Span<T> span(const OptionalArray& array, const char* name) {
 
 inline IndexSpan index_span(const Array& array, const char* name) {
   if (holds<std::int32_t>(array)) return span<const std::int32_t>(array, name);
+  require(holds<std::int64_t>(array), "{} must hold int32 or int64", name);
   return span<const std::int64_t>(array, name);
 }
 

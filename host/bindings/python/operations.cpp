@@ -1,13 +1,15 @@
 // What hopvec.torch calls. Each function writes into arrays that the caller made.
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 
 #include <array>
 
 #include "hopvec/hopvec.hpp"
 #include "host/bindings/python/arrays.hpp"
+#include "host/runtime/access.hpp"
 #include "host/settings/value.hpp"
-#include "host/sparse/walk_tables.hpp"
+#include "host/sparse/aggregation_plan.hpp"
 
 namespace hopvec::python {
 namespace {
@@ -17,33 +19,61 @@ using std::string;
 template <std::size_t Count>
 using Arrays = std::array<OptionalArray, Count>;
 
-/// `rows` holds the offsets, the indices and any weights.
-Csr csr_of(Context& context, std::int64_t cols, const Arrays<3>& rows) {
-  return to_csr(context, cols, index_span(rows[0].value(), "the offsets"),
-                index_span(rows[1].value(), "the indices"), span<const float>(rows[2], "weights"));
+constexpr std::size_t kForwardArrays = 9;
+constexpr std::size_t kBackwardArrays = 15;
+
+/// The arrays are each edge's column, and either each edge's row or the rows' offsets.
+void make_topology(Topology* topology, Context& context, const Arrays<3>& arrays,
+                   const std::tuple<std::int64_t, std::int64_t, string>& shape, bool reused,
+                   bool trusted) {
+  const auto& [rows, cols, self_loops] = shape;
+  const auto& [col_indices, row_indices, offsets] = arrays;
+  const TopologyOptions options{
+      Value{"self_loops", self_loops}.one_of<SelfLoops>({{"as_given", SelfLoops::AsGiven},
+                                                         {"exactly_one", SelfLoops::ExactlyOne},
+                                                         {"one_more", SelfLoops::OneMore}}),
+      reused, trusted};
+  const IndexSpan indices = index_span(col_indices.value(), "edge_index");
+  const IndexSpan by_row = index_span(offsets ? *offsets : row_indices.value(), "edge_index");
+  Topology made = offsets ? Topology::from_csr(context, cols, by_row, indices, options)
+                          : Topology::from_coo(context, rows, cols, by_row, indices, options);
+  require(made.rows() == rows, "the graph has {} rows, but must have {}", made.rows(), rows);
+  new (topology) Topology(std::move(made));
 }
 
-AggregationPlan aggregation_plan(Context& context, std::int64_t cols, const Arrays<3>& rows,
-                                 const string& reduce) {
+void make_plan(AggregationPlan* plan, Context& context, const Topology& topology,
+               const string& reduce, float loop_weight) {
   const auto chosen = Value{"reduce", reduce}.one_of<Reduce>(
       {{"sum", Reduce::Sum}, {"mean", Reduce::Mean}, {"max", Reduce::Max}, {"gcn", Reduce::Gcn}});
-  return {context, csr_of(context, cols, rows).view(), {chosen}};
+  // Python checks a call's weights, since it knows when a GPU may be waited for.
+  new (plan) AggregationPlan(context, topology, {},
+                             {.reduce = chosen, .loop_weight = loop_weight, .trusted = true});
 }
 
-void run_aggregate(Context& context, const AggregationPlan& plan, const Array& x,
-                   const Arrays<2>& results) {
-  const auto out = matrix<float>(results[0], "out");
-  const AggregateOptions options{.argmax = matrix<std::int32_t>(results[1], "argmax")};
-  if (holds<Bf16>(x)) return aggregate(context, plan, matrix<const Bf16>(x, "x"), out, options);
+AggregateOptions options_of(const OptionalArray& weights, const OptionalArray& argmax) {
+  return {.argmax = matrix<std::int32_t>(argmax, "argmax"),
+          .values = span<const float>(weights, "edge_weight")};
+}
+
+void run_aggregate(Context& context, const AggregationPlan& plan, const Arrays<4>& arrays) {
+  const auto& [x, weights, result, argmax] = arrays;
+  const auto out = matrix<float>(result, "out");
+  const AggregateOptions options = options_of(weights, argmax);
+  if (holds<Bf16>(x.value())) {
+    return aggregate(context, plan, matrix<const Bf16>(x, "x"), out, options);
+  }
   aggregate(context, plan, matrix<const float>(x, "x"), out, options);
 }
 
 void run_aggregate_backward(Context& context, const AggregationPlan& plan,
-                            const Arrays<3>& arrays) {
-  const auto& [gradient, argmax, x_gradient] = arrays;
-  aggregate_backward(context, plan, matrix<const float>(gradient, "the gradient"),
-                     matrix<float>(x_gradient, "x's gradient"),
-                     {.argmax = matrix<std::int32_t>(argmax, "argmax")});
+                            const Arrays<6>& arrays) {
+  const auto& [x, weights, argmax, of_result, of_x, of_weights] = arrays;
+  const auto gradient = matrix<const float>(of_result, "the gradient");
+  const AggregateOptions options = options_of(weights, argmax);
+  if (of_x) aggregate_backward(context, plan, gradient, matrix<float>(of_x, "x"), options);
+  if (!of_weights) return;
+  aggregate_values_backward(context, plan, matrix<const float>(x, "x"), gradient,
+                            span<float>(of_weights, "edge_weight"), options);
 }
 
 void run_edge_dot(Context& context, const AggregationPlan& plan, const Arrays<3>& arrays) {
@@ -51,75 +81,56 @@ void run_edge_dot(Context& context, const AggregationPlan& plan, const Arrays<3>
            span<float>(arrays[2], "out"));
 }
 
-/// One pass of a layer, whose tape is the caller's. Without an aggregate on it, it transforms
-/// first.
-class LayerPass {
- public:
-  LayerPass(Context& context, const AggregationPlan& plan, const Arrays<4>& inputs,
-            const Arrays<3>& tape, const string& activation, bool normalize)
-      : context_(context),
-        inputs_{matrix<const float>(inputs[0], "x"), matrix<const float>(inputs[1], "x_self"),
-                matrix<const float>(inputs[2], "weight"), span<const float>(inputs[3], "bias")},
-        tape_{matrix<float>(tape[0], "aggregate"), matrix<std::int32_t>(tape[1], "argmax"),
-              span<float>(tape[2], "norms")},
-        layer_(context, plan,
-               {.neighbor_width = inputs_.neighbors.cols,
-                .self_width = inputs_.self.cols,
-                .out_width = inputs_.weights.cols,
-                .combine = inputs[1] ? Combine::Concat : Combine::None,
-                .epilogue = {activation_of(activation), normalize},
-                .strategy = tape_.aggregate.cols == 0 ? LayerStrategy::TransformFirst
-                                                      : LayerStrategy::Auto}) {}
-
-  void forward(const Array& y) { layer_.forward(context_, inputs_, matrix<float>(y, "y"), tape_); }
-
-  void backward(const Array& y, const Array& y_gradient, const Arrays<4>& gradients) {
-    layer_.backward(context_, inputs_, matrix<const float>(y, "y"),
-                    matrix<float>(y_gradient, "the gradient"),
-                    {matrix<float>(gradients[0], "x"), matrix<float>(gradients[1], "x_self"),
-                     matrix<float>(gradients[2], "weight"), span<float>(gradients[3], "bias")},
-                    tape_);
+/// The arrays are five inputs, y and a tape of three; for a backward pass, then the gradients of y
+/// and of the inputs. Without an aggregate on the tape, the layer transforms first.
+template <std::size_t Count>
+void run_layer(Context& context, const AggregationPlan& plan, const Arrays<Count>& arrays,
+               const string& activation, bool normalize) {
+  const LayerInputs<float> inputs{
+      matrix<const float>(arrays[0], "x"), matrix<const float>(arrays[1], "x_self"),
+      matrix<const float>(arrays[2], "weight"), span<const float>(arrays[3], "bias"),
+      span<const float>(arrays[4], "edge_weight")};
+  const auto y = matrix<float>(arrays[5], "y");
+  const LayerTape tape{matrix<float>(arrays[6], "aggregate"),
+                       matrix<std::int32_t>(arrays[7], "argmax"), span<float>(arrays[8], "norms")};
+  const auto chosen =
+      Value{"activation", activation}.one_of<Activation>({{"identity", Activation::Identity},
+                                                          {"relu", Activation::Relu},
+                                                          {"tanh", Activation::Tanh},
+                                                          {"sigmoid", Activation::Sigmoid}});
+  LayerOptions options{.neighbor_width = inputs.neighbors.cols,
+                       .self_width = inputs.self.cols,
+                       .out_width = inputs.weights.cols,
+                       .combine = arrays[1] ? Combine::Concat : Combine::None,
+                       .epilogue = {chosen, normalize},
+                       .strategy = arrays[6] ? LayerStrategy::Auto : LayerStrategy::TransformFirst};
+  Layer layer(context, plan, options);
+  // A tape's aggregate is always written, as the backward pass may choose another strategy.
+  if (arrays[6] && layer.strategy() == LayerStrategy::TransformFirst) {
+    options.strategy = LayerStrategy::AggregateFirst;
+    layer = Layer(context, plan, options);
   }
-
- private:
-  static Activation activation_of(const string& name) {
-    return Value{"activation", name}.one_of<Activation>({{"identity", Activation::Identity},
-                                                         {"relu", Activation::Relu},
-                                                         {"tanh", Activation::Tanh},
-                                                         {"sigmoid", Activation::Sigmoid}});
+  if constexpr (Count == kForwardArrays) {
+    layer.forward(context, inputs, y, tape);
+  } else {
+    layer.backward(context, inputs, y, matrix<float>(arrays[9], "the gradient"),
+                   {matrix<float>(arrays[10], "x"), matrix<float>(arrays[11], "x_self"),
+                    matrix<float>(arrays[12], "weight"), span<float>(arrays[13], "bias"),
+                    span<float>(arrays[14], "edge_weight")},
+                   tape);
   }
-
-  Context context_;
-  LayerInputs<float> inputs_;
-  LayerTape tape_;
-  Layer layer_;
-};
-
-void layer_forward(Context& context, const AggregationPlan& plan, const Arrays<4>& inputs,
-                   const Arrays<3>& tape, const string& activation, bool normalize,
-                   const Array& y) {
-  LayerPass(context, plan, inputs, tape, activation, normalize).forward(y);
 }
 
-void layer_backward(Context& context, const AggregationPlan& plan, const Arrays<4>& inputs,
-                    const Arrays<3>& tape, const string& activation, bool normalize, const Array& y,
-                    const Array& y_gradient, const Arrays<4>& gradients) {
-  LayerPass(context, plan, inputs, tape, activation, normalize).backward(y, y_gradient, gradients);
+void make_walks(WalkPlan* plan, Context& context, const Topology& rows, const Arrays<1>& weights,
+                double p, double q) {
+  const AggregationPlan weighted(context, rows, span<const float>(weights[0], "edge_weight"));
+  new (plan) WalkPlan(context, data_of(weighted).forward.rows.csr, {p, q});
 }
 
-WalkPlan walk_plan(Context& context, std::int64_t nodes, const Arrays<3>& rows, double p,
-                   double q) {
-  return make_walk_plan(context,
-                        device_csr(context, nodes, index_span(rows[0].value(), "the offsets"),
-                                   index_span(rows[1].value(), "the indices"),
-                                   span<const float>(rows[2], "weights"), kWalkedGraph),
-                        {p, q});
-}
-
-void run_walks(Context& context, const WalkPlan& plan, const Array& starts, std::uint64_t seed,
-               const Array& walks) {
-  random_walks(context, plan, matrix<NodeId>(walks, "walks"),
-               {.seed = seed, .starts = span<const NodeId>(starts, "start")});
+void run_walks(Context& context, const WalkPlan& plan, const Arrays<2>& arrays,
+               std::uint64_t seed) {
+  random_walks(context, plan, matrix<NodeId>(arrays[1], "walks"),
+               {.seed = seed, .starts = span<const NodeId>(arrays[0], "start")});
 }
 
 void run_pair_loss(Context& context, const Arrays<4>& pairs, const Arrays<2>& tables,
@@ -143,16 +154,14 @@ void run_pair_loss(Context& context, const Arrays<4>& pairs, const Arrays<2>& ta
 
 void bind_operations(nb::module_& module) {
   const nb::call_guard<nb::gil_scoped_release> unlocked;
-  // Python only holds these.
-  [[maybe_unused]] const nb::class_<AggregationPlan> aggregation(module, "AggregationPlan");
-  [[maybe_unused]] const nb::class_<WalkPlan> walks(module, "WalkPlan");
-  module.def("aggregation_plan", aggregation_plan, unlocked);
+  nb::class_<Topology>(module, "Topology").def("__init__", make_topology, unlocked);
+  nb::class_<AggregationPlan>(module, "AggregationPlan").def("__init__", make_plan, unlocked);
+  nb::class_<WalkPlan>(module, "WalkPlan").def("__init__", make_walks, unlocked);
   module.def("aggregate", run_aggregate, unlocked);
   module.def("aggregate_backward", run_aggregate_backward, unlocked);
   module.def("edge_dot", run_edge_dot, unlocked);
-  module.def("layer_forward", layer_forward, unlocked);
-  module.def("layer_backward", layer_backward, unlocked);
-  module.def("walk_plan", walk_plan, unlocked);
+  module.def("layer_forward", run_layer<kForwardArrays>, unlocked);
+  module.def("layer_backward", run_layer<kBackwardArrays>, unlocked);
   module.def("random_walks", run_walks, unlocked);
   module.def("pair_loss", run_pair_loss, unlocked);
 }

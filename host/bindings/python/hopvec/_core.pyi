@@ -6,6 +6,7 @@ from typing import Protocol, TypeAlias
 _Array: TypeAlias = object
 _Arrays: TypeAlias = Sequence[object]
 _Path: TypeAlias = str | PathLike[str]
+_Shape: TypeAlias = tuple[int, int, str]  # Rows, columns, and the rule for self-loops.
 
 version: str
 
@@ -61,41 +62,31 @@ def embed(
     /,
 ) -> object: ...
 
-class AggregationPlan: ...
-class WalkPlan: ...
+class Topology:
+    def __init__(
+        self, context: Context, arrays: _Arrays, shape: _Shape, reused: bool, trusted: bool, /
+    ) -> None: ...
 
-def aggregation_plan(
-    context: Context, cols: int, rows: _Arrays, reduce: str, /
-) -> AggregationPlan: ...
-def aggregate(context: Context, plan: AggregationPlan, x: _Array, results: _Arrays, /) -> None: ...
+class AggregationPlan:
+    def __init__(
+        self, context: Context, topology: Topology, reduce: str, loop_weight: float, /
+    ) -> None: ...
+
+class WalkPlan:
+    def __init__(
+        self, context: Context, rows: Topology, weights: _Arrays, p: float, q: float, /
+    ) -> None: ...
+
+def aggregate(context: Context, plan: AggregationPlan, arrays: _Arrays, /) -> None: ...
 def aggregate_backward(context: Context, plan: AggregationPlan, arrays: _Arrays, /) -> None: ...
 def edge_dot(context: Context, plan: AggregationPlan, arrays: _Arrays, /) -> None: ...
 def layer_forward(
-    context: Context,
-    plan: AggregationPlan,
-    inputs: _Arrays,
-    tape: _Arrays,
-    activation: str,
-    normalize: bool,
-    y: _Array,
-    /,
+    context: Context, plan: AggregationPlan, arrays: _Arrays, activation: str, normalize: bool, /
 ) -> None: ...
 def layer_backward(
-    context: Context,
-    plan: AggregationPlan,
-    inputs: _Arrays,
-    tape: _Arrays,
-    activation: str,
-    normalize: bool,
-    y: _Array,
-    y_gradient: _Array,
-    gradients: _Arrays,
-    /,
+    context: Context, plan: AggregationPlan, arrays: _Arrays, activation: str, normalize: bool, /
 ) -> None: ...
-def walk_plan(context: Context, nodes: int, rows: _Arrays, p: float, q: float, /) -> WalkPlan: ...
-def random_walks(
-    context: Context, plan: WalkPlan, starts: _Array, seed: int, walks: _Array, /
-) -> None: ...
+def random_walks(context: Context, plan: WalkPlan, arrays: _Arrays, seed: int, /) -> None: ...
 def pair_loss(
     context: Context, pairs: _Arrays, tables: _Arrays, results: _Arrays, decoder: str, loss: str, /
 ) -> None: ...

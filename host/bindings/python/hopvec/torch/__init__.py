@@ -2,11 +2,13 @@
 
 from hopvec.torch._aggregation import aggregate, edge_dot
 from hopvec.torch._convolutions import GCNConv, SAGEConv
+from hopvec.torch._graph import Graph
 from hopvec.torch._layer import fused_layer
 from hopvec.torch._pairs import pair_loss, random_walk
 
 __all__ = [
     "GCNConv",
+    "Graph",
     "SAGEConv",
     "aggregate",
     "edge_dot",

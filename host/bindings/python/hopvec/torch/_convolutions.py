@@ -4,9 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from hopvec import _core
-from hopvec.torch import _plans
-from hopvec.torch._aggregation import aggregate, learns
-from hopvec.torch._layer import fused_layer
+from hopvec.torch._aggregation import aggregate_over
+from hopvec.torch._graph import Graph
+from hopvec.torch._layer import fused_layer, layer_over
+from hopvec.torch._operator import edges_of
 
 
 def _linear(in_channels: int, out_channels: int, bias: bool) -> nn.Linear:
@@ -59,7 +60,7 @@ class SAGEConv(nn.Module):
     def forward(
         self,
         x: Tensor | tuple[Tensor, Tensor | None],
-        edge_index: Tensor,
+        edge_index: Tensor | Graph,
         size: tuple[int, int] | None = None,
     ) -> Tensor:
         sources, targets = (x, x) if isinstance(x, Tensor) else x
@@ -81,39 +82,6 @@ class SAGEConv(nn.Module):
             normalize=self.normalize,
             num_targets=rows if size is None else size[1],
         )
-
-
-# Compiled code would drop a check whose result is not used, so this one gives a zero to add.
-@torch.library.custom_op("hopvec::check_gcn_weights", mutates_args=())
-def _check_weights(indices: Tensor, offsets: Tensor | None, weights: Tensor) -> Tensor:
-    _plans.check_gcn_weights(_plans.Edges(indices, offsets, weights))
-    return weights.new_zeros(())
-
-
-_check_weights.register_fake(lambda indices, offsets, weights: weights.new_empty(()))
-
-
-def _learnt_gcn(h: Tensor, edges: _plans.Edges, loop_weight: float | None) -> Tensor:
-    """GCN's normalised sum, with the normalisation left to autograd."""
-    sources, targets = _plans.endpoints(edges)
-    nodes = h.shape[0]
-    weights = h.new_ones(sources.shape) if edges.weights is None else edges.weights
-    own = h.new_full((nodes,), loop_weight or 0)
-    if loop_weight is not None and edges.offsets is None:  # A node's last loop stands for them all.
-        loops = sources == targets
-        place = torch.where(loops, torch.arange(1, sources.shape[0] + 1, device=h.device), 0)
-        last = place.new_zeros(nodes).scatter_reduce(0, targets.long(), place, "amax")
-        own = torch.cat([h.new_full((1,), loop_weight), weights.detach()])[last]
-        # As in PyG, each of a node's loops takes the gradient of the one that is kept.
-        own = own.index_add(0, targets, (weights - weights.detach()) * loops)
-        weights = weights.masked_fill(loops, 0)
-    degrees = own.index_add(0, targets, weights)
-    if edges.weights is not None:
-        degrees = degrees + _check_weights(edges.indices, edges.offsets, edges.weights.detach())
-    scale = (degrees.masked_fill(degrees == 0, 1).rsqrt() * (degrees != 0))[:, None]
-    h = h * scale
-    index = edges.indices if edges.offsets is None else torch.stack([sources, targets])
-    return scale * (aggregate(h, index, weights) + own[:, None] * h)
 
 
 class GCNConv(nn.Module):
@@ -145,22 +113,22 @@ class GCNConv(nn.Module):
         if self.bias is not None:
             nn.init.zeros_(self.bias)
 
-    def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None) -> Tensor:
+    def forward(
+        self, x: Tensor, edge_index: Tensor | Graph, edge_weight: Tensor | None = None
+    ) -> Tensor:
         if _is_lazy(self.lin):
             self.lin(x.new_empty((0, x.shape[-1]), layout=torch.strided))
             nn.init.xavier_uniform_(self.lin.weight)
-        edges = _plans.edges_of(edge_index, edge_weight)
-        # PyG's doubled loops apply only to a weighted graph.
-        loop_weight = 2.0 if self.improved and edges.weights is not None else 1.0
-        usual = not self.normalize or (self.add_self_loops and loop_weight == 1)
+        dense = x.layout == torch.strided
+        h = x if dense else self.lin(x)
         reduce = "gcn" if self.normalize else "sum"
-        if usual and not learns(edges.weights) and x.layout == torch.strided:
-            return fused_layer(
-                x, edge_index, self.lin.weight.T, self.bias, edge_weight=edge_weight, reduce=reduce
-            )
-        h = self.lin(x)
-        if not self.normalize or (usual and not learns(edges.weights)):
-            h = aggregate(h, edge_index, edge_weight, reduce=reduce)
-        else:
-            h = _learnt_gcn(h, edges, loop_weight if self.add_self_loops else None)
+        edges, weights = edges_of(edge_index, edge_weight, h, reduce)
+        if not self.add_self_loops:
+            edges = edges._replace(loop_weight=0.0)
+        elif self.improved and weights is not None:  # PyG doubles only a weighted graph's loops.
+            edges = edges._replace(loop_weight=2.0)
+        if dense:
+            weight = self.lin.weight.T.contiguous()
+            return layer_over(edges, x, None, weight, self.bias, weights, "identity", False, False)
+        h = aggregate_over(edges, h, weights)
         return h if self.bias is None else h + self.bias

@@ -1,4 +1,4 @@
-"""The fused layer."""
+"""The fused layer. Its inputs are x, x_self, the weight, the bias and the edges' weights."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,129 +7,69 @@ import torch
 from torch import Tensor
 
 from hopvec import _core
-from hopvec.torch import _plans
-from hopvec.torch._aggregation import argmax_for, check_rows, learns
-from hopvec.torch._autograd import Gradients, first_order
-from hopvec.torch._plans import Edges
-from hopvec.torch._runtime import context, keep_float32_under_autocast, share, shared
+from hopvec.torch._aggregation import argmax_for
+from hopvec.torch._graph import Graph
+from hopvec.torch._operator import Edges, Gradients, differentiable, edges_of, operator
 
-Four = tuple[Tensor, Tensor, Tensor, Tensor]
+# With `twice`, x is the self input too, and one pass writes both parts of its gradient.
+_ARGUMENTS = (
+    "Tensor x, Tensor? x_self, Tensor weight, Tensor? bias, Tensor? edge_weight, "
+    "str activation, bool normalize, bool twice"
+)
 
 
-def _results(x: Tensor, weight: Tensor, rows: int, reduce: str, normalize: bool) -> Four:
+def _forward(edges: Edges, *arguments: Any) -> tuple[Tensor | None, ...]:
     """y and the tape. A layer that narrows its rows multiplies first, and keeps no aggregate."""
-    multiplies_first = reduce != "max" and weight.shape[1] < x.shape[1]
-    return (
-        x.new_empty((rows, weight.shape[1])),
-        x.new_empty((rows, 0 if multiplies_first else x.shape[1])),
-        argmax_for(x, rows, reduce),
-        x.new_empty(rows if normalize else 0),
+    x, x_self, weight, bias, edge_weight, activation, normalize, twice = arguments
+    edges.check(edge_weight)
+    width, out_width = x.shape[1], weight.shape[1]
+    results = (
+        x.new_empty((edges.rows, out_width)),
+        x.new_empty((edges.rows, width)) if edges.reduce == "max" or out_width >= width else None,
+        argmax_for(edges, x),
+        x.new_empty(edges.rows) if normalize else None,
     )
-
-
-# With `reads_x_twice`, x is the self input too, and one pass writes both parts of its gradient.
-@torch.library.custom_op("hopvec::layer", mutates_args=())
-def _layer(
-    x: Tensor,
-    x_self: Tensor | None,
-    weight: Tensor,
-    bias: Tensor | None,
-    indices: Tensor,
-    offsets: Tensor | None,
-    weights: Tensor | None,
-    rows: int,
-    reduce: str,
-    activation: str,
-    normalize: bool,
-    reads_x_twice: bool,
-) -> Four:
-    plan, _ = _plans.aggregation(Edges(indices, offsets, weights), rows, len(x), reduce)
-    y, *tape = results = _results(x, weight, rows, reduce, normalize)
-    inputs = shared(x, x if reads_x_twice else x_self, weight, bias)
-    _core.layer_forward(
-        context(x.device), plan, inputs, shared(*tape), activation, normalize, share(y)
-    )
+    inputs = (x, x if twice else x_self, weight, bias, edge_weight)
+    edges.run(_core.layer_forward, (*inputs, *results), activation, normalize)
     return results
 
 
-def _gradients_like(inputs: list[Tensor | None], wanted: list[bool], y: Tensor) -> list[Tensor]:
-    return [
-        y.new_empty(tensor.shape if want and tensor is not None else 0)
-        for tensor, want in zip(inputs, wanted, strict=True)
-    ]
+def _backward(edges: Edges, wanted: Sequence[bool], gradient: Tensor, *saved: Any) -> Gradients:
+    y, *tape, x, x_self, weight, bias, edge_weight, activation, normalize, twice = saved
+    pairs = zip((x, x_self, weight, bias, edge_weight), wanted, strict=True)
+    found = tuple([gradient.new_empty(given.shape) if want else None for given, want in pairs])
+    inputs = (x, x if twice else x_self, weight, bias, edge_weight, gradient if y is None else y)
+    work_space = gradient.clone(memory_format=torch.contiguous_format)
+    gradients = (work_space, found[0], found[0 if twice else 1], *found[2:])
+    edges.run(_core.layer_backward, (*inputs, *tape, *gradients), activation, normalize)
+    return found
 
 
-@torch.library.custom_op("hopvec::layer_backward", mutates_args=())
-def _layer_backward(
-    gradient: Tensor,
-    results: list[Tensor],
-    inputs: list[Tensor | None],
-    indices: Tensor,
-    offsets: Tensor | None,
-    weights: Tensor | None,
-    wanted: list[bool],
-    reduce: str,
-    activation: str,
-    normalize: bool,
-    reads_x_twice: bool,
-) -> list[Tensor]:
-    y, *tape = results
-    x = inputs[0]
-    assert x is not None
-    plan, _ = _plans.aggregation(Edges(indices, offsets, weights), len(y), len(x), reduce)
-    gradients = _gradients_like(inputs, wanted, y)
-    written = [g if want else None for g, want in zip(gradients, wanted, strict=True)]
-    order = [0, 0 if reads_x_twice else 1, 2, 3]
-    _core.layer_backward(
-        context(y.device),
-        plan,
-        shared(*(inputs[i] for i in order)),
-        shared(*tape),
-        activation,
-        normalize,
-        share(y),
-        share(gradient.clone(memory_format=torch.contiguous_format)),
-        shared(*(written[i] for i in order)),
-    )
-    return gradients
+def _save(results: Sequence[Any], *arguments: Any) -> Any:
+    *inputs, activation, normalize, _ = arguments
+    # A linear layer's backward pass does not use y, which the caller may then change in place.
+    y = results[0] if normalize or activation != "identity" else None
+    return (y, *results[1:], *inputs), arguments[5:]
 
 
-@_layer.register_fake
-def _(x: Tensor, x_self: Tensor | None, weight: Tensor, *rest: Any) -> Four:
-    *_, rows, reduce, _, normalize, _ = rest
-    return _results(x, weight, rows, reduce, normalize)
+def _gradients(edges: Edges, wanted: Sequence[bool], *rest: Any) -> Gradients:
+    return *_layer_backward(edges, wanted[:5], *rest), None, None, None
 
 
-@_layer_backward.register_fake
-def _(gradient: Tensor, results: Any, inputs: list[Tensor | None], *rest: Any) -> list[Tensor]:
-    return _gradients_like(inputs, rest[3], gradient)
-
-
-def _save(ctx: Any, inputs: tuple[Any, ...], output: Four) -> None:
-    y, *tape = output
-    ctx.options = inputs[8:]
-    _, activation, normalize, _ = ctx.options
-    ctx.mark_non_differentiable(*tape)
-    ctx.set_materialize_grads(False)
-    # A linear layer's backward pass never reads y, which the caller may then change in place.
-    ctx.save_for_backward(y if normalize or activation != "identity" else None, *tape, *inputs[:7])
-
-
-@first_order
-def _gradients(ctx: Any, saved: Sequence[Any], gradient: Tensor) -> Gradients:
-    results = [gradient if saved[0] is None else saved[0], *saved[1:4]]
-    wanted = list(ctx.needs_input_grad[:4])
-    found = _layer_backward(gradient, results, list(saved[4:8]), *saved[8:], wanted, *ctx.options)
-    return *(g if want else None for g, want in zip(found, wanted, strict=True)), *(None,) * 8
-
-
-_layer.register_autograd(_gradients, setup_context=_save)
-keep_float32_under_autocast("hopvec::layer")
+layer_over = differentiable(
+    "layer", f"{_ARGUMENTS}) -> (Tensor, Tensor?, Tensor?, Tensor?)", _forward, _save, _gradients
+)
+_layer_backward = operator(
+    "layer_backward",
+    "bool[] wanted, Tensor gradient, Tensor? y, Tensor? aggregate, Tensor? argmax, Tensor? norms, "
+    f"{_ARGUMENTS}) -> (Tensor?, Tensor?, Tensor?, Tensor?, Tensor?)",
+    _backward,
+)
 
 
 def fused_layer(
     x: Tensor,
-    edge_index: Tensor,
+    edge_index: Tensor | Graph,
     weight: Tensor,
     bias: Tensor | None = None,
     *,
@@ -142,16 +82,9 @@ def fused_layer(
 ) -> Tensor:
     """activation(cat([x_self, aggregate(x)], 1) @ weight + bias), then unit rows if asked.
 
-    The activation is "identity", "relu", "tanh" or "sigmoid". Everything holds float32. The edge
-    weights have no gradient.
+    The activation is "identity", "relu", "tanh" or "sigmoid". Everything holds float32.
     """
-    check_rows(x, "x")
-    edges = _plans.edges_of(edge_index, edge_weight)
-    if learns(edges.weights):
-        raise _core.Error("edge weights have no gradient in the fused layer; use aggregate()")
-    rows = num_targets
-    if rows is None:
-        rows = _plans.rows_of(edge_index, (x if x_self is None else x_self).shape[0])
+    edges, edge_weight = edges_of(edge_index, edge_weight, x, reduce, num_targets, x_self)
     twice = x_self is x
-    options = (rows, reduce, activation, normalize, twice)
-    return _layer(x, None if twice else x_self, weight, bias, *edges, *options)[0]
+    inputs = (x, None if twice else x_self, weight.contiguous(), bias, edge_weight)
+    return layer_over(edges, *inputs, activation, normalize, twice)

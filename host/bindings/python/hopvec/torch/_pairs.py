@@ -7,11 +7,13 @@ import torch
 from torch import Tensor
 
 from hopvec import _core
-from hopvec.torch import _plans
-from hopvec.torch._aggregation import check_rows, learns
-from hopvec.torch._autograd import Gradients, first_order
-from hopvec.torch._plans import Edges
-from hopvec.torch._runtime import context, keep_float32_under_autocast, share, shared
+from hopvec.torch._graph import Graph, Structure, copy_of, parts_of, same, structure_of
+from hopvec.torch._operator import Gradients, check_rows, first_order
+from hopvec.torch._runtime import context, shared, stream_of
+
+
+def _learns(tensor: Tensor | None) -> bool:
+    return tensor is not None and tensor.requires_grad and torch.is_grad_enabled()
 
 
 def _node_ids(nodes: Tensor | None, name: str) -> Tensor | None:
@@ -21,6 +23,19 @@ def _node_ids(nodes: Tensor | None, name: str) -> Tensor | None:
     if nodes.dtype != torch.int64:
         raise _core.Error(f"{name} must hold int32 or int64, not {nodes.dtype}")
     return nodes.clamp(-1, 2**31 - 1).int()
+
+
+def _walk_plan(
+    indices: Tensor, offsets: Tensor | None, weights: Tensor | None, nodes: int | None, *bias: float
+) -> _core.WalkPlan:
+    if weights is not None and ((weights != 0) & (weights.float() == 0)).any():
+        raise _core.Error("a weight is too small for 32 bits, and would become 0")
+    if nodes is None:
+        nodes = int(indices.max()) + 1 if indices.numel() > 0 else 0
+    outgoing = indices.flip(0) if offsets is None else indices
+    rows = Structure(None).topology(outgoing, offsets, (nodes, nodes, "as_given"))
+    values = shared(None if weights is None else weights.float())
+    return _core.WalkPlan(context(indices), rows, values, *bias)
 
 
 @torch.library.custom_op("hopvec::random_walk", mutates_args=())
@@ -35,10 +50,14 @@ def _random_walk(
     p: float,
     q: float,
 ) -> Tensor:
-    plan = _plans.walks(Edges(indices, offsets, weights), nodes, p, q)
+    # A walk's tables hold the weights, so they are kept beside a copy of those.
+    kept: list[Any] = structure_of(indices, offsets).keep((nodes, p, q, stream_of(start)), list)
+    seen, plan = kept or (None, None)
+    if plan is None or not same(seen, weights):
+        plan = _walk_plan(indices, offsets, weights, nodes, p, q)
+        kept[:] = copy_of(weights), plan
     walks = start.new_empty((len(start), steps + 1), dtype=torch.int32)
-    starts = share(_node_ids(start, "start"))
-    _core.random_walks(context(start.device), plan, starts, int(seed), share(walks))
+    _core.random_walks(context(start), plan, shared(_node_ids(start, "start"), walks), int(seed))
     return walks
 
 
@@ -48,7 +67,7 @@ def _(start: Tensor, *rest: Any) -> Tensor:
 
 
 def random_walk(
-    edge_index: Tensor,
+    edge_index: Tensor | Graph,
     start: Tensor,
     walk_length: int,
     *,
@@ -66,9 +85,9 @@ def random_walk(
     """
     if walk_length < 0 or (seed is not None and not 0 <= seed < 2**63):
         raise _core.Error("walk_length and seed must each be from 0 to 2**63 - 1")
-    indices, offsets, weights = _plans.edges_of(edge_index, edge_weight)
-    if offsets is not None and num_nodes is None:
-        num_nodes = edge_index.shape[0]
+    indices, offsets, weights, rows = parts_of(edge_index, edge_weight)
+    if num_nodes is None:
+        num_nodes = rows
     if seed is None:
         key = torch.randint(2**62, (), device="cpu")
     else:
@@ -103,7 +122,7 @@ def _pair_loss(
         target_table, of_targets = source_table, of_sources
     gradients = (of_sources, of_targets) if learning else (None, None)
     _core.pair_loss(
-        context(total.device),
+        context(total),
         shared(sources, targets, values, negatives),
         shared(source_table, target_table),
         shared(*gradients, total),
@@ -132,7 +151,8 @@ def _gradients(ctx: Any, saved: Sequence[Any], gradient: Tensor) -> Gradients:
 
 
 _pair_loss.register_autograd(_gradients, setup_context=_save)
-keep_float32_under_autocast("hopvec::pair_loss")
+for _device in ("cpu", "cuda"):
+    torch.library.register_autocast("hopvec::pair_loss", _device, torch.float32)
 
 
 def pair_loss(
@@ -154,7 +174,7 @@ def pair_loss(
     """
     check_rows(source_table, "source_table")
     check_rows(target_table, "target_table")
-    if learns(values):
+    if _learns(values):
         raise _core.Error("values have no gradient; detach them")
     total = _pair_loss(
         source_table,
@@ -165,6 +185,6 @@ def pair_loss(
         _node_ids(negatives, "negatives"),
         decoder,
         loss,
-        learns(source_table) or learns(target_table),
+        _learns(source_table) or _learns(target_table),
     )[0]
     return total[0].float()

@@ -1,12 +1,16 @@
 """Runs the library on PyTorch's memory, stream, threads and precision."""
 
 import threading
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.utils.dlpack import to_dlpack
 
 from hopvec import _core
+
+_PLAIN = frozenset((Tensor, torch.nn.Parameter, type(None), bool, str))
+_this_thread = threading.local()
 
 
 class _Pool:
@@ -24,46 +28,49 @@ class _Pool:
         del self._blocks[address]
 
 
-class _ThreadState(threading.local):
-    def __init__(self) -> None:
-        self.contexts: dict[object, _core.Context] = {}
+def stream_of(tensor: Tensor) -> int | None:
+    """torch.cuda.current_stream() takes longer than a small kernel's launch."""
+    return torch._C._cuda_getCurrentRawStream(tensor.get_device()) if tensor.is_cuda else None
 
 
-_this_thread = _ThreadState()
+def is_capturing(tensor: Tensor) -> Any:
+    return tensor.is_cuda and torch.cuda.is_current_stream_capturing()
 
 
-def current_stream(device: torch.device) -> int | None:
-    return torch.cuda.current_stream(device).cuda_stream if device.type == "cuda" else None
+def is_traced(*arguments: object) -> Any:
+    """Whether a compiler, a transform or a subclass of Tensor must see the call as an operator."""
+    return (
+        torch.compiler.is_compiling()
+        or not _PLAIN.issuperset(map(type, arguments))
+        or torch._C._len_torch_dispatch_stack() > 0
+        or torch._C._are_functorch_transforms_active()
+        or torch._C._is_tracing()
+    )
 
 
-def context(device: torch.device) -> _core.Context:
+def context(tensor: Tensor) -> _core.Context:
     options = (
-        "cpu" if device.type == "cpu" else str(device),
+        tensor.device,
         torch.get_num_threads(),
         torch.are_deterministic_algorithms_enabled(),
-        torch.backends.cuda.matmul.fp32_precision != "tf32",
-        current_stream(device),
+        not tensor.is_cuda or torch.backends.cuda.matmul.fp32_precision != "tf32",
+        stream_of(tensor),
     )
-    contexts = _this_thread.contexts
+    contexts: dict[object, _core.Context] = vars(_this_thread).setdefault("contexts", {})
     if options not in contexts:
-        contexts[options] = _core.Context(*options, pool=_Pool(device))
+        name = "cpu" if tensor.is_cpu else str(tensor.device)
+        contexts[options] = _core.Context(name, *options[1:], pool=_Pool(tensor.device))
     return contexts[options]
 
 
-def share(tensor: Tensor | None) -> object:
-    """A capsule, because the `__dlpack__` method would make streams wait for each other."""
-    if tensor is None:
-        return None
-    repeats_rows = tensor.dim() == 2 and tensor.stride(0) < tensor.shape[1]
-    if tensor.dim() > 0 and (tensor.stride(-1) != 1 or repeats_rows):
-        tensor = tensor.contiguous()
-    return to_dlpack(tensor.detach())
+def _with_dense_rows(tensor: Tensor) -> Tensor:
+    apart = tensor.dim() == 2 and tensor.stride(1) == 1 and tensor.stride(0) >= tensor.shape[1]
+    return tensor if apart else tensor.contiguous()
 
 
 def shared(*tensors: Tensor | None) -> list[object]:
-    return [share(tensor) for tensor in tensors]
-
-
-def keep_float32_under_autocast(operator: str) -> None:
-    for device in ("cpu", "cuda"):
-        torch.library.register_autocast(operator, device, torch.float32)
+    """Capsules, because the `__dlpack__` method would make streams wait for each other."""
+    return [
+        None if t is None else to_dlpack(t if t.is_contiguous() else _with_dense_rows(t))
+        for t in tensors
+    ]

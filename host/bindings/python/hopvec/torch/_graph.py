@@ -1,0 +1,139 @@
+"""Graphs, and what is made from their structure, which lasts as long as their indices."""
+
+import weakref
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor
+
+from hopvec import _core
+from hopvec.torch._runtime import context, is_capturing, shared, stream_of
+
+T = TypeVar("T")
+
+_HELD = "held"
+_MOST_KEPT = 16  # Of a tensor's views, and of the things that are made from each.
+
+
+@dataclass
+class Structure:
+    """`seen` is a copy of a caller's indices and offsets. A Graph's own never change."""
+
+    seen: tuple[Tensor | None, Tensor | None] | None
+    reused: bool = False
+    trusted: bool = False
+    uses: int = 0
+    made: dict[Hashable, Any] = field(default_factory=dict)
+
+    def keep(self, key: Hashable, make: Callable[[], T]) -> T:
+        found: T | None = self.made.get(key)
+        if found is None:
+            if self.seen is not None and len(self.made) >= _MOST_KEPT:
+                self.made.clear()
+            found = self.made[key] = make()
+        return found
+
+    def topology(self, indices: Tensor, offsets: Tensor | None, shape: Any) -> _core.Topology:
+        """`shape` is the rows, the columns and the rule for self-loops."""
+
+        def make() -> _core.Topology:
+            arrays = shared(*(indices.unbind() if offsets is None else (indices, None)), offsets)
+            return _core.Topology(context(indices), arrays, shape, self.reused, self.trusted)
+
+        return self.keep((*shape, stream_of(indices)), make)
+
+
+# It needs no lock, since threads that race only make the same thing twice.
+_structures = weakref.WeakKeyDictionary[object, dict[Hashable, Structure]]()
+
+
+def copy_of(tensor: Tensor | None) -> Any:
+    return None if tensor is None else tensor.detach().clone()
+
+
+def same(old: Tensor | None, new: Tensor | None) -> bool:
+    return old is new if old is None or new is None else torch.equal(old, new)
+
+
+def structure_of(indices: Tensor, offsets: Tensor | None) -> Structure:
+    """Only the values say that a tensor is unchanged, although comparing them waits for a GPU.
+
+    Addresses are used again, and version counters miss writes through `data`, by other libraries
+    and in inference mode.
+    """
+    views = _structures.setdefault(indices.untyped_storage(), {})
+    if _HELD in views:
+        return views[_HELD]
+    if is_capturing(indices):
+        raise _core.Error("a CUDA graph can capture only a hopvec.torch.Graph, not a tensor")
+    view = (indices.storage_offset(), indices.shape, indices.stride())
+    found = views.get(view)
+    if found is None or not all(map(same, found.seen or (), (indices, offsets))):
+        if len(views) >= _MOST_KEPT:
+            views.clear()
+        # Tuning changes the last bits of a CPU's sums, so a deterministic run starts with it.
+        tuned = torch.are_deterministic_algorithms_enabled()
+        found = views[view] = Structure((copy_of(indices), copy_of(offsets)), tuned)
+    return found
+
+
+class Graph:
+    """A copy of an edge_index, or of a CSR matrix's structure, that is taken in their place.
+
+    Unlike them it is not compared at each call, so a call never waits for a GPU. `size` is the
+    number of nodes, or of sources and of targets; with it, the topology is made at once. `reused`
+    spends more on the topology to make calls faster. `trusted` vouches for the indices, and for
+    GCN's weights, so that a GPU is not waited for to check them.
+    """
+
+    def __init__(
+        self,
+        edge_index: Tensor,
+        size: int | tuple[int, int] | None = None,
+        *,
+        reused: bool = True,
+        trusted: bool = False,
+    ) -> None:
+        indices, offsets, _, self._rows = parts_of(edge_index, None)
+        self._matrix = None if offsets is None else edge_index  # Its values are read at each call.
+        with torch.inference_mode(False):  # Training may follow.
+            # torch.stack gives a plain tensor, even of PyG's EdgeIndex.
+            self._indices = torch.stack(list(indices)) if offsets is None else indices.clone()
+            self._offsets = copy_of(offsets)
+        structure = Structure(None, reused, trusted)
+        _structures[self._indices.untyped_storage()] = {_HELD: structure}
+        if size is not None:
+            cols, self._rows = (size, size) if isinstance(size, int) else size
+            structure.topology(self._indices, self._offsets, (self._rows, cols, "as_given"))
+
+
+def parts_of(
+    graph: Tensor | Graph, weights: Tensor | None
+) -> tuple[Tensor, Tensor | None, Tensor | None, int | None]:
+    """The indices, a CSR matrix's offsets, the weights, and the number of targets if it is known.
+
+    The indices are 2 x edges, or that matrix's columns.
+    """
+    matrix = offsets = rows = None
+    if isinstance(graph, Graph):
+        indices, offsets, matrix, rows = graph._indices, graph._offsets, graph._matrix, graph._rows
+    elif graph.layout == torch.sparse_csr:
+        indices, offsets, matrix, rows = (
+            graph.col_indices(),
+            graph.crow_indices(),
+            graph,
+            len(graph),
+        )
+    elif graph.layout != torch.strided:
+        raise _core.Error(f"a sparse graph must be CSR, not {graph.layout}: call to_sparse_csr()")
+    elif graph.dim() != 2 or graph.shape[0] != 2:
+        raise _core.Error(f"edge_index must be 2 x edges, not {list(graph.shape)}")
+    else:
+        indices = graph
+    if weights is not None and matrix is not None:
+        raise _core.Error("a sparse graph's weights are its values, so it takes no edge_weight")
+    if weights is not None and weights.shape != indices.shape[1:]:
+        raise _core.Error(f"there are {indices.shape[1]} edges but {list(weights.shape)} weights")
+    return indices, offsets, weights if matrix is None else matrix.values(), rows

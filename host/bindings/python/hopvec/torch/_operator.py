@@ -1,0 +1,188 @@
+"""Makes a function of a planned graph into an operator, for both eager and traced code."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, NoReturn
+
+import torch
+from torch import Tensor
+
+from hopvec import _core
+from hopvec.torch._graph import Graph, parts_of, structure_of
+from hopvec.torch._runtime import context, is_capturing, is_traced, shared, stream_of
+
+Gradients = tuple[Tensor | None, ...]
+
+_EDGES = "Tensor indices, Tensor? offsets, SymInt rows, SymInt cols, str reduce, float loop_weight"
+_FIELDS = 6
+_USES_BEFORE_TUNING = 16  # More than one batch's layers are likely to make.
+
+
+class Edges(NamedTuple):
+    """A graph as an operator reads it. Traced code has no plan, and passes the first six fields."""
+
+    indices: Tensor
+    offsets: Tensor | None
+    rows: int
+    cols: int
+    reduce: str
+    loop_weight: float  # Of the self-loops that GCN adds; with 0, it adds none.
+    plan: _core.AggregationPlan | None = None
+    refuses_negatives: bool = False
+
+    def run(self, native: Callable[..., None], tensors: Sequence[Any], *options: Any) -> None:
+        """Without a plan only shapes are being traced, and nothing is computed."""
+        if self.plan is not None:
+            native(context(self.indices), self.plan, shared(*tensors), *options)
+
+    def check(self, weights: Any) -> None:
+        checks = self.refuses_negatives and weights is not None and not is_capturing(weights)
+        if checks and len(weights) > 0 and not (low := weights.min().item()) >= 0:
+            raise _core.Error(f"GCN's normalisation needs no negative weight, but one is {low:g}")
+
+
+def check_rows(x: Tensor, name: str) -> None:
+    if x.dim() != 2 or x.layout != torch.strided:
+        raise _core.Error(f"{name} must be a dense matrix with a row for each node")
+
+
+def edges_of(
+    graph: Tensor | Graph,
+    weights: Tensor | None,
+    x: Tensor,
+    reduce: str,
+    rows: int | None = None,
+    x_self: Tensor | None = None,
+) -> tuple[Edges, Tensor | None]:
+    """Also gives the weights. Without `rows`, the graph says how many, or else x_self, or x."""
+    check_rows(x, "x")
+    indices, offsets, weights, own_rows = parts_of(graph, weights)
+    if rows is None:
+        rows = (x if x_self is None else x_self).shape[0] if own_rows is None else own_rows
+    edges = Edges(indices, offsets, rows, x.shape[0], reduce, 1.0)
+    return edges, None if weights is None else weights.float()
+
+
+def _planned(*fields: Any) -> Edges:
+    indices, offsets, rows, cols, reduce, loop_weight = fields
+    structure = structure_of(indices, offsets)
+    structure.uses += 1
+    if structure.uses > _USES_BEFORE_TUNING and not structure.reused:
+        structure.reused, structure.made = True, {}
+
+    def make() -> _core.AggregationPlan:
+        # PyG adds to a sparse matrix's diagonal, but keeps one loop a node of an edge_index.
+        loops = "exactly_one" if offsets is None else "one_more"
+        rule = loops if reduce == "gcn" and loop_weight else "as_given"
+        topology = structure.topology(indices, offsets, (rows, cols, rule))
+        return _core.AggregationPlan(context(indices), topology, reduce, loop_weight)
+
+    plan = structure.keep((*fields[2:], stream_of(indices)), make)
+    return Edges._make((*fields, plan, reduce == "gcn" and not structure.trusted))
+
+
+class _Final(torch.autograd.Function):
+    """A gradient that raises when it is differentiated by anything that it depends on."""
+
+    @staticmethod
+    def forward(ctx: Any, gradient: Tensor, *sources: Tensor) -> Tensor:
+        return gradient.clone()
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> NoReturn:
+        raise RuntimeError("hopvec's operators have no second derivative")
+
+
+def first_order(
+    gradients: Callable[[Any, Sequence[Any], Tensor], Gradients],
+) -> Callable[..., Gradients]:
+    """Makes a backward function of `gradients(ctx, saved_tensors, first_result_gradient)`.
+
+    PyTorch's `once_differentiable` would not do: it raises only if the incoming gradient itself
+    needs one, and otherwise leaves a penalty on a gradient out of the loss without a word.
+    """
+
+    def backward(ctx: Any, gradient: Tensor | None, *_: Tensor | None) -> Gradients:
+        if gradient is None:
+            return (None,) * len(ctx.needs_input_grad)
+        saved = ctx.saved_tensors  # Under activation checkpointing it may be read only once.
+        if not torch.is_grad_enabled():
+            return gradients(ctx, saved, gradient)
+        with torch.no_grad():
+            found = gradients(ctx, saved, gradient)
+        sources = [t for t in (gradient, *saved) if t is not None and t.requires_grad]
+        return tuple(
+            None if g is None else _Final.apply(g.requires_grad_(), *sources) for g in found
+        )
+
+    return backward
+
+
+def operator(name: str, schema: str, run: Callable[..., Any]) -> Callable[..., Any]:
+    """Registers `run(edges, *inputs)`, and gives a function that calls it directly if it can."""
+    registered = torch.library.custom_op(
+        f"hopvec::{name}",
+        lambda *given: run(_planned(*given[:_FIELDS]), *given[_FIELDS:]),
+        mutates_args=(),
+        schema=f"({_EDGES}, {schema}",
+    )
+    registered.register_fake(lambda *given: run(Edges(*given[:_FIELDS]), *given[_FIELDS:]))
+
+    def call(edges: Edges, *inputs: Any) -> Any:
+        return registered(*edges[:_FIELDS], *inputs) if edges.plan is None else run(edges, *inputs)
+
+    return call
+
+
+def differentiable(
+    name: str,
+    schema: str,
+    run: Callable[..., tuple[Any, ...]],
+    save: Callable[..., tuple[Sequence[Tensor | None], Sequence[object]]],
+    gradients: Callable[..., Gradients],
+) -> Callable[..., Tensor]:
+    """As operator(), but the function gives only the first result, which has a gradient.
+
+    `save(results, *inputs)` gives the tensors and the options that the backward pass needs, and
+    `gradients(edges, wanted, gradient, *tensors, *options)` gives a gradient for each input. Eager
+    code takes one autograd.Function, because the dispatcher costs more than a small graph's work.
+    """
+    call = operator(name, schema, run)
+
+    def setup(ctx: Any, inputs: tuple[Any, ...], output: tuple[Any, ...]) -> None:
+        ctx.shape = inputs[2:_FIELDS]
+        tensors, ctx.options = save(output, *inputs[_FIELDS:])
+        ctx.save_for_backward(*inputs[:2], *tensors)
+        ctx.mark_non_differentiable(*(tape for tape in output[1:] if tape is not None))
+        ctx.set_materialize_grads(False)
+
+    def traced_backward(ctx: Any, saved: Sequence[Any], gradient: Tensor) -> Gradients:
+        edges, wanted = Edges(*saved[:2], *ctx.shape), ctx.needs_input_grad[_FIELDS:]
+        return *(None,) * _FIELDS, *gradients(edges, wanted, gradient, *saved[2:], *ctx.options)
+
+    def eager_forward(ctx: Any, edges: Edges, *inputs: Any) -> Any:
+        results = run(edges, *inputs)
+        ctx.edges = edges
+        tensors, ctx.options = save(results, *inputs)
+        ctx.save_for_backward(*tensors)
+        return results[0]
+
+    def eager_backward(ctx: Any, saved: Sequence[Any], gradient: Tensor) -> Gradients:
+        edges = ctx.edges
+        if not torch._C._autograd._get_current_graph_task_keep_graph():
+            del ctx.edges  # As saved tensors go, or a list of losses would keep every batch's plan.
+        return None, *gradients(edges, ctx.needs_input_grad[1:], gradient, *saved, *ctx.options)
+
+    torch.library.register_autograd(
+        f"hopvec::{name}", first_order(traced_backward), setup_context=setup
+    )
+    passes = {"forward": eager_forward, "backward": first_order(eager_backward)}
+    eager: Any = type(f"Hopvec{name.title()}", (torch.autograd.Function,), passes)
+
+    def apply(edges: Edges, *inputs: Any) -> Any:
+        if torch.is_autocast_enabled(edges.indices.device.type):
+            inputs = tuple(t.float() if isinstance(t, Tensor) else t for t in inputs)
+        if edges.plan is not None or is_traced(edges.indices, *inputs):
+            return call(edges, *inputs)[0]
+        return eager.apply(_planned(*edges[:_FIELDS]), *inputs)
+
+    return apply
