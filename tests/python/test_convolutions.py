@@ -317,7 +317,7 @@ def test_bad_input_is_named():
         ((x, edges.T), "2 x edges"),
         ((x, edges.float()), "int32 or int64"),
         ((x, edges + torch.tensor([[NODES], [0]])), "40"),
-        ((x, edges + torch.tensor([[0], [NODES]])), "40 nodes"),
+        ((x, edges + torch.tensor([[0], [NODES]])), "at entry 0.* 40 "),
         ((x, edges - 1), "-1"),
         ((x.double(), edges), "float32"),
         ((x[:, :5], edges), "weights"),
