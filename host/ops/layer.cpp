@@ -59,7 +59,7 @@ class Layer::State {
                const std::optional<LayerTape>& tape) {
     const OpCall call(context, "Layer::forward");
     follow_plan();
-    check_layer_inputs(call, plan_, shape_, in);
+    check_layer_inputs(call, plan_, shape_, options_.transposed_weights, in);
     check_layer_result(call, shape_, in, "y", y);
     choose_tape(context, call, tape);
     has_run_ = has_run_ || !tape;
@@ -81,13 +81,18 @@ class Layer::State {
     follow_plan();
     call.require(options_.backward, "the layer was made with backward = false");
     call.require(has_run_ || tape, "there has been no forward pass");
-    check_layer_inputs(call, plan_, shape_, in);
-    check_layer_gradients(call, plan_, shape_, in, y, y_gradient, gradients);
+    check_layer_inputs(call, plan_, shape_, options_.transposed_weights, in);
+    check_layer_gradients(call, plan_, shape_, options_.transposed_weights, in, y, y_gradient,
+                          gradients);
     choose_tape(context, call, tape);
 
     const MatrixView<float> z_gradient = y_gradient;
-    activate_backward(context, options_.epilogue, y, tape_.norms, y_gradient, z_gradient,
-                      gradients.bias);
+    const auto [activation, normalize] = options_.epilogue;
+    if (!y.empty() || activation != Activation::Identity || normalize || !gradients.bias.empty()) {
+      call.matrix("y", y, shape_.rows, shape_.out_width);
+      activate_backward(context, options_.epilogue, y, tape_.norms, y_gradient, z_gradient,
+                        gradients.bias);
+    }
     LayerGradients owed = gradients;
     if (strategy_ == LayerStrategy::Fused) fuse_backward(context, in, z_gradient, owed);
     if (strategy_ == LayerStrategy::TransformFirst) {
@@ -129,13 +134,29 @@ class Layer::State {
     return lazily(context, transformed_, {plan_.cols(), most_cols_}, shape_.out_width);
   }
 
-  template <typename T>
-  [[nodiscard]] MatrixView<T> neighbor_part(MatrixView<T> weights) const {
-    return weights.row_block(shape_.neighbor_offset(), shape_.neighbor_width);
+  // Of the weights of some inputs or gradients. Empty if those are left out.
+  template <typename Arrays>
+  [[nodiscard]] auto neighbor_part(const Arrays& of) const {
+    if (options_.transposed_weights || of.weights.empty()) return of.weights;
+    return of.weights.row_block(shape_.neighbor_offset(), shape_.neighbor_width);
   }
-  template <typename T>
-  [[nodiscard]] MatrixView<T> self_part(MatrixView<T> weights) const {
-    return weights.row_block(0, shape_.self_width);
+  template <typename Arrays>
+  [[nodiscard]] auto self_part(const Arrays& of) const {
+    if (options_.transposed_weights)
+      return shape_.combine == Combine::Concat ? of.self_weights : of.weights;
+    return of.weights.empty() ? of.weights : of.weights.row_block(0, shape_.self_width);
+  }
+  [[nodiscard]] WeightBlock block_of(MatrixView<const float> part) const {
+    const WeightBlock block = WeightBlock::of(part);
+    return options_.transposed_weights ? block.transposed() : block;
+  }
+
+  void differentiate(Context& context, MatrixView<const float> x, MatrixView<const float> gradient,
+                     Activation activation, MatrixView<float> part, bool accumulate = false) const {
+    if (options_.transposed_weights) {
+      return matmul(context, gradient, x, part, {.transpose_a = true, .accumulate = accumulate});
+    }
+    weight_gradient(context, x, gradient, activation, part, accumulate);
   }
 
   // Otherwise there is no self, or the aggregate already holds it.
@@ -147,8 +168,8 @@ class Layer::State {
   template <typename T>
   void add_self_product(Context& context, const LayerInputs<T>& in, MatrixView<float> z) {
     if (!multiplies_self_apart()) return;
-    matmul(context, as_fp32(context, in.self, self_fp32_), self_part(in.weights), z,
-           {.accumulate = true});
+    matmul(context, as_fp32(context, in.self, self_fp32_), self_part(in), z,
+           {.transpose_b = options_.transposed_weights, .accumulate = true});
   }
 
   template <typename T>
@@ -159,8 +180,8 @@ class Layer::State {
          .reduction = data_of(plan_).reduction(),
          .neighbors = in.neighbors,
          .self = in.self,
-         .neighbor_weights = WeightBlock::of(neighbor_part(in.weights)),
-         .self_weights = WeightBlock::of(self_part(in.weights)),
+         .neighbor_weights = block_of(neighbor_part(in)),
+         .self_weights = block_of(self_part(in)),
          .bias = in.bias.empty() ? nullptr : in.bias.data,
          .epilogue = options_.epilogue,
          .y = y,
@@ -171,8 +192,8 @@ class Layer::State {
 
   template <typename T>
   MatrixView<const float> transform(Context& context, const LayerInputs<T>& in) {
-    matmul(context, as_fp32(context, in.neighbors, neighbors_fp32_), neighbor_part(in.weights),
-           transformed(context));
+    matmul(context, as_fp32(context, in.neighbors, neighbors_fp32_), neighbor_part(in),
+           transformed(context), {.transpose_b = options_.transposed_weights});
     return transformed(context);
   }
 
@@ -188,7 +209,8 @@ class Layer::State {
     if (adds_self) copy(context, as_fp32(context, in.self, self_fp32_), tape_.aggregate);
     aggregate(context, plan_, in.neighbors, tape_.aggregate,
               {.accumulate = adds_self, .argmax = tape_.argmax, .values = in.edge_values});
-    matmul(context, tape_.aggregate, neighbor_part(in.weights), z);
+    matmul(context, tape_.aggregate, neighbor_part(in), z,
+           {.transpose_b = options_.transposed_weights});
     add_self_product(context, in, z);
   }
 
@@ -215,14 +237,13 @@ class Layer::State {
     }
     reverse.rows = plan_.cols();
     reverse.entries = shape_.entries;
-    backend.fused_layer(
-        {.shape = reverse,
-         .rows = data_of(plan_).for_call(context, true, in.edge_values).rows,
-         .neighbors = z_gradient,
-         .self = z_gradient,
-         .neighbor_weights = WeightBlock::of(neighbor_part(in.weights)).transposed(),
-         .self_weights = WeightBlock::of(self_part(in.weights)).transposed(),
-         .y = owed.neighbors});
+    backend.fused_layer({.shape = reverse,
+                         .rows = data_of(plan_).for_call(context, true, in.edge_values).rows,
+                         .neighbors = z_gradient,
+                         .self = z_gradient,
+                         .neighbor_weights = block_of(neighbor_part(in)).transposed(),
+                         .self_weights = block_of(self_part(in)).transposed(),
+                         .y = owed.neighbors});
     owed.neighbors = {};
     if (with_self) owed.self = {};
   }
@@ -240,12 +261,12 @@ class Layer::State {
     aggregate_backward(context, plan_, z_gradient, transformed_gradient,
                        {.values = in.edge_values});
     if (!gradients.weights.empty()) {
-      matmul(context, as_fp32(context, in.neighbors, neighbors_fp32_), transformed_gradient,
-             neighbor_part(gradients.weights), {.transpose_a = true});
+      differentiate(context, as_fp32(context, in.neighbors, neighbors_fp32_), transformed_gradient,
+                    Activation::Identity, neighbor_part(gradients));
     }
     if (!gradients.neighbors.empty()) {
-      matmul(context, transformed_gradient, neighbor_part(in.weights), gradients.neighbors,
-             {.transpose_b = true});
+      matmul(context, transformed_gradient, neighbor_part(in), gradients.neighbors,
+             {.transpose_b = !options_.transposed_weights});
     }
   }
 
@@ -254,13 +275,14 @@ class Layer::State {
                                   MatrixView<const float> z_gradient,
                                   const LayerGradients& gradients) {
     if (!gradients.weights.empty()) {
-      weight_gradient(context, tape_.aggregate, z_gradient, options_.epilogue.activation,
-                      neighbor_part(gradients.weights));
+      differentiate(context, tape_.aggregate, z_gradient, options_.epilogue.activation,
+                    neighbor_part(gradients));
     }
     if (gradients.neighbors.empty() && gradients.edge_values.empty()) return;
     const MatrixView<float> gradient =
         lazily(context, aggregate_gradient_, {shape_.rows, full_.rows}, shape_.neighbor_width);
-    matmul(context, z_gradient, neighbor_part(in.weights), gradient, {.transpose_b = true});
+    matmul(context, z_gradient, neighbor_part(in), gradient,
+           {.transpose_b = !options_.transposed_weights});
     const AggregateOptions pass{.argmax = tape_.argmax, .values = in.edge_values};
     if (!gradients.edge_values.empty()) {
       aggregate_values_backward(context, plan_, as_fp32(context, in.neighbors, neighbors_fp32_),
@@ -275,14 +297,14 @@ class Layer::State {
   void backward_to_self(Context& context, const LayerInputs<T>& in,
                         MatrixView<const float> z_gradient, const LayerGradients& gradients,
                         bool shared) {
-    if (!gradients.weights.empty() && multiplies_self_apart()) {
-      weight_gradient(context, as_fp32(context, in.self, self_fp32_), z_gradient,
-                      options_.epilogue.activation, self_part(gradients.weights),
-                      shape_.combine == Combine::Sum);
+    if (!self_part(gradients).empty() && multiplies_self_apart()) {
+      differentiate(context, as_fp32(context, in.self, self_fp32_), z_gradient,
+                    options_.epilogue.activation, self_part(gradients),
+                    shape_.combine == Combine::Sum);
     }
     if (!gradients.self.empty()) {
-      matmul(context, z_gradient, self_part(in.weights), gradients.self,
-             {.transpose_b = true, .accumulate = shared});
+      matmul(context, z_gradient, self_part(in), gradients.self,
+             {.transpose_b = !options_.transposed_weights, .accumulate = shared});
     }
   }
 

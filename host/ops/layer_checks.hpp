@@ -35,16 +35,26 @@ inline kernels::FusedLayerShape checked_layer_shape(const OpCall& call, const Ag
           .combine = options.combine};
 }
 
+/// Calls check(name, matrix, rows, cols) for the weights of some inputs or gradients.
+void for_each_weights(const kernels::FusedLayerShape& shape, bool transposed, const auto& arrays,
+                      const auto& check) {
+  if (!transposed) return check("weights", arrays.weights, shape.depth(), shape.out_width);
+  check("weights", arrays.weights, shape.out_width, shape.neighbor_width);
+  if (shape.combine != Combine::Concat) return;
+  check("self_weights", arrays.self_weights, shape.out_width, shape.self_width);
+}
+
 /// With Combine::None, self is not read, so it may be anything.
 template <typename T>
 void check_layer_inputs(const OpCall& call, const AggregationPlan& plan,
-                        const kernels::FusedLayerShape& shape, const LayerInputs<T>& inputs) {
+                        const kernels::FusedLayerShape& shape, bool transposed,
+                        const LayerInputs<T>& inputs) {
   call.on_device("the layer", data_of(plan).forward.rows.csr.device);
   call.matrix("neighbors", inputs.neighbors, plan.cols(), shape.neighbor_width);
   if (shape.combine != Combine::None) {
     call.matrix("self", inputs.self, shape.rows, shape.self_width);
   }
-  call.matrix("weights", inputs.weights, shape.depth(), shape.out_width);
+  for_each_weights(shape, transposed, inputs, [&](auto... matrix) { call.matrix(matrix...); });
   call.optional_span("bias", inputs.bias, shape.out_width);
   call.optional_span("edge_values", inputs.edge_values, data_of(plan).edges());
 }
@@ -55,6 +65,7 @@ void check_apart_from_inputs(const OpCall& call, const LayerInputs<T>& inputs, c
   call.apart("neighbors", inputs.neighbors, name, written);
   call.apart("self", inputs.self, name, written);
   call.apart("weights", inputs.weights, name, written);
+  call.apart("self_weights", inputs.self_weights, name, written);
   call.apart("bias", as_matrix(inputs.bias, 1, inputs.bias.size), name, written);
   call.apart("edge_values", as_matrix(inputs.edge_values, 1, inputs.edge_values.size), name,
              written);
@@ -75,13 +86,13 @@ inline bool share_memory(const LayerGradients& gradients) {
 
 template <typename T>
 void check_layer_gradients(const OpCall& call, const AggregationPlan& plan,
-                           const kernels::FusedLayerShape& shape, const LayerInputs<T>& inputs,
-                           MatrixView<const float> y, MatrixView<float> y_gradient,
-                           const LayerGradients& gradients) {
-  call.matrix("y", y, shape.rows, shape.out_width);
-  check_layer_result(call, shape, inputs, "y_gradient", y_gradient);
+                           const kernels::FusedLayerShape& shape, bool transposed,
+                           const LayerInputs<T>& inputs, MatrixView<const float> y,
+                           MatrixView<float> y_gradient, const LayerGradients& gradients) {
+  call.matrix("y_gradient", y_gradient, shape.rows, shape.out_width);
+  if (!y.empty()) check_apart_from_inputs(call, inputs, "y_gradient", y_gradient);
   call.apart("y", y, "y_gradient", y_gradient);
-  const auto& [neighbors, self, weights, bias, edge_values] = gradients;
+  const auto& [neighbors, self, weights, bias, edge_values, self_weights] = gradients;
   call.require(self.empty() || shape.combine != Combine::None,
                "Combine::None has no self, so there is no gradient of it");
   call.require(
@@ -95,7 +106,9 @@ void check_layer_gradients(const OpCall& call, const AggregationPlan& plan,
   };
   check("the gradient of neighbors", neighbors, plan.cols(), shape.neighbor_width);
   check("the gradient of self", self, shape.rows, shape.self_width);
-  check("the gradient of weights", weights, shape.depth(), shape.out_width);
+  for_each_weights(shape, transposed, gradients, [&](const char*, auto... matrix) {
+    check("the gradient of weights", matrix...);
+  });
   check("the gradient of bias", as_matrix(bias, 1, bias.size), 1, shape.out_width);
   check("the gradient of edge_values", as_matrix(edge_values, 1, edge_values.size), 1,
         data_of(plan).edges());

@@ -129,6 +129,55 @@ TEST_F(GnnLayer, GivesKnownValuesWithEveryStrategy) {
   }
 }
 
+HostMatrix<> transposed_rows(const HostMatrix<>& matrix, std::int64_t first, std::int64_t count) {
+  HostMatrix<> result{matrix.cols, count, {}};
+  for (std::int64_t c = 0; c < matrix.cols; ++c) {
+    for (std::int64_t r = first; r < first + count; ++r) {
+      result.values.push_back(matrix.values[r * matrix.cols + c]);
+    }
+  }
+  return result;
+}
+
+TEST_F(GnnLayer, TakesTransposedWeightsAndNeedsNoResultIfLinear) {
+  const Csr csr = random_csr({.rows = 9, .cols = 11, .most_entries = 4, .weighted = true});
+  for (const Combine combine : {Combine::Concat, Combine::Sum, Combine::None}) {
+    const std::int64_t own = combine == Combine::Concat ? 3 : 0;
+    const Problem problem = random_problem(csr, Reduce::Mean, {5, own, 7, combine});
+    const Passes expected = both_passes(reference, problem, LayerStrategy::AggregateFirst);
+    const auto upload = [&](const HostMatrix<>& m) {
+      return GuardedMatrix(tested, m, Layout::Packed);
+    };
+    const HostMatrix<> given[] = {problem.in.neighbors, problem.in.self,
+                                  transposed_rows(problem.in.weights, own, 5),
+                                  transposed_rows(problem.in.weights, 0, own)};
+    const GuardedMatrix in[] = {upload(given[0]), upload(given[1]), upload(given[2]),
+                                upload(given[3]), upload(problem.in.bias)};
+    const LayerInputs<> inputs{in[0].view(),    in[1].view(), in[2].view(),
+                               only_row(in[4]), {},           in[3].view()};
+    for (const LayerStrategy strategy : kStrategies) {
+      LayerOptions options = problem.options;
+      options.strategy = strategy;
+      options.transposed_weights = true;
+      Layer layer(tested, AggregationPlan(tested, csr.view(), {Reduce::Mean}), options);
+      GuardedMatrix out[] = {upload(given[0]), upload(given[1]), upload(given[2]),
+                             upload(given[3])};
+      GuardedMatrix y = upload(problem.y_gradient);
+      GuardedMatrix y_gradient = upload(problem.y_gradient);
+      layer.forward(tested, inputs, y.view());
+      layer.backward(tested, inputs, {}, y_gradient.view(),
+                     {out[0].view(), out[1].view(), out[2].view(), {}, {}, out[3].view()});
+      const Operands& gradients = expected.gradients;
+      EXPECT_TRUE(near(y.read(), expected.y, 2e-4));
+      EXPECT_TRUE(near(out[0].read(), gradients.neighbors, 2e-4));
+      EXPECT_TRUE(near(out[1].read(), gradients.self, 2e-4));
+      EXPECT_TRUE(near(out[2].read(), transposed_rows(gradients.weights, own, 5), 2e-4));
+      EXPECT_TRUE(near(out[3].read(), transposed_rows(gradients.weights, 0, own), 2e-4));
+      EXPECT_EQ(y_gradient.read().values, problem.y_gradient.values);
+    }
+  }
+}
+
 TEST_F(GnnLayer, BackwardMatchesFiniteDifferences) {
   const Csr csr = random_csr({.rows = 4, .cols = 5, .most_entries = 4, .weighted = true});
   for (const Combine combine : {Combine::Concat, Combine::Sum, Combine::None}) {

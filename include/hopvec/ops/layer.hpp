@@ -33,6 +33,9 @@ struct LayerOptions {
   Epilogue epilogue = {};
   LayerStrategy strategy = LayerStrategy::Auto;
   bool backward = true;  ///< False keeps nothing for a backward pass.
+  /// Weights lie as in PyTorch's Linear: `weights` is out_width x neighbor_width, and for
+  /// Combine::Concat `self_weights` is out_width x self_width. So do their gradients.
+  bool transposed_weights = false;
 };
 
 /// neighbors: cols x neighbor_width. self: rows x self_width, usually the same matrix.
@@ -43,6 +46,7 @@ struct LayerInputs {
   MatrixView<const float> weights = {};
   Span<const float> bias = {};         ///< Optional.
   Span<const float> edge_values = {};  ///< Optional, in place of the plan's: see AggregateOptions.
+  MatrixView<const float> self_weights = {};  ///< Only with LayerOptions::transposed_weights.
 };
 
 /// Each is optional, shaped like its input, and overwritten. If `self` starts where `neighbors`
@@ -53,6 +57,7 @@ struct LayerGradients {
   MatrixView<float> weights = {};
   Span<float> bias = {};
   Span<float> edge_values = {};  ///< One for each edge, whether or not the inputs have them.
+  MatrixView<float> self_weights = {};
 };
 
 /// The caller's memory for what a forward pass leaves to its backward pass, so that several passes
@@ -82,7 +87,9 @@ class Layer {
   HOPVEC_API void forward(Context& context, const LayerInputs<Bf16>& inputs, MatrixView<float> y,
                           const std::optional<LayerTape>& tape = {});
 
-  /// Takes the inputs, result and tape of a forward pass. y_gradient is used as work space.
+  /// Takes the inputs, result and tape of a forward pass. y_gradient is used as work space. If the
+  /// epilogue does nothing and the bias's gradient is left out, y may be too, and y_gradient is
+  /// kept.
   HOPVEC_API void backward(Context& context, const LayerInputs<float>& inputs,
                            MatrixView<const float> y, MatrixView<float> y_gradient,
                            const LayerGradients& gradients,
