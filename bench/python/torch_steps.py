@@ -53,11 +53,10 @@ def fastest_step(task: Task, prepare: Callable[[Form], Run], steps: int) -> Outc
     return scaled(fastest(settings, task.device), 1 / steps)
 
 
-def both_passes(conv: torch.nn.Module, x: Tensor, *graph: object) -> None:
-    """x is its own result's gradient, so the layer must keep its width."""
-    x.grad = None
-    conv.zero_grad()
-    conv(x, *graph).backward(x.detach())
+def passes_of(conv: torch.nn.Module, device: str) -> Callable[..., object]:
+    """x serves as its result's gradient, so the layer must keep its width."""
+    parameters = list(conv.to(device).parameters())
+    return lambda x, *graph: torch.autograd.grad(conv(x, *graph), [x, *parameters], x)
 
 
 def shuffled_edges(graph: Graph) -> Tensor:
@@ -69,12 +68,12 @@ def changing_weights(task: Task) -> Outcome:
     """The peer is hopvec itself, with weights that stay."""
     graph = Graph(task)
     edges, x = shuffled_edges(graph), graph.random_rows(128).requires_grad_()
-    conv = hopvec.torch.GCNConv(128, 128, normalize=task.variant == "gcn").to(task.device)
+    passes = passes_of(hopvec.torch.GCNConv(128, 128, normalize=task.variant == "gcn"), task.device)
     pool = torch.rand(1 if task.for_peer else 4, edges.shape[1], device=task.device)
     weights = itertools.cycle(pool)
 
     def step() -> None:
-        both_passes(conv, x, edges, next(weights))
+        passes(x, edges, next(weights))
 
     return fastest({"edge index": lambda: step}, task.device)
 
@@ -84,22 +83,19 @@ def tiny_graph(task: Task) -> Outcome:
     ring = torch.arange(nodes, device=task.device)
     edges = torch.stack([ring.repeat(2), torch.cat([ring.roll(1), ring.roll(-1)])])
     x = torch.randn(nodes, 16, device=task.device, requires_grad=True)
-    conv = layers(task).SAGEConv(16, 16).to(task.device)
-    return fastest_step(
-        task, lambda form: partial(both_passes, conv, x, form(edges, nodes)), SHORT_STEPS
-    )
+    passes = passes_of(layers(task).SAGEConv(16, 16), task.device)
+    return fastest_step(task, lambda form: partial(passes, x, form(edges, nodes)), SHORT_STEPS)
 
 
 def on_new_graphs(
     task: Task, conv: torch.nn.Module, graphs: list[tuple[Tensor, Tensor]], steps: int
 ) -> Outcome:
-    coming = itertools.cycle(graphs)
+    passes, coming = passes_of(conv, task.device), itertools.cycle(graphs)
 
     def step(form: Form) -> None:
         x, edges = next(coming)
-        both_passes(conv, x, form(edges.clone(), len(x)))  # A new tensor, as a loader gives.
+        passes(x, form(edges.clone(), len(x)))  # A new tensor, as a loader gives.
 
-    conv.to(task.device)
     return fastest_step(task, lambda form: partial(step, form), steps)
 
 

@@ -84,6 +84,18 @@ def test_sage(widths, options):
     assert_same("SAGEConv", widths, options, (x, awkward_edges()), [x])
 
 
+@pytest.mark.parametrize("widths", [(16, 32), (33, 7), (300, 300)])
+@pytest.mark.parametrize("frozen", ["lin_l", "lin_r"])
+def test_sage_with_one_matrix_frozen(widths, frozen):
+    x, edges = features(NODES, widths[0]), awkward_edges()
+    theirs, own = pyg.SAGEConv(*widths), ours.SAGEConv(*widths)
+    own.load_state_dict(theirs.state_dict())
+    for layer in (theirs, own):
+        getattr(layer, frozen).requires_grad_(False)
+        layer(x, edges).square().sum().backward()
+    close(*({name: p.grad for name, p in layer.named_parameters()} for layer in (own, theirs)))
+
+
 def test_sage_between_two_sets_of_nodes():
     sources, targets, edges = features(NODES, 8), features(10, 5), awkward_edges(NODES, 10)
     assert_same("SAGEConv", ((8, 5), 12), {}, ((sources, targets), edges), [sources, targets])

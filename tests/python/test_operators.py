@@ -94,6 +94,16 @@ def test_fused_layer(activation):
     assert_same(y, expected, [x, weight, bias])
 
 
+@pytest.mark.parametrize("activation", ["identity", "tanh"])
+def test_a_layer_leaves_its_gradient_alone_even_if_that_is_its_input(activation):
+    x, bias = leaf(NODES, 4), leaf(4)
+    y = ours.fused_layer(x, nodes(2, 100), leaf(4, 4), bias, activation=activation)
+    before = x.detach().clone()
+    found, expected = (torch.autograd.grad(y, [x, bias], g, True) for g in (x, before))
+    close(found, expected)
+    assert torch.equal(x, before)
+
+
 @pytest.mark.parametrize("one_table", [False, True])
 def test_pair_loss(one_table):
     u = leaf(NODES, 8)
@@ -167,11 +177,11 @@ def test_random_walks_follow_the_seed_even_when_compiled():
 def test_pytorch_accepts_each_registration():
     x, edges, operators = leaf(NODES, 8), (nodes(2, 60), None), torch.ops.hopvec
     pairs = (nodes(20).int(), nodes(20).int(), None, None)
-    graph, layer = (*edges, NODES, NODES), (x, None, leaf(16, 12), leaf(12), None)
+    graph, layer = (*edges, NODES, NODES), (x, None, leaf(16, 12), leaf(12), None, None)
     for operator, arguments in [
         (operators.aggregate, (*graph, "mean", 1.0, x, leaf(60))),
         (operators.edge_dot, (*graph, "sum", 1.0, x, leaf(NODES, 8))),
-        (operators.layer, (*graph, "max", 1.0, *layer, "tanh", True, True)),
+        (operators.layer, (*graph, "max", 1.0, *layer, "tanh", True, False, True)),
         (operators.pair_loss, (x, None, *pairs, "dot", "logistic", True)),
         (operators.random_walk, (nodes(5), torch.tensor(1), *edges, None, NODES, 4, 1.0, 2.0)),
     ]:

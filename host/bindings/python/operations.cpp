@@ -19,8 +19,8 @@ using std::string;
 template <std::size_t Count>
 using Arrays = std::array<OptionalArray, Count>;
 
-constexpr std::size_t kForwardArrays = 9;
-constexpr std::size_t kBackwardArrays = 15;
+constexpr std::size_t kForwardArrays = 10;
+constexpr std::size_t kBackwardArrays = 17;
 
 /// The arrays are each edge's column, and either each edge's row or the rows' offsets.
 void make_topology(Topology* topology, Context& context, const Arrays<3>& arrays,
@@ -81,18 +81,18 @@ void run_edge_dot(Context& context, const AggregationPlan& plan, const Arrays<3>
            span<float>(arrays[2], "out"));
 }
 
-/// The arrays are five inputs, y and a tape of three; for a backward pass, then the gradients of y
+/// The arrays are six inputs, y and a tape of three; for a backward pass, then the gradients of y
 /// and of the inputs. Without an aggregate on the tape, the layer transforms first.
 template <std::size_t Count>
 void run_layer(Context& context, const AggregationPlan& plan, const Arrays<Count>& arrays,
-               const string& activation, bool normalize) {
+               const string& activation, bool normalize, bool transposed) {
   const LayerInputs<float> inputs{
-      matrix<const float>(arrays[0], "x"), matrix<const float>(arrays[1], "x_self"),
-      matrix<const float>(arrays[2], "weight"), span<const float>(arrays[3], "bias"),
-      span<const float>(arrays[4], "edge_weight")};
-  const auto y = matrix<float>(arrays[5], "y");
-  const LayerTape tape{matrix<float>(arrays[6], "aggregate"),
-                       matrix<std::int32_t>(arrays[7], "argmax"), span<float>(arrays[8], "norms")};
+      matrix<const float>(arrays[0], "x"),         matrix<const float>(arrays[1], "x_self"),
+      matrix<const float>(arrays[2], "weight"),    span<const float>(arrays[3], "bias"),
+      span<const float>(arrays[4], "edge_weight"), matrix<const float>(arrays[5], "weight")};
+  const auto y = matrix<float>(arrays[6], "y");
+  const LayerTape tape{matrix<float>(arrays[7], "aggregate"),
+                       matrix<std::int32_t>(arrays[8], "argmax"), span<float>(arrays[9], "norms")};
   const auto chosen =
       Value{"activation", activation}.one_of<Activation>({{"identity", Activation::Identity},
                                                           {"relu", Activation::Relu},
@@ -100,23 +100,24 @@ void run_layer(Context& context, const AggregationPlan& plan, const Arrays<Count
                                                           {"sigmoid", Activation::Sigmoid}});
   LayerOptions options{.neighbor_width = inputs.neighbors.cols,
                        .self_width = inputs.self.cols,
-                       .out_width = inputs.weights.cols,
+                       .out_width = transposed ? inputs.weights.rows : inputs.weights.cols,
                        .combine = arrays[1] ? Combine::Concat : Combine::None,
                        .epilogue = {chosen, normalize},
-                       .strategy = arrays[6] ? LayerStrategy::Auto : LayerStrategy::TransformFirst};
+                       .strategy = arrays[7] ? LayerStrategy::Auto : LayerStrategy::TransformFirst,
+                       .transposed_weights = transposed};
   Layer layer(context, plan, options);
   // A tape's aggregate is always written, as the backward pass may choose another strategy.
-  if (arrays[6] && layer.strategy() == LayerStrategy::TransformFirst) {
+  if (arrays[7] && layer.strategy() == LayerStrategy::TransformFirst) {
     options.strategy = LayerStrategy::AggregateFirst;
     layer = Layer(context, plan, options);
   }
   if constexpr (Count == kForwardArrays) {
     layer.forward(context, inputs, y, tape);
   } else {
-    layer.backward(context, inputs, y, matrix<float>(arrays[9], "the gradient"),
-                   {matrix<float>(arrays[10], "x"), matrix<float>(arrays[11], "x_self"),
-                    matrix<float>(arrays[12], "weight"), span<float>(arrays[13], "bias"),
-                    span<float>(arrays[14], "edge_weight")},
+    layer.backward(context, inputs, y, matrix<float>(arrays[10], "the gradient"),
+                   {matrix<float>(arrays[11], "x"), matrix<float>(arrays[12], "x_self"),
+                    matrix<float>(arrays[13], "weight"), span<float>(arrays[14], "bias"),
+                    span<float>(arrays[15], "edge_weight"), matrix<float>(arrays[16], "weight")},
                    tape);
   }
 }

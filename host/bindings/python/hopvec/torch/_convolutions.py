@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from hopvec import _core
 from hopvec.torch._aggregation import aggregate_over
 from hopvec.torch._graph import Graph
-from hopvec.torch._layer import fused_layer, layer_over
+from hopvec.torch._layer import layer_over
 from hopvec.torch._operator import edges_of
 
 
@@ -17,13 +17,14 @@ def _linear(in_channels: int, out_channels: int, bias: bool) -> nn.Linear:
 
 
 def _is_lazy(linear: nn.Linear) -> bool:
-    return isinstance(linear.weight, nn.UninitializedParameter)
+    return type(linear.weight) is nn.UninitializedParameter
 
 
 def _matrix(linear: nn.Linear, x: Tensor) -> Tensor:
-    if _is_lazy(linear):
-        linear(x[:0])
-    return linear.weight.T
+    weight = linear.weight
+    if type(weight) is nn.UninitializedParameter:
+        linear(x[:0])  # This fills it in place.
+    return weight
 
 
 class SAGEConv(nn.Module):
@@ -64,24 +65,17 @@ class SAGEConv(nn.Module):
         size: tuple[int, int] | None = None,
     ) -> Tensor:
         sources, targets = (x, x) if isinstance(x, Tensor) else x
-        rows = None if targets is None else targets.shape[0]
         if self.project:
             sources = self.lin(sources).relu()
-        weight = _matrix(self.lin_l, sources)
+        reduce = "sum" if self.aggr == "add" else self.aggr
+        rows = size[1] if size is not None else None if targets is None else targets.shape[0]
+        edges, weights = edges_of(edge_index, None, sources, reduce, rows)
         if not self.root_weight:
             targets = None
-        if targets is not None:
-            weight = torch.cat([_matrix(self.lin_r, targets), weight])
-        return fused_layer(
-            sources,
-            edge_index,
-            weight,
-            self.lin_l.bias,
-            x_self=targets,
-            reduce="sum" if self.aggr == "add" else self.aggr,
-            normalize=self.normalize,
-            num_targets=rows if size is None else size[1],
-        )
+        twice, lin_l = targets is sources, self.lin_l
+        inputs = (sources, None if twice else targets, _matrix(lin_l, sources), lin_l.bias, weights)
+        root = None if targets is None else _matrix(self.lin_r, targets)
+        return layer_over(edges, *inputs, root, "identity", self.normalize, True, twice)
 
 
 class GCNConv(nn.Module):
@@ -128,7 +122,7 @@ class GCNConv(nn.Module):
         elif self.improved and weights is not None:  # PyG doubles only a weighted graph's loops.
             edges = edges._replace(loop_weight=2.0)
         if dense:
-            weight = self.lin.weight.T.contiguous()
-            return layer_over(edges, x, None, weight, self.bias, weights, "identity", False, False)
+            inputs = (x, None, self.lin.weight, self.bias, weights, None)
+            return layer_over(edges, *inputs, "identity", False, True, False)
         h = aggregate_over(edges, h, weights)
         return h if self.bias is None else h + self.bias

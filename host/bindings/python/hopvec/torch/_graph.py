@@ -19,9 +19,9 @@ _MOST_KEPT = 16  # Of a tensor's views, and of the things that are made from eac
 
 @dataclass
 class Structure:
-    """`seen` is a copy of a caller's indices and offsets. A Graph's own never change."""
+    """`seen` is a copy of a caller's indices and offsets. A Graph needs none."""
 
-    seen: tuple[Tensor | None, Tensor | None] | None
+    seen: tuple[Tensor | None, ...] = ()
     reused: bool = False
     trusted: bool = False
     uses: int = 0
@@ -30,7 +30,7 @@ class Structure:
     def keep(self, key: Hashable, make: Callable[[], T]) -> T:
         found: T | None = self.made.get(key)
         if found is None:
-            if self.seen is not None and len(self.made) >= _MOST_KEPT:
+            if self.seen and len(self.made) >= _MOST_KEPT:
                 self.made.clear()
             found = self.made[key] = make()
         return found
@@ -68,9 +68,9 @@ def structure_of(indices: Tensor, offsets: Tensor | None) -> Structure:
         return views[_HELD]
     if is_capturing(indices):
         raise _core.Error("a CUDA graph can capture only a hopvec.torch.Graph, not a tensor")
-    view = (indices.storage_offset(), indices.shape, indices.stride())
+    view = (indices.storage_offset(), indices.numel())
     found = views.get(view)
-    if found is None or not all(map(same, found.seen or (), (indices, offsets))):
+    if found is None or not (same(found.seen[0], indices) and same(found.seen[1], offsets)):
         if len(views) >= _MOST_KEPT:
             views.clear()
         # Tuning changes the last bits of a CPU's sums, so a deterministic run starts with it.
@@ -102,7 +102,7 @@ class Graph:
             # torch.stack gives a plain tensor, even of PyG's EdgeIndex.
             self._indices = torch.stack(list(indices)) if offsets is None else indices.clone()
             self._offsets = copy_of(offsets)
-        structure = Structure(None, reused, trusted)
+        structure = Structure((), reused, trusted)
         _structures[self._indices.untyped_storage()] = {_HELD: structure}
         if size is not None:
             cols, self._rows = (size, size) if isinstance(size, int) else size

@@ -1,4 +1,4 @@
-"""The fused layer. Its inputs are x, x_self, the weight, the bias and the edges' weights."""
+"""The fused layer."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,49 +11,54 @@ from hopvec.torch._aggregation import argmax_for
 from hopvec.torch._graph import Graph
 from hopvec.torch._operator import Edges, Gradients, differentiable, edges_of, operator
 
-# With `twice`, x is the self input too, and one pass writes both parts of its gradient.
+# With `twice`, x is the self input too, and one pass writes both parts of its gradient. With
+# `transposed`, the weight and the self input's own weight are each that of an nn.Linear.
 _ARGUMENTS = (
     "Tensor x, Tensor? x_self, Tensor weight, Tensor? bias, Tensor? edge_weight, "
-    "str activation, bool normalize, bool twice"
+    "Tensor? self_weight, str activation, bool normalize, bool transposed, bool twice"
 )
 
 
-def _forward(edges: Edges, *arguments: Any) -> tuple[Tensor | None, ...]:
+def _forward(edges: Edges, x: Tensor, x_self: Tensor | None, *rest: Any) -> tuple[Any, ...]:
     """y and the tape. A layer that narrows its rows multiplies first, and keeps no aggregate."""
-    x, x_self, weight, bias, edge_weight, activation, normalize, twice = arguments
+    weight, _, edge_weight, _, _, normalize, transposed, twice = rest
     edges.check(edge_weight)
-    width, out_width = x.shape[1], weight.shape[1]
+    width, out_width = x.shape[1], weight.shape[0 if transposed else 1]
     results = (
-        x.new_empty((edges.rows, out_width)),
-        x.new_empty((edges.rows, width)) if edges.reduce == "max" or out_width >= width else None,
+        x.new_empty(edges.rows, out_width),
+        x.new_empty(edges.rows, width) if edges.reduce == "max" or out_width >= width else None,
         argmax_for(edges, x),
         x.new_empty(edges.rows) if normalize else None,
     )
-    inputs = (x, x if twice else x_self, weight, bias, edge_weight)
-    edges.run(_core.layer_forward, (*inputs, *results), activation, normalize)
+    edges.run(_core.layer_forward, (x, x if twice else x_self, *rest[:4], *results), *rest[4:7])
     return results
 
 
 def _backward(edges: Edges, wanted: Sequence[bool], gradient: Tensor, *saved: Any) -> Gradients:
-    y, *tape, x, x_self, weight, bias, edge_weight, activation, normalize, twice = saved
-    pairs = zip((x, x_self, weight, bias, edge_weight), wanted, strict=True)
-    found = tuple([gradient.new_empty(given.shape) if want else None for given, want in pairs])
-    inputs = (x, x if twice else x_self, weight, bias, edge_weight, gradient if y is None else y)
-    work_space = gradient.clone(memory_format=torch.contiguous_format)
-    gradients = (work_space, found[0], found[0 if twice else 1], *found[2:])
-    edges.run(_core.layer_backward, (*inputs, *tape, *gradients), activation, normalize)
-    return found
+    """Without y, the layer only reads the gradient, and leaves the bias's to be summed here."""
+    y, inputs, own = saved[0], saved[4:10], 0 if saved[-1] else 1
+    written = wanted if y is not None else (*wanted[:3], False, *wanted[4:])
+    found = [
+        torch.empty_like(given, memory_format=torch.contiguous_format) if want else None
+        for given, want in zip(inputs, written, strict=True)
+    ]
+    work_space = gradient if y is None else gradient.clone(memory_format=torch.contiguous_format)
+    forward = (inputs[0], inputs[own], *inputs[2:], *saved[:4])
+    gradients = (work_space, found[0], found[own], *found[2:])
+    edges.run(_core.layer_backward, forward + gradients, *saved[10:13])
+    if wanted[3] and y is None:
+        found[3] = gradient.sum(0)
+    return tuple(found)
 
 
 def _save(results: Sequence[Any], *arguments: Any) -> Any:
-    *inputs, activation, normalize, _ = arguments
     # A linear layer's backward pass does not use y, which the caller may then change in place.
-    y = results[0] if normalize or activation != "identity" else None
-    return (y, *results[1:], *inputs), arguments[5:]
+    linear = arguments[6:8] == ("identity", False)
+    return (None if linear else results[0], *results[1:], *arguments[:6]), arguments[6:]
 
 
 def _gradients(edges: Edges, wanted: Sequence[bool], *rest: Any) -> Gradients:
-    return *_layer_backward(edges, wanted[:5], *rest), None, None, None
+    return *_layer_backward(edges, wanted[:6], *rest), None, None, None, None
 
 
 layer_over = differentiable(
@@ -62,7 +67,7 @@ layer_over = differentiable(
 _layer_backward = operator(
     "layer_backward",
     "bool[] wanted, Tensor gradient, Tensor? y, Tensor? aggregate, Tensor? argmax, Tensor? norms, "
-    f"{_ARGUMENTS}) -> (Tensor?, Tensor?, Tensor?, Tensor?, Tensor?)",
+    f"{_ARGUMENTS}) -> (Tensor?, Tensor?, Tensor?, Tensor?, Tensor?, Tensor?)",
     _backward,
 )
 
@@ -86,5 +91,5 @@ def fused_layer(
     """
     edges, edge_weight = edges_of(edge_index, edge_weight, x, reduce, num_targets, x_self)
     twice = x_self is x
-    inputs = (x, None if twice else x_self, weight.contiguous(), bias, edge_weight)
-    return layer_over(edges, *inputs, activation, normalize, twice)
+    inputs = (x, None if twice else x_self, weight.contiguous(), bias, edge_weight, None)
+    return layer_over(edges, *inputs, activation, normalize, False, twice)

@@ -176,13 +176,14 @@ def differentiable(
         f"hopvec::{name}", first_order(traced_backward), setup_context=setup
     )
     passes = {"forward": eager_forward, "backward": first_order(eager_backward)}
-    eager: Any = type(f"Hopvec{name.title()}", (torch.autograd.Function,), passes)
+    function: Any = type(f"Hopvec{name.title()}", (torch.autograd.Function,), passes)
+    eager = super(torch.autograd.Function, function).apply  # Its own apply serves only torch.func.
 
     def apply(edges: Edges, *inputs: Any) -> Any:
-        if torch.is_autocast_enabled(edges.indices.device.type):
+        if torch.is_autocast_enabled("cuda" if edges.indices.is_cuda else "cpu"):
             inputs = tuple(t.float() if isinstance(t, Tensor) else t for t in inputs)
         if edges.plan is not None or is_traced(edges.indices, *inputs):
             return call(edges, *inputs)[0]
-        return eager.apply(_planned(*edges[:_FIELDS]), *inputs)
+        return eager(_planned(*edges[:_FIELDS]), *inputs)
 
     return apply

@@ -33,7 +33,7 @@ def _walk_plan(
     if nodes is None:
         nodes = int(indices.max()) + 1 if indices.numel() > 0 else 0
     outgoing = indices.flip(0) if offsets is None else indices
-    rows = Structure(None).topology(outgoing, offsets, (nodes, nodes, "as_given"))
+    rows = Structure().topology(outgoing, offsets, (nodes, nodes, "as_given"))
     values = shared(None if weights is None else weights.float())
     return _core.WalkPlan(context(indices), rows, values, *bias)
 
