@@ -7,6 +7,7 @@
 #include <limits>
 #include <optional>
 
+#include "bench/harness/communities.hpp"
 #include "bench/harness/text.hpp"
 #include "host/graph/csr.hpp"
 #include "host/graph/generate.hpp"
@@ -65,6 +66,8 @@ constexpr Shape kShapes[] = {
     {"star", 1'000'000, star},
     {"products", 2'449'029, [](NodeId nodes) { return power_law(nodes, 50.5, 0.46); }},
     {"reddit", 232'965, [](NodeId nodes) { return power_law(nodes, 500, 0.42); }},
+    {"arxiv-like", 169'343, [](NodeId nodes) { return with_communities(nodes, 13.8, 0.73); }},
+    {"products-like", 2'449'029, [](NodeId nodes) { return with_communities(nodes, 50.5, 0.66); }},
 };
 
 Csr pattern_of(const Graph& graph) {

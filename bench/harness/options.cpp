@@ -21,8 +21,9 @@ const char* const kUsage =
 
   --device auto|cpu|cuda[:N]
   --threads N          CPU threads; all by default
-  --graphs A,B         each a shape (arxiv, products, reddit, road, star), a scaled shape such as
-                       products@0.1, a data set in HOPVEC_DATA, or an edge list
+  --graphs A,B         each a shape (arxiv, products, reddit, road, star, arxiv-like,
+                       products-like), a scaled shape such as products@0.1, a data set in
+                       HOPVEC_DATA, or an edge list
   --cache FOLDER       keep generated graphs there
   --widths 16,128      of aggregation, SDDMM, pair loss and skip-gram
   --layers 128x256     input and output widths of the layer
