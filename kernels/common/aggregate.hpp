@@ -28,6 +28,8 @@ inline constexpr int kIndexPadding = 96;
 /// The argmax of an empty row.
 inline constexpr std::int32_t kNoPosition = -1;
 
+struct OrderedRows;
+
 /// A sparse matrix with its schedule.
 struct PlannedRows {
   CsrView csr;
@@ -38,10 +40,20 @@ struct PlannedRows {
   std::int32_t most_chunks = 0;  ///< Of any one hub.
   /// The chunks, hub by hub. On a GPU every other row follows, next to rows of a similar length.
   const Segment* segments = nullptr;
+  const OrderedRows* ordered = nullptr;  ///< Optional, and only on the host.
 
   [[nodiscard]] HOPVEC_HOST_DEVICE std::int64_t gpu_segment_count() const {
     return chunk_count + csr.rows - hub_count;
   }
+};
+
+/// A matrix's rows in the order in which a CPU takes them, so that it reads the indices in one
+/// sweep. Each row's entries, and so the bits of its result, are the same.
+struct OrderedRows {
+  PlannedRows rows;             ///< Its weights stay where the matrix has them.
+  const NodeId* ids = nullptr;  ///< Which row of the matrix each one is.
+  /// For each row, what to add to the number of an entry to get its number in the matrix.
+  const std::int64_t* shifts = nullptr;
 };
 
 /// GCN normalisation is a sum, as its plan has folded it into the weights.

@@ -2,7 +2,7 @@
 //
 // Threads take runs of rows, from a queue unless the result is small. Hubs are first reduced chunk
 // by chunk, by all threads, and a hub's chunks are merged in their own order, so the result is
-// deterministic.
+// deterministic, and the same in any order of the rows.
 #include "kernels/cpu/aggregate.hpp"
 
 #include <algorithm>
@@ -39,6 +39,8 @@ void RowAggregator::reduce_chunk(Gather gather, std::int64_t chunk) const {
   const std::int64_t offsets[] = {segment.first, segment.first + segment.length};
   if (gather.reduction == Reduction::Mean) gather.reduction = Reduction::Sum;
   gather.csr.offsets = offsets;
+  if (gather.shifts != nullptr) gather.shifts += segment.row;
+  gather.out_ids = gather.argmax_ids = nullptr;
   gather.out = partials_.row_block(chunk, 1);
   gather.argmax = positions_.empty() ? positions_ : positions_.row_block(chunk, 1);
   gather.accumulate = false;
@@ -70,8 +72,9 @@ void RowAggregator::merge_sums(const Hub& hub, const Gather& row) const {
     for (std::int64_t col = 0; col < partials_.cols; ++col) total[col] += partial[col];
   }
   const float divisor = row.reduction == Reduction::Mean ? static_cast<float>(hub.length) : 1;
+  float* const out = row.out_row(0);
   for (std::int64_t col = 0; col < partials_.cols; ++col) {
-    row.out.data[col] = total[col] / divisor + (row.accumulate ? row.out.data[col] : 0);
+    out[col] = total[col] / divisor + (row.accumulate ? out[col] : 0);
   }
 }
 
@@ -86,10 +89,21 @@ void RowAggregator::merge_maxima(const Hub& hub, const Gather& row) const {
       where[col] = c * rows_.chunk_length + positions_.row(hub.first_chunk + c)[col];
     }
   }
+  float* const out = row.out_row(0);
   for (std::int64_t col = 0; col < partials_.cols; ++col) {
-    row.out.data[col] = best[col] + (row.accumulate ? row.out.data[col] : 0);
+    out[col] = best[col] + (row.accumulate ? out[col] : 0);
   }
-  if (!row.argmax.empty()) std::copy_n(where, partials_.cols, row.argmax.data);
+  if (!row.argmax.empty()) std::copy_n(where, partials_.cols, row.argmax_row(0));
+}
+
+OrderedRows in_best_order(const PlannedRows& rows, const Features& x) {
+  // A smaller x stays in the shared cache in any order, and results are cheapest written in theirs.
+  constexpr std::int64_t kLeastBytes = 8 << 20;
+  const auto bytes = [](auto all) { return all.rows * all.cols * std::int64_t{sizeof *all.data}; };
+  if (rows.ordered == nullptr || std::visit(bytes, x) <= kLeastBytes) return {rows};
+  OrderedRows ordered = *rows.ordered;
+  ordered.rows.csr.weights = rows.csr.weights;
+  return ordered;
 }
 
 namespace {
@@ -105,8 +119,13 @@ std::int64_t first_row_of(const CsrView& csr, int part, int parts) {
          csr.offsets;
 }
 
-void gather_all(Backend& backend, int most_threads, const PlannedRows& rows, Gather gather) {
+void gather_all(Backend& backend, int most_threads, const PlannedRows& given, Gather gather) {
   constexpr std::int64_t kLongestRun = 512;
+  const OrderedRows ordered = in_best_order(given, gather.x);
+  const PlannedRows& rows = ordered.rows;
+  gather.csr = rows.csr;
+  gather.out_ids = gather.argmax_ids = ordered.ids;
+  gather.shifts = ordered.shifts;
   const int threads = threads_for(rows.csr, gather.out.cols, most_threads);
   ScratchLayout layout;
   RowAggregator aggregator(rows, gather.reduction, gather.out.cols, layout);

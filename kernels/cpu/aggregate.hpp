@@ -34,6 +34,9 @@ class RowAggregator {
   MatrixView<std::int32_t> positions_;  // Within the chunk.
 };
 
+/// The matrix's rows in the order that suits a gather from `x`; with no ids, if that is their own.
+OrderedRows in_best_order(const PlannedRows& rows, const Features& x);
+
 /// One thread for work that takes less time than waking the others.
 inline int threads_for(const CsrView& csr, std::int64_t width, int threads) {
   constexpr std::int64_t kLeastVectorsEach = 16384;

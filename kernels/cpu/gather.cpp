@@ -40,6 +40,12 @@ struct Block {
   }
 };
 
+struct Entry {
+  NodeId column;
+  std::int64_t number;    // In the matrix as it was given.
+  std::int32_t position;  // In its row.
+};
+
 template <class B>
 struct Sum {
   static constexpr int kMostVectors = 8;
@@ -52,7 +58,7 @@ struct Sum {
   }
   template <typename T>
   HWY_INLINE void take(const Gather& /*gather*/, B block, const T* row, hn::Vec<D> weight,
-                       std::int64_t /*entry*/, std::int32_t /*position*/) {
+                       Entry /*entry*/) {
 #pragma GCC unroll 16
     for (int v = 0; v < B::kVectors; ++v) {
       value[v] = hn::MulAdd(load_floats(D(), row + block.at(v)), weight, value[v]);
@@ -74,10 +80,10 @@ struct SumOfWinners : Sum<B> {
 
   HWY_INLINE SumOfWinners() {}  // A defaulted one would not be compiled for this target.
   HWY_INLINE void take(const Gather& gather, B block, const float* row, hn::Vec<D> weight,
-                       std::int64_t entry, std::int32_t /*position*/) {
+                       Entry entry) {
     constexpr hn::RebindToSigned<D> di;
-    const auto position = hn::Set(di, gather.positions[entry]);
-    const std::int32_t* winners = gather.winners.row(gather.csr.indices[entry]) + block.first;
+    const auto position = hn::Set(di, gather.positions[entry.number]);
+    const std::int32_t* winners = gather.winners.row(entry.column) + block.first;
 #pragma GCC unroll 16
     for (int v = 0; v < B::kVectors; ++v) {
       const auto won = hn::RebindMask(D(), hn::Eq(hn::LoadU(di, winners + block.at(v)), position));
@@ -104,13 +110,14 @@ struct Maximum {
   }
   template <typename T>
   HWY_INLINE void take(const Gather& /*gather*/, B block, const T* row, hn::Vec<D> weight,
-                       std::int64_t /*entry*/, std::int32_t position) {
+                       Entry entry) {
 #pragma GCC unroll 16
     for (int v = 0; v < B::kVectors; ++v) {
       const auto term = hn::Mul(load_floats(D(), row + block.at(v)), weight);
       const auto wins = hn::AndNot(hn::Le(term, value[v]), hn::Eq(value[v], value[v]));  // beats()
       value[v] = hn::IfThenElse(wins, term, value[v]);
-      where[v] = hn::IfThenElse(hn::RebindMask(DI(), wins), hn::Set(DI(), position), where[v]);
+      where[v] =
+          hn::IfThenElse(hn::RebindMask(DI(), wins), hn::Set(DI(), entry.position), where[v]);
     }
   }
   HWY_INLINE void finish(const Gather& gather, B block, std::int64_t row, std::int64_t length) {
@@ -121,7 +128,7 @@ struct Maximum {
         where[v] = hn::Set(DI(), kNoPosition);
       }
       if (gather.argmax.empty()) continue;
-      hn::StoreU(where[v], DI(), gather.argmax.row(row) + block.first + block.at(v));
+      hn::StoreU(where[v], DI(), gather.argmax_row(row) + block.first + block.at(v));
     }
   }
 };
@@ -138,6 +145,18 @@ HWY_INLINE void store(B block, V (&value)[B::kVectors], float* out, bool accumul
   }
 #pragma GCC unroll 16
   for (int v = 0; v < B::kVectors; ++v) store_floats(d, value[v], out + block.at(v), stream);
+}
+
+// Rows in another order leave the processor no way to foresee where their values and results are.
+HWY_INLINE void prefetch_for_row(const Gather& gather, std::int64_t row, bool reads_out) {
+  constexpr std::int64_t kMostValues = 4 * kLineFloats;
+  const std::int64_t first = gather.csr.offsets[row] + gather.shifts[row];
+  const std::int64_t count =
+      std::min(gather.csr.offsets[row + 1] - gather.csr.offsets[row], kMostValues);
+  if (gather.csr.weights != nullptr) prefetch_span(gather.csr.weights + first, count);
+  if (gather.positions != nullptr) prefetch_span(gather.positions + first, count);
+  if (reads_out) prefetch_span(gather.out_row(row), gather.out.cols);
+  if (!gather.argmax.empty()) prefetch_span(gather.argmax_row(row), gather.argmax.cols);
 }
 
 template <template <class> class Reducer, class B, typename T>
@@ -159,7 +178,13 @@ HWY_NOINLINE void reduce_blocks(const Gather& shared, MatrixView<const T> x, B l
   for (std::int64_t row = 0; row < gather.out.rows; ++row) {
     const std::int64_t first = csr.offsets[row];
     const std::int64_t end = csr.offsets[row + 1];
+    std::int64_t shift = 0;
+    if (gather.shifts != nullptr) {
+      shift = gather.shifts[row];
+      if (row + kRowsAhead < gather.out.rows) prefetch_for_row(gather, row + kRowsAhead, !stream);
+    }
     if (first == end && adds_nothing) continue;
+    float* const out = gather.out_row(row);
     // A row is finished before the next starts, so that memory is read and written in order.
     for (B block = leading; block.first < last_column; block.first += width) {
       const T* const columns = x.data + block.first;
@@ -172,12 +197,13 @@ HWY_NOINLINE void reduce_blocks(const Gather& shared, MatrixView<const T> x, B l
             block.prefetch(gather.winners.row(soon) + block.first, true);
           }
         }
-        reducer.take(gather, block, columns + csr.indices[entry] * x.stride,
-                     hn::Set(typename B::Tag(), weights[entry & weight_mask]), entry,
-                     static_cast<std::int32_t>(entry - first));
+        const Entry taken{csr.indices[entry], entry + shift,
+                          static_cast<std::int32_t>(entry - first)};
+        reducer.take(gather, block, columns + taken.column * x.stride,
+                     hn::Set(typename B::Tag(), weights[taken.number & weight_mask]), taken);
       }
       reducer.finish(gather, block, row, end - first);
-      store(block, reducer.value, gather.out.row(row) + block.first, gather.accumulate, stream);
+      store(block, reducer.value, out + block.first, gather.accumulate, stream);
     }
   }
 }

@@ -22,13 +22,35 @@ struct Gather {
   const std::int32_t* positions = nullptr;
   MatrixView<const std::int32_t> winners;
 
+  /// For rows in another order: see OrderedRows. Where a matrix has ids, the run's i-th row is its
+  /// row ids[i], and its `rows` is still the length of the run.
+  const NodeId* out_ids = nullptr;
+  const NodeId* argmax_ids = nullptr;
+  const std::int64_t* shifts = nullptr;
+
+  [[nodiscard]] float* out_row(std::int64_t row) const {
+    return out.row(out_ids == nullptr ? row : out_ids[row]);
+  }
+  [[nodiscard]] std::int32_t* argmax_row(std::int64_t row) const {
+    return argmax.row(argmax_ids == nullptr ? row : argmax_ids[row]);
+  }
+
   /// Some of the run's rows.
   [[nodiscard]] Gather rows(std::int64_t first, std::int64_t count) const {
     Gather part = *this;
     part.csr.offsets += first;
-    part.out = out.row_block(first, count);
-    if (!argmax.empty()) part.argmax = argmax.row_block(first, count);
+    if (shifts != nullptr) part.shifts += first;
+    narrow(part.out, part.out_ids, first, count);
+    if (!argmax.empty()) narrow(part.argmax, part.argmax_ids, first, count);
     return part;
+  }
+
+ private:
+  template <typename T>
+  static void narrow(MatrixView<T>& matrix, const NodeId*& ids, std::int64_t first,
+                     std::int64_t count) {
+    matrix = matrix.row_block(ids == nullptr ? first : 0, count);
+    if (ids != nullptr) ids += first;
   }
 };
 

@@ -38,25 +38,23 @@ struct Tile {
   }
 };
 
-void combine(const FusedLayerArgs& args, const cpu::RowAggregator& aggregator, std::int64_t first,
-             MatrixView<float> combined) {
+void combine(const FusedLayerArgs& args, const OrderedRows& ordered,
+             const cpu::RowAggregator& aggregator, std::int64_t first, MatrixView<float> combined) {
   const FusedLayerShape& shape = args.shape;
   if (shape.combine != Combine::None) {
-    cpu::copy_rows(args.self, first, combined.col_block(0, shape.self_width));
+    cpu::read_tile(args.self, {first, ordered.ids}, combined.col_block(0, shape.self_width));
   }
-  cpu::Gather gather{.csr = args.rows.csr,
-                     .reduction = args.reduction,
-                     .x = args.neighbors,
-                     .out = combined.col_block(shape.neighbor_offset(), shape.neighbor_width),
-                     .accumulate = shape.combine == Combine::Sum};
-  gather.csr.offsets += first;
-  if (!args.argmax.empty()) gather.argmax = args.argmax.row_block(first, combined.rows);
+  const cpu::Gather all{.csr = ordered.rows.csr,
+                        .reduction = args.reduction,
+                        .x = args.neighbors,
+                        .argmax = args.argmax,
+                        .accumulate = shape.combine == Combine::Sum,
+                        .argmax_ids = ordered.ids,
+                        .shifts = ordered.shifts};
+  cpu::Gather gather = all.rows(first, combined.rows);
+  gather.out = combined.col_block(shape.neighbor_offset(), shape.neighbor_width);
   aggregator.reduce_rows(gather, first);
-  if (!args.aggregate.empty()) {
-    cpu::copy_rows(MatrixView<const float>(gather.out), 0,
-                   args.aggregate.row_block(first, combined.rows),
-                   cpu::worth_streaming(args.aggregate));
-  }
+  if (!args.aggregate.empty()) cpu::write_tile(gather.out, {first, ordered.ids}, args.aggregate);
 }
 
 }  // namespace
@@ -73,27 +71,34 @@ void CpuBackend::fused_layer(const FusedLayerArgs& args) {
       std::min<std::int64_t>(ceil_div(shape.rows, kTileRows * kTilesEachTask), threads_));
   const std::int64_t tile_floats = kTileRows * Tile::stride_for(shape);
   ScratchLayout layout;
-  cpu::RowAggregator aggregator(args.rows, args.reduction, shape.neighbor_width, layout);
+  const OrderedRows ordered = cpu::in_best_order(args.rows, args.neighbors);
+  cpu::RowAggregator aggregator(ordered.rows, args.reduction, shape.neighbor_width, layout);
   const auto packed =
       layout.add<float>(shape.depth() * round_up(shape.out_width, cpu::kProductCols));
   const auto tiles = layout.add<float>(threads * tile_floats);
   std::byte* const memory = scratch(layout.bytes());
 
   cpu::pack_weights(args, packed.in(memory));
-  aggregator.reduce_chunks({args.rows.csr, args.reduction, args.neighbors}, memory,
-                           cpu::threads_for(args.rows.csr, shape.neighbor_width, threads_));
+  aggregator.reduce_chunks({.csr = ordered.rows.csr,
+                            .reduction = args.reduction,
+                            .x = args.neighbors,
+                            .shifts = ordered.shifts},
+                           memory, cpu::threads_for(args.rows.csr, shape.neighbor_width, threads_));
 #pragma omp parallel num_threads(threads)
   {
     const Tile tile(shape, tiles.in(memory) + omp_get_thread_num() * tile_floats);
 #pragma omp for schedule(dynamic, kTilesEachTask)
     for (std::int64_t first = 0; first < shape.rows; first += kTileRows) {
       const std::int64_t count = std::min(kTileRows, shape.rows - first);
-      combine(args, aggregator, first, tile.combined.row_block(0, count));
+      combine(args, ordered, aggregator, first, tile.combined.row_block(0, count));
       cpu::multiply_tile(tile.combined, packed.in(memory), tile.product);
       const MatrixView<float> z = tile.product.row_block(0, count).col_block(0, shape.out_width);
-      activate({args.epilogue, z, args.bias, args.norms == nullptr ? nullptr : args.norms + first});
-      cpu::copy_rows(MatrixView<const float>(z), 0, args.y.row_block(first, count),
-                     cpu::worth_streaming(args.y));
+      const cpu::TileRows rows{first, ordered.ids};
+      float norms[kTileRows];
+      activate({args.epilogue, z, args.bias, norms});
+      cpu::write_tile(z, rows, args.y);
+      if (args.norms == nullptr) continue;
+      for (std::int64_t row = 0; row < count; ++row) args.norms[rows[row]] = norms[row];
     }
   }
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/cpu/gather.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/layer_tile.cpp"
 #include <hwy/foreach_target.h>
@@ -60,17 +62,27 @@ HWY_NOINLINE void multiply_panel(MatrixView<const float> tile, const float* pane
 
 // A row's last vector overlaps the one before it.
 template <int kLanes = kFloatLanes, typename T>
-void copy_as_floats(MatrixView<const T> from, MatrixView<float> to, bool stream) {
+void copy_as_floats(MatrixView<const T> from, TileRows from_rows, MatrixView<float> to,
+                    TileRows to_rows, std::int64_t count, bool stream) {
   if constexpr (kLanes > 1) {
-    if (to.cols < kLanes) return copy_as_floats<kLanes / 2>(from, to, stream);
+    if (to.cols < kLanes)
+      return copy_as_floats<kLanes / 2>(from, from_rows, to, to_rows, count, stream);
   }
   constexpr hn::CappedTag<float, kLanes> d;
-  for (std::int64_t row = 0; row < to.rows; ++row) {
+  for (std::int64_t row = 0; row < count; ++row) {
+    const T* source = from.row(from_rows[row]);
+    float* target = to.row(to_rows[row]);
     for (std::int64_t col = 0; col < to.cols; col += kLanes) {
       const std::int64_t at = std::min(col, to.cols - kLanes);
-      store_floats(d, load_floats(d, from.row(row) + at), to.row(row) + at, stream);
+      store_floats(d, load_floats(d, source + at), target + at, stream);
     }
   }
+}
+
+template <typename T>
+void prefetch_scattered(MatrixView<T> matrix, TileRows rows, std::int64_t count) {
+  if (rows.ids == nullptr) return;
+  for (std::int64_t row = 0; row < count; ++row) prefetch_span(matrix.row(rows[row]), matrix.cols);
 }
 
 }  // namespace
@@ -92,10 +104,20 @@ void multiply(MatrixView<const float> tile, const float* packed, MatrixView<floa
   }
 }
 
-void copy(const Features& from, std::int64_t first, MatrixView<float> to, bool stream) {
-  const bool streams = stream && has_whole_lines(to);
-  std::visit([&](auto all) { copy_as_floats(all.row_block(first, to.rows), to, streams); }, from);
-  if (streams) hwy::FlushStream();
+void read(const Features& from, TileRows rows, MatrixView<float> tile) {
+  std::visit(
+      [&](auto all) {
+        prefetch_scattered(all, rows, tile.rows);
+        copy_as_floats(all, rows, tile, {}, tile.rows, false);
+      },
+      from);
+}
+
+void write(MatrixView<const float> tile, TileRows rows, MatrixView<float> to) {
+  const bool stream = worth_streaming(to) && has_whole_lines(to);
+  if (!stream) prefetch_scattered(to, rows, tile.rows);
+  copy_as_floats(tile, {}, to, rows, tile.rows, stream);
+  if (stream) hwy::FlushStream();
 }
 
 }  // namespace hopvec::kernels::cpu::HWY_NAMESPACE
@@ -106,7 +128,8 @@ namespace hopvec::kernels::cpu {
 
 HWY_EXPORT(pack);
 HWY_EXPORT(multiply);
-HWY_EXPORT(copy);
+HWY_EXPORT(read);
+HWY_EXPORT(write);
 
 void pack_weights(const FusedLayerArgs& layer, float* packed) {
   HWY_DYNAMIC_DISPATCH(pack)(layer, packed);
@@ -116,8 +139,12 @@ void multiply_tile(MatrixView<const float> tile, const float* packed, MatrixView
   HWY_DYNAMIC_DISPATCH(multiply)(tile, packed, product);
 }
 
-void copy_rows(const Features& from, std::int64_t first, MatrixView<float> to, bool stream) {
-  HWY_DYNAMIC_DISPATCH(copy)(from, first, to, stream);
+void read_tile(const Features& from, TileRows rows, MatrixView<float> tile) {
+  HWY_DYNAMIC_DISPATCH(read)(from, rows, tile);
+}
+
+void write_tile(MatrixView<const float> tile, TileRows rows, MatrixView<float> to) {
+  HWY_DYNAMIC_DISPATCH(write)(tile, rows, to);
 }
 
 }  // namespace hopvec::kernels::cpu

@@ -18,7 +18,19 @@ void pack_weights(const FusedLayerArgs& layer, float* packed);
 /// product = tile * weights, both padded as above.
 void multiply_tile(MatrixView<const float> tile, const float* packed, MatrixView<float> product);
 
-/// Copies `to.rows` rows of `from`, starting at `first`, and past the caches if asked.
-void copy_rows(const Features& from, std::int64_t first, MatrixView<float> to, bool stream = false);
+/// The rows of a layer's matrices that a tile stands for.
+struct TileRows {
+  std::int64_t first = 0;
+  const NodeId* ids = nullptr;  ///< Optional: see OrderedRows.
+
+  [[nodiscard]] std::int64_t operator[](std::int64_t row) const {
+    return ids == nullptr ? first + row : ids[first + row];
+  }
+};
+
+void read_tile(const Features& from, TileRows rows, MatrixView<float> tile);
+
+/// Writes past the caches if `to` is large.
+void write_tile(MatrixView<const float> tile, TileRows rows, MatrixView<float> to);
 
 }  // namespace hopvec::kernels::cpu

@@ -23,9 +23,18 @@ inline constexpr int kCacheLine = 64;
 inline constexpr int kLineFloats = kCacheLine / sizeof(float);
 /// How far gathers prefetch: about what one core can read during one trip to memory.
 inline constexpr int kLinesAhead = 144;
+/// The same for what is needed once for each row, where rows are taken out of order.
+inline constexpr int kRowsAhead = 4;
 
 HWY_INLINE void prefetch_line(const void* address) {
   __builtin_prefetch(address, 0, 2);
+}
+
+template <typename T>
+HWY_INLINE void prefetch_span(const T* first, std::int64_t count) {
+  if (count == 0) return;
+  for (std::int64_t i = 0; i < count; i += kCacheLine / sizeof(T)) prefetch_line(first + i);
+  prefetch_line(first + count - 1);
 }
 
 template <class D>

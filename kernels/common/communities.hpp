@@ -1,0 +1,126 @@
+// Steps that find an order of a square matrix's rows in which neighbours are close, by label
+// propagation (Raghavan, Albert and Kumara, 2007), and that copy the matrix in such an order.
+//
+// In a round, a thread gives one row the commonest label among at most kVoters of its neighbours,
+// so a hub costs no more than any other row. A round reads only the round before, and all its
+// choices are hashes, so every back end finds the same labels.
+#pragma once
+
+#include <cstdint>
+
+#include "hopvec/view.hpp"
+#include "kernels/common/row_pieces.hpp"
+
+namespace hopvec::kernels {
+
+/// With half as many, chance votes let one label overrun most communities.
+inline constexpr int kVoters = 16;
+inline constexpr int kLabelRounds = 10;
+
+/// Rows this close in an order are taken to meet in the shared cache: 8 MiB at width 128.
+inline constexpr NodeId kNearRows = 16384;
+
+/// One to one for each round, and far cheaper than Philox.
+HOPVEC_HOST_DEVICE std::uint32_t scrambled(std::uint32_t value, std::uint32_t round) {
+  value = (value + round * 0x7F4A7C15U) * 0x9E3779B1U;
+  value = (value ^ value >> 15) * 0x85EBCA6BU;
+  return value ^ value >> 13;
+}
+
+/// A label is the number of some row.
+struct PropagateLabels {
+  std::int64_t items;  ///< The rows.
+  const std::int64_t* offsets;
+  const NodeId* indices;
+  std::uint32_t round;
+  const NodeId* before;  ///< Not read in round 0, in which each row is its own label.
+  NodeId* after;
+
+  HOPVEC_HOST_DEVICE void operator()(std::int64_t row, auto /*atomics*/) const {
+    const NodeId own = label_of(static_cast<NodeId>(row));
+    const std::int64_t first = offsets[row];
+    const std::int64_t length = offsets[row + 1] - first;
+    if (length == 0) {
+      after[row] = own;
+      return;
+    }
+    // Voters are spread evenly from a random start, since sorted neighbours are often alike. Every
+    // loop has a fixed length, which keeps the labels in registers and all the loads in flight.
+    const std::int64_t start = length * scrambled(static_cast<std::uint32_t>(row), round) >> 32;
+    const std::int64_t span = length < kVoters ? kVoters : length;
+    NodeId labels[kVoters];
+    for (int voter = 0; voter < kVoters; ++voter) {
+      const std::int64_t at = start + (span * voter >> kVoterBits);
+      const NodeId* entry = indices + first + (at < length ? at : at - length);
+      labels[voter] = voter < length ? label_of(*entry) : kNobody;
+    }
+    std::uint32_t votes[kVoters] = {};
+    for (const NodeId label : labels) {
+      for (int voter = 0; voter < kVoters; ++voter) votes[voter] += labels[voter] == label ? 2 : 0;
+    }
+    // A row keeps its label in a tie, or else two sides of a community would swap theirs for ever.
+    // Other ties go the same way in all rows, so that one label spreads.
+    std::uint64_t best = 0;
+    for (int voter = 0; voter < kVoters; ++voter) {
+      const auto label = static_cast<std::uint32_t>(labels[voter]);
+      const std::uint32_t score =
+          (votes[voter] + (labels[voter] == own ? 1 : 0)) << 24 | scrambled(label, round) >> 8;
+      const std::uint64_t candidate = voter < length ? std::uint64_t{score} << 32 | label : 0;
+      best = candidate > best ? candidate : best;
+    }
+    after[row] = static_cast<NodeId>(best);
+  }
+
+ private:
+  static constexpr int kVoterBits = 4;
+  static_assert(kVoters == 1 << kVoterBits);
+  static constexpr NodeId kNobody = -1;
+
+  [[nodiscard]] HOPVEC_HOST_DEVICE NodeId label_of(NodeId row) const {
+    return round == 0 ? row : before[row];
+  }
+};
+
+/// ranks[order[i]] = i.
+struct RankRows {
+  std::int64_t items;
+  const NodeId* order;
+  NodeId* ranks;
+
+  HOPVEC_HOST_DEVICE void operator()(std::int64_t rank, auto /*atomics*/) const {
+    ranks[order[rank]] = static_cast<NodeId>(rank);
+  }
+};
+
+/// Whether an entry's row and column are within kNearRows.
+struct Nearness {
+  bool as_given;
+  bool as_ranked;
+};
+
+/// Judges one entry from each of `items` equal parts of the matrix, which has some.
+struct SampleNearness {
+  std::int64_t items;
+  CutRows cut;
+  const NodeId* indices;
+  const NodeId* ranks;  ///< Null for the numbering as given.
+  Nearness* samples;
+
+  HOPVEC_HOST_DEVICE void operator()(std::int64_t sample, auto /*atomics*/) const {
+    const std::int64_t within = scrambled(static_cast<std::uint32_t>(sample), 0) % cut.entries;
+    const std::int64_t entry = (sample * cut.entries + within) / items;
+    const auto row = static_cast<NodeId>(
+        first_position(static_cast<std::uint32_t>(cut.rows),
+                       [&](std::uint32_t other) { return cut.offsets[other + 1] > entry; }));
+    const NodeId col = indices[entry];
+    samples[sample] = {near(row, col),
+                       ranks == nullptr ? near(row, col) : near(ranks[row], ranks[col])};
+  }
+
+ private:
+  HOPVEC_HOST_DEVICE static bool near(NodeId one, NodeId other) {
+    return one - other < kNearRows && other - one < kNearRows;
+  }
+};
+
+}  // namespace hopvec::kernels
