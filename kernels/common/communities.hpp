@@ -9,7 +9,7 @@
 #include <cstdint>
 
 #include "hopvec/view.hpp"
-#include "kernels/common/row_pieces.hpp"
+#include "kernels/common/topology.hpp"
 
 namespace hopvec::kernels {
 
@@ -81,45 +81,97 @@ struct PropagateLabels {
   }
 };
 
-/// ranks[order[i]] = i.
-struct RankRows {
+/// inverse[permutation[i]] = i.
+struct InvertPermutation {
   std::int64_t items;
-  const NodeId* order;
-  NodeId* ranks;
+  const NodeId* permutation;  ///< Null for the identity.
+  NodeId* inverse;
 
-  HOPVEC_HOST_DEVICE void operator()(std::int64_t rank, auto /*atomics*/) const {
-    ranks[order[rank]] = static_cast<NodeId>(rank);
+  HOPVEC_HOST_DEVICE void operator()(std::int64_t item, auto /*atomics*/) const {
+    inverse[permutation == nullptr ? item : permutation[item]] = static_cast<NodeId>(item);
   }
 };
 
-/// Whether an entry's row and column are within kNearRows.
+/// Whether an entry's row and column are near in each numbering.
 struct Nearness {
   bool as_given;
   bool as_ranked;
 };
 
-/// Judges one entry from each of `items` equal parts of the matrix, which has some.
+/// Judges one entry from each of `items` equal parts of the matrix.
 struct SampleNearness {
   std::int64_t items;
-  CutRows cut;
-  const NodeId* indices;
+  CsrView csr;  ///< Its count of entries may be too high.
+  NodeId near_rows;
   const NodeId* ranks;  ///< Null for the numbering as given.
   Nearness* samples;
 
   HOPVEC_HOST_DEVICE void operator()(std::int64_t sample, auto /*atomics*/) const {
-    const std::int64_t within = scrambled(static_cast<std::uint32_t>(sample), 0) % cut.entries;
-    const std::int64_t entry = (sample * cut.entries + within) / items;
+    const std::int64_t entries = csr.offsets[csr.rows];
+    samples[sample] = {};
+    if (entries == 0) return;
+    const std::int64_t within = scrambled(static_cast<std::uint32_t>(sample), 0) % entries;
+    const std::int64_t entry = (sample * entries + within) / items;
     const auto row = static_cast<NodeId>(
-        first_position(static_cast<std::uint32_t>(cut.rows),
-                       [&](std::uint32_t other) { return cut.offsets[other + 1] > entry; }));
-    const NodeId col = indices[entry];
+        first_position(static_cast<std::uint32_t>(csr.rows),
+                       [&](std::uint32_t other) { return csr.offsets[other + 1] > entry; }));
+    const NodeId col = csr.indices[entry];
     samples[sample] = {near(row, col),
                        ranks == nullptr ? near(row, col) : near(ranks[row], ranks[col])};
   }
 
  private:
-  HOPVEC_HOST_DEVICE static bool near(NodeId one, NodeId other) {
-    return one - other < kNearRows && other - one < kNearRows;
+  [[nodiscard]] HOPVEC_HOST_DEVICE bool near(NodeId one, NodeId other) const {
+    return one - other < near_rows && other - one < near_rows;
+  }
+};
+
+// Making OrderedRows: MeasureRankedRows, then the running sums of its lengths, then CopyRankedRows.
+
+/// An item is a row, and there are at least kIndexPadding.
+struct MeasureRankedRows {
+  std::int64_t items;
+  const std::int64_t* offsets;
+  const NodeId* ranks;
+  RowArrays to;
+
+  HOPVEC_HOST_DEVICE void operator()(std::int64_t row, auto /*atomics*/) const {
+    if (row < to.rows) to.offsets[ranks[row] + 1] = offsets[row + 1] - offsets[row];
+    if (row < kIndexPadding) to.indices[to.capacity + row] = 0;
+    if (row != 0) return;
+    to.offsets[0] = 0;
+    to.offsets[to.rows + 1] = to.capacity;
+  }
+};
+
+struct CopyRankedRows {
+  CutRows cut;
+  const NodeId* indices;
+  const NodeId* ranks;
+  RowArrays to;
+  NodeId* ids;
+  std::int64_t* shifts;
+
+  HOPVEC_HOST_DEVICE void operator()(const Piece& piece, auto /*atomics*/) const {
+    const NodeId rank = ranks[piece.row];
+    const std::int64_t shift = piece.row_begin - to.offsets[rank];
+    for (std::int64_t entry = piece.begin; entry < piece.end; ++entry) {
+      to.indices[entry - shift] = indices[entry];
+    }
+    if (piece.id != piece.row_id) return;
+    ids[rank] = piece.row;
+    shifts[rank] = shift;
+  }
+};
+
+/// Lists the entries with each node's rank in its place.
+struct ListRenumbered {
+  Entries from;
+  const NodeId* ranks;
+  Listing to;
+
+  HOPVEC_HOST_DEVICE void operator()(NodeId row, std::int64_t entry) const {
+    to.write(entry, from.dropped(row) ? row : ranks[row], ranks[from.indices[entry]]);
   }
 };
 
