@@ -8,11 +8,14 @@
 #include "hopvec/ops/dense.hpp"
 #include "host/graph/csr.hpp"
 #include "host/ops/dense.hpp"
+#include "host/runtime/access.hpp"
+#include "host/runtime/require.hpp"
+#include "host/sparse/aggregation_plan.hpp"
 
 namespace hopvec::bench {
 namespace {
 
-enum class Pass { Sum, Bf16Sum, Max, MeanBackward };
+enum class Pass { Sum, Bf16Sum, Max, MeanBackward, RenumberedSum };
 
 /// The mean's backward pass over an undirected graph is a sum with these weights.
 std::vector<float> inverse_column_degrees(CsrView graph) {
@@ -28,12 +31,16 @@ AggregationPlanOptions plan_options(Pass pass) {
   return {.reduce = pass == Pass::Max ? Reduce::Max : Reduce::Sum, .backward = false};
 }
 
-class AggregateCase final : public ExactCase {
+const Locality& locality_of(const AggregationPlan& plan) {
+  return data_of(data_of(plan).topology.value()).locality;
+}
+
+class AggregateCase final : public Case {
  public:
   AggregateCase(const Setting& setting, Pass pass, int width)
-      : ExactCase(setting),
+      : Case(setting),
         pass_(pass),
-        plan_(timed_plan<AggregationPlan>(graph_, plan_options(pass))),
+        plan_(timed([this] { return make_plan(); })),
         x_(random_matrix(context_, graph_.cols, width)),
         out_(context_, graph_.rows, width) {
     if (pass == Pass::Bf16Sum) {
@@ -45,6 +52,11 @@ class AggregateCase final : public ExactCase {
       weights_ = inverse_column_degrees(graph_);
       graph_.weights = weights_.data();
     }
+    if (pass == Pass::RenumberedSum) {
+      renumbered_x_ = Matrix<>(context_, graph_.cols, width);
+      renumbered_out_ = Matrix<>(context_, graph_.rows, width);
+      gather_rows(context_, x_.view(), reordered_.value().old_ids.view(), renumbered_x_.view());
+    }
     solve_sample();
   }
 
@@ -53,9 +65,20 @@ class AggregateCase final : public ExactCase {
       aggregate_backward(context_, plan_, x_.view(), out_.view());
     } else if (pass_ == Pass::Bf16Sum) {
       aggregate(context_, plan_, x_bf16_.view(), out_.view());
+    } else if (pass_ == Pass::RenumberedSum) {
+      aggregate(context_, plan_, renumbered_x_.view(), renumbered_out_.view());
     } else {
       aggregate(context_, plan_, x_.view(), out_.view());
     }
+  }
+
+  void check() override {
+    if (!reordered_) return check_baseline([this] { run(); });
+    spoil(context_, renumbered_out_.view());
+    check_baseline([this] {
+      run();
+      gather_rows(context_, renumbered_out_.view(), reordered_.value().new_ids.view(), out_.view());
+    });
   }
 
   void check_baseline(const Run& baseline) override {
@@ -85,6 +108,15 @@ class AggregateCase final : public ExactCase {
   }
 
  private:
+  AggregationPlan make_plan() {
+    if (pass_ != Pass::RenumberedSum) return {context_, graph_, plan_options(pass_)};
+    const Topology given = Topology::from_csr(
+        context_, graph_.cols, Span<const std::int64_t>{graph_.offsets, graph_.rows + 1},
+        Span<const NodeId>{graph_.indices, graph_.entries}, {.reused = true});
+    return {
+        context_, reordered_.emplace(given.reordered(context_)).topology, {}, plan_options(pass_)};
+  }
+
   /// A block of entries at a time. The rows that a hub reads can take gigabytes, and faulting in
   /// that much of the host's memory would take longer than all the timed runs.
   void solve_sample() {
@@ -130,10 +162,13 @@ class AggregateCase final : public ExactCase {
   }
 
   Pass pass_;
+  std::optional<Reordered> reordered_;
   AggregationPlan plan_;
   Matrix<> x_;
   Matrix<Bf16> x_bf16_;
   Matrix<> out_;
+  Matrix<> renumbered_x_;  ///< The baselines keep the numbering of x_ and out_.
+  Matrix<> renumbered_out_;
   std::vector<float> weights_;
   std::vector<NodeId> sampled_rows_;
   HostMatrix<> expected_;
@@ -192,12 +227,59 @@ class EdgeDotCase final : public ExactCase {
   HostMatrix<> expected_;
 };
 
+/// The search for communities and its verdict, on a graph that is on the device already.
+class OrderCase final : public Case {
+ public:
+  explicit OrderCase(const Setting& setting)
+      : Case(setting), plan_(timed_plan<AggregationPlan>(graph_, plan_options(Pass::Sum))) {
+    if (!may_gain_from_order(graph_))
+      throw Unsupported("so small or sparse a graph is not searched");
+    constexpr int kWidth = 128;
+    const Matrix<> x = random_matrix(context_, graph_.cols, kWidth);
+    Matrix<> out(context_, graph_.rows, kWidth);
+    const Run aggregation = [&] { aggregate(context_, plan_, x.view(), out.view()); };
+    aggregation();
+    aggregation_seconds_ = std::min(platform_.seconds(aggregation), platform_.seconds(aggregation));
+  }
+
+  void refresh() override { found_ = {}; }
+  void run() override { found_ = find_locality(context_, data_of(plan_).forward.rows.csr); }
+
+  void check() override {
+    run();
+    std::vector<NodeId> ranks = to_host(context_, found_.ranks.view());
+    require(ranks == to_host(context_, locality_of(plan_).ranks.view()), "two searches differ");
+    std::ranges::sort(ranks);
+    for (NodeId rank = 0; rank < std::ssize(ranks); ++rank) {
+      require(ranks[rank] == rank, "the ranks are no permutation");
+    }
+  }
+
+  [[nodiscard]] Work work() const override {
+    return {.items = entries(),
+            .bytes = 4 * entries() + 12 * nodes(),
+            .aggregation_seconds = aggregation_seconds_};
+  }
+
+ private:
+  AggregationPlan plan_;
+  Locality found_;
+  double aggregation_seconds_ = 0;
+};
+
 }  // namespace
 
+bool has_order(const AggregationPlan& plan) {
+  return locality_of(plan).kind == Locality::Found;
+}
+
 void add_aggregation_cases(const Options& options, std::vector<Recipe>& recipes) {
+  recipes.push_back(recipe<OrderCase>("order", "labels"));
   for (const int width : options.widths) {
     const std::string name = std::to_string(width);
     recipes.push_back(recipe<AggregateCase>("aggregate", name, Pass::Sum, width));
+    recipes.push_back(
+        recipe<AggregateCase>("aggregate_renumbered", name, Pass::RenumberedSum, width));
     recipes.push_back(recipe<AggregateCase>("aggregate_bf16", name, Pass::Bf16Sum, width));
     recipes.push_back(recipe<AggregateCase>("aggregate_max", name, Pass::Max, width));
     recipes.push_back(recipe<AggregateCase>("aggregate_backward", name, Pass::MeanBackward, width));

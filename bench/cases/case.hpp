@@ -3,13 +3,16 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "bench/harness/options.hpp"
 #include "bench/harness/stopwatch.hpp"
 #include "bench/platforms/platform.hpp"
 #include "hopvec/buffer.hpp"
+#include "hopvec/ops/aggregate.hpp"
 
 namespace hopvec::bench {
 
@@ -19,6 +22,7 @@ struct Work {
   double bytes = 0;           ///< Each input read once, and each output written once.
   double gathered_bytes = 0;  ///< Each row counted whenever it is used; 0 if nothing is gathered.
   double flops = 0;           ///< In matrix products.
+  double aggregation_seconds = 0;  ///< If the run's time is also to be given in aggregations.
 };
 
 struct Baseline {
@@ -32,6 +36,9 @@ struct Setting {
   CsrView graph;
   const Options& options;
 };
+
+/// Whether its topology has found communities, and takes its rows in their order.
+bool has_order(const AggregationPlan& plan);
 
 class Case {
  public:
@@ -52,17 +59,24 @@ class Case {
   [[nodiscard]] virtual Work work() const = 0;
 
   [[nodiscard]] double plan_seconds() const { return plan_seconds_; }
+  /// has_order() of its aggregation plan, if it has one.
+  [[nodiscard]] std::optional<bool> ordered() const { return ordered_; }
   [[nodiscard]] const Context& context() const { return context_; }
 
  protected:
   /// Makes a plan, and notes how long that took.
   template <typename Plan, typename... Args>
   Plan timed_plan(const Args&... args) {
+    return timed([&] { return Plan(context_, args...); });
+  }
+  template <typename Make>
+  std::invoke_result_t<Make> timed(const Make& make) {
     context_.synchronize();
     const Stopwatch watch;
-    Plan plan(context_, args...);
+    auto plan = make();
     context_.synchronize();
     plan_seconds_ += watch.seconds();
+    if constexpr (std::is_same_v<decltype(plan), AggregationPlan>) ordered_ = has_order(plan);
     return plan;
   }
 
@@ -75,6 +89,7 @@ class Case {
 
  private:
   double plan_seconds_ = 0;
+  std::optional<bool> ordered_;
 };
 
 /// A case whose baselines compute the very same result.

@@ -124,6 +124,9 @@ class Runner {
     state.counters["held_MB"] = static_cast<double>(held_bytes_) / 1e6;
     if (work.gathered_bytes > 0)
       state.counters["gather_GB/s"] = work.gathered_bytes / seconds / 1e9;
+    if (const auto ordered = case_->ordered()) state.counters["ordered"] = *ordered ? 1 : 0;
+    if (work.aggregation_seconds > 0)
+      state.counters["aggregations"] = seconds / work.aggregation_seconds;
     if (baseline_.name.empty()) return;
     state.counters["speed-up"] = ratios_[family][name_] = baseline_.seconds / seconds;
     state.SetLabel(baseline_.name);

@@ -23,10 +23,8 @@ constexpr std::int64_t kLeastGain = kSamples / 5;
 }  // namespace
 
 Locality find_locality(Context& context, CsrView csr, NodeId near_rows) {
-  // A smaller matrix stays in the cache, and a sparser one hardly reads a row twice.
+  if (!may_gain_from_order(csr, near_rows) || only_counts(context)) return {};
   const std::int64_t rows = csr.rows;
-  if (rows < 4 * std::int64_t{near_rows} || csr.entries < 4 * rows || only_counts(context)) return {};
-
   const Device device = context.device();
   const bool on_gpu = device.kind != DeviceKind::Cpu;  // Where waiting and allocating are slow.
   ScratchLayout layout;
@@ -59,7 +57,8 @@ Locality find_locality(Context& context, CsrView csr, NodeId near_rows) {
   run_step(context, InvertPermutation{rows, order, ranks});
 
   const auto [as_given, as_ranked] = count_near(ranks);
-  if (as_ranked < as_given + kLeastGain) return {as_given < kLocal ? Locality::None : Locality::AsGiven};
+  if (as_ranked < as_given + kLeastGain)
+    return {as_given < kLocal ? Locality::None : Locality::AsGiven};
   Locality found{Locality::Found, Buffer<NodeId>(context, rows)};
   copy(context, {ranks, rows, device}, found.ranks.view());
   return found;

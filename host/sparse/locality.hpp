@@ -15,8 +15,13 @@ struct Locality {
   Buffer<NodeId> ranks = {};
 };
 
-/// `csr` is on the context's device and well formed. A GPU is waited for once, unless the matrix
-/// has too few rows or entries to gain. The result is the same on every back end.
+/// A smaller matrix stays in the cache, and a sparser one hardly reads a row twice.
+inline bool may_gain_from_order(CsrView csr, NodeId near_rows = kernels::kNearRows) {
+  return csr.rows >= 4 * std::int64_t{near_rows} && csr.entries >= 4 * csr.rows;
+}
+
+/// `csr` is on the context's device and well formed. If it may gain, a GPU is waited for once. The
+/// result is the same on every back end.
 Locality find_locality(Context& context, CsrView csr, NodeId near_rows = kernels::kNearRows);
 
 }  // namespace hopvec

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <optional>
 
 #include "host/runtime/counting_context.hpp"
 #include "host/runtime/require.hpp"
@@ -44,32 +45,45 @@ struct ScheduledRows::Work {
   }
 };
 
+struct ScheduledRows::Ordered {
+  Buffer<NodeId> ids;
+  Buffer<std::int64_t> shifts;
+  std::optional<ScheduledRows> rows = {};
+  OrderedRows view = {};
+};
+
 ScheduledRows::ScheduledRows(Context& context, const Shape& shape, const TopologyOptions& options,
                              const Fill& fill) {
   require(!shape.sorts || shape.capacity <= std::numeric_limits<EdgeId>::max(),
           "{} entries are too many to sort or transpose: the limit is 2^32 - 1", shape.capacity);
   allocate(context, shape);
+  const bool on_cpu = context.device().kind == DeviceKind::Cpu;
   const std::int64_t items = std::max(shape.sorts ? shape.capacity : 0, shape.rows);
+  with_work(context, items, !options.reused, [&](const Work& work) {
+    fill(*this, work.listing);
+    if (shape.sorts) {
+      work.sort(context, shape.capacity, shape.rows, arrays_.edges);
+      run_step(context, PlaceEntries{arrays_.items(), work.sorted_keys, work.listing.columns,
+                                     shape.listed_edges, arrays_});
+    }
+    schedule(context, {view_.chunk_length, on_cpu}, on_cpu || !options.trusted, work);
+  });
+}
+
+void ScheduledRows::with_work(Context& context, std::int64_t items, bool repeats,
+                              const std::function<void(const Work&)>& use) const {
   ScratchLayout layout;
   const auto keys = layout.add<std::uint32_t>(items);
   const auto places = layout.add<std::uint32_t>(items);
   const auto columns = layout.add<NodeId>(items);
   const auto sorted_keys = layout.add<std::uint32_t>(items);
   const auto chunks = layout.add<std::uint64_t>(view_.hub_count);
-  const WorkSpace space(backend_of(context), &Backend::staging, layout.bytes(), !options.reused);
+  const WorkSpace space(backend_of(context), &Backend::staging, layout.bytes(), repeats);
   std::byte* const memory = space.data();
-  const Work work{{keys.in(memory), places.in(memory), columns.in(memory)},
-                  sorted_keys.in(memory),
-                  chunks.in(memory),
-                  !options.reused};
-
-  fill(*this, work.listing);
-  if (shape.sorts) {
-    work.sort(context, shape.capacity, shape.rows, arrays_.edges);
-    run_step(context, PlaceEntries{arrays_.items(), work.sorted_keys, work.listing.columns,
-                                   shape.listed_edges, arrays_});
-  }
-  schedule(context, shape.ranks, options.trusted, work);
+  use({{keys.in(memory), places.in(memory), columns.in(memory)},
+       sorted_keys.in(memory),
+       chunks.in(memory),
+       repeats});
 }
 
 // The view gets the most hubs and chunks that such a matrix can have.
@@ -108,14 +122,12 @@ void ScheduledRows::allocate(Context& context, const Shape& shape) {
       segments_};
 }
 
-void ScheduledRows::schedule(Context& context, const NodeId* ranks, bool trusted,
+void ScheduledRows::schedule(Context& context, const RowOrder& order, bool reads_back,
                              const Work& work) {
   const std::int64_t rows = arrays_.rows;
-  const bool on_cpu = context.device().kind == DeviceKind::Cpu;
-  const RowOrder order{view_.chunk_length, on_cpu, ranks};
   run_step(context, SurveyRows{rows, arrays_.offsets, order, work.listing.keys, work.listing.places,
                                findings_on_device_});
-  if ((on_cpu || !trusted) && !only_counts(context)) {
+  if (reads_back && !only_counts(context)) {
     copy(context, {findings_on_device_, 1, context.device()},
          Span<TopologyFindings>{&findings_, 1});
     if (findings_.bad_row.found() || findings_.bad_edge.found()) return;
@@ -124,7 +136,7 @@ void ScheduledRows::schedule(Context& context, const NodeId* ranks, bool trusted
     view_.chunk_count = static_cast<std::int64_t>(findings_.chunks);
     view_.most_chunks = static_cast<std::int32_t>(findings_.most_chunks);
   }
-  const std::int64_t segments = on_cpu ? view_.chunk_count : view_.gpu_segment_count();
+  const std::int64_t segments = order.hubs_only ? view_.chunk_count : view_.gpu_segment_count();
   if (segments == 0) return;
   auto* const ordered = reinterpret_cast<std::uint32_t*>(work.listing.columns);
   work.sort(context, rows, order.largest_key(rows), ordered);
@@ -147,6 +159,53 @@ ScheduledRows ScheduledRows::transposed(Context& context, const TopologyOptions&
   require(!result.findings_.bad_row.found(), "column {} has over 2^31 - 1 entries",
           result.findings_.bad_row.place());
   return result;
+}
+
+ScheduledRows ScheduledRows::renumbered(Context& context, const TopologyOptions& options,
+                                        const NodeId* ranks) const {
+  const Entries from = entries();
+  const std::int64_t nodes = arrays_.rows;
+  const Shape shape{nodes, nodes, arrays_.capacity, true, last_loops_ != nullptr, from.edges};
+  return {context, shape, options, [&](ScheduledRows& rows, const Listing& listing) {
+            for_each_entry(context, from.cut, ListRenumbered{from, ranks, listing});
+            // They are looked up by the numbers of the added loops, which are kept.
+            const std::int64_t loops = shape.notes_loops ? nodes : 0;
+            copy(context, {last_loops_, loops, context.device()},
+                 Span<std::uint64_t>{rows.last_loops_, loops, context.device()});
+          }};
+}
+
+// A GPU reads each row through its segment anyway. A CPU prefetches across the ends of rows, so it
+// needs their indices side by side.
+void ScheduledRows::follow(Context& context, const Locality& locality) {
+  if (locality.kind == Locality::None) return;
+  const CsrView csr = view_.csr;
+  const NodeId* ranks = locality.ranks.data();
+  if (context.device().kind != DeviceKind::Cpu) {
+    view_.local = true;
+    const RowOrder order{view_.chunk_length, false, ceil_div(csr.rows, RowOrder::kWindowRows),
+                         ranks};
+    return with_work(context, csr.rows, true,
+                     [&](const Work& work) { schedule(context, order, false, work); });
+  }
+  if (ranks == nullptr) return;
+  const auto ordered = std::make_shared<Ordered>(Ordered{{context, csr.rows}, {context, csr.rows}});
+  const auto fill = [&](ScheduledRows& rows, const Listing&) {
+    const RowArrays& to = rows.arrays_;
+    run_step(context, MeasureRankedRows{csr.rows + kIndexPadding, csr.offsets, ranks, to});
+    accumulate_in_place(context, {reinterpret_cast<std::uint64_t*>(to.offsets), csr.rows + 1});
+    run_step(context, CopyRankedRows{{csr.rows, csr.entries, csr.offsets},
+                                     csr.indices,
+                                     ranks,
+                                     to,
+                                     ordered->ids.data(),
+                                     ordered->shifts.data()});
+  };
+  ordered->rows.emplace(context, Shape{csr.rows, csr.cols, csr.entries},
+                        TopologyOptions{.reused = true}, fill);
+  ordered->view = {ordered->rows->view(), ordered->ids.data(), ordered->shifts.data()};
+  view_.ordered = &ordered->view;
+  ordered_ = ordered;
 }
 
 }  // namespace hopvec

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 
 #include "hopvec/buffer.hpp"
+#include "host/sparse/locality.hpp"
 #include "kernels/common/topology.hpp"
 
 namespace hopvec {
@@ -19,7 +21,6 @@ class ScheduledRows {
     bool sorts = false;        ///< Its entries come as a listing, and not in their places.
     bool notes_loops = false;  ///< It has last_loops().
     const kernels::EdgeId* listed_edges = nullptr;  ///< See PlaceEntries.
-    const NodeId* ranks = nullptr;                  ///< See RowOrder.
   };
   /// Queues the steps that write the listing, or else the rows' arrays.
   using Fill = std::function<void(ScheduledRows& rows, const kernels::Listing& listing)>;
@@ -29,6 +30,11 @@ class ScheduledRows {
                 const Fill& fill);
 
   [[nodiscard]] ScheduledRows transposed(Context& context, const TopologyOptions& options) const;
+  /// A square matrix with each node's rank in its place. Its edges keep their numbers.
+  [[nodiscard]] ScheduledRows renumbered(Context& context, const TopologyOptions& options,
+                                         const NodeId* ranks) const;
+  /// From here on, kernels take its rows in that order. No result changes.
+  void follow(Context& context, const Locality& locality);
 
   /// It has no weights.
   [[nodiscard]] const kernels::PlannedRows& view() const { return view_; }
@@ -45,8 +51,12 @@ class ScheduledRows {
 
  private:
   struct Work;
+  struct Ordered;
   void allocate(Context& context, const Shape& shape);
-  void schedule(Context& context, const NodeId* ranks, bool trusted, const Work& work);
+  void with_work(Context& context, std::int64_t items, bool repeats,
+                 const std::function<void(const Work&)>& use) const;
+  void schedule(Context& context, const kernels::RowOrder& order, bool reads_back,
+                const Work& work);
 
   Buffer<std::byte> memory_;
   kernels::RowArrays arrays_;
@@ -55,6 +65,7 @@ class ScheduledRows {
   kernels::Hub* hubs_ = nullptr;
   kernels::Segment* segments_ = nullptr;
   kernels::TopologyFindings findings_{};
+  std::shared_ptr<const Ordered> ordered_;
   kernels::PlannedRows view_;
 };
 

@@ -56,6 +56,11 @@ void report_faults(const CsrChecks& checks, const TopologyFindings& findings, bo
   fail("{} changed while it was read", checks.what);
 }
 
+bool looks_for_order(const TopologyOptions& options, CsrView csr) {
+  return options.reused && csr.rows == csr.cols &&
+         (!options.trusted || csr.device.kind == DeviceKind::Cpu);
+}
+
 Topology make_topology(Context& context, const CsrChecks& checks, bool compressed,
                        const IndexSpan& row_span, const IndexSpan& col_span,
                        const TopologyOptions& options) {
@@ -85,8 +90,10 @@ Topology make_topology(Context& context, const CsrChecks& checks, bool compresse
     run_step(context, ListLoops{added, given.count, loops, rows.last_loops(), listing});
   });
   report_faults(checks, matrix.findings(), compressed, row_array, col_array);
-  return Access::share<Topology>(
-      std::make_shared<Topology::Data>(options, checks.entries, std::move(matrix)));
+  const CsrView csr = matrix.view().csr;
+  Locality locality = looks_for_order(options, csr) ? find_locality(context, csr) : Locality{};
+  return Access::share<Topology>(std::make_shared<Topology::Data>(
+      context, options, checks.entries, std::move(matrix), std::move(locality)));
 }
 
 }  // namespace
@@ -125,14 +132,38 @@ std::int64_t Topology::edges() const {
   return data_->edges;
 }
 
+Reordered Topology::reordered(Context& context) const {
+  const OpCall call(context, "reordered");
+  const CsrView csr = data_->matrix.view().csr;
+  call.on_device("the topology", csr.device);
+  call.require(csr.rows == csr.cols, "it needs a square matrix, but this one is {} x {}", csr.rows,
+               csr.cols);
+  const bool has_looked =
+      looks_for_order(data_->options, csr) || data_->locality.kind != Locality::None;
+  const Locality fresh = has_looked ? Locality{} : find_locality(context, csr);
+  const NodeId* ranks = (has_looked ? data_->locality : fresh).ranks.data();
+  Reordered result{*this, {context, csr.rows}, {context, csr.rows}};
+  run_step(context, InvertPermutation{csr.rows, ranks, result.old_ids.data()});
+  run_step(context, InvertPermutation{csr.rows, result.old_ids.data(), result.new_ids.data()});
+  if (ranks == nullptr) return result;
+  result.topology = Topology(std::make_shared<Data>(
+      context, data_->options, edges(), data_->matrix.renumbered(context, data_->options, ranks),
+      Locality{Locality::Found}));
+  return result;
+}
+
 const ScheduledRows& Topology::Data::side(Context& context, bool transposed) const {
   if (!transposed) return matrix;
-  return transpose_.get(context, options.trusted,
-                        [&] { return matrix.transposed(context, options); });
+  return transpose_.get(context, options.trusted, [&] {
+    ScheduledRows rows = matrix.transposed(context, options);
+    rows.follow(context, locality);
+    return rows;
+  });
 }
 
 const ColumnBands* Topology::Data::bands(Context& context, bool transposed) const {
-  if (!options.reused || context.device().kind != DeviceKind::Cpu || only_counts(context)) {
+  if (!options.reused || locality.kind == Locality::Found ||
+      context.device().kind != DeviceKind::Cpu || only_counts(context)) {
     return nullptr;
   }
   const CsrView csr = side(context, transposed).view().csr;

@@ -8,15 +8,19 @@
 namespace hopvec {
 
 struct Topology::Data {
-  Data(const TopologyOptions& given, std::int64_t count, ScheduledRows rows)
-      : options(given), edges(count), matrix(std::move(rows)) {}
+  Data(Context& context, const TopologyOptions& given, std::int64_t count, ScheduledRows rows,
+       Locality order)
+      : options(given), edges(count), matrix(std::move(rows)), locality(std::move(order)) {
+    matrix.follow(context, locality);
+  }
 
   TopologyOptions options;
   std::int64_t edges;
   ScheduledRows matrix;
+  Locality locality;  ///< Of both sides.
 
   [[nodiscard]] const ScheduledRows& side(Context& context, bool transposed) const;
-  /// Null unless it is reused, on a CPU, and they pay.
+  /// Null unless it is reused, on a CPU, has found no order, and they pay.
   [[nodiscard]] const ColumnBands* bands(Context& context, bool transposed) const;
 
  private:

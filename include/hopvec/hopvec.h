@@ -114,6 +114,12 @@ HOPVEC_API hopvec_status hopvec_topology_from_coo(hopvec_context* context, const
 HOPVEC_API hopvec_status hopvec_topology_from_csr(hopvec_context* context, const hopvec_csr* rows,
                                                   const hopvec_topology_options* options,
                                                   hopvec_topology** topology);
+/* Renumbers a square topology by its communities; edges keep their order. old_ids receives the old
+ * number of each new node, and new_ids the reverse: `nodes` of each, on the context's device. */
+HOPVEC_API hopvec_status hopvec_topology_reordered(hopvec_context* context,
+                                                   const hopvec_topology* topology,
+                                                   int32_t* old_ids, int32_t* new_ids,
+                                                   int64_t nodes, hopvec_topology** reordered);
 HOPVEC_API void hopvec_topology_destroy(hopvec_topology* topology);
 
 typedef struct hopvec_aggregation_plan hopvec_aggregation_plan;

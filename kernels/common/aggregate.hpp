@@ -35,13 +35,15 @@ struct PlannedRows {
   CsrView csr;
   std::int32_t chunk_length = 0;  ///< Of each chunk but a hub's last. Longer rows are hubs.
   std::int64_t hub_count = 0;
-  /// By rising row. Where a GPU has not counted them, the counts here are upper bounds: some short
-  /// rows are then hubs of one chunk, and empty chunks that belong to no hub follow the others.
+  /// On a CPU, by rising row. Where a GPU has not counted them, the counts here are upper bounds:
+  /// some short rows are then hubs of one chunk, and empty chunks that belong to no hub follow the
+  /// others.
   const Hub* hubs = nullptr;
   std::int64_t chunk_count = 0;
   std::int32_t most_chunks = 0;  ///< Of any one hub.
   /// The chunks, hub by hub. On a GPU every other row follows, next to rows of a similar length.
   const Segment* segments = nullptr;
+  bool local = false;  ///< On a GPU: segments that are side by side mostly read the same columns.
   const OrderedRows* ordered = nullptr;  ///< Optional, and only on the host.
 
   [[nodiscard]] HOPVEC_HOST_DEVICE std::int64_t gpu_segment_count() const {

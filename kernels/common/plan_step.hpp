@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "kernels/common/alias_sweep.hpp"
+#include "kernels/common/communities.hpp"
 #include "kernels/common/edge_values.hpp"
 #include "kernels/common/row_pieces.hpp"
 #include "kernels/common/second_order_tables.hpp"
@@ -14,16 +15,17 @@
 namespace hopvec::kernels {
 
 struct PlanStepArgs {
-  std::variant<SumWeights, FoldPieces, ScanGroups, CarryIntoGroups,
-               CopyIndices<std::int32_t, std::int32_t>, CopyIndices<std::int32_t, std::int64_t>,
-               CopyIndices<std::int64_t, std::int32_t>, CopyIndices<std::int64_t, std::int64_t>,
-               CheckOffsets, CheckEntries, SumContinuedRuns, CountRuns, WriteRuns, SumGaps,
-               FillSlots, WeighNoise, SumWholeWeights, WriteRunningWeights, LinkArcs, EmptyBuckets,
-               FillBuckets, PlanTrials, CopyRows, LayOutSlots, ListEdges, ListLoops,
-               ForEachEntry<ListTransposed>, SortPairs, PlaceEntries, SurveyRows, CountChunks,
-               WriteSegments, FindPositions, CheckValues, ArrangeValues,
-               ForEachEntry<DivideByLength>, SumValues, GcnScales, ForEachEntry<GcnWeights>,
-               ForEachEntry<WinnerDots>, ForEachEntry<GcnTerms>, ForEachEntry<ReturnToEdges>>
+  std::variant<
+      SumWeights, FoldPieces, ScanGroups, CarryIntoGroups, CopyIndices<std::int32_t, std::int32_t>,
+      CopyIndices<std::int32_t, std::int64_t>, CopyIndices<std::int64_t, std::int32_t>,
+      CopyIndices<std::int64_t, std::int64_t>, CheckOffsets, CheckEntries, SumContinuedRuns,
+      CountRuns, WriteRuns, SumGaps, FillSlots, WeighNoise, SumWholeWeights, WriteRunningWeights,
+      LinkArcs, EmptyBuckets, FillBuckets, PlanTrials, CopyRows, LayOutSlots, ListEdges, ListLoops,
+      ForEachEntry<ListTransposed>, SortPairs, PlaceEntries, SurveyRows, CountChunks, WriteSegments,
+      FindPositions, CheckValues, ArrangeValues, ForEachEntry<DivideByLength>, SumValues, GcnScales,
+      ForEachEntry<GcnWeights>, ForEachEntry<WinnerDots>, ForEachEntry<GcnTerms>,
+      ForEachEntry<ReturnToEdges>, PropagateLabels, InvertPermutation, SampleNearness,
+      MeasureRankedRows, CopyRankedRows, ForEachEntry<ListRenumbered>>
       step;
 };
 

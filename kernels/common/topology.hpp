@@ -232,18 +232,26 @@ struct PlaceEntries {
   }
 };
 
-/// The order in which rows are taken: hubs first, by rising row, which is all that a CPU needs.
+/// The order in which rows are taken: hubs first. A CPU needs only those, by rising row.
 struct RowOrder {
   static constexpr std::int64_t kLongestShortRow = 32;
   static constexpr std::int64_t kWindowRows = 2048;
 
   std::int32_t chunk_length = 0;
   bool hubs_only = false;
+  /// Not 0 if rows of near ranks read the same columns: how many windows the rows fill.
+  std::int64_t local_windows = 0;
   const NodeId* ranks = nullptr;  ///< Optional: below the number of rows, and used in their place.
 
   /// The rows of a warp or tile should end together, and long rows should start early. Short rows
-  /// are sorted only within windows, which keeps whatever locality their ranks have.
+  /// are sorted only within windows, which keeps whatever locality their ranks have. Where that is
+  /// known to be much, all rows keep to their windows, and so do hubs among themselves.
   [[nodiscard]] HOPVEC_HOST_DEVICE std::uint32_t key(std::int64_t rank, std::int64_t length) const {
+    if (local_windows != 0) {
+      const std::int64_t window = rank / kWindowRows;
+      const std::int64_t whole = local_windows + (window + 1) * (chunk_length + 1) - 1 - length;
+      return static_cast<std::uint32_t>(length > chunk_length ? window : whole);
+    }
     if (length > chunk_length) return 0;
     if (hubs_only) return 1;
     const std::int64_t window = length > kLongestShortRow ? 0 : rank / kWindowRows;

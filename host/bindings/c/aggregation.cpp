@@ -79,6 +79,21 @@ hopvec_status hopvec_topology_from_csr(hopvec_context* context, const hopvec_csr
   });
 }
 
+hopvec_status hopvec_topology_reordered(hopvec_context* context, const hopvec_topology* topology,
+                                        int32_t* old_ids, int32_t* new_ids, int64_t nodes,
+                                        hopvec_topology** reordered) {
+  return create(reordered, [&] {
+    const Device device = present(context, "context").device();
+    const std::int64_t rows = present(topology, "topology").rows();
+    require(nodes == rows, "there is room for {} ids, but the topology has {} rows", nodes, rows);
+    require(nodes == 0 || (old_ids != nullptr && new_ids != nullptr), "old_ids or new_ids is null");
+    const Reordered result = topology->reordered(*context);
+    copy(*context, result.old_ids.view(), Span<NodeId>{old_ids, nodes, device});
+    copy(*context, result.new_ids.view(), Span<NodeId>{new_ids, nodes, device});
+    return result.topology;
+  });
+}
+
 void hopvec_topology_destroy(hopvec_topology* topology) {
   delete topology;
 }

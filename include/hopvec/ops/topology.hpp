@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "hopvec/buffer.hpp"
 #include "hopvec/context.hpp"
 #include "hopvec/graph.hpp"
 #include "hopvec/view.hpp"
@@ -26,12 +27,16 @@ struct TopologyOptions {
   SelfLoops self_loops = SelfLoops::AsGiven;
   /// It will serve many calls, so it may take longer to make and hold more memory. On a CPU, the
   /// sums over a large graph are then faster and in another order, which changes their last bits.
+  /// A large square one looks for communities, and takes its rows in their order if it finds any:
+  /// that waits for a GPU once more, so one that is `trusted` does not look.
   bool reused = false;
   /// The caller vouches for the arrays, and a GPU is then never waited for. There, an index out of
   /// range is taken as 0, and wrong offsets are undefined behaviour. Results keep their bits, but
   /// each call is a little slower and needs more work space. A CPU checks all the same.
   bool trusted = false;
 };
+
+struct Reordered;
 
 /// Which columns each row reads: immutable, on a context's device, and shared by its copies. Edges
 /// are numbered in the order given, which each row keeps, and in which their values and gradients
@@ -58,6 +63,11 @@ class Topology {
   /// As many as were given, whatever loops were added or merged.
   [[nodiscard]] HOPVEC_API std::int64_t edges() const;
 
+  /// Numbers the nodes of a square topology so that each community's are side by side, which makes
+  /// gathers faster still than taking the rows in that order. The numbers stay as they are if that
+  /// would gain little. Edges keep theirs, so their values need no change. A GPU is waited for.
+  [[nodiscard]] HOPVEC_API Reordered reordered(Context& context) const;
+
   struct Data;
 
  private:
@@ -65,6 +75,13 @@ class Topology {
   explicit Topology(std::shared_ptr<const Data> data) : data_(std::move(data)) {}
 
   std::shared_ptr<const Data> data_;
+};
+
+/// gather_rows() takes features to the new numbers with `old_ids`, and results back with `new_ids`.
+struct Reordered {
+  Topology topology;
+  Buffer<NodeId> old_ids;  ///< For each new number.
+  Buffer<NodeId> new_ids;  ///< For each old number.
 };
 
 }  // namespace hopvec
