@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "hopvec/ops/layer.hpp"
+#include "host/ops/dense.hpp"
 #include "host/runtime/access.hpp"
 #include "host/sparse/topology.hpp"
 #include "tests/support/backend_test.hpp"
