@@ -25,6 +25,11 @@ std::int32_t chunk_length_for(DeviceKind device, std::int64_t entries) {
       std::clamp<std::uint64_t>(std::bit_floor(entries / kChunksToFillGpu), 64, 256));
 }
 
+/// A CPU orders them only to find its hubs.
+std::int64_t rows_to_order(const PlannedRows& bounds) {
+  return bounds.csr.device.kind == DeviceKind::Cpu && bounds.hub_count == 0 ? 0 : bounds.csr.rows;
+}
+
 int bits_of(std::uint64_t largest_key) {
   return static_cast<int>(std::bit_width(largest_key | 1));
 }
@@ -58,7 +63,7 @@ ScheduledRows::ScheduledRows(Context& context, const Shape& shape, const Topolog
           "{} entries are too many to sort or transpose: the limit is 2^32 - 1", shape.capacity);
   allocate(context, shape);
   const bool on_cpu = context.device().kind == DeviceKind::Cpu;
-  const std::int64_t items = std::max(shape.sorts ? shape.capacity : 0, shape.rows);
+  const std::int64_t items = std::max(shape.sorts ? shape.capacity : 0, rows_to_order(view_));
   with_work(context, items, !options.reused, [&](const Work& work) {
     fill(*this, work.listing);
     if (shape.sorts) {
@@ -125,13 +130,14 @@ void ScheduledRows::allocate(Context& context, const Shape& shape) {
 void ScheduledRows::schedule(Context& context, const RowOrder& order, bool reads_back,
                              const Work& work) {
   const std::int64_t rows = arrays_.rows;
-  run_step(context, SurveyRows{rows, arrays_.offsets, order, work.listing.keys, work.listing.places,
-                               findings_on_device_});
+  run_step(context, SurveyRows{rows_to_order(view_), arrays_.offsets, order, work.listing.keys,
+                               work.listing.places, findings_on_device_});
   if (reads_back && !only_counts(context)) {
     copy(context, {findings_on_device_, 1, context.device()},
          Span<TopologyFindings>{&findings_, 1});
     if (findings_.bad_row.found() || findings_.bad_edge.found()) return;
-    view_.csr.entries = static_cast<std::int64_t>(findings_.entries);
+    view_.csr.entries =
+        order.hubs_only ? arrays_.offsets[rows] : static_cast<std::int64_t>(findings_.entries);
     view_.hub_count = static_cast<std::int64_t>(findings_.hubs);
     view_.chunk_count = static_cast<std::int64_t>(findings_.chunks);
     view_.most_chunks = static_cast<std::int32_t>(findings_.most_chunks);
