@@ -92,6 +92,24 @@ TEST_F(COperations, TakesATopologyAndEachCallsValues) {
                       hopvec_topology_from_coo(context, &edges, nullptr, &topologies[0])));
 }
 
+TEST_F(COperations, KeepsTheNumbersOfASmallTopology) {
+  hopvec_topology* given = nullptr;
+  hopvec_topology* reordered = nullptr;
+  ASSERT_TRUE(works(hopvec_topology_from_csr(context, &rows, nullptr, &given)));
+  std::vector<NodeId> old_ids(kNodes, -1);
+  std::vector<NodeId> new_ids(kNodes, -1);
+  const auto reorder = [&](NodeId* first, std::int64_t nodes) {
+    return hopvec_topology_reordered(context, given, first, new_ids.data(), nodes, &reordered);
+  };
+  EXPECT_TRUE(refused("room for 19 ids", reorder(old_ids.data(), kNodes - 1)));
+  EXPECT_TRUE(refused("is null", reorder(nullptr, kNodes)));
+  ASSERT_TRUE(works(reorder(old_ids.data(), kNodes)));
+  for (NodeId node = 0; node < kNodes; ++node) EXPECT_EQ(old_ids[node], node);
+  EXPECT_EQ(new_ids, old_ids);
+  hopvec_topology_destroy(given);
+  hopvec_topology_destroy(reordered);
+}
+
 TEST_F(COperations, TakesOtherIndexWidthsStridesAndBfloat16) {
   const std::vector<std::int32_t> offsets(graph.offsets.begin(), graph.offsets.end());
   const std::vector<std::int64_t> indices(graph.indices.begin(), graph.indices.end());

@@ -77,7 +77,7 @@ class Topology {
   std::shared_ptr<const Data> data_;
 };
 
-/// gather_rows() takes features to the new numbers with `old_ids`, and results back with `new_ids`.
+/// Row i of the renumbered features is x[old_ids[i]], and node v's result is in row new_ids[v].
 struct Reordered {
   Topology topology;
   Buffer<NodeId> old_ids;  ///< For each new number.
