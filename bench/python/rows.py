@@ -34,13 +34,20 @@ class Row:
         return self.cpu if device == "cpu" else self.cuda
 
 
+CLUSTERED = ["arxiv-like", "slashdot", "github"]
+
 ROWS = [
     Row(
         ours.aggregation,
         "aggregation",
         "PyTorch",
-        cpu=Plan(["arxiv", "products@0.1", "road", "star"], ["64", "128", "256"], 2.5, 1),
-        cuda=Plan(["arxiv", "products"], ["128"]),
+        cpu=Plan(
+            ["arxiv", "products@0.1", "road", "star", "products-like@0.1", *CLUSTERED],
+            ["64", "128", "256"],
+            2.5,
+            1,
+        ),
+        cuda=Plan(["arxiv", "products", "products-like", *CLUSTERED], ["128"]),
         rounds=3,
     ),
     Row(
