@@ -2,6 +2,7 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "bench/harness/stopwatch.hpp"
 #include "bench/platforms/plain_walk.hpp"
@@ -62,12 +63,11 @@ class CpuPlatform final : public Platform {
 
   void copy(Span<const float> from, Span<float> to) override {
     // With the kernels' streaming stores. memcpy leaves them out below a size that varies.
-    constexpr std::int64_t kRun = 1 << 16;
+    const std::int64_t run = std::gcd(from.size, 1 << 16);
+    const MatrixView<float> runs = as_matrix(to, to.size / run, run);
 #pragma omp parallel for num_threads(threads_)
-    for (std::int64_t first = 0; first < from.size; first += kRun) {
-      const std::int64_t count = std::min(kRun, from.size - first);
-      kernels::cpu::copy_rows(as_matrix(from.subspan(first, count), 1, count), 0,
-                              as_matrix(to.subspan(first, count), 1, count), true);
+    for (std::int64_t row = 0; row < runs.rows; ++row) {
+      kernels::cpu::write_tile(as_matrix(from.subspan(row * run, run), 1, run), {row}, runs);
     }
   }
 

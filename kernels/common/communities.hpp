@@ -51,10 +51,13 @@ struct PropagateLabels {
     NodeId labels[kVoters];
     for (int voter = 0; voter < kVoters; ++voter) {
       const std::int64_t at = start + (span * voter >> kVoterBits);
-      const NodeId* entry = indices + first + (at < length ? at : at - length);
-      labels[voter] = voter < length ? label_of(*entry) : kNobody;
+      labels[voter] = voter < length ? indices[first + (at < length ? at : at - length)] : kNobody;
     }
+    for (NodeId& label : labels) label = label == kNobody ? kNobody : label_of(label);
     std::uint32_t votes[kVoters] = {};
+#ifdef __CUDA_ARCH__
+#pragma unroll
+#endif
     for (const NodeId label : labels) {
       for (int voter = 0; voter < kVoters; ++voter) votes[voter] += labels[voter] == label ? 2 : 0;
     }

@@ -89,7 +89,9 @@ TEST_F(Communities, AreRecoveredAlikeEverywhere) {
     return to_host(context, locality_of(context, topology_from(context, rows)).ranks.view());
   };
   const Ids ranks = ranks_on(tested);
-  ASSERT_TRUE(std::ranges::is_permutation(ranks, identity(kNodes)));
+  Ids sorted = ranks;
+  std::ranges::sort(sorted);
+  ASSERT_EQ(sorted, identity(kNodes));
   EXPECT_EQ(ranks, ranks_on(reference));
 
   // An empty row has nothing to go by.
