@@ -62,6 +62,9 @@ struct FusedLayerArgs {
   MatrixView<std::int32_t> argmax;
   float* norms = nullptr;
 
+  /// `aggregate` is an input, and nothing is gathered. Only for a shape of Fusion::AfterGather.
+  bool gathered = false;
+
   /// Of both blocks, stacked with self's first.
   [[nodiscard]] float weight(std::int64_t row, std::int64_t col) const {
     const std::int64_t offset = shape.neighbor_offset();

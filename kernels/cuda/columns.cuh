@@ -38,6 +38,7 @@ class Columns {
       : first_(first + (kAligned ? index * kCount : index)), step_(threads), end_(end) {}
 
   [[nodiscard]] __device__ __forceinline__ bool empty() const { return first_ >= end_; }
+  [[nodiscard]] __device__ __forceinline__ int first() const { return first_; }
   /// Of columns that are not empty.
   [[nodiscard]] __device__ __forceinline__ bool has(int i) const {
     return kAligned || at(i) < end_;

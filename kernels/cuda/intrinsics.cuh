@@ -94,6 +94,11 @@ __device__ __forceinline__ void wait_for_copies() {
   asm volatile("cp.async.wait_group %0;" ::"n"(kPending) : "memory");
 }
 
+/// Starts bringing a line of global memory into L2.
+__device__ __forceinline__ void prefetch_to_l2(const void* global) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
+}
+
 /// Tells the compiler where a pointer that was read from memory points, so that it need not test.
 __device__ __forceinline__ float* in_global_memory(float* address) {
   __builtin_assume(__isGlobal(address));

@@ -4,7 +4,9 @@
 // A block owns 32 or 64 whole rows of a similar length, and one tile of shared memory, which holds
 // in turn their aggregates, their own features and their product. Weights stream from L2 and take
 // no shared memory, so several blocks share a multiprocessor, and some gather while others
-// multiply. The chunks of hubs are reduced beforehand. Deterministic.
+// multiply. What a later phase reads is asked for a phase ahead, as a block mostly waits for
+// memory. The chunks of hubs are reduced beforehand. If the aggregate is given, a block owns
+// consecutive rows. Deterministic.
 #include "kernels/common/layer.hpp"
 
 #include <algorithm>
@@ -22,26 +24,6 @@ namespace {
 constexpr int kTall = 64;
 constexpr int kShort = 32;
 
-// Items are the hubs, followed by the segments that are whole rows.
-struct TileRows {
-  const PlannedRows& rows;
-  std::int64_t first;
-  int count;
-
-  [[nodiscard]] __device__ __forceinline__ bool is_hub(int i) const {
-    return first + i < rows.hub_count;
-  }
-  [[nodiscard]] __device__ __forceinline__ const Hub& hub(int i) const {
-    return rows.hubs[first + i];
-  }
-  [[nodiscard]] __device__ __forceinline__ const Segment& segment(int i) const {
-    return rows.segments[first + i - rows.hub_count + rows.chunk_count];
-  }
-  [[nodiscard]] __device__ __forceinline__ NodeId row(int i) const {
-    return is_hub(i) ? hub(i).row : segment(i).row;
-  }
-};
-
 // Everything but the features, whose type chooses the kernel.
 struct LayerJob {
   PlannedRows rows;
@@ -55,31 +37,105 @@ struct LayerJob {
   MatrixView<std::int32_t> argmax;
   float* norms;
   int tile_stride;
+  bool gathered;
   bool mean;
   bool adds_self;
   bool tf32;
   bool aligned_result;
 };
 
-// Fills the tile from `values_of(i, columns, values)`, with zeros up to a whole step of the depth.
-template <class C, class Source>
-__device__ __forceinline__ void fill_tile(const Tile& tile, int count, int width, bool tf32,
-                                          const Source& values_of) {
+// A block's part of the items: the hubs, followed by the segments that are whole rows.
+struct TileRows {
+  Segment* staged;  // In shared memory. A hub's has only its row.
+  const Hub* hubs;
+  int hub_count;
+  int count;
+
+  [[nodiscard]] __device__ __forceinline__ NodeId row(int i) const { return staged[i].row; }
+};
+
+template <int kRows>
+__device__ __forceinline__ TileRows stage_rows(const LayerJob& job, Segment* staged) {
+  const PlannedRows& plan = job.rows;
+  const auto first = static_cast<int>(blockIdx.x) * kRows;
+  const int count = min(static_cast<int>(job.y.rows) - first, kRows);
+  const int hubs = job.gathered ? 0 : static_cast<int>(plan.hub_count) - first;
+  const auto i = static_cast<int>(threadIdx.x);
+  if (i < count) {
+    Segment segment{0, first + i, 0};
+    if (i < hubs) {
+      segment.row = plan.hubs[first + i].row;
+    } else if (!job.gathered) {
+      segment = plan.segments[plan.chunk_count + i - hubs];
+      prefetch_to_l2(plan.csr.indices + segment.first);
+      prefetch_to_l2(plan.csr.indices + segment.first + segment.length);
+    }
+    staged[i] = segment;
+  }
+  __syncthreads();
+  return {staged, hubs > 0 ? plan.hubs + first : nullptr, hubs, count};
+}
+
+// Shares out the columns of `count` rows. A thread gets the same ones each time.
+template <class C, class Action>
+__device__ __forceinline__ void for_own_pieces(int count, int width, const Action& action) {
   const int threads_per_row = (width + C::kCount - 1) / C::kCount;
 #pragma unroll 1
   for (int task = threadIdx.x; task < count * threads_per_row; task += kTileThreads) {
     const int i = task / threads_per_row;
-    const C columns(0, width, task - i * threads_per_row, threads_per_row);
+    action(i, C(0, width, task - i * threads_per_row, threads_per_row));
+  }
+}
+
+// Fills the tile from `values_of(i, columns, values)`, with zeros up to a whole step of the depth.
+template <class C, class Source>
+__device__ __forceinline__ void fill_tile(const Tile& tile, int count, int width, bool tf32,
+                                          const Source& values_of) {
+  for_own_pieces<C>(count, width, [&](int i, const C& columns) {
     float values[C::kCount];
     values_of(i, columns, values);
 #pragma unroll
     for (float& value : values) value = as_operand(value, tf32);
     columns.store(tile.row(i), values);
-  }
+  });
   const int col = width / kStepDepth * kStepDepth + threadIdx.x % kStepDepth;
   if (width % kStepDepth == 0 || col < width) return;
   for (int i = threadIdx.x / kStepDepth; i < count; i += kTileThreads / kStepDepth) {
     tile.row(i)[col] = 0;
+  }
+}
+
+// Fills the tile with its rows of x. Aligned floats are all in flight at once, in no register.
+template <bool kAligned, typename T>
+__device__ __forceinline__ void load_tile(const Tile& tile, const TileRows& rows,
+                                          MatrixView<const T> x, bool tf32) {
+  using C = Columns<T, kAligned>;
+  constexpr bool kCopies = kAligned && std::is_same_v<T, float>;
+  const auto width = static_cast<int>(x.cols);
+  if constexpr (kCopies) {
+    for_own_pieces<C>(rows.count, width, [&](int i, const C& columns) {
+      copy_async_16(tile.row(i) + columns.first(), x.row(rows.row(i)) + columns.first());
+    });
+    commit_copies();
+    wait_for_copies<0>();
+  }
+  fill_tile<C>(tile, rows.count, width, tf32,
+               [&](int i, const C& columns, float(&values)[C::kCount]) {
+                 if constexpr (kCopies) return columns.load(tile.row(i), values);
+                 const uint4 own = columns.fetch(x, rows.row(i));
+#pragma unroll
+                 for (int c = 0; c < C::kCount; ++c) values[c] = C::unpack(own, c);
+               });
+}
+
+template <typename T>
+__device__ __forceinline__ void prefetch_rows(const TileRows& rows, MatrixView<const T> x) {
+  constexpr int kLanes = 4;
+  constexpr int kLine = 128 / sizeof(T);
+  const auto i = static_cast<int>(threadIdx.x / kLanes);
+  if (i >= rows.count) return;
+  for (int col = threadIdx.x % kLanes * kLine; col < x.cols; col += kLanes * kLine) {
+    prefetch_to_l2(x.row(rows.row(i)) + col);
   }
 }
 
@@ -90,11 +146,11 @@ __device__ __forceinline__ void aggregate_row(const LayerJob& job, const TileRow
                                               float (&values)[C::kCount]) {
   constexpr Fold kFold = kMax ? Fold::Max : Fold::Sum;
   Accumulator<C::kCount, kMax> result(0);
-  if (rows.is_hub(i)) {
-    result = merge_hub<kMax>(job.partials, rows.hub(i), columns);
-    result.finish(rows.hub(i).length, job.mean);
+  if (i < rows.hub_count) {
+    result = merge_hub<kMax>(job.partials, rows.hubs[i], columns);
+    result.finish(rows.hubs[i].length, job.mean);
   } else {
-    const Segment segment = rows.segment(i);
+    const Segment segment = rows.staged[i];
     const Terms<T> terms{job.rows.csr.indices, job.rows.csr.weights, neighbors};
     result = reduce_segment<kFold, kInFlight>(terms, segment, 0, columns);
     result.finish(segment.length, job.mean);
@@ -159,26 +215,26 @@ __global__ void __launch_bounds__(kTileThreads, kAligned&& kRows == kTall ? 3 : 
     fused_layer_kernel(LayerJob job, MatrixView<const T> neighbors, MatrixView<const T> self) {
   using C = Columns<T, kAligned>;
   constexpr int kInFlight = kAligned && !kMax && std::is_same_v<T, float> ? 8 : 4;
-  const Tile tile{shared_memory<float>(), job.tile_stride};
-  const std::int64_t first = std::int64_t{blockIdx.x} * kRows;
-  const std::int64_t left = job.y.rows - first;
-  const TileRows rows{job.rows, first, left < kRows ? static_cast<int>(left) : kRows};
+  const TileRows rows = stage_rows<kRows>(job, shared_memory<Segment>());
+  const Tile tile{reinterpret_cast<float*>(rows.staged + kRows), job.tile_stride};
 
-  fill_tile<C>(tile, rows.count, static_cast<int>(neighbors.cols), job.tf32,
-               [&](int i, const C& columns, float(&values)[C::kCount]) {
-                 aggregate_row<kMax, kInFlight>(job, rows, i, neighbors, self, columns, values);
-               });
+  if (job.gathered) {
+    const MatrixView<float>& given = job.aggregate;
+    load_tile<kAligned, float>(tile, rows, {given.data, given.rows, given.cols, given.stride},
+                               job.tf32);
+  } else {
+    fill_tile<C>(tile, rows.count, static_cast<int>(neighbors.cols), job.tf32,
+                 [&](int i, const C& columns, float(&values)[C::kCount]) {
+                   aggregate_row<kMax, kInFlight>(job, rows, i, neighbors, self, columns, values);
+                 });
+  }
+  if (job.self_weights.steps > 0) prefetch_rows(rows, self);
   __syncthreads();
   TileProduct<kRows> product;
   product.add(tile, job.neighbor_weights, job.tf32);
   __syncthreads();
   if (job.self_weights.steps > 0) {
-    fill_tile<C>(tile, rows.count, static_cast<int>(self.cols), job.tf32,
-                 [&](int i, const C& columns, float(&values)[C::kCount]) {
-                   const uint4 own = columns.fetch(self, rows.row(i));
-#pragma unroll
-                   for (int c = 0; c < C::kCount; ++c) values[c] = C::unpack(own, c);
-                 });
+    load_tile<kAligned>(tile, rows, self, job.tf32);
     __syncthreads();
     product.add(tile, job.self_weights, job.tf32);
     __syncthreads();
@@ -205,7 +261,7 @@ std::int64_t widest(const FusedLayerShape& shape) {
 }
 
 std::size_t tile_bytes(const FusedLayerShape& shape, int rows) {
-  return sizeof(float) * rows * Tile::stride_for(widest(shape));
+  return rows * (sizeof(Segment) + sizeof(float) * Tile::stride_for(widest(shape)));
 }
 
 PackedWeights packed_shape(std::int64_t rows, std::int64_t cols) {
@@ -225,13 +281,15 @@ void launch_layer(const Queue& queue, const FusedLayerArgs& args, const LayerJob
   const FusedLayerShape& shape = args.shape;
   const auto self = shape.combine == Combine::None ? MatrixView<const T>{}
                                                    : std::get<MatrixView<const T>>(args.self);
-  check_fetchable(self);  // reduce_hub_chunks has checked the neighbours.
+  check_fetchable(self);  // The neighbours were checked for their first gather.
+  check_fetchable(args.aggregate);
   const bool tall = queue.tuning.layer_tile_rows == kTall &&
                     shape.out_width <= TileProduct<kTall>::kMostCols &&
                     2 * tile_bytes(shape, kTall) <= queue.limits.shared_bytes_per_block;
   const int rows = tall ? kTall : kShort;
   const bool aligned = shape.neighbor_width % Columns<T, true>::kCount == 0 &&
-                       has_whole_vectors(neighbors) && has_whole_vectors(self);
+                       has_whole_vectors(neighbors) && has_whole_vectors(self) &&
+                       has_whole_vectors(args.aggregate);
   const bool max = args.reduction == Reduction::Max;
   const auto kernel =
       aligned ? (max ? kernel_for<T, true, true>(rows) : kernel_for<T, true, false>(rows))
@@ -277,7 +335,9 @@ void CudaBackend::fused_layer(const FusedLayerArgs& args) {
   cuda::launch(cuda::pack_weights_kernel,
                {ceil_div(to_pack, cuda::kTileThreads), cuda::kTileThreads}, stream_,
                args.self_weights, self_weights, args.neighbor_weights, neighbor_weights, tf32);
-  cuda::reduce_hub_chunks(queue, args.rows, args.reduction, args.neighbors, partials.in(memory));
+  if (!args.gathered) {
+    cuda::reduce_hub_chunks(queue, args.rows, args.reduction, args.neighbors, partials.in(memory));
+  }
   const cuda::LayerJob job{.rows = args.rows,
                            .partials = partials.in(memory),
                            .neighbor_weights = neighbor_weights,
@@ -289,6 +349,7 @@ void CudaBackend::fused_layer(const FusedLayerArgs& args) {
                            .argmax = args.argmax,
                            .norms = args.norms,
                            .tile_stride = cuda::Tile::stride_for(cuda::widest(shape)),
+                           .gathered = args.gathered,
                            .mean = args.reduction == Reduction::Mean,
                            .adds_self = shape.combine == Combine::Sum,
                            .tf32 = tf32,

@@ -126,12 +126,18 @@ class TileProduct {
   static __device__ __forceinline__ void add_on_tensor_cores(const Tile& tile,
                                                              const PackedWeights& weights,
                                                              int group, Sums& sums) {
+    const float4* own = weights.data + group * 2 * kWarpSize + lane();
+    float4 next[2] = {__ldg(own), __ldg(own + kWarpSize)};
+    const float* x_of_step = tile.row(row(0, lane() / 4)) + lane() % 4 * 4;
 #pragma unroll 1
-    for (int step = 0; step < weights.steps; ++step) {
-      const float4 w[2] = {weights.at(step, group, 0, lane()), weights.at(step, group, 1, lane())};
+    for (int left = weights.steps; left > 0; --left, x_of_step += kStepDepth) {
+      const float4 w[2] = {next[0], next[1]};
+      if (left > 1) own += weights.groups * 2 * kWarpSize;
+      next[0] = __ldg(own);
+      next[1] = __ldg(own + kWarpSize);
 #pragma unroll
       for (int band = 0; band < kBands; ++band) {
-        const float4 x = tile.quad(row(band, lane() / 4), step * kStepDepth + lane() % 4 * 4);
+        const float4 x = *reinterpret_cast<const float4*>(x_of_step + 8 * band * tile.stride);
         mma(sums[band], w[0], x.x, x.y);
         mma(sums[band], w[1], x.z, x.w);
       }

@@ -67,6 +67,10 @@ T load_racy(const T* global) {
   return value;
 }
 
+inline void prefetch_to_l2(const void* global) {
+  simt::require_global(global);
+}
+
 inline float* in_global_memory(float* address) {
   simt::require_global(address);
   return address;
