@@ -39,7 +39,8 @@ struct TopologyOptions {
 ///
 /// Kernels make it on the context's stream, from arrays that are on the host or on that device and
 /// are not kept. A GPU is waited for once, and once more by the first backward pass, which makes
-/// the transpose. Synchronize the context before another stream uses it.
+/// the transpose. Synchronize the context before another stream uses it, and after that pass too if
+/// it is trusted or the stream is the caller's.
 class Topology {
  public:
   /// Edge e lets row row_indices[e] read column col_indices[e]: of PyG's edge_index, these are [1]
