@@ -49,7 +49,12 @@ struct WalkArgs;
 struct WavesArgs;
 struct WindowPairsArgs;
 
-enum class Fusion { Impossible, Possible, Worthwhile };
+enum class Fusion {
+  Impossible,
+  Possible,
+  AfterGather,  ///< Possible, but it pays only for what follows the gather.
+  Worthwhile
+};
 
 /// A launch choice that a sweep may vary without changing what an operation computes.
 struct TuningChoice {
@@ -70,6 +75,8 @@ class Backend {
   [[nodiscard]] const ContextOptions& options() const { return options_; }
   [[nodiscard]] MemoryUsage memory() const { return {bytes_, peak_bytes_, allocations_}; }
   [[nodiscard]] virtual std::string description() const = 0;
+  /// How many of a matrix's most-read columns a gather can keep in the cache, if they are marked.
+  [[nodiscard]] virtual std::int64_t hot_columns() const { return 0; }
 
   /// Aligned to 64 bytes at least. Throws OutOfMemory.
   void* allocate(std::size_t bytes);

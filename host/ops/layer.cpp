@@ -50,7 +50,9 @@ class Layer::State {
         shape_(checked_layer_shape(call, plan, options)),
         full_(shape_),
         most_cols_(plan.cols()),
-        strategy_(choose_strategy(call, plan, shape_, options)) {}
+        strategy_(choose_strategy(call, plan, shape_, options)),
+        fuses_after_gather_(strategy_ == LayerStrategy::AggregateFirst &&
+                            call.backend().fusion(shape_) == Fusion::AfterGather) {}
 
   [[nodiscard]] LayerStrategy strategy() const { return strategy_; }
 
@@ -68,7 +70,11 @@ class Layer::State {
     if (strategy_ == LayerStrategy::TransformFirst) {
       transform_first(context, in, y);
     } else {
-      aggregate_first(context, in, y);
+      gather_apart(context, in);
+      if (fuses_after_gather_) return fuse(context, in, y);
+      matmul(context, tape_.aggregate, neighbor_part(in), y,
+             {.transpose_b = options_.transposed_weights});
+      add_self_product(context, in, y);
     }
     activate(context, options_.epilogue, y, in.bias, tape_.norms);
   }
@@ -176,7 +182,8 @@ class Layer::State {
   void fuse(Context& context, const LayerInputs<T>& in, MatrixView<float> y) {
     backend_of(context).fused_layer(
         {.shape = shape_,
-         .rows = data_of(plan_).for_call(context, false, in.edge_values).rows,
+         .rows = fuses_after_gather_ ? kernels::PlannedRows{}
+                                     : data_of(plan_).for_call(context, false, in.edge_values).rows,
          .reduction = data_of(plan_).reduction(),
          .neighbors = in.neighbors,
          .self = in.self,
@@ -187,7 +194,8 @@ class Layer::State {
          .y = y,
          .aggregate = tape_.aggregate,
          .argmax = tape_.argmax,
-         .norms = tape_.norms.data});
+         .norms = tape_.norms.data,
+         .gathered = fuses_after_gather_});
   }
 
   template <typename T>
@@ -204,14 +212,11 @@ class Layer::State {
   }
 
   template <typename T>
-  void aggregate_first(Context& context, const LayerInputs<T>& in, MatrixView<float> z) {
+  void gather_apart(Context& context, const LayerInputs<T>& in) {
     const bool adds_self = shape_.combine == Combine::Sum;
     if (adds_self) copy(context, as_fp32(context, in.self, self_fp32_), tape_.aggregate);
     aggregate(context, plan_, in.neighbors, tape_.aggregate,
               {.accumulate = adds_self, .argmax = tape_.argmax, .values = in.edge_values});
-    matmul(context, tape_.aggregate, neighbor_part(in), z,
-           {.transpose_b = options_.transposed_weights});
-    add_self_product(context, in, z);
   }
 
   // With a linear aggregator, the inputs' gradient is itself a layer: over the transposed matrix,
@@ -227,7 +232,8 @@ class Layer::State {
                             .neighbor_width = shape_.out_width,
                             .self_width = with_self ? shape_.out_width : 0,
                             .out_width = shape_.neighbor_width,
-                            .combine = with_self ? shape_.combine : Combine::None};
+                            .combine = with_self ? shape_.combine : Combine::None,
+                            .scattered_cols = full_.scattered_cols == 0 ? 0 : full_.rows};
     // It multiplies a row for each column, and a sampled block has many times more of those.
     const bool wide = most_cols_ > 2 * full_.rows;
     if (wide || owed.neighbors.empty() || plan_.reduce() == Reduce::Max ||
@@ -314,6 +320,7 @@ class Layer::State {
   FusedLayerShape full_;  // Of the plan before it shrinks. Every choice goes by it.
   std::int64_t most_cols_;
   LayerStrategy strategy_;
+  bool fuses_after_gather_;
   bool has_run_ = false;
   LayerTape tape_;  // Of the pass that is running.
 

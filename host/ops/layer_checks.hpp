@@ -32,7 +32,8 @@ inline kernels::FusedLayerShape checked_layer_shape(const OpCall& call, const Ag
           .neighbor_width = options.neighbor_width,
           .self_width = options.combine == Combine::None ? 0 : self_width,
           .out_width = options.out_width,
-          .combine = options.combine};
+          .combine = options.combine,
+          .scattered_cols = data_of(plan).forward.rows.local ? 0 : csr.cols};
 }
 
 /// Calls check(name, matrix, rows, cols) for the weights of some inputs or gradients.

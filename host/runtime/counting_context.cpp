@@ -25,6 +25,7 @@ class CountingBackend final : public Backend {
   ~CountingBackend() override { release_scratch(); }
 
   [[nodiscard]] std::string description() const override { return real_.description(); }
+  [[nodiscard]] std::int64_t hot_columns() const override { return real_.hot_columns(); }
   [[nodiscard]] Fusion fusion(const FusedLayerShape& shape) const override {
     return real_.fusion(shape);
   }

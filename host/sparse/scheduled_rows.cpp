@@ -214,4 +214,34 @@ void ScheduledRows::follow(Context& context, const Locality& locality) {
   ordered_ = ordered;
 }
 
+void ScheduledRows::add_cache_hints(Context& context) {
+  const CsrView csr = view_.csr;
+  const std::int64_t hot = backend_of(context).hot_columns();
+  // With a quarter as many columns, whole rows of the usual widths stay in the cache.
+  if (hot == 0 || view_.local || csr.cols <= hot / 4 || csr.entries < kLeastReuse * csr.cols)
+    return;
+  const std::int64_t chunks = view_.chunk_count;
+  with_work(context, std::max(chunks, csr.cols), true, [&](const Work& work) {
+    const auto [keys, places, columns] = work.listing;
+    chunk_order_ = Buffer<std::uint32_t>(context, chunks);
+    run_step(context, ListChunks{chunks, view_, keys, places});
+    work.sort(context, chunks, csr.cols, chunk_order_.data());
+    view_.chunk_order = chunk_order_.data();
+    if (csr.cols <= hot) return;
+
+    Buffer<std::uint64_t> reads(context, csr.cols);
+    zero(context, reads.view());
+    run_step(context, CountReads{csr.entries, csr.indices, reads.data()});
+    run_step(context, ListColumns{csr.cols, reads.data(), keys, places});
+    work.sort(context, csr.cols, ListColumns::kLargestKey,
+              reinterpret_cast<std::uint32_t*>(columns));
+    auto* const ranks = reinterpret_cast<NodeId*>(keys);
+    run_step(context, InvertPermutation{csr.cols, columns, ranks});
+    marked_indices_ = Buffer<NodeId>(context, csr.entries + kIndexPadding);
+    run_step(context, MarkHotColumns{marked_indices_.size(), csr.indices, ranks, hot,
+                                     marked_indices_.data()});
+    view_.marked_indices = marked_indices_.data();
+  });
+}
+
 }  // namespace hopvec

@@ -36,6 +36,9 @@ class ScheduledRows {
   /// From here on, kernels take its rows in that order. No result changes.
   void follow(Context& context, const Locality& locality);
 
+  /// For a GPU that will read it often, if it has no order to follow. No result changes.
+  void add_cache_hints(Context& context);
+
   /// It has no weights.
   [[nodiscard]] const kernels::PlannedRows& view() const { return view_; }
   [[nodiscard]] kernels::Entries entries() const {
@@ -66,6 +69,8 @@ class ScheduledRows {
   kernels::Segment* segments_ = nullptr;
   kernels::TopologyFindings findings_{};
   std::shared_ptr<const Ordered> ordered_;
+  Buffer<std::uint32_t> chunk_order_;
+  Buffer<NodeId> marked_indices_;
   kernels::PlannedRows view_;
 };
 

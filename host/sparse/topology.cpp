@@ -152,11 +152,16 @@ Reordered Topology::reordered(Context& context) const {
   return result;
 }
 
+void Topology::Data::prepare(Context& context, ScheduledRows& rows) const {
+  rows.follow(context, locality);
+  if (options.reused && !options.trusted) rows.add_cache_hints(context);
+}
+
 const ScheduledRows& Topology::Data::side(Context& context, bool transposed) const {
   if (!transposed) return matrix;
   return transpose_.get(context, options.trusted, [&] {
     ScheduledRows rows = matrix.transposed(context, options);
-    rows.follow(context, locality);
+    prepare(context, rows);
     return rows;
   });
 }

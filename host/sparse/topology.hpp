@@ -11,7 +11,7 @@ struct Topology::Data {
   Data(Context& context, const TopologyOptions& given, std::int64_t count, ScheduledRows rows,
        Locality order)
       : options(given), edges(count), matrix(std::move(rows)), locality(std::move(order)) {
-    matrix.follow(context, locality);
+    prepare(context, matrix);
   }
 
   TopologyOptions options;
@@ -24,6 +24,8 @@ struct Topology::Data {
   [[nodiscard]] const ColumnBands* bands(Context& context, bool transposed) const;
 
  private:
+  void prepare(Context& context, ScheduledRows& rows) const;
+
   Lazy<ScheduledRows> transpose_;
   Lazy<ColumnBands> bands_[2];
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <variant>
 
 #include "kernels/common/scalar.hpp"
@@ -28,6 +29,11 @@ inline constexpr int kIndexPadding = 96;
 /// The argmax of an empty row.
 inline constexpr std::int32_t kNoPosition = -1;
 
+inline constexpr NodeId kHot = std::numeric_limits<NodeId>::min();
+
+/// Caching a column pays a GPU for its trouble once columns are read this often on average.
+inline constexpr std::int64_t kLeastReuse = 8;
+
 struct OrderedRows;
 
 /// A sparse matrix with its schedule.
@@ -44,6 +50,10 @@ struct PlannedRows {
   /// The chunks, hub by hub. On a GPU every other row follows, next to rows of a similar length.
   const Segment* segments = nullptr;
   bool local = false;  ///< On a GPU: segments that are side by side mostly read the same columns.
+  /// Optional, on a GPU: the chunks in the order of the columns at which they start.
+  const std::uint32_t* chunk_order = nullptr;
+  /// Optional, on a GPU: the indices, with kHot added to those of the most-read columns.
+  const NodeId* marked_indices = nullptr;
   const OrderedRows* ordered = nullptr;  ///< Optional, and only on the host.
 
   [[nodiscard]] HOPVEC_HOST_DEVICE std::int64_t gpu_segment_count() const {

@@ -14,6 +14,7 @@ struct FusedLayerShape {
   std::int64_t self_width = 0;  ///< 0 for Combine::None.
   std::int64_t out_width = 0;
   Combine combine = Combine::Concat;
+  std::int64_t scattered_cols = 0;  ///< Those of the matrix, unless its schedule is local.
 
   /// The first row of the weights that multiplies the aggregate.
   [[nodiscard]] HOPVEC_HOST_DEVICE std::int64_t neighbor_offset() const {

@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "kernels/common/alias_sweep.hpp"
+#include "kernels/common/cache_hints.hpp"
 #include "kernels/common/communities.hpp"
 #include "kernels/common/edge_values.hpp"
 #include "kernels/common/row_pieces.hpp"
@@ -25,7 +26,8 @@ struct PlanStepArgs {
       FindPositions, CheckValues, ArrangeValues, ForEachEntry<DivideByLength>, SumValues, GcnScales,
       ForEachEntry<GcnWeights>, ForEachEntry<WinnerDots>, ForEachEntry<GcnTerms>,
       ForEachEntry<ReturnToEdges>, PropagateLabels, InvertPermutation, SampleNearness,
-      MeasureRankedRows, CopyRankedRows, ForEachEntry<ListRenumbered>>
+      MeasureRankedRows, CopyRankedRows, ForEachEntry<ListRenumbered>, ListChunks, CountReads,
+      ListColumns, MarkHotColumns>
       step;
 };
 

@@ -4,6 +4,7 @@
 // A thread owns 16 bytes of one segment: a row, or a chunk of a hub. The plan puts segments of a
 // similar length side by side, so a warp's rows end together. blockIdx.y is a slice of the columns;
 // blocks start in that order, so a slice of x that fits L2 stays there while every row reads it.
+// Of a slice that does not fit, the plan may mark the most-read rows, which L2 then evicts last.
 // Chunks leave partial results, which further kernels merge in a fixed order. Deterministic.
 #include "kernels/cuda/aggregate.hpp"
 
@@ -18,6 +19,10 @@ namespace cuda {
 namespace {
 
 constexpr int kMostThreads = 256;
+
+std::uint64_t slice_budget(const DeviceLimits& limits, const Tuning& tuning) {
+  return limits.l2_bytes / 100 * tuning.aggregate_slice_l2_percent;
+}
 
 // Shares out the columns of items, which are segments or hubs, among a grid's threads.
 struct Slices {
@@ -89,18 +94,19 @@ __device__ __forceinline__ void write_partial(const Partials& partials, std::int
   if constexpr (kMax) columns.store(partials.positions.row(chunk), result.position);
 }
 
-template <class C, Fold kFold, int kInFlight>
+template <class C, Fold kFold, int kInFlight, bool kMarked = false>
 __global__ void __launch_bounds__(kMostThreads)
     aggregate_kernel(PlannedRows rows, Terms<typename C::Element> terms, Slices slices,
                      Partials partials, Results results) {
-  const std::int64_t item = slices.item();
+  std::int64_t item = slices.item();
   const C columns = slices.columns<C>();
   if (item >= slices.items || columns.empty()) return;
-  const Segment segment = rows.segments[item];
   const bool is_chunk = item < rows.chunk_count;
+  if (is_chunk && rows.chunk_order != nullptr) item = rows.chunk_order[item];
+  const Segment segment = rows.segments[item];
   const auto first_position = static_cast<std::int32_t>(
       kFold == Fold::Max && is_chunk ? segment.first - rows.csr.offsets[segment.row] : 0);
-  auto result = reduce_segment<kFold, kInFlight>(terms, segment, first_position, columns);
+  auto result = reduce_segment<kFold, kInFlight, kMarked>(terms, segment, first_position, columns);
   if (is_chunk) {
     write_partial(partials, item, columns, result);
   } else {
@@ -137,21 +143,9 @@ __global__ void __launch_bounds__(kMostThreads)
   write_row(results, hub.row, hub.length, columns, result);
 }
 
-// Narrow slices read the indices more often, which pays only if rows are reused from L2.
-std::int64_t most_threads_per_segment(const Queue& queue, const CsrView& csr, int thread_bytes) {
-  constexpr std::int64_t kLeastReuse = 8;
-  constexpr std::int64_t kNarrowestBytes = 64;
-  if (csr.cols == 0 || csr.entries < kLeastReuse * csr.cols) return kWarpSize;
-  const std::uint64_t budget =
-      queue.limits.l2_bytes / 100 * queue.tuning.aggregate_slice_l2_percent;
-  const auto bytes = static_cast<std::int64_t>(std::bit_floor(budget / csr.cols));
-  return bytes < kNarrowestBytes ? kWarpSize
-                                 : std::min<std::int64_t>(bytes / thread_bytes, kWarpSize);
-}
-
 // Without `results.out`, it stops short of the rows: only chunks are reduced and folded.
 template <Fold kFold, bool kAligned, typename T>
-void launch_all(const Queue& queue, const PlannedRows& rows, const Terms<T>& terms,
+void launch_all(const Queue& queue, const PlannedRows& rows, Terms<T> terms,
                 const Partials& partials, const Results& results) {
   using C = Columns<T, kAligned>;
   using Floats = Columns<float, kAligned>;
@@ -162,12 +156,21 @@ void launch_all(const Queue& queue, const PlannedRows& rows, const Terms<T>& ter
   const std::int64_t width = terms.x.cols;
   const bool whole = !results.out.empty();
 
+  const std::int64_t bytes = slice_bytes(queue, rows.local ? 0 : rows.csr.cols, rows.csr.entries);
   const auto segments =
       Slices::of<C>(whole ? rows.gpu_segment_count() : rows.chunk_count, width,
-                    most_threads_per_segment(queue, rows.csr, C::kCount * sizeof(T)));
-  launch(queue.tuning.aggregate_loads_in_flight > 4 ? aggregate_kernel<C, kFold, kMostInFlight>
-                                                    : aggregate_kernel<C, kFold, 4>,
-         segments.shape(threads), queue.stream, rows, terms, segments, partials, results);
+                    std::min<std::int64_t>(bytes / (C::kCount * sizeof(T)), kWarpSize));
+  auto* kernel = queue.tuning.aggregate_loads_in_flight > 4
+                     ? aggregate_kernel<C, kFold, kMostInFlight>
+                     : aggregate_kernel<C, kFold, 4>;
+  if constexpr (kAligned && kFold != Fold::SumOfWinners) {
+    if (rows.marked_indices != nullptr && queue.tuning.aggregate_hot_marks != 0 &&
+        bytes == kNarrowestSlice) {
+      kernel = aggregate_kernel<C, kFold, 4, true>;
+      terms.indices = rows.marked_indices;
+    }
+  }
+  launch(kernel, segments.shape(threads), queue.stream, rows, terms, segments, partials, results);
 
   const auto chunks = Slices::of<Floats>(rows.chunk_count, width);
   for (std::int64_t step = 1; rows.most_chunks > step * kFanIn; step *= kFanIn) {
@@ -217,12 +220,26 @@ Partials partials_in_scratch(Backend& backend, const PlannedRows& rows, Reductio
 
 }  // namespace
 
+// Narrow slices read the indices more often, which pays only if rows are reused from L2.
+std::int64_t slice_bytes(const Queue& queue, std::int64_t scattered_cols, std::int64_t entries) {
+  const std::uint64_t budget = slice_budget(queue.limits, queue.tuning);
+  if (budget == 0 || scattered_cols == 0 || entries < kLeastReuse * scattered_cols) {
+    return kWidestSlice;
+  }
+  const auto fitting = static_cast<std::int64_t>(std::bit_floor(budget / scattered_cols));
+  return std::clamp(fitting, kNarrowestSlice, kWidestSlice);
+}
+
 void reduce_hub_chunks(const Queue& queue, const PlannedRows& rows, Reduction reduction,
                        const Features& x, const Partials& partials) {
   gather_features(queue, rows, reduction, x, partials, {});
 }
 
 }  // namespace cuda
+
+std::int64_t CudaBackend::hot_columns() const {
+  return static_cast<std::int64_t>(cuda::slice_budget(limits_, tuning_)) / cuda::kNarrowestSlice;
+}
 
 void CudaBackend::aggregate(const AggregateArgs& args) {
   const cuda::DeviceScope scope(device_);

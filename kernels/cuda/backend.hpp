@@ -25,6 +25,7 @@ class CudaBackend final : public Backend {
   ~CudaBackend() override;
 
   [[nodiscard]] std::string description() const override;
+  [[nodiscard]] std::int64_t hot_columns() const override;
   void copy(MatrixView<const std::byte> from, MatrixView<std::byte> to) override;
   void copy_aside(MatrixView<const std::byte> from, MatrixView<std::byte> to) override;
   void read_rows(MatrixView<const std::byte> from, const TakeRows& take) override;

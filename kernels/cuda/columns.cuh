@@ -5,7 +5,7 @@
 #include <cstring>
 #include <type_traits>
 
-#include "kernels/common/scalar.hpp"
+#include "kernels/common/aggregate.hpp"
 #include "kernels/cuda/launch.cuh"
 
 namespace hopvec::kernels::cuda {
@@ -46,12 +46,17 @@ class Columns {
 
   /// Starts reading a row that no kernel is writing; nothing waits until unpack() needs the bits.
   /// The matrix has passed check_fetchable, so its row's address is one 32 x 32 + 64-bit operation.
-  template <typename U>
+  /// With kMarked, `row` may have kHot added.
+  template <bool kMarked = false, typename U>
   __device__ __forceinline__ uint4 fetch(const MatrixView<const U>& matrix, NodeId row) const {
+    static_assert(kAligned || !kMarked);
+    const auto index = static_cast<std::uint32_t>(kMarked ? row & ~kHot : row);
     const auto stride_bytes = static_cast<std::uint32_t>(matrix.stride * sizeof(U));
-    const char* own = reinterpret_cast<const char*>(matrix.data + first_) +
-                      std::uint64_t{static_cast<std::uint32_t>(row)} * stride_bytes;
-    if constexpr (kAligned) {
+    const char* own =
+        reinterpret_cast<const char*>(matrix.data + first_) + std::uint64_t{index} * stride_bytes;
+    if constexpr (kMarked) {
+      return load_hot_or_cold(reinterpret_cast<const uint4*>(own), row < 0);
+    } else if constexpr (kAligned) {
       return __ldg(reinterpret_cast<const uint4*>(own));
     } else {
       using Bits = std::conditional_t<sizeof(U) == 2, std::uint16_t, std::uint32_t>;

@@ -63,7 +63,7 @@ struct Accumulator {
 
 /// Keeps kInFlight rows in flight, with the indices of the next ones. The plan's padding makes it
 /// safe to read indices past the segment. `first_position` is where the segment starts in its row.
-template <Fold kFold, int kInFlight, class C>
+template <Fold kFold, int kInFlight, bool kMarked = false, class C>
 __device__ __forceinline__ auto reduce_segment(const Terms<typename C::Element>& terms,
                                                const Segment& segment, std::int32_t first_position,
                                                const C& columns) {
@@ -84,7 +84,7 @@ __device__ __forceinline__ auto reduce_segment(const Terms<typename C::Element>&
     float weights[kInFlight];
 #pragma unroll
     for (int k = 0; k < kInFlight; ++k) {
-      if (k < left) rows[k] = columns.fetch(terms.x, next[k]);
+      if (k < left) rows[k] = columns.template fetch<kMarked>(terms.x, next[k]);
       if (kFold == Fold::SumOfWinners && k < left) {
         winners[k] = columns.fetch(terms.winners, next[k]);
         positions[k] = __ldg(terms.positions + entry + k);

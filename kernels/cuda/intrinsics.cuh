@@ -94,6 +94,22 @@ __device__ __forceinline__ void wait_for_copies() {
   asm volatile("cp.async.wait_group %0;" ::"n"(kPending) : "memory");
 }
 
+/// __ldg, but L2 evicts the line last if it is `hot`. Otherwise it goes first, and skips L1.
+__device__ __forceinline__ uint4 load_hot_or_cold(const uint4* global, bool hot) {
+  std::uint64_t last;
+  std::uint64_t first;
+  asm("createpolicy.fractional.L2::evict_last.b64 %0;" : "=l"(last));
+  asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
+  uint4 bits;
+  asm volatile(
+      "{.reg .pred hot; setp.ne.s32 hot, %5, 0;\n"
+      "@hot ld.global.nc.L2::cache_hint.v4.b32 {%0, %1, %2, %3}, [%4], %6;\n"
+      "@!hot ld.global.nc.L1::no_allocate.L2::cache_hint.v4.b32 {%0, %1, %2, %3}, [%4], %7;}"
+      : "=r"(bits.x), "=r"(bits.y), "=r"(bits.z), "=r"(bits.w)
+      : "l"(global), "r"(int{hot}), "l"(last), "l"(first));
+  return bits;
+}
+
 /// Starts bringing a line of global memory into L2.
 __device__ __forceinline__ void prefetch_to_l2(const void* global) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(global));

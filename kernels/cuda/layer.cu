@@ -311,9 +311,14 @@ Fusion CudaBackend::fusion(const FusedLayerShape& shape) const {
   }
   // Each tile reads all the weights, and without tensor cores cuBLAS multiplies much faster.
   const std::int64_t most_weights = options().precision == Precision::Tf32 ? 32 << 10 : 8 << 10;
-  const bool pays = shape.depth() * shape.out_width <= most_weights &&
-                    shape.entries <= shape.rows * tuning_.layer_max_mean_degree;
-  return pays ? Fusion::Worthwhile : Fusion::Possible;
+  if (shape.depth() * shape.out_width > most_weights) return Fusion::Possible;
+  // A tile needs whole rows, so it cannot gather in slices.
+  const std::int64_t slice =
+      cuda::slice_bytes({stream_, limits_, tuning_}, shape.scattered_cols, shape.entries);
+  const bool sliced =
+      slice < std::min<std::int64_t>(shape.neighbor_width * sizeof(float), cuda::kWidestSlice);
+  return sliced || shape.entries > shape.rows * tuning_.layer_max_mean_degree ? Fusion::AfterGather
+                                                                              : Fusion::Worthwhile;
 }
 
 void CudaBackend::fused_layer(const FusedLayerArgs& args) {

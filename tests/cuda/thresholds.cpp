@@ -93,8 +93,8 @@ TEST_F(Thresholds, DISABLED_SlowRowsAroundLongerChunks) {
 }
 
 TEST_F(Thresholds, ColumnsAroundTheNarrowestSliceThatFitsL2) {
-  constexpr int kNarrowestBytes = 64;
-  constexpr int kLeastReuse = 8;
+  constexpr int kNarrowestBytes = kernels::cuda::kNarrowestSlice;
+  constexpr int kLeastReuse = kernels::kLeastReuse;
   constexpr int kWidth = kNarrowestBytes / sizeof(float) + 4;
   const int most_cols = attribute(cudaDevAttrL2CacheSize) / 100 *
                         kernels::cuda::Tuning{}.aggregate_slice_l2_percent / kNarrowestBytes;
@@ -140,8 +140,10 @@ TEST_F(Thresholds, StridesAndWidthsPastWhatAKernelCanAddressAreRefused) {
 TEST_F(Thresholds, LayersAroundEachLimitOfSharedMemory) {
   constexpr int kWithoutOptIn = 48 << 10;
   const int most = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
-  // A tile's rows are an odd multiple of 16 floats apart.
-  const auto widest = [](int bytes, int rows) { return ((bytes / 4 / rows / 16 - 1) | 1) * 16; };
+  // A tile's rows are an odd multiple of 16 floats apart, and each has a segment.
+  const auto widest = [](int bytes, int rows) {
+    return (((bytes / rows - static_cast<int>(sizeof(kernels::Segment))) / 4 / 16 - 1) | 1) * 16;
+  };
   const Csr csr = rows_of_lengths(std::vector(33, 1), 3);
   for (const int width : around({widest(kWithoutOptIn, 64), widest(most / 2, 64)})) {
     expect_fused_parity(csr, width);

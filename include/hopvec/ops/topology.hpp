@@ -33,6 +33,8 @@ struct TopologyOptions {
   /// The caller vouches for the arrays, and a GPU is then never waited for. There, an index out of
   /// range is taken as 0, and wrong offsets are undefined behaviour. Results keep their bits, but
   /// each call is a little slower and needs more work space. A CPU checks all the same.
+  /// Over some 4 million edges, cudaFree does wait for the work space, unless there is an
+  /// Allocator.
   bool trusted = false;
 };
 

@@ -67,6 +67,10 @@ T load_racy(const T* global) {
   return value;
 }
 
+inline uint4 load_hot_or_cold(const uint4* global, bool /*hot*/) {
+  return __ldg(global);
+}
+
 inline void prefetch_to_l2(const void* global) {
   simt::require_global(global);
 }
