@@ -211,6 +211,20 @@ def test_a_held_graph(name, options):
         assert_same(name, (8, 12), {}, (x, graph), [x], holding)
 
 
+def test_the_values_of_a_sparse_graph():
+    x, ones = features(NODES, 8), as_csr(awkward_edges(), weighted=False)
+    ones.values().fill_(1)
+    assert_same("GCNConv", (8, 12), {"improved": True}, (x, ones), [x])
+    layer, held = ours.GCNConv(8, 12), ours.Graph(ones)
+    before = layer(x, ones)
+    values = ones.values().uniform_(1, 2)
+    close(layer(x, held), before)
+    close(layer(x, held, values), layer(x, ones))
+    assert not torch.allclose(layer(x, ones), before)
+    with pytest.raises(hopvec.Error, match="pass learnt ones as edge_weight"):
+        ours.Graph(ones.requires_grad_())
+
+
 def test_gcn_on_sparse_features():
     x, edges = torch.randn(NODES, 8).relu().to_sparse_csr(), awkward_edges()
     weight = (torch.rand(edges.shape[1]) + 0.5).requires_grad_()

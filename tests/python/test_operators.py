@@ -208,7 +208,7 @@ def test_a_topology_is_made_once_and_ends_with_its_graph(form, topologies, monke
         return losses
 
     edges = nodes(2, 60)
-    losses_over(edges.clone())  # The context's work space grows, and stays.
+    losses_over(form(edges))  # The context's work space grows, and stays.
     topologies.clear()
     monkeypatch.setattr(torch, "empty", watched)
     graph = form(edges)
@@ -278,13 +278,14 @@ def test_a_backward_pass_reads_the_graph_of_its_forward_pass():
 
 def test_a_graph_is_a_copy_that_is_never_compared(monkeypatch):
     x, edges = leaf(NODES, 4), nodes(2, 60)
-    expected, walks = plain_sum(x, edges.clone()), ours.random_walk(edges, nodes(0), 3)
+    walk = partial(ours.random_walk, start=nodes(20), walk_length=3, seed=1)
+    expected, walks = plain_sum(x, edges.clone()), walk(edges)
     with torch.inference_mode():
         graph = ours.Graph(edges)
     edges.zero_()
     monkeypatch.delattr(torch, "equal")
     assert_same(ours.aggregate(x, graph), expected, [x])
-    close(ours.random_walk(graph, nodes(0), 3), walks)
+    close(walk(graph), walks)
 
 
 def test_a_graph_with_a_size_is_checked_at_once():

@@ -119,8 +119,8 @@ class GCNConv(nn.Module):
         edges, weights = edges_of(edge_index, edge_weight, h, reduce)
         if not self.add_self_loops:
             edges = edges._replace(loop_weight=0.0)
-        elif self.improved and weights is not None:  # PyG doubles only a weighted graph's loops.
-            edges = edges._replace(loop_weight=2.0)
+        elif self.improved and (weights is not None or edges.offsets is not None):
+            edges = edges._replace(loop_weight=2.0)  # PyG doubles only a weighted graph's loops.
         if dense:
             inputs = (x, None, self.lin.weight, self.bias, weights, None)
             return layer_over(edges, *inputs, "identity", False, True, False)

@@ -12,6 +12,8 @@ from hopvec import _core
 from hopvec.torch._runtime import context, is_capturing, shared, stream_of
 
 T = TypeVar("T")
+# The indices, 2 x edges or a CSR matrix's columns; its offsets; the weights; the number of targets.
+Parts = tuple[Tensor, Tensor | None, Tensor | None, int | None]
 
 _HELD = "held"
 _MOST_KEPT = 16  # Of a tensor's views, and of the things that are made from each.
@@ -80,7 +82,7 @@ def structure_of(indices: Tensor, offsets: Tensor | None) -> Structure:
 
 
 class Graph:
-    """A copy of an edge_index, or of a CSR matrix's structure, that is taken in their place.
+    """A copy of an edge_index or a CSR matrix, which is taken in their place.
 
     Unlike them it is not compared at each call, so a call never waits for a GPU. `size` is the
     number of nodes, or of sources and of targets; with it, the topology is made at once. `reused`
@@ -96,44 +98,37 @@ class Graph:
         reused: bool = True,
         trusted: bool = False,
     ) -> None:
-        indices, offsets, _, self._rows = parts_of(edge_index, None)
-        self._matrix = None if offsets is None else edge_index  # Its values are read at each call.
+        indices, offsets, values, rows = parts_of(edge_index, None)
+        if values is not None and values.requires_grad:
+            raise _core.Error("a Graph copies a matrix's values; pass learnt ones as edge_weight")
         with torch.inference_mode(False):  # Training may follow.
             # torch.stack gives a plain tensor, even of PyG's EdgeIndex.
-            self._indices = torch.stack(list(indices)) if offsets is None else indices.clone()
-            self._offsets = copy_of(offsets)
+            indices = torch.stack(list(indices)) if offsets is None else indices.clone()
+            offsets, values = copy_of(offsets), copy_of(values)
         structure = Structure((), reused, trusted)
-        _structures[self._indices.untyped_storage()] = {_HELD: structure}
+        _structures[indices.untyped_storage()] = {_HELD: structure}
         if size is not None:
-            cols, self._rows = (size, size) if isinstance(size, int) else size
-            structure.topology(self._indices, self._offsets, (self._rows, cols, "as_given"))
+            cols, rows = (size, size) if isinstance(size, int) else size
+            structure.topology(indices, offsets, (rows, cols, "as_given"))
+        self._parts: Parts = (indices, offsets, values, rows)
 
 
-def parts_of(
-    graph: Tensor | Graph, weights: Tensor | None
-) -> tuple[Tensor, Tensor | None, Tensor | None, int | None]:
-    """The indices, a CSR matrix's offsets, the weights, and the number of targets if it is known.
-
-    The indices are 2 x edges, or that matrix's columns.
-    """
-    matrix = offsets = rows = None
+def parts_of(graph: Tensor | Graph, weights: Tensor | None) -> Parts:
+    offsets = values = rows = None
     if isinstance(graph, Graph):
-        indices, offsets, matrix, rows = graph._indices, graph._offsets, graph._matrix, graph._rows
+        indices, offsets, values, rows = graph._parts
     elif graph.layout == torch.sparse_csr:
-        indices, offsets, matrix, rows = (
-            graph.col_indices(),
-            graph.crow_indices(),
-            graph,
-            len(graph),
-        )
+        if weights is not None:
+            raise _core.Error("a sparse graph's weights are its values, so it takes no edge_weight")
+        indices, offsets, rows = graph.col_indices(), graph.crow_indices(), len(graph)
+        if graph.requires_grad or not (graph.values() == 1).all():  # Else the kernels read less.
+            values = graph.values()
     elif graph.layout != torch.strided:
         raise _core.Error(f"a sparse graph must be CSR, not {graph.layout}: call to_sparse_csr()")
     elif graph.dim() != 2 or graph.shape[0] != 2:
         raise _core.Error(f"edge_index must be 2 x edges, not {list(graph.shape)}")
     else:
         indices = graph
-    if weights is not None and matrix is not None:
-        raise _core.Error("a sparse graph's weights are its values, so it takes no edge_weight")
-    if weights is not None and weights.shape != indices.shape[1:]:
-        raise _core.Error(f"there are {indices.shape[1]} edges but {list(weights.shape)} weights")
-    return indices, offsets, weights if matrix is None else matrix.values(), rows
+    if weights is not None and weights.shape != indices.shape[-1:]:
+        raise _core.Error(f"there are {indices.shape[-1]} edges but {list(weights.shape)} weights")
+    return indices, offsets, values if weights is None else weights, rows
