@@ -100,6 +100,12 @@ TEST_F(Intrinsics, VectorAtomicsAddAndRacyLoadsRead) {
   EXPECT_EQ(to_host(tested, out.view()), counting(5, 7));
 }
 
+TEST_F(Intrinsics, CacheHintsChangeNoValue) {
+  Buffer<float> out(tested, 8);
+  copy_with_cache_hints(upload(counting(8, 3)).data(), out.data(), stream);
+  EXPECT_EQ(to_host(tested, out.view()), counting(8, 3));
+}
+
 TEST_F(Intrinsics, LanesExchangeWithinTheirGroups) {
   Buffer<int> out(tested, 64 * kWarpResults);
   exchange_in_warps(out.data(), stream);

@@ -99,6 +99,11 @@ __global__ void add_and_load_kernel(float* sums, const float* in, float* out) {
   out[4] = load_racy(in + 4);
 }
 
+__global__ void hinted_copy_kernel(const uint4* in, uint4* out) {
+  prefetch_to_l2(in + 1);
+  out[threadIdx.x] = load_hot_or_cold(in + threadIdx.x, threadIdx.x == 0);
+}
+
 __global__ void exchange_kernel(int* out) {
   const auto thread = static_cast<int>(threadIdx.x);
   int* results = out + thread * kWarpResults;
@@ -150,6 +155,11 @@ void reverse_through_shared(const float* in, float* out, int count, std::size_t 
 
 void add_and_load(float* sums, const float* in, float* out, cudaStream_t stream) {
   launch(add_and_load_kernel, {3, 64}, stream, sums, in, out);
+}
+
+void copy_with_cache_hints(const float* in, float* out, cudaStream_t stream) {
+  launch(hinted_copy_kernel, {1, 2}, stream, reinterpret_cast<const uint4*>(in),
+         reinterpret_cast<uint4*>(out));
 }
 
 void exchange_in_warps(int* out, cudaStream_t stream) {

@@ -30,6 +30,9 @@ void reverse_through_shared(const float* in, float* out, int count, std::size_t 
 /// Each of 3 x 64 threads adds (1, 2, 3, 4) to `sums`, and copies `in` to `out`, five floats long.
 void add_and_load(float* sums, const float* in, float* out, cudaStream_t stream);
 
+/// Copies eight aligned floats: four that are loaded as hot, and four as cold after a prefetch.
+void copy_with_cache_hints(const float* in, float* out, cudaStream_t stream);
+
 enum WarpResult {
   kIndexed,
   kUp,
