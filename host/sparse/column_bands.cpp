@@ -203,8 +203,7 @@ ColumnBands::ColumnBands(Context& context, CsrView csr) {
         {arrays.columns.view(), arrays.segments.view().subspan(0, segments), arrays.places.data()});
     band = {};
   }
-  constexpr std::int64_t kLongRow = 25;
-  view_ = {bands_, data_of(*rest_).matrix.view(), csr.entries > kLongRow * csr.rows};
+  view_ = {bands_, data_of(*rest_).matrix.view(), has_long_rows(csr)};
 }
 
 void ColumnBands::weigh(Context& context, const float* whole, const std::int64_t* mean_offsets,

@@ -15,6 +15,11 @@ namespace hopvec {
 /// Past this, bands hold too little of a graph to repay the search for them.
 inline constexpr int kMostBands = 16;
 
+inline bool has_long_rows(CsrView csr) {
+  constexpr std::int64_t kLongRow = 25;
+  return csr.entries > kLongRow * csr.rows;
+}
+
 /// Owns a second copy of a matrix's structure, as kernels::BandedRows, where that makes sums
 /// faster. Its weights are one array: those of the rest, and then those of the bands.
 class ColumnBands {

@@ -162,11 +162,12 @@ const ScheduledRows& Topology::Data::side(Context& context, bool transposed) con
 }
 
 const ColumnBands* Topology::Data::bands(Context& context, bool transposed) const {
-  if (!options.reused || locality.kind == Locality::Found ||
-      context.device().kind != DeviceKind::Cpu || only_counts(context)) {
+  if (!options.reused || context.device().kind != DeviceKind::Cpu || only_counts(context)) {
     return nullptr;
   }
   const CsrView csr = side(context, transposed).view().csr;
+  // Bands also serve the entries between communities, which outweighs their passes on long rows.
+  if (locality.kind == Locality::Found && !has_long_rows(csr)) return nullptr;
   const ColumnBands& made =
       bands_[transposed ? 1 : 0].get(context, true, [&] { return ColumnBands(context, csr); });
   return made.empty() ? nullptr : &made;

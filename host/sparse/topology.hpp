@@ -20,7 +20,7 @@ struct Topology::Data {
   Locality locality;  ///< Of both sides.
 
   [[nodiscard]] const ScheduledRows& side(Context& context, bool transposed) const;
-  /// Null unless it is reused, on a CPU, has found no order, and they pay.
+  /// Null unless it is reused, on a CPU, and they pay.
   [[nodiscard]] const ColumnBands* bands(Context& context, bool transposed) const;
 
  private:

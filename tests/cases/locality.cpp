@@ -228,6 +228,16 @@ TEST_F(Communities, RenumberOnlyASquareTopologyThatGains) {
   }));
 }
 
+TEST_F(Communities, ReplaceBandsOnlyForShortRows) {
+  if (tested.device().kind != DeviceKind::Cpu) GTEST_SKIP() << "a GPU has no bands";
+  constexpr NodeId kMany = 4 * kernels::kNearRows;
+  for (const int length : {8, 26}) {
+    const Topology topology = topology_from(tested, planted(kMany, 128, length), {.reused = true});
+    EXPECT_EQ(data_of(topology).locality.kind, Locality::Found);
+    EXPECT_EQ(data_of(topology).bands(tested, false) != nullptr, length > 25);
+  }
+}
+
 TEST_F(Communities, AreSoughtByALargeReusedTopology) {
   if (tested.description().find("Emulated") != std::string::npos) {
     GTEST_SKIP() << "the smaller cases emulate the same kernels";
@@ -239,7 +249,6 @@ TEST_F(Communities, AreSoughtByALargeReusedTopology) {
   const Topology reused = topology_from(tested, rows, {.reused = true});
   EXPECT_EQ(data_of(once).locality.kind, Locality::None);
   ASSERT_EQ(data_of(reused).locality.kind, Locality::Found);
-  EXPECT_EQ(data_of(reused).bands(tested, false), nullptr);
 
   const Matrix<> x(tested, random_matrix(kMany, kWidth, 1).view());
   const auto sums = [&](const Topology& topology) {
