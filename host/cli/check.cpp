@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <fstream>
 
-#include "host/cli/command.hpp"
+#include "host/cli/run_flags.hpp"
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/cuda_plugin.hpp"
 #include "kernels/reference/backend.hpp"
@@ -25,94 +25,72 @@ void add_versions(Report& report, Device device) {
   report.add("cuda_runtime", shown(runtime));
 }
 
-Report::Record record_of(const check::Result& result, bool json) {
-  const bool threw = !result.exception.empty();
-  if (json) {
-    Report::Record record{{"family", result.family},
-                          {"name", result.name},
-                          {"passed", result.passed()},
-                          {"error", result.error},
-                          {"limit", result.limit}};
-    if (threw) record.emplace_back("exception", result.exception);
-    return record;
+void add_results(Report& report, const std::vector<check::Result>& results) {
+  std::vector<Report::Record>& records = report.add_list("results");
+  for (const check::Result& result : results) {
+    records.push_back({{"family", result.family},
+                       {"name", result.name},
+                       {"passed", result.passed()},
+                       {"error", result.error},
+                       {"limit", result.limit}});
+    const bool threw = !result.exception.empty();
+    if (threw) records.back().emplace_back("exception", result.exception);
+    const std::string outcome =
+        threw ? result.exception
+              : fmt::format("error {:<8.2g} limit {:g}", result.error, result.limit);
+    report.add_line(fmt::format("{:<6} {:<13} {:<25} {}", result.passed() ? "ok" : "FAILED",
+                                result.family, result.name, outcome));
   }
-  const std::string outcome =
-      threw ? result.exception
-            : fmt::format("error {:<8.2g} limit {:g}", result.error, result.limit);
-  return {{"", fmt::format("{:<6} {:<13} {:<25} {}", result.passed() ? "ok" : "FAILED",
-                           result.family, result.name, outcome)}};
 }
 
-Report::Record record_of(const check::Rate& rate, bool json) {
-  if (json) return {{"name", rate.name}, {"unit", rate.unit}, {"per_second", rate.per_second}};
-  return {{"", fmt::format("{:<6} {:<39} {:.1f} M {}/s", "rate", rate.name, rate.per_second / 1e6,
-                           rate.unit)}};
-}
-
-template <typename Item>
-void add_list(Report& report, const char* key, const std::vector<Item>& items) {
-  std::vector<Report::Record> records;
-  records.reserve(items.size());
-  for (const Item& item : items) records.push_back(record_of(item, report.json()));
-  report.add_records(key, std::move(records));
-}
-
-class Check : public Command {
- public:
-  Usage usage() override {
-    return {
-        "check",
-        "Test the kernels on this machine, and measure a few rates",
-        "Example:\n  hopvec check --device cuda",
-        {{"Running",
-          {text_flag("--device", "NAME", "auto (the default), cpu, cuda or cuda:N", device_)}}}};
+void add_rates(Report& report, const std::vector<check::Rate>& rates) {
+  std::vector<Report::Record>& records = report.add_list("rates");
+  for (const check::Rate& rate : rates) {
+    records.push_back({{"name", rate.name}, {"unit", rate.unit}, {"per_second", rate.per_second}});
+    report.add_line(fmt::format("{:<6} {:<39} {:.1f} M {}/s", "rate", rate.name,
+                                rate.per_second / 1e6, rate.unit));
   }
-
-  void run(Report& report) override {
-    const DeviceChoice choice = choose_device(device_);
-    const check::Opener tested = [&](ContextOptions options) {
-      options.device = choice.device;
-      return Context(options);
-    };
-    // The CPU back end would only agree with itself.
-    const check::Opener oracle = [&](const ContextOptions& options) {
-      if (choice.device.kind != DeviceKind::Cpu) return Context(options);
-      return ContextAccess::wrap(std::make_shared<kernels::ReferenceBackend>(options));
-    };
-    const std::string description = tested({}).description();
-    say(fmt::format("checking {}: {}", to_string(choice.device), description));
-    report.add("version", std::string(HOPVEC_VERSION));
-    report.add("device", to_string(choice.device));
-    report.add("description", description);
-    if (!choice.reason.empty()) report.add("no_gpu", choice.reason);
-    add_versions(report, choice.device);
-    report.add("compared_with", oracle({}).description());
-
-    std::vector<check::Result> results = check::compare_kernels(tested, oracle);
-    std::ranges::move(check::train_on_communities(tested), std::back_inserter(results));
-    const check::Rates rates = check::measure_rates(tested, check::RateSizes::of(choice.device));
-    if (!rates.result.passed()) results.push_back(rates.result);
-
-    const auto failures =
-        std::ssize(results) - std::ranges::count_if(results, &check::Result::passed);
-    if (failures > 0) failure_ = fmt::format("{} of {} checks failed", failures, results.size());
-    report.add("passed", failures == 0);
-    report.lap("seconds");
-    add_list(report, "results", results);
-    add_list(report, "rates", rates.measured);
-  }
-
-  [[nodiscard]] std::string failure() const override { return failure_; }
-
- private:
-  std::string device_ = "auto";
-  std::string failure_;
-};
+}
 
 }  // namespace
 
-std::unique_ptr<Command> check_command() {
-  return std::make_unique<Check>();
+void check_command(const Parse& parse) {
+  std::string device = "auto";
+  Report& report =
+      parse("Example:\n  hopvec check --device cuda", {{"Running", {device_flag(device)}}});
+  const DeviceChoice choice = choose_device(device);
+  const check::Opener tested = [&](ContextOptions options) {
+    options.device = choice.device;
+    return Context(options);
+  };
+  // The CPU back end would only agree with itself.
+  const check::Opener oracle = [&](const ContextOptions& options) {
+    if (choice.device.kind != DeviceKind::Cpu) return Context(options);
+    return ContextAccess::wrap(std::make_shared<kernels::ReferenceBackend>(options));
+  };
+  const std::string description = tested({}).description();
+  say(fmt::format("checking {}: {}", to_string(choice.device), description));
+  report.add("version", std::string(HOPVEC_VERSION));
+  report.add("device", to_string(choice.device));
+  report.add("description", description);
+  if (!choice.reason.empty()) report.add("no_gpu", choice.reason);
+  add_versions(report, choice.device);
+  report.add("compared_with", oracle({}).description());
+
+  std::vector<check::Result> results = check::compare_kernels(tested, oracle);
+  std::ranges::move(check::train_on_communities(tested), std::back_inserter(results));
+  const check::Rates rates = check::measure_rates(tested, check::RateSizes::of(choice.device));
+  if (!rates.result.passed()) results.push_back(rates.result);
+
+  const auto failures =
+      std::ssize(results) - std::ranges::count_if(results, &check::Result::passed);
+  report.add("passed", failures == 0);
+  report.lap("seconds");
+  add_results(report, results);
+  add_rates(report, rates.measured);
+  if (failures == 0) return;
+  report.print();
+  throw Error(fmt::format("{} of {} checks failed", failures, results.size()));
 }
 
 }  // namespace hopvec::cli

@@ -21,6 +21,14 @@ std::atomic<Clock::time_point> caught_at = Clock::time_point::max();
 struct sigaction earlier_interrupt {};
 struct sigaction earlier_terminate {};
 
+/// Ends the process as the signal would have, which is what a shell or a scheduler expects.
+[[noreturn]] void end_process() {
+  constexpr int kShellStatusOfSignals = 128;
+  std::raise(caught_signal);
+  // The signal is ignored in a script's background job, and by a container's first process.
+  std::_Exit(kShellStatusOfSignals + caught_signal);
+}
+
 void note_signal(int number) {
   // A quick repeat does not hurry it, because timeout(1) and schedulers send their signals twice.
   const bool insists =
@@ -28,7 +36,7 @@ void note_signal(int number) {
   const bool first = caught_signal.exchange(number) == 0;
   if (insists) {
     sigaction(SIGINT, &earlier_interrupt, nullptr);
-    DeferredSignals::end_process();
+    end_process();
   }
   if (!first) return;
   caught_at = Clock::now();
@@ -36,6 +44,21 @@ void note_signal(int number) {
       "hopvec: saving after this step; another Ctrl-C stops without saving\n";
   if (number == SIGINT) std::ignore = write(STDERR_FILENO, kMessage.data(), kMessage.size());
 }
+
+/// While it lives, SIGINT and SIGTERM are only noted.
+struct DeferredSignals {
+  DeferredSignals() {
+    struct sigaction action {};
+    action.sa_handler = note_signal;
+    action.sa_flags = SA_RESTART | SA_NODEFER;
+    sigaction(SIGINT, &action, &earlier_interrupt);
+    sigaction(SIGTERM, &action, &earlier_terminate);
+  }
+  ~DeferredSignals() {
+    sigaction(SIGINT, &earlier_interrupt, nullptr);
+    sigaction(SIGTERM, &earlier_terminate, nullptr);
+  }
+};
 
 }  // namespace
 
@@ -63,28 +86,30 @@ void CheckpointFlags::refuse(std::string_view reason) const {
   throw UsageError(fmt::format("{} has no effect {}", flag, reason));
 }
 
-DeferredSignals::DeferredSignals() {
-  struct sigaction action {};
-  action.sa_handler = note_signal;
-  action.sa_flags = SA_RESTART | SA_NODEFER;
-  sigaction(SIGINT, &action, &earlier_interrupt);
-  sigaction(SIGTERM, &action, &earlier_terminate);
-}
-
-DeferredSignals::~DeferredSignals() {
-  sigaction(SIGINT, &earlier_interrupt, nullptr);
-  sigaction(SIGTERM, &earlier_terminate, nullptr);
-}
-
-bool DeferredSignals::caught() {
-  return caught_signal != 0;
-}
-
-void DeferredSignals::end_process() {
-  constexpr int kShellStatusOfSignals = 128;
-  std::raise(caught_signal);
-  // The signal is ignored in a script's background job, and by a container's first process.
-  std::_Exit(kShellStatusOfSignals + caught_signal);
+TrainingReport fit_saving(Trainer& trainer, const std::string& title,
+                          const CheckpointOptions& checkpoint, Report& report) {
+  const auto place = [&] {
+    return fmt::format("step {} of {}", trainer.progress().steps_done, trainer.progress().steps);
+  };
+  const std::string path = checkpoint.path.string();
+  std::optional<DeferredSignals> signals;
+  if (!path.empty()) signals.emplace();
+  const std::int64_t first = trainer.progress().steps_done;
+  if (checkpoint.resume) {
+    say(first > 0 ? fmt::format("resuming from {} after {}", path, place())
+                  : fmt::format("there is no {} yet, so training starts afresh", path));
+    report.add_detail("resumed_steps", first);
+  }
+  std::optional<ProgressBar> bar(title);
+  TrainingReport result = trainer.fit([&](const Progress& progress) {
+    bar->update(progress.steps_done - first, progress.steps - first);
+    return caught_signal == 0;
+  });
+  bar.reset();
+  signals.reset();
+  if (caught_signal == 0) return result;
+  say(fmt::format("stopped after {}; --resume continues from {}", place(), path));
+  end_process();
 }
 
 }  // namespace hopvec::cli

@@ -21,18 +21,9 @@ struct CheckpointFlags {
   void refuse(std::string_view reason) const;
 };
 
-/// While it lives, SIGINT and SIGTERM are only noted, so that training can save first. A further
-/// SIGINT, a second or more later, ends the process at once.
-class DeferredSignals {
- public:
-  DeferredSignals();
-  DeferredSignals(const DeferredSignals&) = delete;
-  DeferredSignals& operator=(const DeferredSignals&) = delete;
-  ~DeferredSignals();
-
-  [[nodiscard]] static bool caught();
-  /// Ends the process as the signal would have, which is what a shell or a scheduler expects.
-  [[noreturn]] static void end_process();
-};
+/// Runs the trainer behind a progress bar. With a checkpoint, SIGINT and SIGTERM end the process
+/// only once it is saved. A further SIGINT, a second or more later, ends it at once.
+TrainingReport fit_saving(Trainer& trainer, const std::string& title,
+                          const CheckpointOptions& checkpoint, Report& report);
 
 }  // namespace hopvec::cli

@@ -1,43 +1,31 @@
+// A command is a function. It describes its flags, has them parsed, and then does its work. Only
+// main.cpp compiles CLI11.
 #pragma once
 
-#include <memory>
+#include <functional>
 #include <string>
 #include <vector>
 
-#include "host/cli/flags.hpp"
 #include "host/cli/report.hpp"
+#include "host/settings/flags.hpp"
 
 namespace hopvec::cli {
 
-struct Usage {
-  std::string name;
-  std::string summary;
-  std::string examples;
-  std::vector<FlagGroup> groups;
-};
+using namespace settings;
 
-class Command {
- public:
-  virtual ~Command() = default;
+/// Applies the command line to the flags, and gives the report that is printed once the command
+/// returns. Throws UsageError on a mistake, and does not return after --help.
+using Parse = std::function<Report&(const std::string& examples, const std::vector<FlagGroup>&)>;
 
-  /// The flags write to this command, which must outlive them.
-  virtual Usage usage() = 0;
-  /// Whether the processes that a launcher started run it together.
-  [[nodiscard]] virtual bool shares_work() const { return false; }
-  virtual void run(Report& report) = 0;
-  /// After run(): why the program fails once it has printed the report, or nothing.
-  [[nodiscard]] virtual std::string failure() const { return {}; }
-};
-
-std::unique_ptr<Command> embed_command();
-std::unique_ptr<Command> train_command();
-std::unique_ptr<Command> evaluate_command();
-std::unique_ptr<Command> neighbors_command();
-std::unique_ptr<Command> plot_command();
-std::unique_ptr<Command> walk_command();
-std::unique_ptr<Command> info_command();
-std::unique_ptr<Command> generate_command();
-std::unique_ptr<Command> methods_command();
-std::unique_ptr<Command> check_command();
+void embed_command(const Parse& parse);
+void train_command(const Parse& parse);
+void evaluate_command(const Parse& parse);
+void neighbors_command(const Parse& parse);
+void plot_command(const Parse& parse);
+void walk_command(const Parse& parse);
+void info_command(const Parse& parse);
+void generate_command(const Parse& parse);
+void methods_command(const Parse& parse);
+void check_command(const Parse& parse);
 
 }  // namespace hopvec::cli

@@ -1,15 +1,14 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "host/cli/checkpoint_flags.hpp"
 #include "host/cli/feature_file.hpp"
-#include "host/cli/new_nodes.hpp"
-#include "host/cli/node_flags.hpp"
 #include "host/cli/output_flags.hpp"
 #include "host/cli/run_flags.hpp"
-#include "host/cli/scale.hpp"
-#include "host/cli/starting_device.hpp"
 #include "host/cli/stored_embeddings.hpp"
-#include "host/cli/subgraph_flags.hpp"
+#include "host/cli/training.hpp"
+#include "host/io/text.hpp"
 #include "host/io/tu_folder.hpp"
 #include "host/runtime/require.hpp"
 
@@ -43,12 +42,45 @@ FlagGroup pecanpy_flags() {
            {"--gamma", "X", "", gamma}}};
 }
 
-class Embed : public Command {
+/// Embeds a graph with a model that knows its training nodes by name. The graph may lack some of
+/// them and have others. Throws Error if it has none.
+HostMatrix<> embed_by_name(Context& context, const Model& model, const Graph& graph,
+                           const io::Names& names) {
+  const auto known = static_cast<NodeId>(model.names().nodes.size());
+  std::vector<NodeId> numbers(names.size(), kNoNode);
+  for (NodeId number = 0; number < known; ++number) {
+    if (const auto node = io::find_name(names, model.names().nodes[number]))
+      numbers[*node] = number;
+  }
+  EdgeList edges{.nodes = known, .directed = true};
+  for (NodeId& number : numbers) {
+    if (number == kNoNode) number = edges.nodes++;
+  }
+  const std::int64_t fresh = edges.nodes - known;
+  require(fresh < graph.nodes(),
+          "none of the graph's nodes is one that the model was trained on, such as {}",
+          io::shown(model.names().nodes.front()));
+  say(io::counted(fresh, "node") + " new to the model");
+
+  const CsrView rows = graph.outgoing();
+  for (NodeId node = 0; node < graph.nodes(); ++node) {
+    edges.sources.resize(rows.offsets[node + 1], numbers[node]);
+  }
+  for (std::int64_t e = 0; e < rows.entries; ++e) edges.targets.push_back(numbers[rows.indices[e]]);
+  if (rows.weights != nullptr) edges.weights.assign(rows.weights, rows.weights + rows.entries);
+
+  const HostMatrix<> all = model.embed(context, Graph(edges));
+  auto embeddings = HostMatrix<>::zeros(graph.nodes(), all.cols);
+  for (NodeId node = 0; node < graph.nodes(); ++node) {
+    std::copy_n(all.view().row(numbers[node]), all.cols, embeddings.view().row(node));
+  }
+  return embeddings;
+}
+
+class Embed {
  public:
-  Usage usage() override {
-    return {
-        "embed",
-        "Learn a vector for each node, or apply a saved model",
+  void run(const Parse& parse) {
+    Report& report = parse(
         "Examples:\n"
         "  hopvec embed --input edges.csv --output graph.emb --p 0.5 --q 2\n"
         "  hopvec embed --method sage --input edges.csv --features x.npy --output z.npz\n"
@@ -64,12 +96,8 @@ class Embed : public Command {
          checkpoints_.group(methods_),
          graph_.group(),
          layout_group({&nodes_.features, &init_, &subgraphs_.file}),
-         pecanpy_flags()}};
-  }
-
-  [[nodiscard]] bool shares_work() const override { return true; }
-
-  void run(Report& report) override {
+         pecanpy_flags()});
+    report.join_job();
     if (!nodes_.node_column.empty() && nodes_.features.empty()) {
       throw UsageError("--node-column needs --features");
     }
@@ -78,58 +106,45 @@ class Embed : public Command {
 
  private:
   void open_outputs(const Report& report) {
-    if (!outputs_.wants_embeddings() && !outputs_.wants_predictions() && !outputs_.wants_model()) {
-      throw UsageError("embed needs --output FILE");
-    }
+    if (!outputs_.wants_any()) throw UsageError("embed needs --output FILE");
     outputs_.open({graph_.path, nodes_.features.path, model_, subgraphs_.file.path, init_.path},
                   checkpoints_.path, report);
   }
 
   void train(Report& report) {
     const Method method = methods_.method(graph_.is_folder());
-    if (outputs_.wants_predictions()) {
-      throw UsageError(outputs_.predictions_name() + " needs a --model that hopvec train saved");
+    if (!outputs_.answers_flag().empty()) {
+      throw UsageError(outputs_.answers_flag() + " needs a --model that hopvec train saved");
     }
     open_outputs(report);
     const CheckpointOptions checkpoint = checkpoints_.options();
     report.begin("read");
-    StartingDevice device(run_, report.job().local_rank());
+    run_.start_device(report);
     FeatureFile features(nodes_, method, checkpoint);
     LoadedData loaded = graph_.load(report, features.reader());
     subgraphs_.load(loaded);
     outputs_.check(loaded.result_names());
     InitialEmbeddings initial = InitialEmbeddings::load(init_, loaded, report);
-    Context context = device.wait(report);
+    Context context = run_.wait_for_device(report);
     report.end();
 
-    report.begin("train");
     report_partitions(context, method, loaded.data, report);
+    const auto free_data = [&] {
+      initial = {};
+      loaded.data = {.subgraphs = std::move(loaded.data.subgraphs)};
+    };
+    const TrainerOptions options{
+        .seed = run_.seed, .checkpoint = checkpoint, .start = initial.view()};
     Trainer trainer =
-        plan(context, method, loaded.data,
-             {.seed = run_.seed, .checkpoint = checkpoint, .start = initial.view()}, report);
-    initial = {};
-    loaded.data = {.subgraphs = std::move(loaded.data.subgraphs)};
-    fit(trainer, methods_.entry(), method, checkpoint, report);
-    report.end();
-
-    if (report.job().rank() > 0) return;
-    report.begin("write");
-    outputs_.together([&] { write(context, std::move(trainer), loaded, features, report); });
-    report.end();
-  }
-
-  void write(Context& context, Trainer trainer, const LoadedData& loaded,
-             const FeatureFile& features, Report& report) {
-    if (outputs_.wants_model()) {
-      const Model model = trainer.model();
-      outputs_.write_model(model.feature_width() > 0 ? features.to_save(model, loaded)
-                                                     : model.with_names({.nodes = loaded.names}));
-    }
-    if (!outputs_.wants_embeddings()) return;
-    outputs_.write_embeddings(loaded.result_names(),
-                              subgraphs_.pooled(context, TrainerAccess::finish(std::move(trainer)),
-                                                loaded.data.subgraphs),
-                              report);
+        train_method(context, methods_.entry(), method, loaded.data, options, report, free_data)
+            .trainer;
+    const auto model = [&] {
+      const Model trained = trainer.model();
+      return trained.feature_width() > 0 ? features.to_save(trained, loaded)
+                                         : trained.with_names({.nodes = loaded.names});
+    };
+    const auto embeddings = [&] { return TrainerAccess::finish(std::move(trainer)); };
+    outputs_.write(context, loaded, {model, embeddings, subgraphs_.readout}, report);
   }
 
   void apply_model(Report& report) {
@@ -143,7 +158,7 @@ class Embed : public Command {
     check_model(stored);
     if (!graph_.directed && stored.directed() == true) graph_.directed = true;
     report.begin("read");
-    StartingDevice device(run_, report.job().local_rank());
+    run_.start_device(report);
     FeatureFile features(nodes_, stored);
     LoadedData loaded = graph_.load(report, features.reader());
     const Model model = features.to_apply(stored);
@@ -154,25 +169,16 @@ class Embed : public Command {
     const io::Names classes =
         names.classes.empty() ? io::positional_names(model.classes()) : names.classes;
     outputs_.check(loaded.result_names(), classes);
-    Context context = device.wait(report);
+    Context context = run_.wait_for_device(report);
     report.end();
 
-    report.begin("write");
-    outputs_.together([&] {
-      if (outputs_.wants_embeddings()) {
-        FinalTable embeddings(model.inductive() && !names.nodes.empty()
-                                  ? embed_by_name(context, model, data.graph, loaded.names)
-                                  : model.embed(context, data.graph, data.features));
-        outputs_.write_embeddings(
-            loaded.result_names(),
-            subgraphs_.pooled(context, std::move(embeddings), data.subgraphs, model.readout()),
-            report);
-      }
-      if (outputs_.wants_predictions()) {
-        outputs_.write_predictions(loaded.result_names(), classes, context, model, data);
-      }
-    });
-    report.end();
+    const auto embeddings = [&] {
+      return FinalTable(model.inductive() && !names.nodes.empty()
+                            ? embed_by_name(context, model, data.graph, loaded.names)
+                            : model.embed(context, data.graph, data.features));
+    };
+    const auto readout = subgraphs_.readout ? subgraphs_.readout : model.readout();
+    outputs_.write(context, loaded, {{}, embeddings, readout, &model, classes}, report);
   }
 
   void check_input(const Model& model, LoadedData& loaded) const {
@@ -181,7 +187,7 @@ class Embed : public Command {
             "{} holds a vector for each node that it was trained on, and {} has other nodes; only "
             "sdne, dngr and the methods that read features embed new ones",
             model_, graph_.path);
-    if (outputs_.wants_predictions() && model.readout() && loaded.subgraph_names.empty()) {
+    if (!outputs_.answers_flag().empty() && model.readout() && loaded.subgraph_names.empty()) {
       throw UsageError(fmt::format("{} classifies subgraphs, so it needs --subgraphs", model_));
     }
     if (loaded.label_columns.empty() || model.feature_width() == 0) return;
@@ -197,9 +203,9 @@ class Embed : public Command {
     if (model.feature_width() == 0 && !nodes_.features.empty()) {
       throw UsageError(fmt::format("--features has no effect on {}, which reads none", model_));
     }
-    if (model.classes() == 0 && outputs_.wants_predictions()) {
+    if (model.classes() == 0 && !outputs_.answers_flag().empty()) {
       throw UsageError(fmt::format("{} was trained without labels, so it has no {}", model_,
-                                   outputs_.predictions_name()));
+                                   outputs_.answers_flag()));
     }
   }
 
@@ -216,8 +222,8 @@ class Embed : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> embed_command() {
-  return std::make_unique<Embed>();
+void embed_command(const Parse& parse) {
+  Embed().run(parse);
 }
 
 }  // namespace hopvec::cli

@@ -6,9 +6,10 @@
 #include "host/analysis/nearest.hpp"
 #include "host/analysis/node_split.hpp"
 #include "host/cli/feature_file.hpp"
-#include "host/cli/starting_device.hpp"
+#include "host/cli/output_flags.hpp"
+#include "host/cli/run_flags.hpp"
 #include "host/cli/stored_embeddings.hpp"
-#include "host/io/name_table.hpp"
+#include "host/cli/training.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::cli {
@@ -16,11 +17,8 @@ namespace {
 
 constexpr std::int64_t kDefaultK = 50;
 
-FlagGroup watched_group(FlagGroup group, std::string& given, bool hidden = false) {
-  for (Flag& flag : group.flags) {
-    flag = watched(std::move(flag), given);
-    if (hidden) flag.help.clear();
-  }
+FlagGroup hidden(FlagGroup group) {
+  for (Flag& flag : group.flags) flag.help.clear();
   return group;
 }
 
@@ -58,40 +56,34 @@ void write_split(const analysis::LinkSplit& split, const io::Names& names, io::N
 }
 
 /// Each task's flags exclude the other's.
-class Evaluate : public Command {
+class Evaluate {
  public:
-  Usage usage() override {
-    const Flag task{"--task", "NAME", "classification (the default with --labels) or link",
-                    [this](const Value& value) {
-                      link_ = value.index({"classification", "link"}) == 1;
-                    }};
+  void run(const Parse& parse) {
+    const Flag task =
+        choice_flag<bool>("--task", "classification (the default with --labels) or link", link_,
+                          {"classification", "link"});
     Flag input = graph_.input_flag();
     input.required = false;
     input.help = "The graph for link prediction";
-    const Flag count_from = settings::count_from_flag(graph_.options.count_from);
+    const Flag count_from = count_from_flag(graph_.options.count_from);
     FlagGroup reading = graph_.group();
     std::erase_if(reading.flags, [&](const Flag& flag) { return flag.names == count_from.names; });
-    return {
-        "evaluate",
-        "Score an embedding on labels, or a method on held-out edges",
+    Report& report = parse(
         "Link prediction trains, so it also takes embed's flags for the method and the graph.\n\n"
         "Examples:\n"
         "  hopvec evaluate --embeddings graph.emb --labels labels.csv\n"
         "  hopvec evaluate --task link --input edges.csv --method node2vec --q 0.5",
         {{"Options", {task, input, nodes_.node_column_flag(), count_from}},
-         watched_group(classification_group(), classification_flag_),
-         watched_group(nodes_.label_group("Node classification"), classification_flag_),
-         watched_group(nodes_.split_group("Node classification"), classification_flag_),
-         watched_group(link_group(), link_flag_),
-         watched_group(methods_.group(), link_flag_, true),
-         watched_group(std::move(reading), link_flag_, true),
-         watched_group(layout_group({&embeddings_, &nodes_.labels, &nodes_.split}),
-                       classification_flag_),
-         watched_group(layout_group({&nodes_.features}), link_flag_),
-         run_.group(&methods_)}};
-  }
-
-  void run(Report& report) override {
+         watched({"Node classification", {embeddings_.flag()}}, classification_flag_),
+         watched(watched(random_split_group(), random_flag_), classification_flag_),
+         watched(nodes_.label_group("Node classification"), classification_flag_),
+         watched(nodes_.split_group("Node classification"), classification_flag_),
+         watched(link_group(), link_flag_),
+         watched(hidden(methods_.group()), link_flag_),
+         watched(hidden(reading), link_flag_),
+         watched(layout_group({&embeddings_, &nodes_.labels, &nodes_.split}), classification_flag_),
+         watched(layout_group({&nodes_.features}), link_flag_),
+         run_.group(&methods_)});
     const bool link = link_.value_or(classification_flag_.empty());
     if (link && !classification_flag_.empty()) {
       throw UsageError(fmt::format(
@@ -109,17 +101,14 @@ class Evaluate : public Command {
   }
 
  private:
-  FlagGroup classification_group() {
+  FlagGroup random_split_group() {
     const Flag fraction{
         "--train-fraction", "X",
         fmt::format("Without --split: the share to fit on (default {})", train_fraction_),
         [this](const Value& value) { train_fraction_ = value.fraction(); }};
-    const Flag repeats{
-        "--repeats", "N",
-        fmt::format("Without --split: random splits to average (default {})", repeats_),
-        [this](const Value& value) { repeats_ = value.count(); }};
-    return {"Node classification",
-            {embeddings_.flag(), watched(fraction, random_flag_), watched(repeats, random_flag_)}};
+    const std::string help =
+        fmt::format("Without --split: random splits to average (default {})", repeats_);
+    return {"Node classification", {fraction, integer_flag("--repeats", help, repeats_)}};
   }
 
   FlagGroup link_group() {
@@ -131,14 +120,10 @@ class Evaluate : public Command {
                 std::ignore = value.positive();
                 split_.test_share = value.fraction();
               }},
-             {"--test-negatives", "N", "Pairs with no edge (default: one a test edge)",
-              [this](const Value& value) { split_.negatives = value.count(); }},
-             {"--k", "N", fmt::format("The K of Hits@K (default {})", kDefaultK),
-              [this](const Value& value) { k_ = value.count(); }},
-             {"--score", "NAME", "cosine (the default) or dot",
-              [this](const Value& value) {
-                cosine_ = value.index({"cosine", "dot"}) == 0;
-              }},
+             integer_flag("--test-negatives", "Pairs with no edge (default: one a test edge)",
+                          split_.negatives),
+             integer_flag("--k", fmt::format("The K of Hits@K (default {})", kDefaultK), k_),
+             choice_flag<bool>("--score", "cosine (the default) or dot", dot_, {"cosine", "dot"}),
              text_flag("--save-split", "FILE", "Write each pair and its part", split_path_)}};
   }
 
@@ -153,7 +138,7 @@ class Evaluate : public Command {
     nodes_.check();
     check_paths({embeddings_.path, nodes_.labels.path, nodes_.split.path}, {}, report);
     run_.strict_fp32 = true;
-    StartingDevice device(run_);
+    run_.start_device(report);
     const std::optional<int> count_from = graph_.options.count_from;
     io::NamedRows rows = load_embeddings(embeddings_, count_from);
     const io::NodeValues label_rows = nodes_.read_labels(rows.names);
@@ -169,7 +154,7 @@ class Evaluate : public Command {
               ? analysis::random_split(labels.of_nodes, train_fraction_, 0, run_.seed, repeat)
               : load_split(nodes_.read_split(rows.names), rows.names, labels);
     }
-    Context context = device.wait(report);
+    Context context = run_.wait_for_device(report);
 
     const bool one_label = !labels.several_to_a_node();
     const auto classifier = one_label && !nodes_.split.empty() ? analysis::Classifier::Softmax
@@ -188,13 +173,13 @@ class Evaluate : public Command {
     report.add("splits", std::ssize(splits));
   }
 
-  void predict_links(Report& report) const {
+  void predict_links(Report& report) {
     const Method method = methods_.method();
     check_paths({graph_.path, nodes_.features.path}, {split_path_}, report);
     std::optional<io::NameTable> split_file;
     if (!split_path_.empty()) split_file.emplace(split_path_, "source,target,part");
     report.begin("read");
-    StartingDevice device(run_);
+    run_.start_device(report);
     LoadedData loaded = graph_.load(report, FeatureFile(nodes_, method).reader());
     if (split_file) split_file->check(loaded.names);
     const analysis::LinkSplit split = analysis::split_links(
@@ -203,16 +188,14 @@ class Evaluate : public Command {
     const std::int64_t k = k_.value_or(std::min(kDefaultK, negatives));
     require(k <= negatives, "--k is {}, but there are only {} negatives", k, negatives);
     loaded.data.graph = Graph(split.train);
-    Context context = device.wait(report);
+    Context context = run_.wait_for_device(report);
     report.end();
 
-    report.begin("train");
-    Trainer trainer = plan(context, method, loaded.data, {.seed = run_.seed}, report);
-    fit(trainer, methods_.entry(), method, {}, report);
-    report.end();
-    const HostMatrix<> vectors = trainer.embeddings();
+    const HostMatrix<> vectors =
+        train_method(context, methods_.entry(), method, loaded.data, {.seed = run_.seed}, report)
+            .trainer.embeddings();
     const Matrix<> table =
-        cosine_ ? analysis::unit_rows(context, vectors) : Matrix<>(context, vectors.view());
+        dot_ ? Matrix<>(context, vectors.view()) : analysis::unit_rows(context, vectors);
     const analysis::LinkScores scores =
         analysis::rank_links(analysis::pair_scores(context, table.view(), split.test),
                              analysis::pair_scores(context, table.view(), split.negatives), k);
@@ -240,14 +223,14 @@ class Evaluate : public Command {
   MethodFlags methods_{"embed", "node2vec"};
   analysis::LinkSplitOptions split_;
   std::optional<std::int64_t> k_;
-  bool cosine_ = true;
+  bool dot_ = false;
   std::string split_path_;
 };
 
 }  // namespace
 
-std::unique_ptr<Command> evaluate_command() {
-  return std::make_unique<Evaluate>();
+void evaluate_command(const Parse& parse) {
+  Evaluate().run(parse);
 }
 
 }  // namespace hopvec::cli

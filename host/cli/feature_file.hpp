@@ -3,7 +3,6 @@
 #include <string>
 
 #include "hopvec/trainer.hpp"
-#include "host/cli/input_flags.hpp"
 #include "host/cli/node_flags.hpp"
 #include "host/io/features.hpp"
 

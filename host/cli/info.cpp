@@ -11,52 +11,38 @@ bool has_other_neighbor(CsrView rows, NodeId node) {
   return length > 1 || (length == 1 && rows.indices[rows.offsets[node]] != node);
 }
 
-class Info : public Command {
- public:
-  Usage usage() override {
-    return {"info",
-            "Say what a graph file holds",
-            "Example:\n  hopvec info --input edges.csv --weighted --json",
-            {{"Files", {graph_.input_flag()}}, graph_.group()}};
-  }
-
-  void run(Report& report) override {
-    graph_.options.negative_weights = true;
-    report.begin("read");
-    const LoadedData loaded = graph_.load(report);
-    const Graph& graph = loaded.data.graph;
-    report.end();
-    const CsrView outgoing = graph.outgoing();
-    const CsrView incoming = graph.incoming();
-    std::int64_t isolated = 0;
-    std::int64_t max_degree = 0;
-    for (NodeId node = 0; node < graph.nodes(); ++node) {
-      isolated += !has_other_neighbor(outgoing, node) && !has_other_neighbor(incoming, node);
-      max_degree = std::max(max_degree, row_length(outgoing, node));
-    }
-    report.add("nodes", graph.nodes());
-    if (loaded.left_nodes > 0) {
-      report.add("left_nodes", loaded.left_nodes);
-      report.add("right_nodes", graph.nodes() - loaded.left_nodes);
-    }
-    report.add("edges", graph.edges());
-    report.add("directed", graph.directed());
-    report.add("weighted", graph.weighted());
-    report.add("duplicates", loaded.duplicates);
-    report.add("self_loops", graph.self_loops());
-    report.add("isolated_nodes", isolated);
-    report.add("mean_degree", static_cast<double>(outgoing.entries) / graph.nodes());
-    report.add("max_degree", max_degree);
-  }
-
- private:
-  GraphFlags graph_;
-};
-
 }  // namespace
 
-std::unique_ptr<Command> info_command() {
-  return std::make_unique<Info>();
+void info_command(const Parse& parse) {
+  GraphFlags input;
+  Report& report = parse("Example:\n  hopvec info --input edges.csv --weighted --json",
+                         {{"Files", {input.input_flag()}}, input.group()});
+  input.options.negative_weights = true;
+  report.begin("read");
+  const LoadedData loaded = input.load(report);
+  const Graph& graph = loaded.data.graph;
+  report.end();
+  const CsrView outgoing = graph.outgoing();
+  const CsrView incoming = graph.incoming();
+  std::int64_t isolated = 0;
+  std::int64_t max_degree = 0;
+  for (NodeId node = 0; node < graph.nodes(); ++node) {
+    isolated += !has_other_neighbor(outgoing, node) && !has_other_neighbor(incoming, node);
+    max_degree = std::max(max_degree, row_length(outgoing, node));
+  }
+  report.add("nodes", graph.nodes());
+  if (loaded.left_nodes > 0) {
+    report.add("left_nodes", loaded.left_nodes);
+    report.add("right_nodes", graph.nodes() - loaded.left_nodes);
+  }
+  report.add("edges", graph.edges());
+  report.add("directed", graph.directed());
+  report.add("weighted", graph.weighted());
+  report.add("duplicates", loaded.duplicates);
+  report.add("self_loops", graph.self_loops());
+  report.add("isolated_nodes", isolated);
+  report.add("mean_degree", static_cast<double>(outgoing.entries) / graph.nodes());
+  report.add("max_degree", max_degree);
 }
 
 }  // namespace hopvec::cli

@@ -7,6 +7,25 @@
 
 namespace hopvec::cli {
 
+FlagGroup layout_group(std::initializer_list<TableFile*> tables) {
+  FlagGroup group{
+      "Reading a table (each also has -no-header, -comments, -no-comments, -delimiter and "
+      "-no-quotes)"};
+  for (TableFile* table : tables) {
+    table->layout.flag_prefix = table->name + '-';
+    for (Flag flag : layout_flags(table->layout)) {
+      flag.help = flag.names == "--header" ? table->name + " has a header" : "";
+      flag.names.replace(0, 2, table->layout.flag_prefix);
+      flag.set = [table, set = std::move(flag.set)](const Value& value) {
+        if (table->empty()) throw UsageError(value.flag + " needs " + table->name);
+        set(value);
+      };
+      group.flags.push_back(std::move(flag));
+    }
+  }
+  return group;
+}
+
 bool GraphFlags::is_folder() const {
   std::error_code ignored;
   return std::filesystem::is_directory(path, ignored);
@@ -40,6 +59,27 @@ LoadedData GraphFlags::load(Report& report, const io::RowReader& read_features) 
     report.add_detail("graphs", data.subgraphs.rows);
   }
   return loaded;
+}
+
+Flag SubgraphFlags::readout_flag() {
+  return choice_flag<Reduce>("--readout", "Pool a subgraph's nodes by sum, mean or max", readout,
+                             {"sum", "mean", "max"});
+}
+
+void SubgraphFlags::load(LoadedData& loaded) const {
+  if (file.empty()) {
+    if (readout && loaded.subgraph_names.empty()) throw UsageError("--readout needs --subgraphs");
+    return;
+  }
+  io::Input input = io::Input::open(file.path);
+  io::Subgraphs read = io::read_subgraphs(input, loaded.names, file.layout);
+  io::check_origin(loaded.origin_in_doubt, input.name(), read.nodes.indices,
+                   [&](NodeId node) { return std::string_view(loaded.names[node]); });
+  say(fmt::format("{}: {} with {} in all", input.name(), io::counted(read.nodes.rows, "subgraph"),
+                  io::counted(std::ssize(read.nodes.indices), "node")));
+  loaded.data.subgraphs = std::move(read.nodes);
+  loaded.subgraph_names = std::move(read.names);
+  loaded.graph_labels.reset();
 }
 
 }  // namespace hopvec::cli

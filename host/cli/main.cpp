@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <new>
 
 #include "host/cli/command.hpp"
-#include "host/distributed/job.hpp"
 #include "host/io/text.hpp"
 
 namespace hopvec::cli {
@@ -12,6 +12,24 @@ namespace {
 
 constexpr int kFailure = 1;
 constexpr int kBadUsage = 2;
+
+struct Command {
+  std::string name;
+  std::string summary;
+  void (*run)(const Parse&);
+};
+
+const std::vector<Command> kCommands{
+    {"embed", "Learn a vector for each node, or apply a saved model", embed_command},
+    {"train", "Train a classifier of nodes or graphs", train_command},
+    {"evaluate", "Score an embedding on labels, or a method on held-out edges", evaluate_command},
+    {"neighbors", "List the nodes nearest to one, by cosine similarity", neighbors_command},
+    {"plot", "Draw an embedding in two dimensions, as SVG", plot_command},
+    {"walk", "Write random walks, one a line", walk_command},
+    {"info", "Say what a graph file holds", info_command},
+    {"generate", "Write a synthetic graph", generate_command},
+    {"methods", "List the methods, with the flags and defaults of each", methods_command},
+    {"check", "Test the kernels on this machine, and measure a few rates", check_command}};
 
 class HelpFormatter : public CLI::Formatter {
  public:
@@ -28,32 +46,6 @@ class HelpFormatter : public CLI::Formatter {
     return option->get_expected_min() == 0 ? "" : " " + option->get_type_name();
   }
 };
-
-struct Entry {
-  std::unique_ptr<Command> command;
-  CLI::App* app = nullptr;
-  std::vector<std::pair<Flag, CLI::Option*>> flags = {};
-};
-
-void add_flag(Entry& entry, Flag flag, const std::string& group) {
-  const std::string help = flag.help + (flag.required ? " (required)" : "");
-  CLI::Option* option = flag.value_name.empty()
-                            ? entry.app->add_flag(flag.names, help)->disable_flag_override()
-                            : entry.app->add_option(flag.names, help)->type_name(flag.value_name);
-  option->group(flag.help.empty() ? "" : group);
-  entry.flags.emplace_back(std::move(flag), option);
-}
-
-Entry add_command(CLI::App& app, std::unique_ptr<Command> command, bool& json) {
-  const Usage usage = command->usage();
-  Entry entry{std::move(command), app.add_subcommand(usage.name, usage.summary)};
-  entry.app->group("Commands")->footer(usage.examples);
-  add_flag(entry, switch_flag("--json", "Print the result as JSON", json), "Options");
-  for (const FlagGroup& group : usage.groups) {
-    for (const Flag& flag : group.flags) add_flag(entry, flag, group.title);
-  }
-  return entry;
-}
 
 void refuse_extras(const CLI::App& app) {
   if (app.remaining().empty()) return;
@@ -75,21 +67,31 @@ void refuse_extras(const CLI::App& app) {
       fmt::format("there is no command {}{}", io::shown(extra), suggestion(extra, names)));
 }
 
-void apply_flags(const Entry& entry) {
-  for (const auto& [flag, option] : entry.flags) {
-    const std::string name = "--" + option->get_lnames().front();
-    if (option->count() == 0) continue;
-    const Value value{name, option->results().back()};
-    if (value.text.starts_with("--")) throw UsageError(name + " needs a value");
-    flag.set(value);
+void add_flags(CLI::App& command, const FlagGroup& group) {
+  for (const Flag& flag : group.flags) {
+    const std::string help = flag.help + (flag.required ? " (required)" : "");
+    CLI::Option* option = flag.value_name.empty()
+                              ? command.add_flag(flag.names, help)->disable_flag_override()
+                              : command.add_option(flag.names, help)->type_name(flag.value_name);
+    option->group(flag.help.empty() ? "" : group.title);
   }
-  refuse_extras(*entry.app);
-  for (const auto& [flag, option] : entry.flags) {
-    if (flag.required && option->count() == 0) {
-      throw UsageError(fmt::format("{} needs {} {}", entry.app->get_name(), option->get_name(),
-                                   flag.value_name));
+}
+
+void apply_flags(const CLI::App& command, const std::vector<FlagGroup>& groups) {
+  std::string missing;
+  for (const FlagGroup& group : groups) {
+    for (const Flag& flag : group.flags) {
+      const std::vector<std::string>& given = command.get_option(flag.name())->results();
+      if (!given.empty()) {
+        if (given.back().starts_with("--")) throw UsageError(flag.name() + " needs a value");
+        flag.set({flag.name(), given.back()});
+      } else if (flag.required && missing.empty()) {
+        missing = flag.name() + ' ' + flag.value_name;
+      }
     }
   }
+  refuse_extras(command);
+  if (!missing.empty()) throw UsageError(command.get_name() + " needs " + missing);
 }
 
 int run(int argc, char** argv, Job& job) {
@@ -97,38 +99,41 @@ int run(int argc, char** argv, Job& job) {
   app.formatter(std::make_shared<HelpFormatter>());
   app.allow_extras()->require_subcommand(0, 1);
   app.set_version_flag("--version", "hopvec " HOPVEC_VERSION, "Print the version");
-  bool json = false;
-  std::vector<Entry> entries;
-  for (const auto make :
-       {embed_command, train_command, evaluate_command, neighbors_command, plot_command,
-        walk_command, info_command, generate_command, methods_command, check_command}) {
-    entries.push_back(add_command(app, make(), json));
-  }
+  for (const Command& one : kCommands) app.add_subcommand(one.name, one.summary)->group("Commands");
   app.footer(
       "Example:\n  hopvec embed --input edges.csv --output graph.emb\n\n"
       "hopvec COMMAND --help describes a command.");
-  try {
+  char** const named = std::ranges::find_first_of(argv + 1, argv + argc, kCommands.begin(),
+                                                  kCommands.end(), {}, {}, &Command::name);
+  std::optional<Report> report;
+  const auto parse = [&](const std::string& examples,
+                         const std::vector<FlagGroup>& groups) -> Report& {
+    CLI::App& command = *app.get_subcommand(*named)->footer(examples);
+    const CLI::Option* json = command.add_flag("--json", "Print the result as JSON")
+                                  ->disable_flag_override()
+                                  ->group("Options");
+    for (const FlagGroup& group : groups) add_flags(command, group);
     app.parse(argc, argv);
+    refuse_extras(app);
+    apply_flags(command, groups);
+    return report.emplace(json->count() > 0, job);
+  };
+  try {
+    if (named == argv + argc) {
+      app.parse(argc, argv);
+      refuse_extras(app);
+      std::fputs(app.help().c_str(), stderr);
+      return kBadUsage;
+    }
+    std::ranges::find(kCommands, *named, &Command::name)->run(parse);
   } catch (const CLI::Success& success) {
     return app.exit(success);
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }
-  refuse_extras(app);
-  for (const Entry& entry : entries) {
-    if (!entry.app->parsed()) continue;
-    apply_flags(entry);
-    Report report(json, job);
-    if (entry.command->shares_work()) job.join();
-    speak_as(job.rank(), job.ranks());
-    entry.command->run(report);
-    if (job.rank() == 0) report.print();
-    if (const std::string why = entry.command->failure(); !why.empty()) throw Error(why);
-    job.finish();
-    return 0;
-  }
-  std::fputs(app.help().c_str(), stderr);
-  return kBadUsage;
+  if (job.rank() == 0) report->print();
+  job.finish();
+  return 0;
 }
 
 }  // namespace

@@ -7,8 +7,6 @@
 namespace hopvec::cli {
 namespace {
 
-using settings::method_names;
-
 /// Those of every method, in their order. They set nothing.
 const std::vector<Flag>& all_knobs() {
   static const std::vector<Flag> knobs = [] {
@@ -19,7 +17,7 @@ const std::vector<Flag>& all_knobs() {
         all.push_back({knob.names, knob.value_name, knob.help, [](const Value&) {}});
       }
     }
-    std::ranges::stable_sort(all, {}, settings::place_of);
+    std::ranges::stable_sort(all, {}, place_of);
     return all;
   }();
   return knobs;
@@ -50,7 +48,7 @@ Flag MethodFlags::restricted(Flag flag) {
 }
 
 const MethodEntry& MethodFlags::entry() const {
-  const MethodEntry& found = settings::find_method(command_, {"--method", name_});
+  const MethodEntry& found = find_method(command_, {"--method", name_});
   if (found.command == command_) return found;
   throw UsageError(fmt::format("--method {} learns {} labels; use hopvec {}", name_,
                                found.command == "train" ? "from" : "without", found.command));

@@ -3,14 +3,10 @@
 #include <map>
 #include <string>
 
-#include "host/cli/flags.hpp"
+#include "host/cli/command.hpp"
 #include "host/settings/method_table.hpp"
 
 namespace hopvec::cli {
-
-using settings::Knob;
-using settings::method_table;
-using settings::MethodEntry;
 
 /// --method and the flags that only some methods take.
 class MethodFlags {

@@ -4,61 +4,42 @@
 
 #include "host/analysis/nearest.hpp"
 #include "host/cli/run_flags.hpp"
-#include "host/cli/starting_device.hpp"
 #include "host/cli/stored_embeddings.hpp"
 #include "host/io/text.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::cli {
-namespace {
 
-class Neighbors : public Command {
- public:
-  Usage usage() override {
-    return {"neighbors",
-            "List the nodes nearest to one, by cosine similarity",
-            "Example:\n  hopvec neighbors --embeddings graph.emb --node alice --top 5",
+void neighbors_command(const Parse& parse) {
+  RunFlags run;
+  TableFile embeddings = embeddings_file();
+  std::string name;
+  std::int64_t top = 10;
+  Report& report =
+      parse("Example:\n  hopvec neighbors --embeddings graph.emb --node alice --top 5",
             {{"Query",
-              {required(embeddings_.flag(",--input")),
-               required(text_flag("--node", "NAME", "The node to start from", node_)),
-               {"--top,--k", "N", fmt::format("How many to list (default {})", top_),
-                [this](const Value& value) { top_ = value.count(); }}}},
-             layout_group({&embeddings_}),
-             run_.group()}};
+              {required(embeddings.flag(",--input")),
+               required(text_flag("--node", "NAME", "The node to start from", name)),
+               integer_flag("--top,--k", fmt::format("How many to list (default {})", top), top)}},
+             layout_group({&embeddings}),
+             run.group()});
+  run.strict_fp32 = true;
+  run.start_device(report);
+  io::NamedRows rows = load_embeddings(embeddings);
+  const auto node = io::find_name(rows.names, name);
+  if (!node)
+    fail("{} has no node {}{}", embeddings.path, io::shown(name), suggestion(name, rows.names));
+  Context context = run.wait_for_device(report);
+  const Matrix<> table = analysis::unit_rows(context, io::to_dense(std::move(rows.values)));
+  const auto matches = analysis::nearest_rows(context, table.view().row_block(*node, 1),
+                                              table.view(), std::min(top + 1, table.rows()));
+  report.add_detail("node", name);
+  std::vector<Report::Record>& records = report.add_list("neighbors");
+  for (const analysis::Match& match : matches.values) {
+    if (match.row == *node || std::ssize(records) == top) continue;
+    records.push_back({{"node", rows.names[match.row]}, {"similarity", double{match.score}}});
+    report.add_line(fmt::format("{}\t{:.4f}", rows.names[match.row], match.score));
   }
-
-  void run(Report& report) override {
-    run_.strict_fp32 = true;
-    StartingDevice device(run_);
-    io::NamedRows rows = load_embeddings(embeddings_);
-    const auto node = io::find_name(rows.names, node_);
-    if (!node)
-      fail("{} has no node {}{}", embeddings_.path, io::shown(node_),
-           suggestion(node_, rows.names));
-    Context context = device.wait(report);
-    const Matrix<> table = analysis::unit_rows(context, io::to_dense(std::move(rows.values)));
-    const auto matches = analysis::nearest_rows(context, table.view().row_block(*node, 1),
-                                                table.view(), std::min(top_ + 1, table.rows()));
-    std::vector<Report::Record> records;
-    for (const analysis::Match& match : matches.values) {
-      if (match.row == *node || std::ssize(records) == top_) continue;
-      records.push_back({{"node", rows.names[match.row]}, {"similarity", double{match.score}}});
-    }
-    report.add_detail("node", node_);
-    report.add_records("neighbors", std::move(records));
-  }
-
- private:
-  RunFlags run_;
-  TableFile embeddings_ = embeddings_file();
-  std::string node_;
-  std::int64_t top_ = 10;
-};
-
-}  // namespace
-
-std::unique_ptr<Command> neighbors_command() {
-  return std::make_unique<Neighbors>();
 }
 
 }  // namespace hopvec::cli

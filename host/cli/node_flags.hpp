@@ -3,9 +3,7 @@
 
 #include <string>
 
-#include "host/cli/command.hpp"
-#include "host/cli/table_flags.hpp"
-#include "host/io/labels.hpp"
+#include "host/cli/input_flags.hpp"
 
 namespace hopvec::cli {
 

@@ -2,31 +2,94 @@
 
 #include <fmt/core.h>
 
-#include "host/cli/run_flags.hpp"
+#include <algorithm>
+#include <iterator>
+
 #include "host/io/text.hpp"
+#include "host/io/tu_folder.hpp"
 
 namespace hopvec::cli {
+namespace {
+
+bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b) {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  if (a.empty() || b.empty() || a == "-" || b == "-" || fs::is_other(a, ignored)) return false;
+  const fs::path first = fs::weakly_canonical(fs::absolute(a), ignored);
+  return !first.empty() && first == fs::weakly_canonical(fs::absolute(b), ignored);
+}
+
+/// An input, and all that may be read with it.
+std::vector<std::filesystem::path> files_of(const std::string& input) {
+  std::error_code ignored;
+  if (input.empty() || input == "-") return {};
+  if (std::filesystem::is_directory(input, ignored)) return io::tu_files(input);
+  return {input, io::names_file(input, io::EmbeddingFormat::Npy),
+          io::names_file(input, io::EmbeddingFormat::Projector)};
+}
+
+/// A row for each predicted label, and one with an empty label for a node that has none.
+void write_predictions(const Csr& predicted, const io::Names& nodes, const io::Names& classes,
+                       io::NameTable& file) {
+  for (std::int64_t node = 0; node < predicted.rows; ++node) {
+    if (predicted.offsets[node] == predicted.offsets[node + 1]) file.write({nodes[node], ""});
+    for (std::int64_t at = predicted.offsets[node]; at < predicted.offsets[node + 1]; ++at) {
+      file.write({nodes[node], classes[predicted.indices[at]]});
+    }
+  }
+  file.commit();
+}
+
+}  // namespace
+
+void check_paths(const std::vector<std::string>& inputs, std::vector<std::string> outputs,
+                 const Report& report) {
+  if (std::ranges::count(inputs, "-") > 1) throw UsageError("only one file can be standard input");
+  if (report.job().ranks() > 1 && std::ranges::count(inputs, "-") > 0) {
+    throw UsageError("only one of several processes gets standard input; give a file");
+  }
+  if (report.json()) outputs.emplace_back("-");
+  if (std::ranges::count(outputs, "-") + std::ranges::count(outputs, "/dev/stdout") > 1) {
+    throw UsageError("standard output can take only one thing: one file, or the result of --json");
+  }
+  std::vector<std::filesystem::path> taken;
+  for (const std::string& input : inputs)
+    std::ranges::copy(files_of(input), std::back_inserter(taken));
+  for (const std::string& output : outputs) {
+    for (const std::filesystem::path& other : taken) {
+      if (!is_same_file(output, other)) continue;
+      throw UsageError(
+          fmt::format("writing {} would overwrite another of this command's files", output));
+    }
+    taken.emplace_back(output);
+  }
+}
+
+void write_outputs(const std::vector<std::string>& outputs, const std::function<void()>& write) {
+  const bool piped = std::ranges::any_of(outputs, [](const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::is_fifo(path == "-" ? "/dev/stdout" : path, ignored);
+  });
+  piped ? write() : write_together(write);
+}
 
 FlagGroup Outputs::group(std::string title, std::string model_flag) {
-  const auto set_format = [this](const Value& value) {
-    using enum io::EmbeddingFormat;
-    format_ = value.one_of<io::EmbeddingFormat>({{"word2vec", Word2vec},
-                                                 {"word2vec-binary", Word2vecBinary},
-                                                 {"npy", Npy},
-                                                 {"npz", Npz},
-                                                 {"csv", Csv},
-                                                 {"projector", Projector}});
-  };
   return {std::move(title),
           {text_flag("--output", "FILE",
                      "Embeddings: word2vec text, .bin, .npy, .npz, .csv or .tsv", embeddings_path_),
-           {"--output-format", "NAME", "word2vec, word2vec-binary, npy, npz, csv or projector",
-            set_format},
+           choice_flag<io::EmbeddingFormat>(
+               "--output-format", "word2vec, word2vec-binary, npy, npz, csv or projector", format_,
+               {"word2vec", "word2vec-binary", "npy", "npz", "csv", "projector"}),
            text_flag(std::move(model_flag), "FILE", "Save the model, as safetensors", model_path_),
            text_flag("--predictions", "FILE", "Each node's predicted label, as TSV or .csv",
                      predictions_path_),
            text_flag("--probabilities", "FILE", "A column for each class, as TSV or .csv",
                      probabilities_path_)}};
+}
+
+std::string Outputs::answers_flag() const {
+  if (!predictions_path_.empty()) return "--predictions";
+  return probabilities_path_.empty() ? "" : "--probabilities";
 }
 
 void Outputs::open(const std::vector<std::string>& inputs, const std::string& checkpoint,
@@ -58,47 +121,50 @@ void Outputs::check(const io::Names& nodes, const io::Names& classes) const {
   }
 }
 
-void Outputs::together(const std::function<void()>& write) {
-  write_outputs(paths_, write);
-  for (const std::string& message : written_) say(message);
-}
-
-void Outputs::write_embeddings(const io::Names& nodes, const FinalTable& vectors, Report& report) {
-  embeddings_->write(nodes, io::RowSource{vectors.rows(), vectors.cols(),
-                                          [&](const auto& take) { vectors.read(take); }});
-  const std::string companion = io::names_file(embeddings_path_, *format_);
-  written_.push_back(fmt::format("wrote {} of {} to {}{}", io::counted(vectors.rows(), "vector"),
-                                 io::counted(vectors.cols(), "dimension"), embeddings_path_,
-                                 companion.empty() ? "" : ", and their names to " + companion));
-  report.add_detail("dimensions", vectors.cols());
-}
-
-void Outputs::write_predictions(const io::Names& nodes, const io::Names& classes, Context& context,
-                                const Model& model, const Dataset& data) {
-  if (predictions_) {
-    const Csr predicted = model.predict(context, data.graph, data.features, data.subgraphs);
-    for (std::int64_t node = 0; node < predicted.rows; ++node) {
-      if (predicted.offsets[node] == predicted.offsets[node + 1])
-        predictions_->write({nodes[node], ""});
-      for (std::int64_t at = predicted.offsets[node]; at < predicted.offsets[node + 1]; ++at) {
-        predictions_->write({nodes[node], classes[predicted.indices[at]]});
-      }
+void Outputs::write(Context& context, const io::NamedGraph& loaded, const Results& results,
+                    Report& report) {
+  if (report.job().rank() > 0) return;
+  const Dataset& data = loaded.data;
+  const io::Names& names = loaded.result_names();
+  const std::string nodes = io::counted(std::ssize(names), "node");
+  std::vector<std::string> written;  // To be said once it is true.
+  report.begin("write");
+  write_outputs(paths_, [&] {
+    if (wants_model()) {
+      results.model().save(model_path_);
+      written.push_back("saved the model to " + model_path_);
     }
-    predictions_->commit();
-    written_.push_back(fmt::format("wrote predictions for {} to {}",
-                                   io::counted(predicted.rows, "node"), predictions_path_));
-  }
-  if (!probabilities_) return;
-  probabilities_->write(nodes, classes,
-                        model.probabilities(context, data.graph, data.features, data.subgraphs));
-  probabilities_->commit();
-  written_.push_back(fmt::format("wrote probabilities for {} to {}",
-                                 io::counted(std::ssize(nodes), "node"), probabilities_path_));
-}
-
-void Outputs::write_model(const Model& model) {
-  model.save(model_path_);
-  written_.push_back("saved the model to " + model_path_);
+    if (embeddings_) {
+      FinalTable vectors = results.embeddings();
+      if (data.subgraphs.rows > 0) {
+        vectors = FinalTable(pool(context, std::move(vectors).whole(), data.subgraphs,
+                                  results.readout.value_or(Reduce::Mean)));
+      }
+      embeddings_->write(names, io::RowSource{vectors.rows(), vectors.cols(),
+                                              [&](const auto& take) { vectors.read(take); }});
+      const std::string companion = io::names_file(embeddings_path_, *format_);
+      written.push_back(fmt::format("wrote {} of {} to {}{}", io::counted(vectors.rows(), "vector"),
+                                    io::counted(vectors.cols(), "dimension"), embeddings_path_,
+                                    companion.empty() ? "" : ", and their names to " + companion));
+      report.add_detail("dimensions", vectors.cols());
+    }
+    if (predictions_) {
+      write_predictions(
+          results.classifier->predict(context, data.graph, data.features, data.subgraphs), names,
+          results.classes, *predictions_);
+      written.push_back(fmt::format("wrote predictions for {} to {}", nodes, predictions_path_));
+    }
+    if (probabilities_) {
+      probabilities_->write(
+          names, results.classes,
+          results.classifier->probabilities(context, data.graph, data.features, data.subgraphs));
+      probabilities_->commit();
+      written.push_back(
+          fmt::format("wrote probabilities for {} to {}", nodes, probabilities_path_));
+    }
+  });
+  for (const std::string& message : written) say(message);
+  report.end();
 }
 
 }  // namespace hopvec::cli

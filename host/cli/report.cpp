@@ -37,12 +37,14 @@ std::string to_text(const Report::Scalar& scalar) {
 
 }  // namespace
 
-void Report::add_detail(std::string key, Scalar value) {
-  if (json_) add(std::move(key), std::move(value));
+void Report::join_job() {
+  job_.join();
+  silent = job_.rank() > 0;
+  if (job_.ranks() > 1) speaker = fmt::format("rank {}: ", job_.rank());
 }
 
-void Report::add_records(std::string key, std::vector<Record> records) {
-  lists_.emplace_back(std::move(key), std::move(records));
+void Report::add_detail(std::string key, Scalar value) {
+  if (json_) add(std::move(key), std::move(value));
 }
 
 void Report::lap(std::string key) {
@@ -79,22 +81,12 @@ void Report::print() const {
   } else {
     for (const auto& [key, value] : values_)
       text += fmt::format("{:<20} {}\n", key, to_text(value));
-    for (const auto& list : lists_) {
-      for (const Record& record : list.second) {
-        for (const auto& field : record) text += to_text(field.second) + '\t';
-        text.back() = '\n';
-      }
-    }
+    text += lines_;
   }
   if (text.empty()) return;
   io::Output out("-");
   out.write(text);
   out.commit();
-}
-
-void speak_as(int rank, int ranks) {
-  silent = rank > 0;
-  if (ranks > 1) speaker = fmt::format("rank {}: ", rank);
 }
 
 void say(std::string_view message) {

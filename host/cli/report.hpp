@@ -3,7 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
-#include <optional>
+#include <list>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -24,6 +24,9 @@ class Report {
 
   /// The processes that run the command.
   [[nodiscard]] Job& job() const { return job_; }
+  /// From here on, the processes that a launcher started run it together. Only the first speaks,
+  /// and an error names its rank.
+  void join_job();
   [[nodiscard]] bool json() const { return json_; }
   /// A key that is already there takes the new value.
   void add(std::string key, Scalar value) {
@@ -31,8 +34,12 @@ class Report {
   }
   /// Left out unless the report is JSON.
   void add_detail(std::string key, Scalar value);
-  /// An array of objects in JSON, and otherwise a tab-separated line for each.
-  void add_records(std::string key, std::vector<Record> records);
+  /// An array of objects, which only JSON has. The reference stays valid.
+  std::vector<Record>& add_list(std::string key) {
+    return lists_.emplace_back(std::move(key), std::vector<Record>()).second;
+  }
+  /// What people get in its place.
+  void add_line(const std::string& line) { lines_ += line + '\n'; }
   /// Adds the time since the last lap as a detail.
   void lap(std::string key);
   /// Opens a phase, which Nsight shows as a range. Phases may nest. Its time counts from the last
@@ -51,13 +58,12 @@ class Report {
   bool json_;
   Job& job_;
   Record values_;
-  std::vector<std::pair<std::string, std::vector<Record>>> lists_;
+  std::list<std::pair<std::string, std::vector<Record>>> lists_;
+  std::string lines_;
   std::chrono::steady_clock::time_point lap_start_ = std::chrono::steady_clock::now();
   std::vector<Phase> phases_;
 };
 
-/// Among several processes, only the first speaks, and an error names its rank.
-void speak_as(int rank, int ranks);
 void say(std::string_view message);
 void say_error(std::string_view message);
 

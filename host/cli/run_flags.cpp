@@ -1,85 +1,51 @@
 #include "host/cli/run_flags.hpp"
 
 #include <fmt/core.h>
+#include <omp.h>
 
-#include <algorithm>
-#include <filesystem>
-#include <iterator>
+#include <chrono>
+#include <cmath>
+#include <cstdlib>
 
-#include "host/cli/checkpoint_flags.hpp"
-#include "host/cli/scale.hpp"
-#include "host/io/embedding_file.hpp"
-#include "host/io/tu_folder.hpp"
-#include "host/model/model_data.hpp"
-#include "host/runtime/access.hpp"
-#include "host/runtime/output_file.hpp"
-#include "host/training/final_table.hpp"
+#include "host/io/text.hpp"
+#include "host/runtime/free_memory.hpp"
 
 namespace hopvec::cli {
 namespace {
 
-bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b) {
-  namespace fs = std::filesystem;
-  std::error_code ignored;
-  if (a.empty() || b.empty() || a == "-" || b == "-" || fs::is_other(a, ignored)) return false;
-  const fs::path first = fs::weakly_canonical(fs::absolute(a), ignored);
-  return !first.empty() && first == fs::weakly_canonical(fs::absolute(b), ignored);
-}
-
-/// An input, and all that may be read with it.
-std::vector<std::filesystem::path> files_of(const std::string& input) {
-  std::error_code ignored;
-  if (input.empty() || input == "-") return {};
-  if (std::filesystem::is_directory(input, ignored)) return io::tu_files(input);
-  return {input, io::names_file(input, io::EmbeddingFormat::Npy),
-          io::names_file(input, io::EmbeddingFormat::Projector)};
-}
-
-TrainingReport fit_until_signalled(Trainer& trainer, const std::string& title) {
-  ProgressBar bar(title);
-  const std::int64_t first = trainer.progress().steps_done;
-  return trainer.fit([&](const Progress& progress) {
-    bar.update(progress.steps_done - first, progress.steps - first);
-    return !DeferredSignals::caught();
-  });
-}
-
-TrainingReport fit_saving(Trainer& trainer, const std::string& title,
-                          const CheckpointOptions& checkpoint, Report& report) {
-  const auto place = [&] {
-    return fmt::format("step {} of {}", trainer.progress().steps_done, trainer.progress().steps);
-  };
-  const std::string path = checkpoint.path.string();
-  std::optional<DeferredSignals> signals;
-  if (!path.empty()) signals.emplace();
-  if (checkpoint.resume) {
-    const std::int64_t done = trainer.progress().steps_done;
-    say(done > 0 ? fmt::format("resuming from {} after {}", path, place())
-                 : fmt::format("there is no {} yet, so training starts afresh", path));
-    report.add_detail("resumed_steps", done);
+std::size_t parse_size(const Value& value) {
+  constexpr double kMost = 0x1p62;
+  const std::string text = io::lower_case(value.text);
+  double bytes = io::parse_real(text).value_or(NAN);
+  const std::string_view prefixes = "kmgt";
+  if (const std::size_t unit = text.find_first_of(prefixes); unit < text.size()) {
+    const std::string rest = text.substr(unit + 1);
+    const double number = io::parse_real(text.substr(0, unit)).value_or(NAN);
+    const auto power = static_cast<int>(prefixes.find(text[unit])) + 1;
+    if (rest.empty() || rest == "b" || rest == "ib") bytes = std::ldexp(number, 10 * power);
   }
-  TrainingReport result = fit_until_signalled(trainer, title);
-  signals.reset();
-  if (!DeferredSignals::caught()) return result;
-  say(fmt::format("stopped after {}; --resume continues from {}", place(), path));
-  DeferredSignals::end_process();
+  if (bytes >= 1 && bytes <= kMost) return static_cast<std::size_t>(bytes);
+  value.refuse("a size such as 800M or 1.5G");
 }
 
 }  // namespace
 
 Flag seed_flag(std::uint64_t& seed) {
-  return {"--seed,--random_state", "N", "Random seed (default 0)",
-          [&seed](const Value& value) { seed = value.integer(0, INT64_MAX); }};
+  return integer_flag("--seed,--random_state", "Random seed (default 0)", seed, 0, INT64_MAX);
+}
+
+Flag device_flag(std::string& device) {
+  return text_flag("--device", "NAME", "auto (the default), cpu, cuda or cuda:N", device);
 }
 
 FlagGroup RunFlags::group(MethodFlags* methods) {
   constexpr int kMostWorkers = 4096;
   FlagGroup group{
       "Running",
-      {text_flag("--device", "NAME", "auto (the default), cpu, cuda or cuda:N", device),
-       {"--workers", "N", "CPU threads (default 0: all)",
-        [this](const Value& value) { workers = static_cast<int>(value.integer(0, kMostWorkers)); }},
-       memory_limit_flag(memory_limit),
+      {device_flag(device),
+       integer_flag("--workers", "CPU threads (default 0: all)", workers, 0, kMostWorkers),
+       {"--memory-limit", "SIZE", "Of the device, such as 8G (default: what is free)",
+        [this](const Value& value) { memory_limit = parse_size(value); }},
        seed_flag(seed),
        switch_flag("--deterministic", "The same bytes for a seed, on any threads", deterministic)}};
   if (methods != nullptr) {
@@ -89,67 +55,46 @@ FlagGroup RunFlags::group(MethodFlags* methods) {
   return group;
 }
 
-void report_scaling(const Model& model, Report& report) {
-  const std::string scaling = describe(data_of(model).architecture.scaling);
-  say("feature scaling: " + scaling);
-  report.add_detail("feature_scaling", scaling);
-}
-
-Trainer plan(Context& context, const Method& method, const Dataset& data,
-             const TrainerOptions& options, Report& report) {
-  report.begin("plan");
-  Trainer trainer = TrainerAccess::start(context, method, data, options, report.job());
-  context.synchronize();
-  report.end();
-  if (reads_features(method.encoder)) report_scaling(trainer.model(), report);
-  return trainer;
-}
-
-TrainingReport fit(Trainer& trainer, const MethodEntry& entry, const Method& method,
-                   const CheckpointOptions& checkpoint, Report& report) {
-  if (!entry.warning.empty()) say(entry.warning);
-  TrainingReport result = fit_saving(trainer, entry.name, checkpoint, report);
-  report_ranks(report);
-  report.add_detail("method", entry.name);
-  report.add_detail("settings", joined(settings_of(entry, method), " "));
-  report.add_detail("epochs", result.epochs);
-  report.add_detail("loss", result.loss);
-  if (result.converged) report.add_detail("converged", *result.converged);
-  if (!result.converged.value_or(true)) {
-    say("the solver stopped short of its tolerance, so the vectors are approximate");
-  }
-  return result;
-}
-
-void check_paths(const std::vector<std::string>& inputs, std::vector<std::string> outputs,
-                 const Report& report) {
-  if (std::ranges::count(inputs, "-") > 1) throw UsageError("only one file can be standard input");
-  if (report.job().ranks() > 1 && std::ranges::count(inputs, "-") > 0) {
-    throw UsageError("only one of several processes gets standard input; give a file");
-  }
-  if (report.json()) outputs.emplace_back("-");
-  if (std::ranges::count(outputs, "-") + std::ranges::count(outputs, "/dev/stdout") > 1) {
-    throw UsageError("standard output can take only one thing: one file, or the result of --json");
-  }
-  std::vector<std::filesystem::path> taken;
-  for (const std::string& input : inputs)
-    std::ranges::copy(files_of(input), std::back_inserter(taken));
-  for (const std::string& output : outputs) {
-    for (const std::filesystem::path& other : taken) {
-      if (!is_same_file(output, other)) continue;
-      throw UsageError(
-          fmt::format("writing {} would overwrite another of this command's files", output));
+void RunFlags::start_device(const Report& report) {
+  if (workers > 0) omp_set_num_threads(workers);
+  // The host's memory is measured here, so that the limit does not depend on how far reading got.
+  started_ = std::async(std::launch::async, [this, local_rank = report.job().local_rank(),
+                                             free_on_host = free_memory({})] {
+    try {
+      return start(local_rank, free_on_host);
+    } catch (const std::exception& error) {
+      say_error(error.what());
+      std::_Exit(EXIT_FAILURE);  // A read cannot be interrupted, and may be waiting on a pipe.
     }
-    taken.emplace_back(output);
-  }
+  });
 }
 
-void write_outputs(const std::vector<std::string>& outputs, const std::function<void()>& write) {
-  const bool piped = std::ranges::any_of(outputs, [](const std::string& path) {
-    std::error_code ignored;
-    return std::filesystem::is_fifo(path == "-" ? "/dev/stdout" : path, ignored);
-  });
-  piped ? write() : write_together(write);
+RunFlags::Started RunFlags::start(int local_rank, std::size_t free_on_host) const {
+  const auto began = std::chrono::steady_clock::now();
+  auto [chosen, reason] = choose_device(device);
+  // The processes of one machine take a GPU each, unless the flag numbers one.
+  if (chosen.kind == DeviceKind::Cuda && (device == "auto" || device == "cuda")) {
+    chosen.index = local_rank;
+  }
+  std::size_t limit = memory_limit;
+  if (limit == 0) limit = chosen.kind == DeviceKind::Cpu ? free_on_host : free_memory(chosen);
+  const Context context({.device = chosen,
+                         .threads = workers,
+                         .deterministic = deterministic,
+                         .precision = strict_fp32 ? Precision::StrictFp32 : Precision::Tf32,
+                         .memory_limit = limit});
+  return {context, context.description() + (reason.empty() ? "" : "; no GPU: " + reason),
+          std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count()};
+}
+
+Context RunFlags::wait_for_device(Report& report) {
+  const Started started = started_.get();
+  const std::string name = to_string(started.context.device());
+  say(fmt::format("running on {}: {}", name, started.description));
+  report.add_detail("device", name);
+  report.add_detail("device_start_seconds", started.seconds);
+  report.add_detail("seed", static_cast<std::int64_t>(seed));
+  return started.context;
 }
 
 }  // namespace hopvec::cli

@@ -1,21 +1,20 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
+#include <future>
 #include <string>
-#include <vector>
 
 #include "hopvec/context.hpp"
-#include "hopvec/trainer.hpp"
-#include "host/cli/command.hpp"
 #include "host/cli/method_flags.hpp"
 
 namespace hopvec::cli {
 
 Flag seed_flag(std::uint64_t& seed);
+Flag device_flag(std::string& device);
 
 /// Where and how a command computes.
-struct RunFlags {
+class RunFlags {
+ public:
   std::string device = "auto";
   int workers = 0;
   std::uint64_t seed = 0;
@@ -25,26 +24,23 @@ struct RunFlags {
 
   /// With `methods`, it includes the flags that only some of them take.
   FlagGroup group(MethodFlags* methods = nullptr);
+  /// Starts the device on another thread, so that a command can read its files meanwhile. One that
+  /// cannot be used ends the process at once, so nothing that would be left behind may be written
+  /// before the wait. Also sets the number of threads for what has no context, such as reading.
+  void start_device(const Report& report);
+  /// Says which device it took, and why. Call it once.
+  Context wait_for_device(Report& report);
+
+ private:
+  struct Started {
+    Context context;
+    std::string description;
+    double seconds = 0;
+  };
+
+  [[nodiscard]] Started start(int local_rank, std::size_t free_on_host) const;
+
+  std::future<Started> started_;
 };
-
-/// Says what the model makes of its features.
-void report_scaling(const Model& model, Report& report);
-
-/// Makes a trainer, in the phase "plan", which ends when the device is ready for the first step.
-Trainer plan(Context& context, const Method& method, const Dataset& data,
-             const TrainerOptions& options, Report& report);
-
-/// Runs the trainer behind a progress bar, and reports the loss. With a checkpoint,
-/// SIGINT and SIGTERM end the process only once it is saved.
-TrainingReport fit(Trainer& trainer, const MethodEntry& entry, const Method& method,
-                   const CheckpointOptions& checkpoint, Report& report);
-
-/// Throws UsageError if two of the paths would get in each other's way. Empty ones are ignored.
-void check_paths(const std::vector<std::string>& inputs, std::vector<std::string> outputs,
-                 const Report& report);
-
-/// Runs `write`, so that all of the `outputs` are replaced or none is. Beside a pipe each is
-/// replaced on its own, since a reader that leaves early, as head(1) does, ends the process.
-void write_outputs(const std::vector<std::string>& outputs, const std::function<void()>& write);
 
 }  // namespace hopvec::cli

@@ -1,11 +1,12 @@
-#include "host/cli/scores.hpp"
+// How well a classifier does, on one split or on folds.
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 #include <vector>
 
 #include "host/analysis/node_split.hpp"
-#include "host/cli/run_flags.hpp"
+#include "host/cli/training.hpp"
 #include "host/graph/csr.hpp"
 #include "host/runtime/require.hpp"
 #include "host/training/final_table.hpp"
@@ -66,7 +67,7 @@ void cross_validate(Context& context, const Method& method, Dataset& data,
   add_test_scores(std::move(pooled), data.labels.rows, whole);
   add_scores(whole, classes, report);
   report.add("test_accuracy_deviation", std::sqrt(std::max(0.0, test_squares - test * test)));
-  if (report.json()) report.add_records("folds", std::move(records));
+  report.add_list("folds") = std::move(records);
   data.split = split_of(dealt, 0, kNoFold);
 }
 
@@ -79,8 +80,8 @@ void add_scores(const TrainingReport& result, const std::vector<std::string>& cl
   if (result.majority_accuracy) report.add("majority_accuracy", *result.majority_accuracy);
   if (result.test_macro_f1) report.add("test_macro_f1", *result.test_macro_f1);
   if (result.test_classes.empty()) return;
-  std::vector<Report::Record> records;
-  if (!report.json()) records.push_back({{"", "class\ttested\tprecision\trecall\tf1"}});
+  std::vector<Report::Record>& records = report.add_list("test_classes");
+  report.add_line("class\ttested\tprecision\trecall\tf1");
   for (std::size_t label = 0; label < classes.size(); ++label) {
     const ClassScore& score = result.test_classes[label];
     records.push_back({{"class", classes[label]},
@@ -88,8 +89,9 @@ void add_scores(const TrainingReport& result, const std::vector<std::string>& cl
                        {"precision", score.precision()},
                        {"recall", score.recall()},
                        {"f1", score.f1()}});
+    report.add_line(fmt::format("{}\t{}\t{:.4f}\t{:.4f}\t{:.4f}", classes[label], score.actual,
+                                score.precision(), score.recall(), score.f1()));
   }
-  report.add_records("test_classes", std::move(records));
 }
 
 }  // namespace hopvec::cli

@@ -3,13 +3,9 @@
 #include "host/analysis/node_split.hpp"
 #include "host/cli/checkpoint_flags.hpp"
 #include "host/cli/feature_file.hpp"
-#include "host/cli/input_flags.hpp"
-#include "host/cli/node_flags.hpp"
 #include "host/cli/output_flags.hpp"
 #include "host/cli/run_flags.hpp"
-#include "host/cli/scores.hpp"
-#include "host/cli/starting_device.hpp"
-#include "host/cli/subgraph_flags.hpp"
+#include "host/cli/training.hpp"
 #include "host/io/text.hpp"
 
 namespace hopvec::cli {
@@ -22,12 +18,10 @@ Split default_split(const io::Labels& labels, std::uint64_t seed) {
   return split;
 }
 
-class Train : public Command {
+class Train {
  public:
-  Usage usage() override {
-    return {
-        "train",
-        "Train a classifier of nodes or graphs",
+  void run(const Parse& parse) {
+    Report& report = parse(
         "Examples:\n"
         "  hopvec train --method gcn --input edges.csv --features x.npy --labels labels.csv \\\n"
         "    --split split.csv --model gcn.safetensors --predictions predicted.csv\n"
@@ -41,19 +35,14 @@ class Train : public Command {
           {methods_.restricted(subgraphs_.file.flag()),
            methods_.restricted(subgraphs_.readout_flag()),
            methods_.restricted(
-               {"--folds", "N", "Cross-validate on N stratified folds",
-                [this](const Value& value) { folds_ = static_cast<int>(value.integer(3)); }})}},
+               integer_flag("--folds", "Cross-validate on N stratified folds", folds_, 3))}},
          outputs_.group("Output", "--model"),
          methods_.group(),
          run_.group(&methods_),
          checkpoints_.group(methods_),
          graph_.group(),
-         layout_group({&nodes_.features, &nodes_.labels, &nodes_.split, &subgraphs_.file})}};
-  }
-
-  [[nodiscard]] bool shares_work() const override { return true; }
-
-  void run(Report& report) override {
+         layout_group({&nodes_.features, &nodes_.labels, &nodes_.split, &subgraphs_.file})});
+    report.join_job();
     Method method = methods_.method(graph_.is_folder());
     check_flags(method);
     outputs_.open({graph_.path, nodes_.features.path, nodes_.labels.path, nodes_.split.path,
@@ -65,8 +54,8 @@ class Train : public Command {
       nodes_.all_classes = nodes_.unlabelled.empty();
     }
     report.begin("read");
-    StartingDevice device(run_, report.job().local_rank());
-    FeatureFile& features = features_.emplace(nodes_, method, checkpoint);
+    run_.start_device(report);
+    FeatureFile features(nodes_, method, checkpoint);
     LoadedData loaded = graph_.load(report, features.reader());
     subgraphs_.load(loaded);
     const io::Labels labels = label(loaded);
@@ -76,21 +65,18 @@ class Train : public Command {
       std::get<SubgraphLabelSimilarity>(method.similarity).readout = *subgraphs_.readout;
     }
     outputs_.check(loaded.result_names(), labels.classes);
-    Context context = device.wait(report);
+    Context context = run_.wait_for_device(report);
     report.end();
     report.add_detail("classes", std::ssize(labels.classes));
     report.add_detail("metric", std::string(labels.several_to_a_node() ? "micro_f1" : "accuracy"));
 
     if (folds_) {
       cross_validate(context, method, loaded.data, labels.classes, *folds_, run_.seed, report);
-      if (!outputs_.wants_model() && !outputs_.wants_embeddings() && !outputs_.wants_predictions())
-        return;
+      if (!outputs_.wants_any()) return;
     }
-    report.begin("train");
-    Trainer trainer =
-        plan(context, method, loaded.data, {.seed = run_.seed, .checkpoint = checkpoint}, report);
-    const TrainingReport result = fit(trainer, methods_.entry(), method, checkpoint, report);
-    report.end();
+    Trained trained = train_method(context, methods_.entry(), method, loaded.data,
+                                   {.seed = run_.seed, .checkpoint = checkpoint}, report);
+    const TrainingReport& result = trained.result;
     if (!result.rare_classes.empty()) {
       say(fmt::format("leaning towards {}, such as {}; --rare-classes no does not",
                       io::counted(std::ssize(result.rare_classes), "rare class"),
@@ -99,7 +85,16 @@ class Train : public Command {
     report.add_detail("weight_decay", result.weight_decay);
     if (!folds_) add_scores(result, labels.classes, report);
     if (report.job().rank() > 0) return;
-    outputs_.together([&] { write(context, std::move(trainer), loaded, labels.classes, report); });
+    const Model model = trained.trainer.model().with_names({.classes = labels.classes});
+    HostMatrix<> vectors;
+    // The trainer ends here, so that predicting has the device's memory to itself.
+    if (Trainer last = std::move(trained.trainer); outputs_.wants_embeddings()) {
+      vectors = std::move(last).finish();
+    }
+    const auto to_save = [&] { return features.to_save(model, loaded); };
+    const auto embeddings = [&] { return FinalTable(std::move(vectors)); };
+    outputs_.write(context, loaded, {to_save, embeddings, model.readout(), &model, labels.classes},
+                   report);
   }
 
  private:
@@ -140,32 +135,9 @@ class Train : public Command {
     return labels;
   }
 
-  void write(Context& context, Trainer trainer, const LoadedData& loaded, const io::Names& classes,
-             Report& report) {
-    report.begin("write");
-    const Dataset& data = loaded.data;
-    const Model model = trainer.model().with_names({.classes = classes});
-    if (outputs_.wants_model()) outputs_.write_model(features_.value().to_save(model, loaded));
-    HostMatrix<> embeddings;
-    // The trainer ends here, so that predicting has the device's memory to itself.
-    if (Trainer last = std::move(trainer); outputs_.wants_embeddings())
-      embeddings = std::move(last).finish();
-    if (outputs_.wants_embeddings()) {
-      outputs_.write_embeddings(loaded.result_names(),
-                                subgraphs_.pooled(context, FinalTable(std::move(embeddings)),
-                                                  data.subgraphs, model.readout()),
-                                report);
-    }
-    if (outputs_.wants_predictions()) {
-      outputs_.write_predictions(loaded.result_names(), classes, context, model, data);
-    }
-    report.end();
-  }
-
   GraphFlags graph_;
   NodeFlags nodes_;
   SubgraphFlags subgraphs_;
-  std::optional<FeatureFile> features_;
   std::optional<int> folds_;
   MethodFlags methods_{"train", ""};
   RunFlags run_;
@@ -175,8 +147,8 @@ class Train : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> train_command() {
-  return std::make_unique<Train>();
+void train_command(const Parse& parse) {
+  Train().run(parse);
 }
 
 }  // namespace hopvec::cli

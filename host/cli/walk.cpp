@@ -5,9 +5,8 @@
 #include <algorithm>
 
 #include "host/cli/input_flags.hpp"
+#include "host/cli/output_flags.hpp"
 #include "host/cli/run_flags.hpp"
-#include "host/cli/starting_device.hpp"
-#include "host/io/output.hpp"
 #include "host/io/text.hpp"
 
 namespace hopvec::cli {
@@ -26,75 +25,66 @@ void write_walks(const HostMatrix<NodeId>& walks, const io::Names& names, char s
       });
 }
 
-class Walk : public Command {
- public:
-  Usage usage() override {
-    FlagGroup walks{"Walks"};
-    for (Knob knob : settings::knobs_of(method_)) {
-      const std::string flag = knob.name();
-      if (flag != "--walk-length" && flag != "--num-walks" && flag != "--p" && flag != "--q")
-        continue;
-      knob.help += fmt::format(" (default {})", knob.value);
-      walks.flags.push_back(knob);
-    }
-    return {"walk",
-            "Write random walks, one a line",
-            "Example:\n  hopvec walk --input edges.csv --output walks.txt --walk-length 40 --q 0.5",
-            {{"Files",
-              {graph_.input_flag(),
-               required(text_flag("--output", "FILE", "Names between spaces, or tabs in a .tsv",
-                                  output_))}},
-             walks,
-             run_.group(),
-             graph_.group()}};
+FlagGroup walk_group(Method& method) {
+  FlagGroup group{"Walks"};
+  for (Knob knob : knobs_of(method)) {
+    const std::string flag = knob.name();
+    if (flag != "--walk-length" && flag != "--num-walks" && flag != "--p" && flag != "--q")
+      continue;
+    knob.help += fmt::format(" (default {})", knob.value);
+    group.flags.push_back(knob);
   }
-
-  void run(Report& report) override {
-    check_paths({graph_.path}, {output_}, report);
-    io::Output out(output_);
-    report.begin("read");
-    StartingDevice device(run_);
-    const LoadedData loaded = graph_.load(report);
-    const bool tabs = io::extension_of(output_) == ".tsv";
-    io::check_names(loaded.names, tabs ? "\t\n\r" : io::kWhiteSpace, "a line of a walk",
-                    tabs ? "rename the node" : "write a .tsv file instead");
-    Context context = device.wait(report);
-    report.end();
-
-    report.begin("walk");
-    const auto& settings = std::get<WalkSimilarity>(method_.similarity);
-    const WalkPlan plan(context, loaded.data.graph.outgoing(), settings.bias);
-    constexpr std::int64_t kNodesInBatch = 1 << 22;
-    const std::int64_t total = std::int64_t{plan.nodes()} * settings.walks_per_node;
-    const std::int64_t batch =
-        std::clamp<std::int64_t>(kNodesInBatch / settings.walk_length, 1, total);
-    Matrix<NodeId> buffer(context, batch, settings.walk_length);
-    {
-      ProgressBar bar("walk");
-      for (std::int64_t first = 0; first < total; first += batch) {
-        const auto walks = buffer.view().row_block(0, std::min(batch, total - first));
-        random_walks(context, plan, walks, {.seed = run_.seed, .first_walk = first});
-        write_walks(to_host(context, walks), loaded.names, tabs ? '\t' : ' ', out);
-        bar.update(first + walks.rows, total);
-      }
-    }
-    out.commit();
-    say(fmt::format("wrote {} to {}", io::counted(total, "walk"), output_));
-    report.add_detail("walks", total);
-    report.end();
-  }
-
- private:
-  GraphFlags graph_;
-  RunFlags run_;
-  Method method_ = node2vec();
-  std::string output_;
-};
+  return group;
+}
 
 }  // namespace
 
-std::unique_ptr<Command> walk_command() {
-  return std::make_unique<Walk>();
+void walk_command(const Parse& parse) {
+  GraphFlags graph;
+  RunFlags run;
+  Method method = node2vec();
+  std::string output;
+  Report& report =
+      parse("Example:\n  hopvec walk --input edges.csv --output walks.txt --walk-length 40 --q 0.5",
+            {{"Files",
+              {graph.input_flag(),
+               required(text_flag("--output", "FILE", "Names between spaces, or tabs in a .tsv",
+                                  output))}},
+             walk_group(method),
+             run.group(),
+             graph.group()});
+  check_paths({graph.path}, {output}, report);
+  io::Output out(output);
+  report.begin("read");
+  run.start_device(report);
+  const LoadedData loaded = graph.load(report);
+  const bool tabs = io::extension_of(output) == ".tsv";
+  io::check_names(loaded.names, tabs ? "\t\n\r" : io::kWhiteSpace, "a line of a walk",
+                  tabs ? "rename the node" : "write a .tsv file instead");
+  Context context = run.wait_for_device(report);
+  report.end();
+
+  report.begin("walk");
+  const auto& settings = std::get<WalkSimilarity>(method.similarity);
+  const WalkPlan plan(context, loaded.data.graph.outgoing(), settings.bias);
+  constexpr std::int64_t kNodesInBatch = 1 << 22;
+  const std::int64_t total = std::int64_t{plan.nodes()} * settings.walks_per_node;
+  const std::int64_t batch =
+      std::clamp<std::int64_t>(kNodesInBatch / settings.walk_length, 1, total);
+  Matrix<NodeId> buffer(context, batch, settings.walk_length);
+  {
+    ProgressBar bar("walk");
+    for (std::int64_t first = 0; first < total; first += batch) {
+      const auto walks = buffer.view().row_block(0, std::min(batch, total - first));
+      random_walks(context, plan, walks, {.seed = run.seed, .first_walk = first});
+      write_walks(to_host(context, walks), loaded.names, tabs ? '\t' : ' ', out);
+      bar.update(first + walks.rows, total);
+    }
+  }
+  out.commit();
+  say(fmt::format("wrote {} to {}", io::counted(total, "walk"), output));
+  report.add_detail("walks", total);
+  report.end();
 }
 
 }  // namespace hopvec::cli

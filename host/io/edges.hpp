@@ -12,7 +12,8 @@
 
 namespace hopvec::io {
 
-/// Matrix Market and .npz files are always known by their content.
+/// In the order of the words of --format. Matrix Market and .npz files are always known by their
+/// content.
 enum class GraphFormat {
   Auto,
   EdgeList,       ///< A row for each edge, as text or a NumPy array.

@@ -11,6 +11,7 @@
 
 namespace hopvec::io {
 
+/// In the order of the words of --output-format.
 enum class EmbeddingFormat { Word2vec, Word2vecBinary, Npy, Npz, Csv, Projector };
 
 /// By extension: .bin, .npy, .npz, .csv or .tsv. Any other is word2vec text.

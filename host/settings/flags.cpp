@@ -25,12 +25,14 @@ Flag required(Flag flag) {
   return flag;
 }
 
-Flag watched(Flag flag, std::string& given) {
-  flag.set = [&given, set = std::move(flag.set)](const Value& value) {
-    given = value.flag;
-    set(value);
-  };
-  return flag;
+FlagGroup watched(FlagGroup group, std::string& given) {
+  for (Flag& flag : group.flags) {
+    flag.set = [&given, set = std::move(flag.set)](const Value& value) {
+      given = value.flag;
+      set(value);
+    };
+  }
+  return group;
 }
 
 }  // namespace hopvec::settings

@@ -1,9 +1,5 @@
 #include "host/settings/reading_flags.hpp"
 
-#include <fmt/core.h>
-
-#include "host/io/text.hpp"
-
 namespace hopvec::settings {
 namespace {
 
@@ -11,16 +7,7 @@ char delimiter_of(const Value& value) {
   if (value.text == "\\t" || value.text == "tab") return '\t';
   if (value.text == "space") return ' ';
   if (value.text.size() == 1 && value.text.find_first_of("\"\r\n") != 0) return value.text[0];
-  throw UsageError(fmt::format("{} is {}, but must be one character, tab or space", value.flag,
-                               io::shown(value.text)));
-}
-
-io::GraphFormat format_of(const Value& value) {
-  return value.one_of<io::GraphFormat>({{"auto", io::GraphFormat::Auto},
-                                        {"edgelist", io::GraphFormat::EdgeList},
-                                        {"adjlist", io::GraphFormat::AdjacencyList},
-                                        {"edge-index", io::GraphFormat::EdgeIndex},
-                                        {"matrix", io::GraphFormat::Matrix}});
+  value.refuse("one character, tab or space");
 }
 
 }  // namespace
@@ -38,8 +25,7 @@ std::vector<Flag> layout_flags(io::TextOptions& text) {
 }
 
 Flag count_from_flag(std::optional<int>& first) {
-  return {"--count-from", "N", "The name of a matrix's first row: 0 or 1",
-          [&first](const Value& value) { first = static_cast<int>(value.integer(0, 1)); }};
+  return integer_flag("--count-from", "The name of a matrix's first row: 0 or 1", first, 0, 1);
 }
 
 FlagGroup ReadingFlags::group() {
@@ -53,8 +39,9 @@ FlagGroup ReadingFlags::group() {
                    options.bipartite, true),
        either_flag("--no-bipartite", "", options.bipartite, false),
        count_from_flag(options.count_from),
-       {"--format", "NAME", "edgelist, adjlist, edge-index or matrix",
-        [this](const Value& value) { options.format = format_of(value); }},
+       choice_flag<io::GraphFormat>("--format", "edgelist, adjlist, edge-index or matrix",
+                                    options.format,
+                                    {"auto", "edgelist", "adjlist", "edge-index", "matrix"}),
        text_flag("--source-column", "COLUMN", "By name, or by position from 1",
                  options.source_column),
        text_flag("--target-column", "COLUMN", "Likewise", options.target_column),

@@ -5,17 +5,12 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "host/io/text.hpp"
 
 namespace hopvec::settings {
 namespace {
-
-[[noreturn]] void refuse(const Value& value, std::string_view expected,
-                         std::string_view more = {}) {
-  throw UsageError(
-      fmt::format("{} is {}, but must be {}{}", value.flag, io::shown(value.text), expected, more));
-}
 
 /// NaN unless it is finite in fp32, which fails every comparison.
 double real_of(const Value& value) {
@@ -38,27 +33,31 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
+void Value::refuse(std::string_view expected) const {
+  throw UsageError(fmt::format("{} is {}, but must be {}", flag, io::shown(text), expected));
+}
+
 std::int64_t Value::integer(std::int64_t least, std::int64_t most) const {
   const auto number = io::parse_integer(text);
   if (!number || *number < least || *number > most) {
-    refuse(*this, fmt::format("a whole number from {} to {}", least, most));
+    refuse(fmt::format("a whole number from {} to {}", least, most));
   }
   return *number;
 }
 
 double Value::positive() const {
-  if (!(static_cast<float>(real_of(*this)) > 0)) refuse(*this, "a number above 0");
+  if (!(static_cast<float>(real_of(*this)) > 0)) refuse("a number above 0");
   return real_of(*this);
 }
 
 double Value::not_negative() const {
-  if (!(real_of(*this) >= 0)) refuse(*this, "a number of 0 or more");
+  if (!(real_of(*this) >= 0)) refuse("a number of 0 or more");
   return real_of(*this);
 }
 
 double Value::fraction() const {
   const double number = real_of(*this);
-  if (!(number >= 0 && number < 1)) refuse(*this, "a number from 0 to below 1");
+  if (!(number >= 0 && number < 1)) refuse("a number from 0 to below 1");
   return number;
 }
 
@@ -69,7 +68,7 @@ std::size_t Value::index(const std::vector<std::string>& choices) const {
 }
 
 void Value::refuse_choices(const std::vector<std::string>& choices) const {
-  refuse(*this, "one of " + joined(choices), suggestion(text, choices));
+  refuse("one of " + joined(choices) + suggestion(text, choices));
 }
 
 std::string suggestion(std::string_view typed, const std::vector<std::string>& names) {

@@ -5,7 +5,6 @@
 #include <limits>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "hopvec/error.hpp"
@@ -32,15 +31,8 @@ struct Value {
   [[nodiscard]] double fraction() const;
   /// The text's place among `choices`.
   [[nodiscard]] std::size_t index(const std::vector<std::string>& choices) const;
+  [[noreturn]] void refuse(std::string_view expected) const;
   [[noreturn]] void refuse_choices(const std::vector<std::string>& choices) const;
-
-  template <typename T>
-  [[nodiscard]] T one_of(const std::vector<std::pair<std::string, T>>& choices) const {
-    std::vector<std::string> names;
-    names.reserve(choices.size());
-    for (const auto& choice : choices) names.push_back(choice.first);
-    return choices[index(names)].second;
-  }
 };
 
 /// "; did you mean X?" for the nearest of `names`, or nothing if none is near.
