@@ -55,32 +55,25 @@ std::string escaped(std::string_view text, std::size_t longest) {
   return xml;
 }
 
-/// Each class's place among the colours; kColors.size() for those that share one.
-std::vector<int> color_classes(const io::Labels& labels, const std::vector<std::int64_t>& sizes) {
-  std::vector<int> classes(sizes.size());
-  std::iota(classes.begin(), classes.end(), 0);
-  std::ranges::stable_sort(classes, std::greater(), [&](int label) { return sizes[label]; });
-  classes.resize(std::min(classes.size(), kColors.size()));
-  std::ranges::sort(classes);
-  std::vector<int> places(labels.classes.size(), kColors.size());
-  for (int place = 0; place < std::ssize(classes); ++place) places[classes[place]] = place;
-  return places;
-}
-
 Coloring color_nodes(const io::Labels& labels, std::int64_t nodes) {
   if (labels.classes.empty()) return {{{"", kColors[0], 0}}, std::vector<int>(nodes)};
   const Csr& rows = labels.of_nodes;
   std::vector<std::int64_t> sizes(rows.cols);
   for (const NodeId label : rows.indices) ++sizes[label];
-  const std::vector<int> places = color_classes(labels, sizes);
+  std::vector<int> commonest(rows.cols);
+  std::iota(commonest.begin(), commonest.end(), 0);
+  std::ranges::stable_sort(commonest, std::greater(), [&](int label) { return sizes[label]; });
+  commonest.resize(std::min(commonest.size(), kColors.size()));
+  std::ranges::sort(commonest);
 
   Coloring coloring{std::vector<Series>(kColors.size())};
   coloring.series.push_back(
       {io::counted(rows.cols - std::ssize(kColors), "other label"), kOtherColor});
   coloring.series.push_back({"no label", kUnlabelledColor});
-  for (std::int64_t label = 0; label < rows.cols; ++label) {
-    const std::size_t place = places[label];
-    if (place < kColors.size()) coloring.series[place] = {labels.classes[label], kColors[place]};
+  std::vector<int> places(rows.cols, kColors.size());
+  for (int place = 0; place < std::ssize(commonest); ++place) {
+    places[commonest[place]] = place;
+    coloring.series[place] = {labels.classes[commonest[place]], kColors[place]};
   }
   for (std::int64_t node = 0; node < nodes; ++node) {
     const std::span own(rows.indices.data() + rows.offsets[node],

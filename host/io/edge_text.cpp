@@ -64,8 +64,8 @@ NamedEdges read_edge_list(Input& input, const GraphOptions& options) {
   NamedEdges edges{input.name()};
   if (!table.next()) return edges;
   const bool any_width = !options.source_column.empty() && !options.target_column.empty();
-  const FirstRow first_row(table, options);
-  if (!any_width || table.size() == 1) first_row.refuse_other_width(table);
+  const SampleRow first_row = possible_counts(table, options.text);
+  if (!any_width || table.size() == 1) refuse_other_width(table, first_row);
   const EdgeColumns columns = choose_columns(table, options, edges);
   if (columns.may_be_triples) refuse_shape_of_triples(table, columns.target);
   const bool only_ends = std::max(columns.source, columns.target) == 1 && !options.weighted;
@@ -96,7 +96,7 @@ NamedEdges read_edge_list(Input& input, const GraphOptions& options) {
   });
   resolve_keys(names, edges);
   if (!columns.weight_key.empty()) fill_absent_weights(columns.weight_key, edges);
-  first_row.refuse_counts(table, edges);
+  refuse_counts(table, first_row, edges);
   if (columns.may_be_triples) {
     refuse_triples(edges, table.first_cells(columns.target), table.first_cells(columns.target + 1),
                    columns.target);
@@ -114,7 +114,7 @@ NamedEdges read_adjacency_list(Input& input, const GraphOptions& options) {
   NamedEdges edges{input.name()};
   NameCollector names;
   if (!table.next()) return edges;
-  const FirstRow first_row(table, options);
+  const SampleRow first_row = possible_counts(table, options.text);
   const bool starts_with_pair = table.size() == 2;
   std::vector<NodeId> heads;
   do {
@@ -125,7 +125,7 @@ NamedEdges read_adjacency_list(Input& input, const GraphOptions& options) {
     }
   } while (table.next());
   resolve_keys(names, edges);
-  if (starts_with_pair) first_row.refuse_counts(table, edges);
+  if (starts_with_pair) refuse_counts(table, first_row, edges);
   if (table.header().empty() && !options.text.header) note_odd_names(false, edges);
   if (options.bipartite == true) {
     names.keys_to_ids(heads);

@@ -46,21 +46,12 @@ bool is_relation_column(Cells header, std::size_t column);
 
 // What parses as a list of edges, but is something else.
 
-/// The row that a table starts with, if it could be a line of counts and no flag says otherwise.
-class FirstRow {
- public:
-  FirstRow(const Table& table, const GraphOptions& options);
-
-  void refuse_other_width(const Table& table) const;
-  /// Throws Error if the first edge holds the counts of the other edges and their nodes.
-  void refuse_counts(const Table& table, const NamedEdges& edges) const;
-
- private:
-  std::vector<std::string> cells_;
-  std::int64_t line_;
-  bool under_comment_;
-};
-
+/// The row that a table starts with. It has no fields if a flag or a header says that it is an
+/// edge.
+SampleRow possible_counts(const Table& table, const TextOptions& text);
+void refuse_other_width(const Table& table, const SampleRow& first);
+/// Throws Error if the first edge holds the counts of the other edges and their nodes.
+void refuse_counts(const Table& table, const SampleRow& first, const NamedEdges& edges);
 /// Throws Error if the header, or else the sort of cells, has a relation in the column `second`,
 /// between two things of one kind.
 void refuse_shape_of_triples(const Table& table, std::size_t second);

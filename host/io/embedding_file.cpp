@@ -32,18 +32,6 @@ void for_each_block(const RowSource& vectors, const Take& take) {
   require(done == vectors.rows, "only {} of the {} vectors came to be written", done, vectors.rows);
 }
 
-/// A line for each vector, of what append(row, values, text) adds.
-template <typename Append>
-void write_lines(Output& out, const RowSource& vectors, const Append& append) {
-  for_each_block(vectors, [&](std::int64_t first, MatrixView<const float> block) {
-    out.write_rows(block.rows, kMostBytesOfNumber * (block.cols + 1),
-                   [&](std::int64_t row, std::string& text) {
-                     append(first + row, Row(block.row(row), block.cols), text);
-                     text += '\n';
-                   });
-  });
-}
-
 std::string_view bytes_of(Row values) {
   return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
 }
@@ -60,25 +48,31 @@ void append_numbers(Row values, char separator, std::string& text) {
   text.resize(at - text.data());
 }
 
-void write_word2vec(Output& out, const Names& names, const RowSource& vectors, bool binary) {
-  out.write(fmt::format("{} {}\n", vectors.rows, vectors.cols));
-  write_lines(out, vectors, [&](std::int64_t row, Row values, std::string& text) {
-    text.append(names[row]) += ' ';
-    if (binary) {
-      text += bytes_of(values);
-    } else {
-      append_numbers(values, ' ', text);
-    }
-  });
-}
-
-void write_csv(Output& out, const Names& names, const RowSource& vectors) {
-  out.write(kCsvNodeColumn);
-  for (std::int64_t col = 0; col < vectors.cols; ++col) out.write(fmt::format(",x{}", col));
-  out.write("\n");
-  write_lines(out, vectors, [&](std::int64_t row, Row values, std::string& text) {
-    text.append(csv_field(names[row])) += ',';
-    append_numbers(values, ',', text);
+/// The formats that have a line for each vector.
+void write_lines(Output& out, EmbeddingFormat format, const Names& names,
+                 const RowSource& vectors) {
+  using enum EmbeddingFormat;
+  if (format == Csv) {
+    out.write(kCsvNodeColumn);
+    for (std::int64_t col = 0; col < vectors.cols; ++col) out.write(fmt::format(",x{}", col));
+    out.write("\n");
+  } else if (format != Projector) {
+    out.write(fmt::format("{} {}\n", vectors.rows, vectors.cols));
+  }
+  const char separator = format == Csv ? ',' : format == Projector ? '\t' : ' ';
+  for_each_block(vectors, [&](std::int64_t first, MatrixView<const float> block) {
+    const auto append = [&](std::int64_t row, std::string& text) {
+      const std::string& name = names[first + row];
+      if (format != Projector) text.append(format == Csv ? csv_field(name) : name) += separator;
+      const Row values(block.row(row), block.cols);
+      if (format == Word2vecBinary) {
+        text += bytes_of(values);
+      } else {
+        append_numbers(values, separator, text);
+      }
+      text += '\n';
+    };
+    out.write_rows(block.rows, kMostBytesOfNumber * (block.cols + 1), append);
   });
 }
 
@@ -150,26 +144,12 @@ void EmbeddingFile::write(const Names& names, const HostMatrix<>& vectors) {
 
 void EmbeddingFile::write(const Names& names, const RowSource& vectors) {
   check(names);
-  switch (format_) {
-    case EmbeddingFormat::Word2vec:
-    case EmbeddingFormat::Word2vecBinary:
-      write_word2vec(vectors_, names, vectors, format_ == EmbeddingFormat::Word2vecBinary);
-      break;
-    case EmbeddingFormat::Npy:
-      write_npy([&](std::string_view bytes) { vectors_.write(bytes); }, vectors);
-      break;
-    case EmbeddingFormat::Npz:
-      write_npz(vectors_, npy_of_strings(names),
-                [&](const ByteSink& sink) { write_npy(sink, vectors); });
-      break;
-    case EmbeddingFormat::Csv:
-      write_csv(vectors_, names, vectors);
-      break;
-    case EmbeddingFormat::Projector:
-      write_lines(vectors_, vectors, [](std::int64_t, Row values, std::string& text) {
-        append_numbers(values, '\t', text);
-      });
-      break;
+  if (format_ == EmbeddingFormat::Npy) {
+    write_npy([&](std::string_view bytes) { vectors_.write(bytes); }, vectors);
+  } else if (format_ == EmbeddingFormat::Npz) {
+    write_npz(vectors_, npy_of_strings(names), [&](const ByteSink& to) { write_npy(to, vectors); });
+  } else {
+    write_lines(vectors_, format_, names, vectors);
   }
   if (names_) {
     constexpr std::int64_t kUsualNameBytes = 8;

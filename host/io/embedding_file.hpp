@@ -24,7 +24,7 @@ std::filesystem::path names_file(const std::filesystem::path& path, EmbeddingFor
 /// A matrix that arrives in blocks of rows, so that it can be written while it leaves a device.
 struct RowSource {
   std::int64_t rows, cols;
-  /// Called once. It gives `take` all the rows in order, in blocks of any sizes. A block is in host
+  /// Each call gives `take` all the rows in order, in blocks of any sizes. A block is in host
   /// memory, and is valid only during that call.
   std::function<void(const std::function<void(MatrixView<const float> block)>& take)> read;
 };

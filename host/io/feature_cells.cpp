@@ -63,11 +63,12 @@ FeatureCells read_feature_cells(Input& input, const Names& nodes, const NodeTabl
     require(table.next(), "{}: it holds no rows", input.name());
   }
   const std::vector<std::string>& header = table.header();
-  const NodeColumn node(table, options, [&] { return node_column_by_content(table, nodes); });
-  FeatureCells cells{input.name(), {}, node.note(table), !header.empty()};
+  const NodeColumn node =
+      node_column(table, options, [&] { return node_column_by_content(table, nodes); });
+  FeatureCells cells{input.name(), {}, node.note, !header.empty()};
   std::vector<std::size_t> places;
   for (std::size_t place = table.first_column(); place < table.width(); ++place) {
-    if (place == node.place()) continue;
+    if (place == node.place) continue;
     places.push_back(place);
     cells.columns.push_back({input.name(), header.empty() ? "" : header[place],
                              table.describe(place), holds_answers(table, place, options)});

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <map>
 
 #include "host/io/feature_cells.hpp"
@@ -16,33 +15,25 @@ namespace {
 
 /// Finds what to take off a column that lies far from 0 for its range, as an hour of Unix times
 /// does, before it is rounded to fp32.
-class ShiftFinder {
- public:
-  void add(double value) {
-    if (std::isnan(value)) return;
-    low_ = std::min(low_, value);
-    high_ = std::max(high_, value);
-    rounds_ = rounds_ || static_cast<float>(value) != value;
-  }
-  [[nodiscard]] double shift() const {
-    return rounds_ && low_ < high_ && high_ - low_ < 0x1p-12 * std::abs(low_) ? low_ : 0;
-  }
-
- private:
-  double low_ = std::numeric_limits<double>::max();
-  double high_ = std::numeric_limits<double>::lowest();
-  bool rounds_ = false;
-};
-
 template <typename Cell>
 std::vector<double> find_shifts(std::int64_t rows, std::int64_t cols, const Cell& cell) {
-  std::vector<ShiftFinder> finders(cols);
+  std::vector<double> low(cols, HUGE_VAL);
+  std::vector<double> high(cols, -HUGE_VAL);
+  std::vector<char> rounds(cols);
   for (std::int64_t row = 0; row < rows; ++row) {
-    for (std::int64_t col = 0; col < cols; ++col) finders[col].add(cell(row, col));
+    for (std::int64_t col = 0; col < cols; ++col) {
+      const double value = cell(row, col);
+      if (std::isnan(value)) continue;
+      low[col] = std::min(low[col], value);
+      high[col] = std::max(high[col], value);
+      if (static_cast<float>(value) != value) rounds[col] = 1;
+    }
   }
-  std::vector<double> shifts(cols);
-  std::ranges::transform(finders, shifts.begin(), &ShiftFinder::shift);
-  return shifts;
+  for (std::int64_t col = 0; col < cols; ++col) {
+    const double range = high[col] - low[col];
+    if (!(rounds[col] && range > 0 && range < 0x1p-12 * std::abs(low[col]))) low[col] = 0;
+  }
+  return low;
 }
 
 std::vector<float> array_values(Array array, const FeatureOptions& options, FeatureLayout& layout) {

@@ -84,14 +84,14 @@ NodeValues read_values(Input& input, const Names& nodes, const ValueColumn& kind
   };
   Table table(input, options.text, {is_header, is_data});
   require(table.next(), "{}: it holds no rows", input.name());
-  const NodeColumn node(table, options,
-                        [&] { return usual_node_column(table, nodes, kind, options); });
-  const std::size_t value = value_column(table, node.place(), kind, options);
-  require(node.place() != value && std::max(node.place(), value) < table.width(),
+  const NodeColumn node =
+      node_column(table, options, [&] { return usual_node_column(table, nodes, kind, options); });
+  const std::size_t value = value_column(table, node.place, kind, options);
+  require(node.place != value && std::max(node.place, value) < table.width(),
           "{}: expected a node and a {} on each row", input.name(), kind.what);
   // Among words, NA may be North America.
   const bool numbered = table.contents(value).mostly_numbers();
-  NodeValues values{.file = input.name(), .note = node.note(table)};
+  NodeValues values{.file = input.name(), .note = node.note};
   using Rows = std::vector<NodeValue>;
   const auto read = [&](const Table& row, Rows& part) {
     if (row.size() > row.width()) {

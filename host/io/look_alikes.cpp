@@ -87,34 +87,32 @@ Cells trusted_names(const Table& table) {
 
 }  // namespace
 
-FirstRow::FirstRow(const Table& table, const GraphOptions& options)
-    : line_(table.lines().number()), under_comment_(table.comment().has_value()) {
-  const TextOptions& text = options.text;
+SampleRow possible_counts(const Table& table, const TextOptions& text) {
   const bool flag_took_comment =
-      text.header == true && !text.comments && under_comment_ && !table.header().empty();
-  if ((text.header || !table.header().empty()) && !flag_took_comment) return;
-  for (std::size_t column = 0; column < table.size(); ++column)
-    cells_.emplace_back(table.cell(column));
+      text.header == true && !text.comments && table.comment() && !table.header().empty();
+  if ((text.header || !table.header().empty()) && !flag_took_comment) return {};
+  return {table.lines().number(), {table.cells().begin(), table.cells().end()}};
 }
 
-void FirstRow::refuse_other_width(const Table& table) const {
-  if (cells_.empty() || cells_.size() > 3 || cells_.size() == table.width() ||
-      !table.header().empty() || !std::ranges::all_of(cells_, holds_only_counts)) {
+void refuse_other_width(const Table& table, const SampleRow& first) {
+  const Cells cells = first.fields;
+  if (cells.empty() || cells.size() > 3 || cells.size() == table.width() ||
+      !table.header().empty() || !std::ranges::all_of(cells, holds_only_counts)) {
     return;
   }
   table.lines().fail(
       "the row has {}, but most have {}; pass --header to skip a line of counts, or --format "
       "adjlist for an adjacency list",
-      counted(std::ssize(cells_), "field"), table.width());
+      counted(std::ssize(cells), "field"), table.width());
 }
 
-void FirstRow::refuse_counts(const Table& table, const NamedEdges& edges) const {
-  if (!counts_the_rest(cells_, edges)) return;
+void refuse_counts(const Table& table, const SampleRow& first, const NamedEdges& edges) {
+  if (!counts_the_rest(first.fields, edges)) return;
   // --header alone would take the comment.
   table.lines().fail_at(
-      line_, fmt::format("this row may count the nodes and edges, or be an edge; pass {} to "
-                         "skip it, or --no-header",
-                         under_comment_ ? "--header --comments" : "--header"));
+      first.line, fmt::format("this row may count the nodes and edges, or be an edge; pass {} to "
+                              "skip it, or --no-header",
+                              table.comment() ? "--header --comments" : "--header"));
 }
 
 void refuse_shape_of_triples(const Table& table, std::size_t second) {

@@ -103,23 +103,20 @@ std::size_t node_column_by_content(const Table& table, const Names& nodes,
   return rival.column;
 }
 
-NodeColumn::NodeColumn(const Table& table, const NodeTableOptions& options,
-                       const std::function<std::size_t()>& otherwise)
-    : escaped_(!table.header().empty() && table.header()[0] == kCsvNodeColumn) {
+NodeColumn node_column(const Table& table, const NodeTableOptions& options,
+                       const std::function<std::size_t()>& otherwise) {
   const std::optional<std::size_t> named = options.node_column.empty()
                                                ? find_node_column(table.header())
                                                : table.column(options.node_column, "--node-column");
-  place_ = named ? *named : otherwise();
+  const std::size_t place = named ? *named : otherwise();
+  if (table.header().empty()) return {place};
+  return {place, table.header()[0] == kCsvNodeColumn,
+          fmt::format("; nodes from {}{}", place < table.first_column() ? "the index in " : "",
+                      table.describe(place))};
 }
 
 std::string NodeColumn::text(std::string_view cell) const {
-  return std::string(escaped_ ? unescape_formula(cell) : cell);
-}
-
-std::string NodeColumn::note(const Table& table) const {
-  if (table.header().empty()) return "";
-  return fmt::format("; nodes from {}{}", place_ < table.first_column() ? "the index in " : "",
-                     table.describe(place_));
+  return std::string(escaped ? unescape_formula(cell) : cell);
 }
 
 }  // namespace hopvec::io

@@ -26,22 +26,18 @@ std::size_t node_column_by_content(const Table& table, const Names& nodes,
                                    std::optional<std::size_t> may_repeat = {});
 
 /// The column that names the nodes.
-class NodeColumn {
- public:
-  /// The one that --node-column or a well-known name chooses, if either does.
-  NodeColumn(const Table& table, const NodeTableOptions& options,
-             const std::function<std::size_t()>& otherwise);
+struct NodeColumn {
+  std::size_t place = 0;
+  bool escaped = false;   ///< hopvec may have written the table.
+  std::string note = {};  ///< To follow a summary. Empty without a header.
 
-  [[nodiscard]] std::size_t place() const { return place_; }
-  [[nodiscard]] std::string name(const Table& row) const { return text(row.name(place_, "node")); }
-  /// A cell as it was before hopvec wrote it, if this is such a table.
+  [[nodiscard]] std::string name(const Table& row) const { return text(row.name(place, "node")); }
+  /// A cell as it was before hopvec wrote it.
   [[nodiscard]] std::string text(std::string_view cell) const;
-  /// To follow a summary. Empty without a header.
-  [[nodiscard]] std::string note(const Table& table) const;
-
- private:
-  std::size_t place_;
-  bool escaped_;
 };
+
+/// The one that --node-column or a well-known name chooses, if either does.
+NodeColumn node_column(const Table& table, const NodeTableOptions& options,
+                       const std::function<std::size_t()>& otherwise);
 
 }  // namespace hopvec::io

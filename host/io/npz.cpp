@@ -1,3 +1,4 @@
+#include <omp.h>
 #include <zip.h>
 
 #include <algorithm>
@@ -6,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <tuple>
+#include <utility>
 
 #include "host/io/numpy.hpp"
 #include "host/io/text.hpp"
@@ -33,11 +35,14 @@ Zip open_zip(const ZipSource& source, int flags) {
   return zip;
 }
 
+using Correct = std::function<void(std::size_t offset, std::string_view bytes)>;
+
 /// What libzip reads a member from and writes the archive to. It asks for bytes, while a device
 /// sends them when it has them, so libzip runs on a thread of its own.
 class Relay {
  public:
-  explicit Relay(Output& out) : out_(out) { out.allow_overwriting(); }
+  Relay(ByteSink append, Correct correct)
+      : append_(std::move(append)), correct_(std::move(correct)) {}
 
   ZipSource source() { return owned(zip_source_function_create(serve, this, nullptr)); }
   /// Returns once libzip has taken them, or has stopped.
@@ -80,7 +85,7 @@ class Relay {
         return static_cast<zip_int64_t>(count);
       }
       case ZIP_SOURCE_WRITE:  // It goes back only to give a member's header its checksum.
-        place_ < length_ ? out_.overwrite(place_, {data, size}) : out_.write({data, size});
+        place_ < length_ ? correct_(place_, {data, size}) : append_({data, size});
         place_ += static_cast<zip_int64_t>(size);
         length_ = std::max(length_, place_);
         return static_cast<zip_int64_t>(size);
@@ -94,7 +99,8 @@ class Relay {
     }
   }
 
-  Output& out_;
+  ByteSink append_;
+  Correct correct_;
   zip_int64_t place_ = 0;
   zip_int64_t length_ = 0;
   std::mutex mutex_;
@@ -112,6 +118,26 @@ void add_stored(zip_t* zip, const char* name, ZipSource source) {
           "cannot add {} to a zip archive: {}", name, zip_strerror(zip));
 }
 
+void write_zip(Relay relay, std::string_view ids,
+               const std::function<void(const ByteSink&)>& write_data) {
+  Zip zip = open_zip(relay.source(), ZIP_TRUNCATE);
+  if (!zip) throw std::bad_alloc();
+  add_stored(zip.get(), "IDs.npy", source_of(ids));
+  add_stored(zip.get(), "data.npy", relay.source());
+  const auto closing = std::async(std::launch::async, [&, threads = omp_get_max_threads()] {
+    omp_set_num_threads(threads);  // For compressing.
+    if (zip_close(zip.get()) == 0) std::ignore = zip.release();
+    relay.end();
+  });
+  {
+    const std::unique_ptr<Relay, void (*)(Relay*)> ends(&relay, [](Relay* own) { own->end(); });
+    write_data([&](std::string_view bytes) { relay.give(bytes); });
+  }
+  closing.wait();
+  if (relay.failure) std::rethrow_exception(relay.failure);
+  if (zip) fail("cannot write a zip archive: {}", zip_strerror(zip.get()));
+}
+
 Array read_member(zip_t* zip, std::int64_t index, const std::string& name) {
   const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(zip, index, 0),
                                                                 zip_fclose);
@@ -122,50 +148,6 @@ Array read_member(zip_t* zip, std::int64_t index, const std::string& name) {
     return static_cast<std::size_t>(count);
   });
   return Array(member);
-}
-
-const Array& member(const Archive& archive, std::string_view name, const std::string& file) {
-  const auto found = archive.find(name);
-  require(found != archive.end(), "{}: the sparse matrix has no array \"{}\"", file, name);
-  return found->second;
-}
-
-void add_checked(Entries& entries, std::int64_t row, std::int64_t col, float value,
-                 const std::string& file) {
-  require(row >= 0 && row < entries.rows && col >= 0 && col < entries.cols,
-          "{}: ({}, {}) is outside the {} x {} matrix", file, row, col, entries.rows, entries.cols);
-  entries.add(row, col, value);
-}
-
-void add_coordinates(const Archive& archive, const std::string& file, Entries& entries) {
-  const Array& data = member(archive, "data", file);
-  const Array& rows = member(archive, "row", file);
-  const Array& cols = member(archive, "col", file);
-  require(rows.size() == data.size() && cols.size() == data.size(),
-          "{}: \"row\", \"col\" and \"data\" differ in length", file);
-  for (std::int64_t entry = 0; entry < data.size(); ++entry) {
-    add_checked(entries, rows.integer(entry), cols.integer(entry), data.real(entry), file);
-  }
-}
-
-void add_compressed(const Archive& archive, bool by_rows, const std::string& file,
-                    Entries& entries) {
-  const Array& data = member(archive, "data", file);
-  const Array& offsets = member(archive, "indptr", file);
-  const Array& indices = member(archive, "indices", file);
-  const std::int64_t runs = by_rows ? entries.rows : entries.cols;
-  require(offsets.size() == runs + 1 && indices.size() == data.size() && offsets.integer(0) == 0 &&
-              offsets.integer(runs) == data.size(),
-          "{}: \"indptr\", \"indices\" and \"data\" do not fit each other and the shape", file);
-  for (std::int64_t run = 0; run < runs; ++run) {
-    const std::int64_t end = offsets.integer(run + 1);
-    require(offsets.integer(run) <= end && end <= data.size(), "{}: \"indptr\" is out of order",
-            file);
-    for (std::int64_t entry = offsets.integer(run); entry < end; ++entry) {
-      const std::int64_t index = indices.integer(entry);
-      add_checked(entries, by_rows ? run : index, by_rows ? index : run, data.real(entry), file);
-    }
-  }
 }
 
 }  // namespace
@@ -194,22 +176,22 @@ Archive read_npz(Input& input) {
 
 void write_npz(Output& out, std::string_view ids,
                const std::function<void(const ByteSink&)>& write_data) {
-  Relay relay(out);
-  Zip zip = open_zip(relay.source(), ZIP_TRUNCATE);
-  if (!zip) throw std::bad_alloc();
-  add_stored(zip.get(), "IDs.npy", source_of(ids));
-  add_stored(zip.get(), "data.npy", relay.source());
-  const auto closing = std::async(std::launch::async, [&] {
-    if (zip_close(zip.get()) == 0) std::ignore = zip.release();
-    relay.end();
-  });
-  {
-    const std::unique_ptr<Relay, void (*)(Relay*)> ends(&relay, [](Relay* own) { own->end(); });
-    write_data([&](std::string_view bytes) { relay.give(bytes); });
+  if (out.can_overwrite()) {
+    return write_zip(
+        {std::bind_front(&Output::write, &out), std::bind_front(&Output::overwrite, &out)}, ids,
+        write_data);
   }
-  closing.wait();
-  if (relay.failure) std::rethrow_exception(relay.failure);
-  if (zip) fail("cannot write a zip archive: {}", zip_strerror(zip.get()));
+  // A rehearsal finds what the headers will become, so that the archive need not be held in memory.
+  std::map<std::size_t, std::string> headers;
+  write_zip({[](auto) {}, [&](auto offset, auto bytes) { headers[offset] = bytes; }}, ids,
+            write_data);
+  std::size_t offset = 0;
+  const auto append = [&](std::string_view bytes) {
+    const auto known = headers.extract(std::exchange(offset, offset + bytes.size()));
+    out.write(known ? known.mapped() : bytes);
+  };
+  write_zip({append, [](auto, auto) {}}, ids, write_data);
+  require(headers.empty(), "cannot write a zip archive to a stream");
 }
 
 bool holds_sparse_matrix(const Archive& archive) {
@@ -217,27 +199,59 @@ bool holds_sparse_matrix(const Archive& archive) {
 }
 
 Entries sparse_entries(const Archive& archive, const std::string& file) {
+  const auto member = [&](const std::string& name) -> const Array& {
+    require(archive.contains(name), "{}: the sparse matrix has no array \"{}\"", file, name);
+    return archive.at(name);
+  };
   Entries entries;
   std::string format = "csr";
   if (archive.contains("format")) {
-    const Array& shape = member(archive, "shape", file);
-    const Array& name = member(archive, "format", file);
+    const Array& shape = member("shape");
+    const Array& name = member("format");
     require(shape.size() == 2 && name.size() == 1, "{}: not a sparse matrix of 2 dimensions", file);
     entries = {shape.integer(0), shape.integer(1)};
     format = name.text(0);
   } else {
-    entries.rows = entries.cols = member(archive, "indptr", file).size() - 1;
+    entries.rows = entries.cols = member("indptr").size() - 1;
   }
-  check_declared_size(file, entries.rows, entries.cols, member(archive, "data", file).size());
+  const Array& data = member("data");
+  check_declared_size(file, entries.rows, entries.cols, data.size());
+  entries.underflow = data.underflows();
+  const auto add = [&](std::int64_t row, std::int64_t col, float value) {
+    require(row >= 0 && row < entries.rows && col >= 0 && col < entries.cols,
+            "{}: ({}, {}) is outside the {} x {} matrix", file, row, col, entries.rows,
+            entries.cols);
+    entries.add(row, col, value);
+  };
   if (format == "coo") {
-    add_coordinates(archive, file, entries);
-  } else {
-    require(format == "csr" || format == "csc",
-            "{}: hopvec cannot read the sparse format {}; save the matrix after tocsr()", file,
-            shown(format));
-    add_compressed(archive, format == "csr", file, entries);
+    const Array& rows = member("row");
+    const Array& cols = member("col");
+    require(rows.size() == data.size() && cols.size() == data.size(),
+            "{}: \"row\", \"col\" and \"data\" differ in length", file);
+    for (std::int64_t entry = 0; entry < data.size(); ++entry) {
+      add(rows.integer(entry), cols.integer(entry), data.real(entry));
+    }
+    return entries;
   }
-  entries.underflow = member(archive, "data", file).underflows();
+  require(format == "csr" || format == "csc",
+          "{}: hopvec cannot read the sparse format {}; save the matrix after tocsr()", file,
+          shown(format));
+  const bool by_rows = format == "csr";
+  const Array& offsets = member("indptr");
+  const Array& indices = member("indices");
+  const std::int64_t runs = by_rows ? entries.rows : entries.cols;
+  require(offsets.size() == runs + 1 && indices.size() == data.size() && offsets.integer(0) == 0 &&
+              offsets.integer(runs) == data.size(),
+          "{}: \"indptr\", \"indices\" and \"data\" do not fit each other and the shape", file);
+  for (std::int64_t run = 0; run < runs; ++run) {
+    const std::int64_t end = offsets.integer(run + 1);
+    require(offsets.integer(run) <= end && end <= data.size(), "{}: \"indptr\" is out of order",
+            file);
+    for (std::int64_t entry = offsets.integer(run); entry < end; ++entry) {
+      const std::int64_t index = indices.integer(entry);
+      add(by_rows ? run : index, by_rows ? index : run, data.real(entry));
+    }
+  }
   return entries;
 }
 

@@ -73,7 +73,7 @@ std::string npy_of_strings(std::span<const std::string> strings);
 using ByteSink = std::function<void(std::string_view)>;
 
 /// An uncompressed archive of two .npy files: IDs, and as data what `write_data` gives to its sink.
-/// The same files give the same bytes.
+/// That is called twice if `out` cannot go back. The same files give the same bytes.
 void write_npz(Output& out, std::string_view ids,
                const std::function<void(const ByteSink&)>& write_data);
 

@@ -54,7 +54,7 @@ Output::Output(const std::filesystem::path& path)
 }
 
 void Output::write(std::string_view bytes) {
-  if (held_ || (buffer_.size() + bytes.size() < kBufferBytes && bytes.size() < kPieceBytes)) {
+  if (buffer_.size() + bytes.size() < kBufferBytes && bytes.size() < kPieceBytes) {
     buffer_ += bytes;
     return;
   }
@@ -79,10 +79,6 @@ void Output::write_rows(std::int64_t count, std::int64_t row_bytes,
 }
 
 void Output::overwrite(std::size_t offset, std::string_view bytes) {
-  if (held_) {
-    buffer_.replace(offset, bytes.size(), bytes);
-    return;
-  }
   flush();
   file_.overwrite(offset, bytes);
 }

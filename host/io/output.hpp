@@ -21,9 +21,7 @@ class Output {
   /// called on several threads at once.
   void write_rows(std::int64_t count, std::int64_t row_bytes,
                   const std::function<void(std::int64_t row, std::string& text)>& append);
-  /// Call it before any write. A stream or a compressed file cannot go back, so it is then held in
-  /// memory until commit().
-  void allow_overwriting() { held_ = gzip_ || file_.is_stream(); }
+  [[nodiscard]] bool can_overwrite() const { return !gzip_ && !file_.is_stream(); }
   void overwrite(std::size_t offset, std::string_view bytes);
   void commit();
 
@@ -35,7 +33,6 @@ class Output {
 
   OutputFile file_;
   bool gzip_;
-  bool held_ = false;
   std::string buffer_;
   /// Of what has been compressed, for gzip's trailer.
   std::uint32_t checksum_ = 0;

@@ -119,9 +119,26 @@ void split(std::string_view line, char delimiter, Fields& fields) {
   drop_empty_tail(fields);
 }
 
-float finite_number(std::string_view field, const Lines& lines) {
-  const auto value = static_cast<float>(parse_real(field).value_or(NAN));
-  if (!std::isfinite(value)) lines.fail("{} is not a finite number", shown(field));
+bool FieldLines::next_fields(bool commas) {
+  for (std::string_view line; next(line);) {
+    if (commas) {
+      std::ranges::replace(without_commas_ = line, ',', ' ');
+      line = without_commas_;
+    }
+    split(line, kBlanks, fields);
+    if (!fields.empty()) return true;
+  }
+  return false;
+}
+
+void FieldLines::expect(std::size_t count) const {
+  if (fields.size() != count)
+    fail("expected {}, but found {}", counted(count, "field"), fields.size());
+}
+
+float FieldLines::real(std::size_t field) const {
+  const auto value = static_cast<float>(parse_real(fields[field]).value_or(NAN));
+  if (!std::isfinite(value)) fail("{} is not a finite number", shown(fields[field]));
   return value;
 }
 

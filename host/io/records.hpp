@@ -18,8 +18,22 @@ inline constexpr char kBlanks = ' ';
 /// Splits at every delimiter. Blanks around a field and empty fields at the end are dropped.
 void split(std::string_view line, char delimiter, Fields& fields);
 
-/// Throws Error, naming the latest of `lines`, unless fp32 can hold it.
-float finite_number(std::string_view field, const Lines& lines);
+/// For the formats that have neither quotes nor a header. Each Error names the line.
+class FieldLines : public Lines {
+ public:
+  using Lines::Lines;
+
+  Fields fields;
+
+  /// Moves to the next line that has any fields between blanks, or else also between commas.
+  bool next_fields(bool commas = false);
+  void expect(std::size_t count) const;
+  /// Throws Error unless fp32 can hold it.
+  [[nodiscard]] float real(std::size_t field) const;
+
+ private:
+  std::string without_commas_;
+};
 
 class RecordSplitter {
  public:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "host/graph/entries.hpp"
 #include "host/io/embedding_file.hpp"
 #include "host/io/node_table.hpp"
 #include "host/io/numpy.hpp"
@@ -83,11 +84,11 @@ ListedRows read_numbers(Table& table, const std::vector<std::size_t>& columns,
 ListedRows read_row_table(Input& input, const NodeTableOptions& options) {
   Table table(input, options.text, {[&](Cells row) { return is_row_header(row, options); }});
   require(table.next(), "{}: it holds no rows", input.name());
-  const NodeColumn node(table, options, [&] { return first_node_column(table); });
+  const NodeColumn node = node_column(table, options, [&] { return first_node_column(table); });
   std::string note;
   std::vector<std::size_t> columns;
   for (std::size_t column = table.first_column(); column < table.width(); ++column) {
-    if (column == node.place()) continue;
+    if (column == node.place) continue;
     if (holds_answers(table, column, options)) {
       note += fmt::format("; {} left out", table.describe(column));
     } else {
@@ -169,11 +170,7 @@ HostMatrix<> to_dense(Features values) {
   const Csr* sparse = std::get_if<Csr>(&values);
   if (sparse == nullptr) return std::get<HostMatrix<>>(std::move(values));
   auto dense = HostMatrix<>::zeros(sparse->rows, sparse->cols);
-  for (std::int64_t row = 0; row < sparse->rows; ++row) {
-    for (std::int64_t entry = sparse->offsets[row]; entry < sparse->offsets[row + 1]; ++entry) {
-      dense(row, sparse->indices[entry]) = sparse->weights[entry];
-    }
-  }
+  for_each_entry(sparse->view(), [&](NodeId row, NodeId col, float to) { dense(row, col) = to; });
   return dense;
 }
 

@@ -43,6 +43,7 @@ class Table {
   /// A short cut past next(), for the rows that most large files consist of: two short whole
   /// numbers and nothing else. Takes any number of those that come next, and returns their values.
   std::span<const std::array<NodeId, 2>> take_number_pairs();
+  [[nodiscard]] const Fields& cells() const { return fields_; }
   [[nodiscard]] std::size_t size() const { return fields_.size(); }
   /// Empty past the row's end.
   [[nodiscard]] std::string_view cell(std::size_t column) const {

@@ -38,55 +38,34 @@ fs::path needed_file(const fs::path& folder, const std::string& part) {
   fail("{}: it is a folder, but has no *_{}.txt as a TUDataset does", folder.string(), part);
 }
 
-/// Calls visit(fields, lines) for each line that is not blank. All must have as many fields as the
-/// first, or `width` if that is given.
-template <typename Visit>
-void for_each_row(const fs::path& path, std::size_t width, const Visit& visit) {
-  constexpr std::string_view kSeparators = ", \t";
-  Input input = Input::open(path);
-  Lines lines(input);
-  Fields fields;
-  for (std::string_view line; lines.next(line);) {
-    fields.clear();
-    for (std::size_t start = line.find_first_not_of(kSeparators); start < line.size();) {
-      const std::size_t end = std::min(line.find_first_of(kSeparators, start), line.size());
-      fields.push_back(line.substr(start, end - start));
-      start = line.find_first_not_of(kSeparators, end);
-    }
-    if (fields.empty()) continue;
-    if (width == 0) width = fields.size();
-    if (fields.size() != width) {
-      lines.fail("expected {}, but found {}", counted(width, "field"), fields.size());
-    }
-    visit(fields, lines);
-  }
-}
-
-NodeId number_in(std::string_view field, std::int64_t least, std::int64_t most,
-                 const Lines& lines) {
-  const auto number = parse_integer(field);
+NodeId number_in(const FieldLines& lines, std::size_t field, std::int64_t least,
+                 std::int64_t most) {
+  const auto number = parse_integer(lines.fields[field]);
   if (!number || *number < least || *number > most) {
-    lines.fail("expected a whole number from {} to {}, but found {}", least, most, shown(field));
+    lines.fail("expected a whole number from {} to {}, but found {}", least, most,
+               shown(lines.fields[field]));
   }
   return static_cast<NodeId>(*number);
 }
 
-/// parse(field, lines) gives each value.
-template <typename T, typename Parse>
-HostMatrix<T> read_matrix(const fs::path& path, std::size_t width, const Parse& parse) {
-  HostMatrix<T> matrix;
-  for_each_row(path, width, [&](const Fields& fields, const Lines& lines) {
-    for (const std::string_view field : fields) matrix.values.push_back(parse(field, lines));
-    matrix.cols = std::ssize(fields);
-    ++matrix.rows;
-  });
+/// A `width` of 0 is that of the first row. Whole numbers start at `least`.
+template <typename T>
+HostMatrix<T> read_matrix(const fs::path& path, std::int64_t width,
+                          std::int64_t least = -kLargestNumber) {
+  Input input = Input::open(path);
+  HostMatrix<T> matrix{0, width};
+  for (FieldLines lines(input); lines.next_fields(true); ++matrix.rows) {
+    if (matrix.cols == 0) matrix.cols = std::ssize(lines.fields);
+    lines.expect(matrix.cols);
+    for (std::int64_t col = 0; col < matrix.cols; ++col) {
+      if constexpr (std::is_integral_v<T>) {
+        matrix.values.push_back(number_in(lines, col, least, kLargestNumber));
+      } else {
+        matrix.values.push_back(lines.real(col));
+      }
+    }
+  }
   return matrix;
-}
-
-HostMatrix<NodeId> read_numbers(const fs::path& path, std::size_t width, std::int64_t least) {
-  return read_matrix<NodeId>(path, width, [&](std::string_view field, const Lines& lines) {
-    return number_in(field, least, kLargestNumber, lines);
-  });
 }
 
 void require_rows(const fs::path& path, std::int64_t rows, std::int64_t wanted, const char* what) {
@@ -114,7 +93,7 @@ Csr nodes_of_graphs(HostMatrix<NodeId> graph_of_node, const fs::path& path) {
 /// As in PyG, each column is one-hot from its least label, and they stand side by side. A single
 /// column with no negative label starts at 0, so that its meaning is the same in every folder.
 void add_node_labels(const fs::path& path, NamedGraph& read) {
-  HostMatrix<NodeId> labels = read_numbers(path, 0, -kLargestNumber);
+  HostMatrix<NodeId> labels = read_matrix<NodeId>(path, 0);
   require_rows(path, labels.rows, std::ssize(read.names), "node");
   std::int64_t width = 0;
   for (std::int64_t col = 0; col < labels.cols; ++col) {
@@ -142,7 +121,7 @@ void add_node_labels(const fs::path& path, NamedGraph& read) {
 
 Labels read_graph_labels(const fs::path& path, const Names& graphs) {
   NodeValues values{path.string()};
-  for (const NodeId label : read_numbers(path, 1, -kLargestNumber).values) {
+  for (const NodeId label : read_matrix<NodeId>(path, 1).values) {
     values.rows.push_back({std::to_string(values.rows.size() + 1), std::to_string(label)});
   }
   require_rows(path, std::ssize(values.rows), std::ssize(graphs), "graph");
@@ -154,21 +133,23 @@ Labels read_graph_labels(const fs::path& path, const Names& graphs) {
 NamedGraph read_tu_folder(const fs::path& folder, bool directed) {
   const fs::path adjacency = needed_file(folder, "A");
   const fs::path indicator = needed_file(folder, "graph_indicator");
-  const HostMatrix<NodeId> graph_of_node = read_numbers(indicator, 1, 1);
+  const HostMatrix<NodeId> graph_of_node = read_matrix<NodeId>(indicator, 1, 1);
   const auto nodes = static_cast<NodeId>(graph_of_node.rows);
   Csr graphs = nodes_of_graphs(graph_of_node, indicator);
   NamedEdges edges{folder.string(), {.nodes = nodes, .directed = directed}};
   edges.names = positional_names(nodes, 1);
-  for_each_row(adjacency, 2, [&](const Fields& fields, const Lines& lines) {
-    const NodeId source = number_in(fields[0], 1, nodes, lines) - 1;
-    const NodeId target = number_in(fields[1], 1, nodes, lines) - 1;
+  Input input = Input::open(adjacency);
+  for (FieldLines lines(input); lines.next_fields(true);) {
+    lines.expect(2);
+    const NodeId source = number_in(lines, 0, 1, nodes) - 1;
+    const NodeId target = number_in(lines, 1, 1, nodes) - 1;
     if (graph_of_node(source, 0) != graph_of_node(target, 0)) {
       lines.fail("the edge joins graphs {} and {}", graph_of_node(source, 0),
                  graph_of_node(target, 0));
     }
     edges.list.sources.push_back(source);
     edges.list.targets.push_back(target);
-  });
+  }
   if (find_file(folder, "edge_labels") || find_file(folder, "edge_attributes")) {
     edges.notes.emplace_back("edge labels and attributes left unused");
   }
@@ -182,7 +163,7 @@ NamedGraph read_tu_folder(const fs::path& folder, bool directed) {
   if (node_labels) {
     add_node_labels(*node_labels, read);
   } else if (attributes) {
-    HostMatrix<> values = read_matrix<float>(*attributes, 0, finite_number);
+    HostMatrix<> values = read_matrix<float>(*attributes, 0);
     require_rows(*attributes, values.rows, nodes, "node");
     read.data.features = std::move(values);
   } else {

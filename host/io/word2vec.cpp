@@ -13,19 +13,16 @@ namespace {
 constexpr std::int64_t kWidestWord2vec = 1 << 20;
 
 void read_word2vec_text(Input& input, ListedRows& rows) {
-  Lines lines(input);
-  Fields fields;
-  for (std::string_view line; lines.next(line);) {
-    split(line, kBlanks, fields);
-    if (lines.number() == 1 || fields.empty()) continue;
-    if (std::ssize(fields) != rows.values.cols + 1) {
+  FieldLines lines(input);
+  lines.next_fields();  // The counts.
+  while (lines.next_fields()) {
+    const std::int64_t count = std::ssize(lines.fields);
+    if (count != rows.values.cols + 1) {
       lines.fail("expected a name and {}, but found {}", counted(rows.values.cols, "value"),
-                 counted(std::ssize(fields), "field"));
+                 counted(count, "field"));
     }
-    rows.names.emplace_back(fields[0]);
-    for (const std::string_view field : std::span(fields).subspan(1)) {
-      rows.values.values.push_back(finite_number(field, lines));
-    }
+    rows.names.emplace_back(lines.fields[0]);
+    for (std::int64_t at = 1; at < count; ++at) rows.values.values.push_back(lines.real(at));
   }
 }
 
