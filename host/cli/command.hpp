@@ -15,7 +15,7 @@ using namespace settings;
 
 /// Applies the command line to the flags, and gives the report that is printed once the command
 /// returns. Throws UsageError on a mistake, and does not return after --help.
-using Parse = std::function<Report&(const std::string& examples, const std::vector<FlagGroup>&)>;
+using Parse = std::function<Report&(const std::string& examples, std::vector<FlagGroup> groups)>;
 
 void embed_command(const Parse& parse);
 void train_command(const Parse& parse);

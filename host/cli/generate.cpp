@@ -76,7 +76,7 @@ void generate_command(const Parse& parse) {
   }
   if (width && features.empty()) throw UsageError("--dimensions needs --features");
   const std::vector<std::string> outputs{
-      output, labels, features, io::names_file(features, io::embedding_fohubsof(features))};
+      output, labels, features, io::names_file(features, io::embedding_format_of(features))};
   check_paths({}, outputs, report);
   io::NameTable file(output, "source,target");
   const NodeId nodes = planted.nodes;

@@ -106,17 +106,16 @@ int run(int argc, char** argv, Job& job) {
   char** const named = std::ranges::find_first_of(argv + 1, argv + argc, kCommands.begin(),
                                                   kCommands.end(), {}, {}, &Command::name);
   std::optional<Report> report;
-  const auto parse = [&](const std::string& examples,
-                         const std::vector<FlagGroup>& groups) -> Report& {
+  const auto parse = [&](const std::string& examples, std::vector<FlagGroup> groups) -> Report& {
     CLI::App& command = *app.get_subcommand(*named)->footer(examples);
-    const CLI::Option* json = command.add_flag("--json", "Print the result as JSON")
-                                  ->disable_flag_override()
-                                  ->group("Options");
+    bool json = false;
+    groups.insert(groups.begin(),
+                  {"Options", {switch_flag("--json", "Print the result as JSON", json)}});
     for (const FlagGroup& group : groups) add_flags(command, group);
     app.parse(argc, argv);
     refuse_extras(app);
     apply_flags(command, groups);
-    return report.emplace(json->count() > 0, job);
+    return report.emplace(json, job);
   };
   try {
     if (named == argv + argc) {

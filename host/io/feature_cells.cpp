@@ -2,13 +2,24 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
+#include "host/io/labels.hpp"
 #include "host/io/node_table.hpp"
 #include "host/io/text.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::io {
 namespace {
+
+constexpr std::int64_t kFewestToJudge = 10;
+constexpr double kMostDifferentShare = 0.8;
+/// Numbers beside words are categories too, as in 1, 2 and 3+, if there are this few that repeat.
+constexpr std::int64_t kMostMixedCategories = 32;
+
+std::string name_of_number(double number) {
+  return fmt::format("{}", number);
+}
 
 struct Part {
   struct Word {
@@ -54,6 +65,105 @@ bool starts_with_header(const Table& table, const Names& nodes) {
 }
 
 }  // namespace
+
+std::optional<double> cell_value(std::string_view cell) {
+  const std::string word = lower_case(cell);
+  if (word == "true" || word == "false") return word == "true" ? 1 : 0;
+  if (is_missing_number(word) || word == "<na>" || word == "?" || word == "-") return NAN;
+  return parse_with_either_mark(cell);
+}
+
+std::string category_name(std::string_view cell) {
+  const std::optional<double> number = parse_real(cell);
+  return number ? name_of_number(*number) : std::string(cell);
+}
+
+void CellColumn::add_word(std::int64_t row, std::string word, std::int64_t line) {
+  const Word fresh{static_cast<NodeId>(words.size()), line};
+  cells.push_back(
+      {static_cast<NodeId>(row), words.try_emplace(std::move(word), fresh).first->second.number});
+}
+
+bool CellColumn::holds_answers() const {
+  bool has_train = false;
+  for (const auto& word : words) {
+    const auto part = part_named(word.first);
+    if (part == nullptr && !is_missing_number(word.first)) return false;
+    has_train = has_train || part == &Split::train;
+  }
+  return unread || has_train;
+}
+
+std::vector<std::string> CellColumn::find_categories(MatrixView<const double> numbers) const {
+  std::vector<bool> is_text(words.size());
+  for (const auto& [text, word] : words) is_text[word.number] = !cell_value(text);
+  const std::int64_t texts =
+      std::ranges::count_if(cells, [&](const WordCell& cell) { return is_text[cell.word]; });
+  if (texts == 0) return {};
+
+  std::set<double> distinct_numbers;
+  std::int64_t number_cells = 0;
+  for (std::int64_t row = 0; row < numbers.rows; ++row) {
+    if (std::isnan(*numbers.row(row))) continue;
+    distinct_numbers.insert(*numbers.row(row));
+    ++number_cells;
+  }
+  const std::int64_t distinct = std::ssize(words) + std::ssize(distinct_numbers);
+  const std::int64_t filled = std::ssize(cells) + number_cells;
+  if (number_cells >= texts && (distinct > kMostMixedCategories || 4 * distinct > filled))
+    return {};
+  // Markers of a missing value do not make a column of names any less so.
+  const std::int64_t different = std::ranges::count(is_text, true) + std::ssize(distinct_numbers);
+  const std::int64_t present = texts + number_cells;
+  require(
+      present < kFewestToJudge || different < kMostDifferentShare * static_cast<double>(present),
+      "{}: {} has {} different texts in {}, so it holds no categories; remove it or turn it "
+      "into numbers, or if it names the nodes, choose it with --node-column",
+      file, description, different, counted(present, "row"));
+
+  std::vector<std::string> categories;
+  for (const auto& word : words) categories.push_back(word.first);
+  for (const double number : distinct_numbers) categories.push_back(name_of_number(number));
+  std::ranges::sort(categories);
+  return categories;
+}
+
+void CellColumn::to_numbers(MatrixView<double> numbers) const {
+  std::vector<const decltype(words)::value_type*> in_order(words.size());
+  for (const auto& word : words) in_order[word.second.number] = &word;
+  std::vector<double> values;
+  for (const auto* word : in_order) {
+    const std::optional<double> value = cell_value(word->first);
+    if (!value) {
+      fail("{}, line {}: {} holds numbers, and {} is none; leave a missing cell empty", file,
+           word->second.first_line, description, shown(word->first));
+    }
+    values.push_back(*value);
+  }
+  for (const auto [row, word] : cells) *numbers.row(row) = values[word];
+}
+
+std::int64_t CellColumn::to_places(MatrixView<double> numbers,
+                                   const std::vector<std::string>& categories) const {
+  std::unordered_map<std::string_view, double> places;
+  for (const std::string& category : categories) places.emplace(category, places.size());
+  const auto place_of = [&](const std::string& category) -> double {
+    const auto found = places.find(category);
+    return found == places.end() ? NAN : found->second;
+  };
+  std::int64_t unknown = 0;
+  const auto set = [&](std::int64_t row, double place) {
+    *numbers.row(row) = place;
+    unknown += std::isnan(place) ? 1 : 0;
+  };
+  for (std::int64_t row = 0; row < numbers.rows; ++row) {
+    if (!std::isnan(*numbers.row(row))) set(row, place_of(name_of_number(*numbers.row(row))));
+  }
+  std::vector<double> of_words(words.size());
+  for (const auto& [text, word] : words) of_words[word.number] = place_of(text);
+  for (const auto [row, word] : cells) set(row, of_words[word]);
+  return unknown;
+}
 
 FeatureCells read_feature_cells(Input& input, const Names& nodes, const NodeTableOptions& options) {
   Table table(input, options.text, {[&](Cells row) { return is_row_header(row, options); }});

@@ -185,13 +185,15 @@ void write_npz(Output& out, std::string_view ids,
   std::map<std::size_t, std::string> headers;
   write_zip({[](auto) {}, [&](auto offset, auto bytes) { headers[offset] = bytes; }}, ids,
             write_data);
+  static constexpr std::string_view kDiffers = "cannot write a zip archive to a stream";
   std::size_t offset = 0;
   const auto append = [&](std::string_view bytes) {
     const auto known = headers.extract(std::exchange(offset, offset + bytes.size()));
+    require(!known || known.mapped().size() == bytes.size(), kDiffers);
     out.write(known ? known.mapped() : bytes);
   };
   write_zip({append, [](auto, auto) {}}, ids, write_data);
-  require(headers.empty(), "cannot write a zip archive to a stream");
+  require(headers.empty(), kDiffers);
 }
 
 bool holds_sparse_matrix(const Archive& archive) {

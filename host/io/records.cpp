@@ -54,24 +54,6 @@ bool ends_with_brace(std::string_view line) {
   return line.ends_with('}');
 }
 
-struct QuotedRecord {
-  std::vector<std::string>& fields;
-  char delimiter;
-  bool ended = false;
-
-  static void add_field(void* text, std::size_t size, void* self) {
-    auto& record = *static_cast<QuotedRecord*>(self);
-    if (text != nullptr) {
-      record.fields.emplace_back(static_cast<const char*>(text), size);
-    } else if (record.delimiter != kBlanks) {
-      record.fields.emplace_back();
-    }
-  }
-  static void end(int /*terminator*/, void* self) {
-    static_cast<QuotedRecord*>(self)->ended = true;
-  }
-};
-
 /// The first of `stops` that is outside quotes and brackets.
 std::size_t find_outermost(std::string_view text, std::string_view stops) {
   int depth = 0;
@@ -166,10 +148,18 @@ bool RecordSplitter::split_quoted(std::string_view line, Lines& lines, Fields& f
   csv_set_delim(&parser, delimiter_);
   csv_set_blk_size(&parser, line.size() + 128);
   unquoted_.clear();
-  QuotedRecord record{unquoted_, delimiter_};
+  struct Record {
+    RecordSplitter& splitter;
+    bool ended = false;
+  } record{*this};
+  const auto add_field = [](void* text, std::size_t size, void* data) {
+    RecordSplitter& self = static_cast<Record*>(data)->splitter;
+    if (text == nullptr && self.delimiter_ == kBlanks) return;
+    self.unquoted_.emplace_back(std::string_view(static_cast<const char*>(text), size));
+  };
+  const auto end = [](int, void* data) { static_cast<Record*>(data)->ended = true; };
   const auto feed = [&](std::string_view text) {
-    return csv_parse(&parser, text.data(), text.size(), QuotedRecord::add_field, QuotedRecord::end,
-                     &record) == text.size();
+    return csv_parse(&parser, text.data(), text.size(), add_field, end, &record) == text.size();
   };
   // A quote that is never closed must not swallow a large file.
   constexpr std::size_t kLongestContinuation = 1 << 20;

@@ -73,7 +73,7 @@ bool take_whole_number(const char*& at, NodeId& number) {
 }  // namespace
 
 Table::Table(Input& input, const TextOptions& options, const TableKind& kind)
-    : lines_(input), options_(options), ragged_(kind.ragged), is_data_(kind.is_data) {
+    : lines_(input), options_(options), kind_(kind) {
   refuse_other_formats(input, options);
   lines_.keep_start();
   Sample sample = take_sample(lines_, options);
@@ -83,7 +83,7 @@ Table::Table(Input& input, const TextOptions& options, const TableKind& kind)
   for (SampleRow& row : sample.rows) {
     if (!drop_remark(row.fields, delimiter_).empty() && !row.marked) has_attributes_ = true;
   }
-  take_header(sample, kind);
+  take_header(sample);
   survey(sample);
   sample_ = std::move(sample.rows);
 }
@@ -97,8 +97,7 @@ void Table::take_as_header() {
 Table::Table(const Table& whole, std::string_view piece)
     : lines_(whole.lines_, piece),
       options_(whole.options_),
-      ragged_(whole.ragged_),
-      is_data_(whole.is_data_),
+      kind_(whole.kind_),
       delimiter_(whole.delimiter_),
       splitter_(delimiter_, options_.quotes),
       header_(whole.header_),
@@ -111,18 +110,18 @@ Table::Table(const Table& whole, std::string_view piece)
       decimal_mark_(whole.decimal_mark_) {}
 
 /// Removes it from the sample, with the rows above it.
-void Table::take_header(Sample& sample, const TableKind& kind) {
-  const auto header = find_header(sample, kind, options_, lines_);
-  if (options_.header != false) comment_ = find_commented_header(sample, kind);
+void Table::take_header(Sample& sample) {
+  const auto header = find_header(sample, kind_, options_, lines_);
+  if (options_.header != false) comment_ = find_commented_header(sample, kind_);
   if (header && comment_ && comment_->row == *header) {
     header_ = comment_->cells;
-  } else if (header && (ragged_ || !is_line_of_counts(sample.rows[*header], sample))) {
+  } else if (header && (kind_.ragged || !is_line_of_counts(sample.rows[*header], sample))) {
     header_ = sample.rows[*header].fields;
     comment_.reset();
     const bool lone_mark = trimmed(header_[0], "#%").empty() && !header_[0].empty();
     if (lone_mark && header_.size() > usual_width(sample, false)) header_.erase(header_.begin());
   }
-  if (const auto last = header || ragged_ ? header : find_lone_title(sample)) {
+  if (const auto last = header || kind_.ragged ? header : find_lone_title(sample)) {
     header_line_ = sample.rows[*last].line;
     sample.rows.erase(sample.rows.begin(), sample.rows.begin() + *last + 1);
   }
@@ -160,7 +159,7 @@ bool Table::is_comment(std::string_view line) {
   if (fields_.empty()) return true;
   const std::size_t text = fields_[0].find_first_not_of("#%");
   if (text == std::string_view::npos || fields_.size() < 2) return true;
-  if (is_data_ && is_data_(std::array{std::string(fields_[0])})) return false;
+  if (kind_.is_data && kind_.is_data(std::array{std::string(fields_[0])})) return false;
   const bool spaced = fields_[0][text] == ' ';
   if (spaced && (fields_.size() != width_ || (!started_ && header_.empty()))) return true;
   // Among numbers, "#5 6" is a row that was commented out, but "#tag 6" could be a live one.
@@ -172,7 +171,8 @@ bool Table::is_comment(std::string_view line) {
       fields_[1] == header_[1])
     return true;
   if (names_have_marks_ || !header_.empty()) return false;
-  if (!ragged_ && fields_.size() != width_ && line.find('"') == std::string_view::npos) return true;
+  if (!kind_.ragged && fields_.size() != width_ && line.find('"') == std::string_view::npos)
+    return true;
   lines_.fail("{} may start a comment or be a name{}", shown(fields_[0]),
               options_.advice("say which with {0}comments or {0}no-comments"));
 }
@@ -191,7 +191,7 @@ bool Table::next() {
     if (fields_.empty() || start == header_line_) continue;
     // Files that were joined repeat their header, but one of numbers is a row like any other.
     if (std::ranges::equal(fields_, header_) && !std::ranges::all_of(fields_, is_number)) continue;
-    if (!header_.empty() && !ragged_ && fields_.size() > width_) {
+    if (!header_.empty() && !kind_.ragged && fields_.size() > width_) {
       lines_.fail("the row has {} fields, but the header on line {} has {}", fields_.size(),
                   header_line_, width_);
     }

@@ -104,15 +104,14 @@ class Table {
 
   void read_parts(const Parts& parts);
   bool read_pieces(std::span<const std::string_view> pieces, const Parts& parts);
-  void take_header(Sample& sample, const TableKind& kind);
+  void take_header(Sample& sample);
   void survey(const Sample& sample);
   bool is_comment(std::string_view line);
   [[noreturn]] void fail_missing(std::size_t column, const char* what) const;
 
   Lines lines_;
   TextOptions options_;
-  bool ragged_;
-  std::function<bool(Cells)> is_data_;
+  TableKind kind_;
   char delimiter_ = kBlanks;
   RecordSplitter splitter_{kBlanks, false};
   Fields fields_;

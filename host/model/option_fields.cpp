@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 #include "host/runtime/overloaded.hpp"
 
 namespace hopvec {
@@ -13,18 +15,10 @@ using enum Field::Kept;
 using enum Field::Range;
 using Flag = Field::Flag;
 
-template <typename Variant, std::size_t Index = 0>
-Variant default_alternative(std::size_t index) {
-  if constexpr (Index + 1 < std::variant_size_v<Variant>) {
-    if (index != Index) return default_alternative<Variant, Index + 1>(index);
-  }
-  return Variant(std::in_place_index<Index>);
-}
-
 template <typename... Types>
 Choice alternative(std::variant<Types...>& value, std::vector<std::string> names) {
   return {std::move(names), value.index(), [&value](std::size_t index) {
-            value = default_alternative<std::variant<Types...>>(index);
+            value = std::array{std::variant<Types...>(Types{})...}.at(index);
           }};
 }
 

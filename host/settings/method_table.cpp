@@ -49,16 +49,23 @@ std::vector<MethodEntry> rows() {
   };
 }
 
-std::set<std::string> flags_of(Method method) {
-  std::set<std::string> flags{"--checkpoint", "--strict-fp32"};
-  for (const Knob& knob : knobs_of(method)) flags.insert(knob.name());
-  flags.erase(method.decoder == Decoder::Classifier ? "--negatives" : "--rare-classes");
-  if (reads_features(method.encoder)) flags.insert("--features");
-  if (std::holds_alternative<LookupEncoder>(method.encoder)) flags.insert("--init");
-  if (std::holds_alternative<SubgraphLabelSimilarity>(method.similarity)) {
-    flags.insert({"--subgraphs", "--readout", "--folds"});
+/// Gives each row its flags.
+std::vector<MethodEntry> with_flags(std::vector<MethodEntry> entries) {
+  for (MethodEntry& entry : entries) {
+    Method& method = entry.preset;
+    std::set<std::string>& flags = entry.flags = {"--checkpoint", "--strict-fp32"};
+    for (const Knob& knob : knobs_of(method)) flags.insert(knob.name());
+    flags.erase(method.decoder == Decoder::Classifier ? "--negatives" : "--rare-classes");
+    if (reads_features(method.encoder)) flags.insert("--features");
+    if (std::holds_alternative<LookupEncoder>(method.encoder)) flags.insert("--init");
+    if (std::holds_alternative<SubgraphLabelSimilarity>(method.similarity)) {
+      flags.insert({"--subgraphs", "--readout", "--folds"});
+    }
+    std::erase_if(flags, [&](const std::string& flag) {
+      return entry.refused.find(flag + ' ') != std::string::npos;
+    });
   }
-  return flags;
+  return entries;
 }
 
 }  // namespace
@@ -78,15 +85,7 @@ Method MethodEntry::tuned(const std::map<std::string, Value>& given) const {
 }
 
 const std::vector<MethodEntry>& method_table() {
-  static const std::vector<MethodEntry> table = [] {
-    std::vector<MethodEntry> entries = rows();
-    for (MethodEntry& entry : entries) {
-      for (const std::string& flag : flags_of(entry.preset)) {
-        if (entry.refused.find(flag + ' ') == std::string::npos) entry.flags.insert(flag);
-      }
-    }
-    return entries;
-  }();
+  static const std::vector<MethodEntry> table = with_flags(rows());
   return table;
 }
 

@@ -61,20 +61,18 @@ Metadata format_metadata(const std::string& kind) {
 void write_safetensors(const std::filesystem::path& path, Metadata metadata,
                        const StoredTensors& tensors) {
   metadata[kChecksumKey] = checksum(metadata, tensors);
-  std::vector<const StoredTensors::value_type*> order;
-  for (const auto& type : kElementBytes) {
-    for (const auto& named : tensors) {
-      if (named.second.dtype == type.first) order.push_back(&named);
-    }
-  }
   nlohmann::json header{{kMetadataKey, metadata}};
+  std::vector<const StoredTensor*> order;
   std::size_t offset = 0;
-  for (const auto* named : order) {
-    const StoredTensor& tensor = named->second;
-    header[named->first] = {{"dtype", tensor.dtype},
-                            {"shape", tensor.shape},
-                            {"data_offsets", {offset, offset + tensor.bytes}}};
-    offset += tensor.bytes;
+  for (const auto& type : kElementBytes) {
+    for (const auto& [name, tensor] : tensors) {
+      if (tensor.dtype != type.first) continue;
+      header[name] = {{"dtype", tensor.dtype},
+                      {"shape", tensor.shape},
+                      {"data_offsets", {offset, offset + tensor.bytes}}};
+      offset += tensor.bytes;
+      order.push_back(&tensor);
+    }
   }
   std::string text = header.dump();
   text.append(-text.size() % kAlignment, ' ');
@@ -83,9 +81,7 @@ void write_safetensors(const std::filesystem::path& path, Metadata metadata,
   OutputFile file(path);
   file.write({reinterpret_cast<const char*>(&length), sizeof length});
   file.write(text);
-  for (const auto* named : order) {
-    named->second.pour([&](std::string_view piece) { file.write(piece); });
-  }
+  for (const StoredTensor* tensor : order) tensor->pour([&](auto piece) { file.write(piece); });
   file.commit();
 }
 
