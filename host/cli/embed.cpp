@@ -113,9 +113,8 @@ class Embed {
 
   void train(Report& report) {
     const Method method = methods_.method(graph_.is_folder());
-    if (!outputs_.answers_flag().empty()) {
-      throw UsageError(outputs_.answers_flag() + " needs a --model that hopvec train saved");
-    }
+    const std::string answers = outputs_.answers_flag();
+    if (!answers.empty()) throw UsageError(answers + " needs a --model that hopvec train saved");
     open_outputs(report);
     const CheckpointOptions checkpoint = checkpoints_.options();
     report.begin("read");

@@ -152,7 +152,7 @@ class Evaluate {
       splits[repeat] =
           nodes_.split.empty()
               ? analysis::random_split(labels.of_nodes, train_fraction_, 0, run_.seed, repeat)
-              : load_split(nodes_.read_split(rows.names), rows.names, labels);
+              : nodes_.load_split(rows.names, labels.of_nodes);
     }
     Context context = run_.wait_for_device(report);
 

@@ -81,8 +81,7 @@ void generate_command(const Parse& parse) {
   io::NameTable file(output, "source,target");
   const NodeId nodes = planted.nodes;
   if (edge_count) planted.mean_degree = 2.0 * static_cast<double>(*edge_count) / nodes;
-  const auto count =
-      edge_count.value_or(static_cast<std::int64_t>(nodes * planted.mean_degree / 2));
+  const std::int64_t count = edge_count.value_or(nodes * planted.mean_degree / 2);
   EdgeList edges;
   write_outputs(outputs, [&] {
     edges = hubs ? rmat({.nodes = nodes, .edges = count, .seed = planted.seed})

@@ -84,11 +84,6 @@ io::NodeValues NodeFlags::read_labels(const io::Names& nodes) const {
   return rows;
 }
 
-io::NodeValues NodeFlags::read_split(const io::Names& nodes) const {
-  io::Input input = io::Input::open(split.path);
-  return io::read_split(input, nodes, {split.layout, node_column, split_column});
-}
-
 io::Labels load_labels(const io::NodeValues& rows, const io::Names& nodes) {
   io::Labels labels = io::to_labels(rows, nodes);
   std::vector<std::string> examples;
@@ -103,17 +98,21 @@ io::Labels load_labels(const io::NodeValues& rows, const io::Names& nodes) {
   return labels;
 }
 
-Split load_split(const io::NodeValues& rows, const io::Names& nodes, const io::Labels& labels) {
-  Split split = io::to_split(rows, nodes, labels.of_nodes);
-  const std::int64_t unused = std::ssize(rows.rows) - std::ssize(split.train) -
-                              std::ssize(split.validation) - std::ssize(split.test);
-  say(fmt::format("{}: {} train, {} val, {} test{}{}", rows.file, split.train.size(),
-                  split.validation.size(), split.test.size(),
-                  unused == 0 ? ""
-                              : fmt::format("; {} left out, as repeated or unlabelled",
-                                            io::counted(unused, "row")),
-                  rows.note));
-  return split;
+Split NodeFlags::load_split(const io::Names& nodes, const Csr& labelled,
+                            const std::string& matrix) const {
+  io::Input input = io::Input::open(split.path);
+  const io::NodeValues rows =
+      io::read_split(input, nodes, {split.layout, node_column, split_column});
+  io::check_origin(matrix, rows.file, rows.rows, &io::NodeValue::node);
+  Split parts = io::to_split(rows, nodes, labelled);
+  const auto& [train, validation, test] = parts;
+  const auto unused =
+      std::ssize(rows.rows) - std::ssize(train) - std::ssize(validation) - std::ssize(test);
+  const std::string left_out =
+      "; " + io::counted(unused, "row") + " left out, as repeated or unlabelled";
+  say(fmt::format("{}: {} train, {} val, {} test{}{}", rows.file, train.size(), validation.size(),
+                  test.size(), unused == 0 ? "" : left_out, rows.note));
+  return parts;
 }
 
 void check_classes(const io::Labels& labels, const std::string& file) {

@@ -27,12 +27,13 @@ struct NodeFlags {
   /// Leaves out the unlabelled rows. Throws Error if a label may be such a mark, and no flag says
   /// whether it is.
   [[nodiscard]] io::NodeValues read_labels(const io::Names& nodes) const;
-  [[nodiscard]] io::NodeValues read_split(const io::Names& nodes) const;
+  /// Says what was read. `matrix` is as for io::check_origin().
+  [[nodiscard]] Split load_split(const io::Names& nodes, const Csr& labelled,
+                                 const std::string& matrix = {}) const;
 };
 
-/// As those in io, and they say what was read.
+/// As io::to_labels(), and it says what was read.
 io::Labels load_labels(const io::NodeValues& rows, const io::Names& nodes);
-Split load_split(const io::NodeValues& rows, const io::Names& nodes, const io::Labels& labels);
 
 /// Throws Error, naming `file`, if the labels are all the same, or are measurements.
 void check_classes(const io::Labels& labels, const std::string& file);

@@ -117,21 +117,18 @@ class Train {
     if (nodes_.labels.empty() && !loaded.graph_labels) {
       throw UsageError("--labels is required, as the folder has none for these graphs");
     }
-    const auto with_clear_origin = [&](io::NodeValues rows) {
-      if (!loaded.subgraph_names.empty()) return rows;
-      io::check_origin(loaded.origin_in_doubt, rows.file, rows.rows, &io::NodeValue::node);
-      return rows;
+    const std::string matrix = loaded.subgraph_names.empty() ? loaded.origin_in_doubt : "";
+    const auto from_file = [&] {
+      const io::NodeValues rows = nodes_.read_labels(names);
+      io::check_origin(matrix, rows.file, rows.rows, &io::NodeValue::node);
+      return load_labels(rows, names);
     };
-    io::Labels labels = nodes_.labels.empty()
-                            ? *loaded.graph_labels
-                            : load_labels(with_clear_origin(nodes_.read_labels(names)), names);
+    io::Labels labels = nodes_.labels.empty() ? *loaded.graph_labels : from_file();
     check_classes(labels, nodes_.labels.empty() ? graph_.path : nodes_.labels.path);
     loaded.data.labels = labels.of_nodes;
     if (folds_) return labels;
-    loaded.data.split =
-        nodes_.split.empty()
-            ? default_split(labels, run_.seed)
-            : load_split(with_clear_origin(nodes_.read_split(names)), names, labels);
+    loaded.data.split = nodes_.split.empty() ? default_split(labels, run_.seed)
+                                             : nodes_.load_split(names, labels.of_nodes, matrix);
     return labels;
   }
 
