@@ -11,6 +11,7 @@
 
 namespace hopvec::io {
 
+/// In the order of the words of --output-format.
 enum class EmbeddingFormat { Word2vec, Word2vecBinary, Npy, Npz, Csv, Projector };
 
 /// By extension: .bin, .npy, .npz, .csv or .tsv. Any other is word2vec text.
@@ -23,7 +24,7 @@ std::filesystem::path names_file(const std::filesystem::path& path, EmbeddingFor
 /// A matrix that arrives in blocks of rows, so that it can be written while it leaves a device.
 struct RowSource {
   std::int64_t rows, cols;
-  /// Called once. It gives `take` all the rows in order, in blocks of any sizes. A block is in host
+  /// Each call gives `take` all the rows in order, in blocks of any sizes. A block is in host
   /// memory, and is valid only during that call.
   std::function<void(const std::function<void(MatrixView<const float> block)>& take)> read;
 };
