@@ -57,8 +57,14 @@ Graph::Graph(const EdgeList& edges) {
   check_edges(edges);
   auto own = std::make_shared<Data::Edges>();
   own->directed = edges.directed;
-  own->outgoing = sorted_rows(edges);
-  if (edges.directed) own->incoming = sorted_incoming_rows(edges);
+  // The largest weight is the same in any order, and a file that lists each edge in both directions
+  // gives the same graph as one that lists it once.
+  const auto rows = [&](const std::vector<NodeId>& from, const std::vector<NodeId>& to) {
+    return sorted_rows({edges.nodes, edges.nodes, from, to, edges.weights, !edges.directed},
+                       Repeats::KeepLargest);
+  };
+  own->outgoing = rows(edges.sources, edges.targets);
+  if (edges.directed) own->incoming = rows(edges.targets, edges.sources);
   own->self_loops = count_self_loops(own->outgoing.view());
   data_ = std::make_shared<Data>(Data{own, std::exchange(own->outgoing.weights, {}),
                                       std::exchange(own->incoming.weights, {})});

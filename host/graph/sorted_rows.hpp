@@ -1,14 +1,24 @@
 #pragma once
 
+#include <span>
+
 #include "hopvec/graph.hpp"
 
 namespace hopvec {
 
-/// Row v lists in order the nodes that v leads to. A repeated edge keeps its largest weight: that
-/// is the same in any order, and a file that lists each edge in both directions gives the same
-/// graph as one that lists it once. The edges have been checked.
-Csr sorted_rows(const EdgeList& edges);
-/// Likewise, of the nodes that lead to v.
-Csr sorted_incoming_rows(const EdgeList& edges);
+/// A sparse matrix's entries in any order. Each is in range, and its weight is finite.
+struct ListedEntries {
+  std::int64_t rows;
+  std::int64_t cols;
+  std::span<const NodeId> row;
+  std::span<const NodeId> col;
+  std::span<const float> weights;  ///< May be empty.
+  bool symmetric = false;          ///< An entry also stands for its mirror image.
+};
+
+enum class Repeats { KeepLargest, AddUp };
+
+/// Each row lists its columns in order, and each of them once.
+Csr sorted_rows(const ListedEntries& listed, Repeats repeats);
 
 }  // namespace hopvec

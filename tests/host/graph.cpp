@@ -78,7 +78,9 @@ TEST(Graph, IsTheSameWhenSeveralThreadsSortIt) {
   const auto built_by = [&](int threads) {
     const int usual = omp_get_max_threads();
     omp_set_num_threads(threads);
-    const Csr rows = sorted_rows(edges);
+    const Csr rows = sorted_rows(
+        {edges.nodes, edges.nodes, edges.sources, edges.targets, edges.weights, !edges.directed},
+        Repeats::KeepLargest);
     omp_set_num_threads(usual);
     return std::tuple(rows.offsets, rows.indices, rows.weights);
   };
