@@ -36,7 +36,7 @@ PlacedGraph place(Context context, const NetworkSetup& setup, bool sliced) {
   const CsrView rows = setup.graph.incoming();
   const AggregationPlanOptions options{reduce_of(encoder.aggregator), false};
   AggregationPlan plan =
-      sliced ? plan_without_bands(context, rows, options) : AggregationPlan(context, rows, options);
+      plan_of(context, as_given(rows, "AggregationPlan"), options, /*reused=*/!sliced);
   upload_features(context, setup, features.view());
   return {context, std::move(plan), std::move(features)};
 }
@@ -48,11 +48,14 @@ AggregationPlan plan_of_rows(PlacedGraph& graph, std::int64_t first, std::int64_
   for (std::int64_t& offset : offsets) offset -= start;
   // The weights of Reduce::Gcn are normalised already.
   const Reduce reduce = graph.plan.reduce() == Reduce::Gcn ? Reduce::Sum : graph.plan.reduce();
-  return plan_without_bands(
-      graph.context,
-      {count, whole.cols, offsets.back(), offsets.data(), whole.indices + start,
-       whole.weights == nullptr ? nullptr : whole.weights + start},
-      {reduce, false});
+  const CsrView rows{count,
+                     whole.cols,
+                     offsets.back(),
+                     offsets.data(),
+                     whole.indices + start,
+                     whole.weights == nullptr ? nullptr : whole.weights + start};
+  return plan_of(graph.context, as_given(rows, "AggregationPlan"), {reduce, false},
+                 /*reused=*/false);
 }
 
 }  // namespace

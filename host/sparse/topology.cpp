@@ -5,7 +5,7 @@
 #include "host/runtime/access.hpp"
 #include "host/runtime/counting_context.hpp"
 #include "host/runtime/op_call.hpp"
-#include "host/sparse/device_csr.hpp"
+#include "host/sparse/device_array.hpp"
 #include "host/sparse/plan_steps.hpp"
 
 namespace hopvec {
@@ -13,47 +13,12 @@ namespace {
 
 using namespace kernels;
 
-/// A caller's array where the steps can read it.
-class GivenArray {
- public:
-  GivenArray(Context& context, const IndexSpan& given) : context_(context), given_(given) {
-    const auto place = [&]<typename T>(Span<const T> span) {
-      const auto* bytes = reinterpret_cast<const std::byte*>(span.data);
-      bytes_ = {context, {bytes, span.size * std::int64_t{sizeof(T)}, span.device}};
-    };
-    std::visit(place, given);
-  }
-
-  [[nodiscard]] AnyIndices view() const { return {bytes_.data(), given_.index() == 1}; }
-  /// Waits for it.
-  std::int64_t operator[](std::int64_t at) const {
-    return std::visit([&](auto span) -> std::int64_t { return value_at(context_, span, at); },
-                      given_);
-  }
-
- private:
-  Context& context_;
-  IndexSpan given_;
-  DeviceArray<std::byte> bytes_;
-};
-
-void report_faults(const CsrChecks& checks, const TopologyFindings& findings, bool compressed,
-                   const GivenArray& rows, const GivenArray& cols) {
-  if (findings.bad_row.found()) {
-    const std::int64_t row = findings.bad_row.place();
-    if (!compressed) checks.row(row, 0, checks.entries);
-    checks.ends(rows[0], rows[checks.rows]);
-    checks.row(row, rows[row], rows[row + 1]);
-  } else if (findings.bad_edge.found()) {
-    const std::int64_t edge = findings.bad_edge.place();
-    const std::int64_t row = compressed ? 0 : rows[edge];
-    require(in_range(row, checks.rows), "{} has the row index {} at entry {}, but {} rows",
-            checks.what, row, edge, checks.rows);
-    checks.entry(edge, cols[edge], 1);
-  } else {
-    return;
-  }
-  fail("{} changed while it was read", checks.what);
+DeviceArray<std::byte> bytes_on_device(Context& context, const IndexSpan& given) {
+  const auto bytes = []<typename T>(Span<const T> span) -> Span<const std::byte> {
+    return {reinterpret_cast<const std::byte*>(span.data), span.size * std::int64_t{sizeof(T)},
+            span.device};
+  };
+  return {context, std::visit(bytes, given)};
 }
 
 bool looks_for_order(const TopologyOptions& options, CsrView csr) {
@@ -61,63 +26,58 @@ bool looks_for_order(const TopologyOptions& options, CsrView csr) {
          (!options.trusted || csr.device.kind == DeviceKind::Cpu);
 }
 
-Topology make_topology(Context& context, const CsrChecks& checks, bool compressed,
-                       const IndexSpan& row_span, const IndexSpan& col_span,
-                       const TopologyOptions& options) {
-  const OpCall call(context, checks.what);
+}  // namespace
+
+Topology topology_of(Context& context, const GivenMatrix& given, const TopologyOptions& options) {
+  given.check_sizes();
+  const OpCall call(context, given.what);
   const SelfLoops loops = options.self_loops;
-  const std::int64_t added = loops == SelfLoops::AsGiven ? 0 : checks.rows;
-  call.require(loops == SelfLoops::AsGiven || checks.rows == checks.cols,
-               "self-loops need a square matrix, but this one is {} x {}", checks.rows,
-               checks.cols);
-  call.require(checks.entries == 0 || (checks.rows > 0 && checks.cols > 0),
-               "entry 0 is outside a matrix of {} x {}", checks.rows, checks.cols);
-  const GivenArray row_array(context, row_span);
-  const GivenArray col_array(context, col_span);
+  const std::int64_t added = loops == SelfLoops::AsGiven ? 0 : given.rows;
+  call.require(loops == SelfLoops::AsGiven || given.rows == given.cols,
+               "self-loops need a square matrix, but this one is {} x {}", given.rows, given.cols);
+  call.require(given.entries() == 0 || (given.rows > 0 && given.cols > 0),
+               "entry 0 is outside a matrix of {} x {}", given.rows, given.cols);
+  const DeviceArray<std::byte> row_array = bytes_on_device(context, given.row_array);
+  const DeviceArray<std::byte> col_array = bytes_on_device(context, given.indices);
   const ScheduledRows::Shape shape{
-      .rows = checks.rows,
-      .cols = checks.cols,
-      .capacity = checks.entries + added,
-      .sorts = !compressed || added > 0,
+      .rows = given.rows,
+      .cols = given.cols,
+      .capacity = given.entries() + added,
+      .sorts = !given.compressed || added > 0,
       .notes_loops = loops == SelfLoops::WhereMissing || loops == SelfLoops::ExactlyOne};
   ScheduledRows matrix(context, shape, options, [&](ScheduledRows& rows, const Listing& listing) {
-    const GivenEdges given{checks.rows,      checks.cols,      checks.entries,           compressed,
-                           row_array.view(), col_array.view(), rows.findings_on_device()};
+    const GivenEdges edges{given.rows,
+                           given.cols,
+                           given.entries(),
+                           given.compressed,
+                           {row_array.data(), given.row_array.index() == 1},
+                           {col_array.data(), given.indices.index() == 1},
+                           rows.findings_on_device()};
     if (!shape.sorts)
-      return run_step(context, CopyRows{rows.arrays().items(), given, rows.arrays()});
-    const std::int64_t items = std::max(given.count, compressed ? given.rows + 1 : 0);
-    run_step(context, ListEdges{items, given, loops, rows.last_loops(), listing});
-    run_step(context, ListLoops{added, given.count, loops, rows.last_loops(), listing});
+      return run_step(context, CopyRows{rows.arrays().items(), edges, rows.arrays()});
+    const std::int64_t items = std::max(edges.count, size_of(given.row_array));
+    run_step(context, ListEdges{items, edges, loops, rows.last_loops(), listing});
+    run_step(context, ListLoops{added, edges.count, loops, rows.last_loops(), listing});
   });
-  report_faults(checks, matrix.findings(), compressed, row_array, col_array);
+  const TopologyFindings& findings = matrix.findings();
+  if (findings.bad_row.found()) given.fail_at_row(context, findings.bad_row.place());
+  if (findings.bad_edge.found()) given.fail_at_entry(context, findings.bad_edge.place());
   const CsrView csr = matrix.view().csr;
   Locality locality = looks_for_order(options, csr) ? find_locality(context, csr) : Locality{};
   return Access::share<Topology>(std::make_shared<Topology::Data>(
-      context, options, checks.entries, std::move(matrix), std::move(locality)));
+      context, options, given.entries(), std::move(matrix), std::move(locality)));
 }
-
-}  // namespace
 
 Topology Topology::from_coo(Context& context, std::int64_t rows, std::int64_t cols,
                             IndexSpan row_indices, IndexSpan col_indices,
                             const TopologyOptions& options) {
-  const CsrChecks checks{"Topology", rows, cols, size_of(col_indices)};
-  require(size_of(row_indices) == checks.entries, "Topology has {} row indices but {} of columns",
-          size_of(row_indices), checks.entries);
-  checks.indices(address_of(row_indices));
-  checks.indices(address_of(col_indices));
-  return make_topology(context, checks, false, row_indices, col_indices, options);
+  return topology_of(context, {"Topology", rows, cols, row_indices, col_indices, {}, false},
+                     options);
 }
 
 Topology Topology::from_csr(Context& context, std::int64_t cols, IndexSpan offsets,
                             IndexSpan indices, const TopologyOptions& options) {
-  return topology_of(context, cols, offsets, indices, options, "Topology");
-}
-
-Topology topology_of(Context& context, std::int64_t cols, const IndexSpan& offsets,
-                     const IndexSpan& indices, const TopologyOptions& options, const char* what) {
-  return make_topology(context, checked_sizes(cols, offsets, indices, what), true, offsets, indices,
-                       options);
+  return topology_of(context, {"Topology", size_of(offsets) - 1, cols, offsets, indices}, options);
 }
 
 std::int64_t Topology::rows() const {

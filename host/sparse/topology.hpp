@@ -1,6 +1,7 @@
 #pragma once
 
 #include "hopvec/ops/topology.hpp"
+#include "host/graph/csr.hpp"
 #include "host/sparse/column_bands.hpp"
 #include "host/sparse/lazy.hpp"
 #include "host/sparse/scheduled_rows.hpp"
@@ -28,8 +29,6 @@ struct Topology::Data {
   Lazy<ColumnBands> bands_[2];
 };
 
-/// Topology::from_csr(), with errors that name `what`.
-Topology topology_of(Context& context, std::int64_t cols, const IndexSpan& offsets,
-                     const IndexSpan& indices, const TopologyOptions& options, const char* what);
+Topology topology_of(Context& context, const GivenMatrix& given, const TopologyOptions& options);
 
 }  // namespace hopvec

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "host/sparse/alias_table.hpp"
-#include "host/sparse/device_csr.hpp"
+#include "host/sparse/device_array.hpp"
 #include "host/sparse/plan_steps.hpp"
 #include "host/sparse/walk_tables.hpp"
 
@@ -45,7 +45,7 @@ WalksAndNoise plan_walks_and_noise(Context& context, const Graph& graph, WalkBia
   if (graph.directed()) {
     return {noise_distribution(context, graph), {context, graph.outgoing(), bias}};
   }
-  DeviceCsr rows = device_csr(context, graph.outgoing(), kWalkedGraph);
+  DeviceCsr rows(context, as_given(graph.outgoing(), kWalkedGraph));
   const NodeDistribution noise =
       make_distribution(context, weigh_rows(context, rows.cut(), rows.weights.data()).view());
   return {noise, make_walk_plan(context, std::move(rows), bias)};
