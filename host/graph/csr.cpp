@@ -5,7 +5,6 @@
 #include <limits>
 #include <utility>
 
-#include "hopvec/buffer.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec {
@@ -13,34 +12,53 @@ namespace {
 
 constexpr std::int64_t kMostNodes = std::numeric_limits<NodeId>::max();
 
-/// Throws Error on a value that To cannot hold.
+bool is_null(const IndexSpan& span) {
+  return std::visit([](auto values) { return values.data == nullptr; }, span);
+}
+
+std::int64_t index_at(Context& context, const IndexSpan& span, std::int64_t at) {
+  return std::visit([&](auto own) -> std::int64_t { return value_at(context, own, at); }, span);
+}
+
+/// A value that To cannot hold becomes kNoNode.
 template <typename To>
-std::vector<To> download_as(Context& context, const IndexSpan& from, const char* what) {
-  const auto download = [&]<typename From>(Span<const From> span) {
-    require(span.size >= 0, "to_csr: there are {} {}", span.size, what);
-    std::vector<From> values = to_host(context, span);
-    if constexpr (std::is_same_v<From, To>) {
-      return values;
-    } else {
-      for (const From value : values) {
-        if (!std::in_range<To>(value))
-          fail("to_csr: the {} hold {}, which is no node", what, value);
-      }
-      return std::vector<To>(values.begin(), values.end());
-    }
+std::vector<To> download_as(Context& context, const IndexSpan& from) {
+  if (const auto* same = std::get_if<Span<const To>>(&from)) return to_host(context, *same);
+  std::vector<To> values(size_of(from));
+  const auto fit = [](auto value) {
+    return std::in_range<To>(value) ? static_cast<To>(value) : kNoNode;
   };
-  return std::visit(download, from);
+  std::visit(
+      [&](auto span) { std::ranges::transform(to_host(context, span), values.begin(), fit); },
+      from);
+  return values;
+}
+
+/// `csr` holds what was given, on the host.
+void look_for_faults(Context& context, CsrView csr, const GivenMatrix& given) {
+  given.check_ends(context);
+  for (std::int64_t row = 0; row < csr.rows; ++row) {
+    if (csr.offsets[row] > csr.offsets[row + 1] || row_length(csr, row) > kMostNodes) {
+      given.fail_at_row(context, row);
+    }
+  }
+  for (std::int64_t entry = 0; entry < csr.entries; ++entry) {
+    const NodeId col = csr.indices[entry];
+    if (col < 0 || col >= csr.cols || !std::isfinite(weight_at(csr, entry))) {
+      given.fail_at_entry(context, entry);
+    }
+  }
 }
 
 }  // namespace
 
 Csr to_csr(Context& context, std::int64_t cols, IndexSpan offsets, IndexSpan indices,
            Span<const float> weights) {
-  Csr csr{0, cols, download_as<std::int64_t>(context, offsets, "offsets"),
-          download_as<NodeId>(context, indices, "indices"), to_host(context, weights)};
-  require(!csr.offsets.empty(), "to_csr: there are no offsets, but even 0 rows have one");
-  csr.rows = std::ssize(csr.offsets) - 1;
-  check_csr(csr.view(), "the matrix");
+  const GivenMatrix given{"the matrix", size_of(offsets) - 1, cols, offsets, indices, weights};
+  given.check_sizes();
+  Csr csr{given.rows, cols, download_as<std::int64_t>(context, offsets),
+          download_as<NodeId>(context, indices), to_host(context, weights)};
+  look_for_faults(context, csr.view(), given);
   return csr;
 }
 
@@ -53,49 +71,70 @@ CsrView Csr::view() const {
           offsets.data(), indices.data(), weights.empty() ? nullptr : weights.data()};
 }
 
-void CsrChecks::indices(const void* array) const {
+std::int64_t size_of(const IndexSpan& span) {
+  return std::visit([](auto values) { return values.size; }, span);
+}
+
+GivenMatrix as_given(CsrView csr, const char* what) {
+  const Span<const std::int64_t> offsets{csr.offsets, std::min(csr.rows, kMostNodes) + 1,
+                                         csr.device};
+  const Span<const NodeId> indices{csr.indices, csr.entries, csr.device};
+  const Span<const float> weights{csr.weights, csr.weights == nullptr ? 0 : csr.entries,
+                                  csr.device};
+  return {what, csr.rows, csr.cols, offsets, indices, weights};
+}
+
+void GivenMatrix::check_sizes() const {
+  require(!compressed || size_of(row_array) != 0, "{} has no offsets, but even 0 rows have one",
+          what);
+  require(compressed || size_of(row_array) == entries(), "{} has {} row indices but {} of columns",
+          what, size_of(row_array), entries());
   require(rows >= 0 && rows <= kMostNodes && cols >= 0 && cols <= kMostNodes,
           "{} is {} x {}, but each size must be from 0 to {}", what, rows, cols, kMostNodes);
-  require(entries >= 0, "{} has {} entries", what, entries);
-  require(array != nullptr || entries == 0, "{} has null indices", what);
+  require(entries() >= 0, "{} has {} entries", what, entries());
+  require(entries() == 0 || !is_null(indices), "{} has null indices", what);
+  require(size_of(row_array) == 0 || !is_null(row_array), "{} has null {}", what,
+          compressed ? "offsets" : "indices");
+  require(weights.empty() || (weights.size == entries() && weights.data != nullptr),
+          "{} has {} indices but {} weights", what, entries(),
+          weights.data == nullptr ? 0 : weights.size);
 }
 
-void CsrChecks::sizes(const void* offsets, const void* index_array) const {
-  indices(index_array);
-  require(offsets != nullptr, "{} has null offsets", what);
+void GivenMatrix::check_ends(Context& context) const {
+  const std::int64_t first = index_at(context, row_array, 0);
+  const std::int64_t last = index_at(context, row_array, rows);
+  require(first == 0 && last == entries(),
+          "{} has offsets from {} to {}, but they must run from 0 to its {} entries", what, first,
+          last, entries());
 }
 
-void CsrChecks::ends(std::int64_t first_offset, std::int64_t last_offset) const {
-  require(first_offset == 0 && last_offset == entries,
-          "{} has offsets from {} to {}, but they must run from 0 to its {} entries", what,
-          first_offset, last_offset, entries);
+void GivenMatrix::fail_at_row(Context& context, std::int64_t row) const {
+  if (compressed) check_ends(context);
+  const std::int64_t begin = compressed ? index_at(context, row_array, row) : 0;
+  const std::int64_t end = compressed ? index_at(context, row_array, row + 1) : entries();
+  require(begin <= end, "{} has offsets that fall at row {}", what, row);
+  require(end - begin <= kMostNodes, "{} has over {} entries in row {}", what, kMostNodes, row);
+  fail("{} changed while it was read", what);
 }
 
-void CsrChecks::row(std::int64_t index, std::int64_t begin, std::int64_t end) const {
-  require(begin <= end, "{} has offsets that fall at row {}", what, index);
-  require(end - begin <= kMostNodes, "{} has over {} entries in row {}", what, kMostNodes, index);
-}
-
-void CsrChecks::entry(std::int64_t index, std::int64_t col, float weight) const {
+void GivenMatrix::fail_at_entry(Context& context, std::int64_t entry) const {
+  const std::int64_t row = compressed ? 0 : index_at(context, row_array, entry);
+  const std::int64_t col = index_at(context, indices, entry);
+  const float weight = weights.empty() ? 1 : value_at(context, weights, entry);
+  require(row >= 0 && row < rows, "{} has the row index {} at entry {}, but {} rows", what, row,
+          entry, rows);
   require(col >= 0 && col < cols, "{} has the index {} at entry {}, but {} columns", what, col,
-          index, cols);
+          entry, cols);
   require(std::isfinite(weight), "{} has the weight {} at entry {}; it must be finite", what,
-          weight, index);
+          weight, entry);
+  fail("{} changed while it was read", what);
 }
 
 void check_csr(CsrView csr, const char* what) {
-  const CsrChecks checks{what, csr.rows, csr.cols, csr.entries};
-  checks.sizes(csr.offsets, csr.indices);
-  checks.ends(csr.offsets[0], csr.offsets[csr.rows]);
-  for (std::int64_t row = 0; row < csr.rows; ++row) {
-    checks.row(row, csr.offsets[row], csr.offsets[row + 1]);
-  }
-  for (std::int64_t entry = 0; entry < csr.entries; ++entry) {
-    const NodeId col = csr.indices[entry];
-    const float weight = weight_at(csr, entry);
-    // A call for every entry would take longer than reading it.
-    if (col < 0 || col >= csr.cols || !std::isfinite(weight)) checks.entry(entry, col, weight);
-  }
+  const GivenMatrix given = as_given(csr, what);
+  given.check_sizes();
+  Context host;
+  look_for_faults(host, csr, given);
 }
 
 Csr transpose(CsrView csr, std::vector<std::int32_t>* positions) {

@@ -4,25 +4,41 @@
 #include <cstdint>
 #include <vector>
 
-#include "hopvec/context.hpp"
+#include "hopvec/buffer.hpp"
 #include "hopvec/graph.hpp"
 
 namespace hopvec {
 
-/// The parts of check_csr(), for a matrix whose faults are looked for on a device.
-struct CsrChecks {
-  const char* what;
+/// Waits for one value that is on the host or the context's device.
+template <typename T>
+T value_at(Context& context, Span<const T> values, std::int64_t index) {
+  if (values.device == Device{}) return values.data[index];
+  return to_host(context, values.subspan(index, 1)).front();
+}
+
+std::int64_t size_of(const IndexSpan& span);
+
+/// A caller's matrix, on the host or a context's device, with indices of either width. Whoever
+/// reads it looks for faults, and this puts them into words.
+struct GivenMatrix {
+  const char* what;  ///< How errors name it.
   std::int64_t rows;
   std::int64_t cols;
-  std::int64_t entries;
+  IndexSpan row_array;  ///< The offsets if it is compressed, and otherwise each entry's row.
+  IndexSpan indices;
+  Span<const float> weights = {};
+  bool compressed = true;
 
-  void indices(const void* array) const;  ///< With the sizes.
-  void sizes(const void* offsets, const void* index_array) const;
-  void ends(std::int64_t first_offset, std::int64_t last_offset) const;
-  /// The rows before it are well formed.
-  void row(std::int64_t index, std::int64_t begin, std::int64_t end) const;
-  void entry(std::int64_t index, std::int64_t col, float weight) const;
+  [[nodiscard]] std::int64_t entries() const { return size_of(indices); }
+
+  void check_sizes() const;  ///< Before any array is read.
+  void check_ends(Context& context) const;
+  /// The rows or entries before it are well formed.
+  [[noreturn]] void fail_at_row(Context& context, std::int64_t row) const;
+  [[noreturn]] void fail_at_entry(Context& context, std::int64_t entry) const;
 };
+
+GivenMatrix as_given(CsrView csr, const char* what);
 
 /// Throws Error, naming `what` and the fault, unless the host matrix is well formed, its weights
 /// are finite, and its sizes and each row's length fit a NodeId.

@@ -7,7 +7,7 @@
 #include "host/runtime/access.hpp"
 #include "host/runtime/op_call.hpp"
 #include "host/sparse/alias_table.hpp"
-#include "host/sparse/device_csr.hpp"
+#include "host/sparse/device_array.hpp"
 
 namespace hopvec {
 

@@ -10,7 +10,7 @@
 namespace hopvec {
 
 WalkPlan::WalkPlan(Context& context, CsrView rows, WalkBias bias)
-    : WalkPlan(make_walk_plan(context, device_csr(context, rows, kWalkedGraph), bias)) {}
+    : WalkPlan(make_walk_plan(context, {context, as_given(rows, kWalkedGraph)}, bias)) {}
 
 NodeId WalkPlan::nodes() const {
   return data_->graph.nodes;

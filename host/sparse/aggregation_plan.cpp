@@ -5,7 +5,6 @@
 
 #include "host/runtime/access.hpp"
 #include "host/runtime/op_call.hpp"
-#include "host/sparse/device_csr.hpp"
 #include "host/sparse/plan_steps.hpp"
 #include "kernels/common/scratch.hpp"
 #include "kernels/common/work_space.hpp"
@@ -81,26 +80,16 @@ void check_square(Reduce reduce, std::int64_t rows, std::int64_t cols) {
           cols);
 }
 
-AggregationPlan plan_of_view(Context& context, CsrView csr, const AggregationPlanOptions& options,
-                             bool reused) {
-  CsrChecks{"AggregationPlan", csr.rows, csr.cols, csr.entries}.sizes(csr.offsets, csr.indices);
-  return plan_of(context, csr.cols, Span<const std::int64_t>{csr.offsets, csr.rows + 1, csr.device},
-                 Span<const NodeId>{csr.indices, csr.entries, csr.device},
-                 {csr.weights, csr.weights == nullptr ? 0 : csr.entries, csr.device}, options,
-                 reused);
-}
-
 }  // namespace
 
-AggregationPlan plan_of(Context& context, std::int64_t cols, const IndexSpan& offsets,
-                        const IndexSpan& indices, Span<const float> weights,
+AggregationPlan plan_of(Context& context, const GivenMatrix& given,
                         const AggregationPlanOptions& options, bool reused) {
-  check_square(options.reduce, size_of(offsets) - 1, cols);
+  given.check_sizes();
+  check_square(options.reduce, given.rows, given.cols);
   const SelfLoops loops =
       options.reduce == Reduce::Gcn ? SelfLoops::WhereMissing : SelfLoops::AsGiven;
-  AggregationPlan plan(
-      context, topology_of(context, cols, offsets, indices, {loops, reused}, "AggregationPlan"),
-      weights, options);
+  AggregationPlan plan(context, topology_of(context, given, {loops, reused}), given.weights,
+                       options);
   if (options.backward) static_cast<void>(data_of(plan).transpose(context));
   context.synchronize();
   return plan;
@@ -127,12 +116,7 @@ AggregationPlan::AggregationPlan(Context& context, Topology topology, Span<const
 
 AggregationPlan::AggregationPlan(Context& context, CsrView rows,
                                  const AggregationPlanOptions& options)
-    : AggregationPlan(plan_of_view(context, rows, options, true)) {}
-
-AggregationPlan plan_without_bands(Context& context, CsrView rows,
-                                   const AggregationPlanOptions& options) {
-  return plan_of_view(context, rows, options, false);
-}
+    : AggregationPlan(plan_of(context, as_given(rows, "AggregationPlan"), options, true)) {}
 
 std::int64_t AggregationPlan::rows() const {
   return data_->forward.rows.csr.rows;

@@ -46,14 +46,9 @@ struct AggregationPlan::Data {
                                       std::int64_t width = 0, std::int64_t element_bytes = 0) const;
 };
 
-/// What AggregationPlan makes of a CsrView, for indices of any width.
-AggregationPlan plan_of(Context& context, std::int64_t cols, const IndexSpan& offsets,
-                        const IndexSpan& indices, Span<const float> weights,
+/// What AggregationPlan makes of a CsrView. One that is not `reused` does not pay for bands.
+AggregationPlan plan_of(Context& context, const GivenMatrix& given,
                         const AggregationPlanOptions& options, bool reused);
-
-/// For a plan that is used too little to repay its bands.
-AggregationPlan plan_without_bands(Context& context, CsrView rows,
-                                   const AggregationPlanOptions& options);
 
 /// Writes each row's total value at its first piece.
 void sum_values(Context& context, const kernels::Entries& entries,

@@ -33,11 +33,4 @@ void accumulate_in_place(Context& context, Span<std::uint64_t> values);
 /// At each row's first piece, the sum of the magnitudes of its weights.
 Buffer<double> row_totals(Context& context, const kernels::CutRows& cut, const float* weights);
 
-/// Waits for one value that is on the host or the context's device.
-template <typename T>
-T value_at(Context& context, Span<const T> values, std::int64_t index) {
-  if (values.device == Device{}) return values.data[index];
-  return to_host(context, values.subspan(index, 1)).front();
-}
-
 }  // namespace hopvec

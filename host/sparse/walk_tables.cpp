@@ -7,7 +7,6 @@
 #include "host/runtime/op_call.hpp"
 #include "host/sparse/alias_table.hpp"
 #include "host/sparse/plan_steps.hpp"
-#include "host/sparse/walkable_rows.hpp"
 
 namespace hopvec {
 namespace {
@@ -57,13 +56,19 @@ Buffer<kernels::Arc> linked_arcs(Context& context, const CutRows& cut, DeviceArr
   return arcs;
 }
 
-Buffer<kernels::NeighbourBucket> neighbour_buckets(Context& context, const CutRows& cut,
-                                                   const kernels::Arc* arcs) {
-  Buffer<kernels::NeighbourBucket> buckets(
-      context, kernels::NeighbourSet::buckets_for(static_cast<NodeId>(cut.rows), cut.entries));
-  run_step(context, kernels::EmptyBuckets{buckets.size(), buckets.data()});
-  run_step(context, kernels::FillBuckets{cut, arcs, buckets.data()});
-  return buckets;
+void add_second_order_tables(Context& context, const CutRows& cut, DeviceArray<NodeId> nodes,
+                             Tables& tables) {
+  kernels::WalkGraph& graph = tables.graph;
+  tables.arcs = linked_arcs(context, cut, std::move(nodes));
+  graph.arcs = tables.arcs.data();
+  graph.minor_slots_at = cut.entries;
+  if (graph.factors.common != graph.factors.outward) {
+    tables.buckets = {context, kernels::NeighbourSet::buckets_for(graph.nodes, cut.entries)};
+    graph.buckets = tables.buckets.data();
+    run_step(context, kernels::EmptyBuckets{tables.buckets.size(), tables.buckets.data()});
+    run_step(context, kernels::FillBuckets{cut, graph.arcs, tables.buckets.data()});
+  }
+  run_step(context, kernels::PlanTrials{cut, graph, tables.arcs.data()});
 }
 
 }  // namespace
@@ -72,9 +77,9 @@ WalkPlan make_walk_plan(Context& context, DeviceCsr rows, WalkBias bias) {
   const OpCall call(context, "WalkPlan");
   check_bias(call, "p", bias.p);
   check_bias(call, "q", bias.q);
-  const std::int64_t nodes = rows.checks.rows;
-  call.require(nodes == rows.checks.cols, "the graph is {} x {}, but must be square", nodes,
-               rows.checks.cols);
+  const std::int64_t nodes = rows.given.rows;
+  call.require(nodes == rows.given.cols, "the graph is {} x {}, but must be square", nodes,
+               rows.given.cols);
   WalkableRows walkable = walkable_rows(context, std::move(rows));
 
   Tables tables;
@@ -93,14 +98,7 @@ WalkPlan make_walk_plan(Context& context, DeviceCsr rows, WalkBias bias) {
     graph.running_weights = tables.running_weights.data();
   }
   if (graph.second_order) {
-    tables.arcs = linked_arcs(context, cut, std::move(walkable.nodes));
-    graph.arcs = tables.arcs.data();
-    graph.minor_slots_at = cut.entries;
-    if (graph.factors.common != graph.factors.outward) {
-      tables.buckets = neighbour_buckets(context, cut, graph.arcs);
-      graph.buckets = tables.buckets.data();
-    }
-    run_step(context, kernels::PlanTrials{cut, graph, tables.arcs.data()});
+    add_second_order_tables(context, cut, std::move(walkable.nodes), tables);
   } else {
     tables.targets = std::move(walkable.nodes).keep(context);
     graph.targets = tables.targets.data();

@@ -5,7 +5,7 @@
 
 #include "hopvec/buffer.hpp"
 #include "hopvec/ops/walk.hpp"
-#include "host/sparse/device_csr.hpp"
+#include "host/sparse/walkable_rows.hpp"
 #include "kernels/common/walk.hpp"
 
 namespace hopvec {

@@ -3,10 +3,26 @@
 #include <cstdint>
 
 #include "hopvec/buffer.hpp"
-#include "host/sparse/device_csr.hpp"
+#include "host/graph/csr.hpp"
+#include "host/sparse/device_array.hpp"
 #include "kernels/common/walkable_rows.hpp"
 
 namespace hopvec {
+
+/// A matrix on a context's device. What was given must outlive it.
+struct DeviceCsr {
+  /// Checks its sizes and its first and last offsets, and nothing else.
+  DeviceCsr(Context& context, const GivenMatrix& matrix);
+
+  [[nodiscard]] kernels::CutRows cut() const {
+    return {given.rows, given.entries(), offsets.data()};
+  }
+
+  GivenMatrix given;
+  DeviceArray<std::int64_t> offsets;
+  DeviceArray<NodeId> indices;
+  DeviceArray<float> weights;
+};
 
 struct WalkableRows {
   DeviceArray<std::int64_t> offsets;

@@ -24,18 +24,16 @@ struct RowFindings {
   std::uint64_t merged_entries;
 };
 
-/// Notes the first value that To cannot hold.
+/// A value that To cannot hold becomes kNoNode, which CheckEntries then finds.
 template <typename From, typename To>
 struct CopyIndices {
   std::int64_t items;
   const From* from;
   To* to;
-  FirstPlace* misfit;
 
-  HOPVEC_HOST_DEVICE void operator()(std::int64_t item, auto atomics) const {
+  HOPVEC_HOST_DEVICE void operator()(std::int64_t item, auto /*atomics*/) const {
     const auto value = static_cast<To>(from[item]);
-    if (value != from[item]) misfit->note(item, atomics);
-    to[item] = value;
+    to[item] = value == from[item] ? value : kNoNode;
   }
 };
 

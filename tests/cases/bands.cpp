@@ -193,7 +193,7 @@ TEST_F(Bands, AreNotMadeWhereTheyWouldNotPay) {
   Csr local = random_csr({.rows = 30000, .cols = 30000, .most_entries = 12});
   EXPECT_NE(bands_of({tested, local.view()}), nullptr);
   EXPECT_EQ(bands_of({tested, local.view(), {Reduce::Max}}), nullptr);
-  EXPECT_EQ(bands_of(plan_without_bands(tested, local.view(), {})), nullptr);
+  EXPECT_EQ(bands_of(plan_of(tested, as_given(local.view(), "rows"), {}, false)), nullptr);
   for (NodeId row = 0; row < local.rows; ++row) {
     for (std::int64_t e = local.offsets[row]; e < local.offsets[row + 1]; ++e) {
       local.indices[e] = (row + local.indices[e] % 100) % 30000;

@@ -103,7 +103,7 @@ Csr walkable_by_definition(const Csr& given) {
 }
 
 void expect_walkable(Context& context, const Csr& given) {
-  const WalkableRows rows = walkable_rows(context, device_csr(context, given.view(), "rows"));
+  const WalkableRows rows = walkable_rows(context, {context, as_given(given.view(), "rows")});
   const Csr expected = walkable_by_definition(given);
   EXPECT_EQ(to_host(context, rows.offsets.view()), expected.offsets);
   EXPECT_EQ(to_host(context, rows.nodes.view()), expected.indices);
@@ -348,9 +348,9 @@ WalkPlan plan_from(Context& context, const std::vector<Offset>& offsets,
                    const std::vector<Index>& indices) {
   const Buffer<Offset> own_offsets(context, offsets);
   const Buffer<Index> own_indices(context, indices);
-  return make_walk_plan(
-      context, device_csr(context, 3, own_offsets.view(), own_indices.view(), {}, kWalkedGraph),
-      {});
+  const GivenMatrix given{kWalkedGraph, own_offsets.size() - 1, 3, own_offsets.view(),
+                          own_indices.view()};
+  return make_walk_plan(context, {context, given}, {});
 }
 
 TEST_F(Plans, TakeIndicesOfEitherWidthAndKeepNoneOfTheCallersMemory) {

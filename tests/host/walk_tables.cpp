@@ -32,7 +32,7 @@ bool leads_to(const Csr& rows, NodeId from, NodeId to) {
 Csr tidy_csr(const RandomCsrOptions& options) {
   Context context;
   const Csr given = random_csr(options);
-  const WalkableRows rows = walkable_rows(context, device_csr(context, given.view(), "rows"));
+  const WalkableRows rows = walkable_rows(context, {context, as_given(given.view(), "rows")});
   return {given.rows, given.cols, to_host(context, rows.offsets.view()),
           to_host(context, rows.nodes.view()), to_host(context, rows.weights.view())};
 }

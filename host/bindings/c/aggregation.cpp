@@ -74,8 +74,8 @@ hopvec_status hopvec_topology_from_csr(hopvec_context* context, const hopvec_csr
                                        const hopvec_topology_options* options,
                                        hopvec_topology** topology) {
   return create(topology, [&] {
-    const CsrArrays csr = arrays_of(present(context, "context"), rows);
-    return Topology::from_csr(*context, csr.cols, csr.offsets, csr.indices, convert(options));
+    const Device device = present(context, "context").device();
+    return topology_of(*context, matrix_of(rows, device, "Topology"), convert(options));
   });
 }
 
@@ -114,9 +114,8 @@ hopvec_status hopvec_aggregation_plan_create(hopvec_context* context, const hopv
                                              const hopvec_aggregation_plan_options* options,
                                              hopvec_aggregation_plan** plan) {
   return create(plan, [&] {
-    const CsrArrays csr = arrays_of(present(context, "context"), rows);
-    return plan_of(*context, csr.cols, csr.offsets, csr.indices, csr.weights, convert(options),
-                   true);
+    const Device device = present(context, "context").device();
+    return plan_of(*context, matrix_of(rows, device, "AggregationPlan"), convert(options), true);
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include "hopvec/trainer.hpp"
 #include "host/bindings/c/boundary.hpp"
+#include "host/graph/entries.hpp"
 #include "host/settings/preset.hpp"
 
 using namespace hopvec;
@@ -151,11 +152,7 @@ hopvec_status hopvec_model_predict(hopvec_context* context, const hopvec_model* 
     const Dataset dataset = convert(present(context, "context"), data);
     const Csr classes = present(model, "model").predict(*context, dataset.graph, dataset.features);
     auto marks = HostMatrix<std::int32_t>::zeros(classes.rows, classes.cols);
-    for (std::int64_t node = 0; node < classes.rows; ++node) {
-      for (std::int64_t at = classes.offsets[node]; at < classes.offsets[node + 1]; ++at) {
-        marks(node, classes.indices[at]) = 1;
-      }
-    }
+    for_each_entry(classes.view(), [&](NodeId node, NodeId own, float) { marks(node, own) = 1; });
     deliver(*context, marks, predicted, "predicted");
   });
 }

@@ -28,10 +28,8 @@ PairTables<T> tables_of(const hopvec_pair_tables& tables, Device device) {
 hopvec_status hopvec_walk_plan_create(hopvec_context* context, const hopvec_csr* rows, double p,
                                       double q, hopvec_walk_plan** plan) {
   return create(plan, [&] {
-    Context& own = present(context, "context");
-    const auto [cols, offsets, indices, weights] = arrays_of(own, rows);
-    return make_walk_plan(own, device_csr(own, cols, offsets, indices, weights, kWalkedGraph),
-                          {p, q});
+    const Device device = present(context, "context").device();
+    return make_walk_plan(*context, {*context, matrix_of(rows, device, kWalkedGraph)}, {p, q});
   });
 }
 
