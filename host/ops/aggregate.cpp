@@ -39,9 +39,8 @@ void require_argmax(const OpCall& call, const AggregationPlan& plan,
 
 void gather(const OpCall& call, const WeightedRows& side, AggregateArgs args) {
   if (side.bands == nullptr) return call.backend().aggregate(args);
-  ColumnBands::Room room;
-  const BandedRows banded =
-      side.bands->view(side.band_weights, side.rows.csr.weights != nullptr, room);
+  BandedRows banded = side.bands->view();
+  banded.rest.csr.weights = side.band_weights;
   args.banded = &banded;
   call.backend().aggregate(args);
 }

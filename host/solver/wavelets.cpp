@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "host/graph/twins.hpp"
-#include "host/ops/characteristic.hpp"
 #include "host/ops/dense.hpp"
 #include "host/runtime/host_threads.hpp"
 #include "host/solver/matrices.hpp"
