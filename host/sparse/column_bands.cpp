@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "host/graph/entries.hpp"
 #include "host/runtime/access.hpp"
 #include "host/runtime/huge_pages.hpp"
 #include "host/sparse/plan_steps.hpp"
@@ -17,6 +18,8 @@ namespace {
 using kernels::kBandColumns;
 using kernels::Segment;
 
+/// Past this, bands hold too little of a graph to repay the search for them.
+constexpr int kMostBands = 16;
 /// A row of x that is read again within this many entries is taken to be in the cache still.
 constexpr std::int64_t kNearEntries = 8192;
 
@@ -26,7 +29,15 @@ struct HostBand {
   std::vector<Segment> segments = {};
   std::vector<std::uint16_t> places = {};
   std::int64_t first_weight = 0;
+  std::int64_t filled = 0;  ///< The entries that it has been given.
 };
+
+/// The band after the last is the rest.
+struct Home {
+  std::uint16_t band = 0;
+  std::uint16_t place = 0;
+};
+static_assert(kBandColumns <= 1 << 16);
 
 struct ColumnUse {
   std::uint32_t reads = 0;
@@ -78,108 +89,69 @@ std::vector<HostBand> choose_bands(CsrView csr) {
   return bands;
 }
 
-/// Deals a matrix's entries into its bands and the rest, a window of rows at a time. Within a
-/// window, each band's rows are sorted by length, which lets the processor predict where they end.
-class Dealer {
- public:
-  Dealer(CsrView csr, std::span<HostBand> bands, kernels::EdgeId* origins)
-      : csr_(csr),
-        origins_(origins),
-        bands_(bands),
-        homes_(csr.cols, {static_cast<std::uint16_t>(bands.size())}),
-        cursors_(kWindowRows * (bands.size() + 1)),
-        filled_(bands.size()),
-        rest_{csr.rows, csr.cols} {
-    std::int64_t left = csr.entries;
-    for (std::size_t number = 0; number < bands.size(); ++number) {
-      HostBand& band = bands[number];
-      for (std::size_t place = 0; place < band.columns.size(); ++place) {
-        homes_[band.columns[place]] = {static_cast<std::uint16_t>(number),
-                                       static_cast<std::uint16_t>(place)};
+/// `cursors` is a column with the band's count of entries for each row from `first` on, and each
+/// becomes the position at which that row starts. The rows are sorted by length, which lets the
+/// processor predict where they end.
+void add_segments(HostBand& band, bool every_row, std::int64_t first,
+                  MatrixView<std::int64_t> cursors) {
+  const auto start = std::ssize(band.segments);
+  for (std::int64_t row = 0; row < cursors.rows; ++row) {
+    const auto length = static_cast<std::int32_t>(*cursors.row(row));
+    if (every_row || length > 0)
+      band.segments.push_back({0, static_cast<NodeId>(first + row), length});
+  }
+  const auto added = std::span(band.segments).subspan(start);
+  std::ranges::stable_sort(added, {}, &Segment::length);
+  for (Segment& segment : added) {
+    *cursors.row(segment.row - first) = segment.first = band.filled;
+    band.filled += segment.length;
+  }
+}
+
+/// Deals a matrix's entries into its bands, a window of rows at a time, and returns the rest.
+Csr deal(CsrView csr, std::span<HostBand> bands, kernels::EdgeId* origins) {
+  constexpr std::int64_t kWindowRows = 512;
+  const auto count = static_cast<std::uint16_t>(bands.size());
+  std::vector<Home> homes(csr.cols, {count});
+  std::int64_t left = csr.entries;
+  for (std::uint16_t number = 0; number < count; ++number) {
+    HostBand& band = bands[number];
+    for (std::uint16_t place = 0; const NodeId column : band.columns)
+      homes[column] = {number, place++};
+    reserve_huge(band.segments, csr.rows + kernels::kSegmentPadding);
+    resize_huge(band.places, band.entries + kernels::kIndexPadding);
+    band.first_weight = left -= band.entries;
+  }
+  Csr rest{csr.rows, csr.cols};
+  reserve_huge(rest.indices, left);
+  for (std::int64_t first = 0; first < csr.rows; first += kWindowRows) {
+    auto cursors =
+        HostMatrix<std::int64_t>::zeros(std::min(kWindowRows, csr.rows - first), count + 1);
+    for (std::int64_t row = 0; row < cursors.rows; ++row) {
+      std::int64_t* const counts = cursors.view().row(row);
+      for_each_entry(csr, first + row, [&](NodeId column, float) { ++counts[homes[column].band]; });
+    }
+    for (int band = 0; band < count; ++band) {
+      add_segments(bands[band], band == 0, first, cursors.view().col_block(band, 1));
+    }
+    for (std::int64_t row = first; row < first + cursors.rows; ++row) {
+      std::int64_t* const next = cursors.view().row(row - first);
+      for (std::int64_t e = csr.offsets[row]; e < csr.offsets[row + 1]; ++e) {
+        const Home home = homes[csr.indices[e]];
+        if (home.band == count) {
+          origins[rest.indices.size()] = static_cast<kernels::EdgeId>(e);
+          rest.indices.push_back(csr.indices[e]);
+        } else {
+          const std::int64_t at = next[home.band]++;
+          bands[home.band].places[at] = home.place;
+          origins[bands[home.band].first_weight + at] = static_cast<kernels::EdgeId>(e);
+        }
       }
-      reserve_huge(band.segments, csr.rows + kernels::kSegmentPadding);
-      resize_huge(band.places, band.entries + kernels::kIndexPadding);
-      band.first_weight = left -= band.entries;
-    }
-    resize_huge(rest_.indices, left);
-  }
-
-  /// Fills the bands, and returns the rest.
-  Csr deal() && {
-    for (std::int64_t first = 0; first < csr_.rows; first += kWindowRows) {
-      const std::int64_t count = std::min(kWindowRows, csr_.rows - first);
-      count_entries(first, count);
-      for (std::size_t band = 0; band < bands_.size(); ++band) add_segments(band, first, count);
-      for (std::int64_t row = 0; row < count; ++row) deal_row(first + row, cursors_of(row));
-    }
-    return std::move(rest_);
-  }
-
- private:
-  static constexpr std::int64_t kWindowRows = 512;
-
-  /// The band after the last is the rest.
-  struct Home {
-    std::uint16_t band = 0;
-    std::uint16_t place = 0;
-  };
-  static_assert(kBandColumns <= 1 << 16);
-
-  std::int64_t* cursors_of(std::int64_t window_row) {
-    return &cursors_[window_row * (bands_.size() + 1)];
-  }
-
-  void count_entries(std::int64_t first, std::int64_t count) {
-    std::ranges::fill(cursors_, 0);
-    for (std::int64_t row = first; row < first + count; ++row) {
-      std::int64_t* lengths = cursors_of(row - first);
-      for (std::int64_t e = csr_.offsets[row]; e < csr_.offsets[row + 1]; ++e) {
-        ++lengths[homes_[csr_.indices[e]].band];
-      }
+      rest.offsets.push_back(std::ssize(rest.indices));
     }
   }
-
-  /// Turns the band's counts into the positions at which its rows start.
-  void add_segments(std::size_t band, std::int64_t first, std::int64_t count) {
-    std::vector<Segment>& segments = bands_[band].segments;
-    const auto start = std::ssize(segments);
-    for (std::int64_t row = 0; row < count; ++row) {
-      const auto length = static_cast<std::int32_t>(cursors_of(row)[band]);
-      if (band == 0 || length > 0)
-        segments.push_back({0, static_cast<NodeId>(first + row), length});
-    }
-    const auto added = std::span(segments).subspan(start);
-    std::ranges::stable_sort(added, {}, &Segment::length);
-    for (Segment& segment : added) {
-      cursors_of(segment.row - first)[band] = segment.first = filled_[band];
-      filled_[band] += segment.length;
-    }
-  }
-
-  void deal_row(std::int64_t row, std::int64_t* cursors) {
-    std::int64_t rest_end = rest_.offsets.back();
-    for (std::int64_t e = csr_.offsets[row]; e < csr_.offsets[row + 1]; ++e) {
-      const Home home = homes_[csr_.indices[e]];
-      if (home.band == bands_.size()) {
-        origins_[rest_end] = static_cast<kernels::EdgeId>(e);
-        rest_.indices[rest_end++] = csr_.indices[e];
-      } else {
-        const std::int64_t at = cursors[home.band]++;
-        bands_[home.band].places[at] = home.place;
-        origins_[bands_[home.band].first_weight + at] = static_cast<kernels::EdgeId>(e);
-      }
-    }
-    rest_.offsets.push_back(rest_end);
-  }
-
-  CsrView csr_;
-  kernels::EdgeId* origins_;
-  std::span<HostBand> bands_;
-  std::vector<Home> homes_;
-  std::vector<std::int64_t> cursors_;  ///< Window rows x (bands + 1).
-  std::vector<std::int64_t> filled_;   ///< The entries that each band has been given.
-  Csr rest_;
-};
+  return rest;
+}
 
 }  // namespace
 
@@ -187,20 +159,15 @@ ColumnBands::ColumnBands(Context& context, CsrView csr) {
   std::vector<HostBand> chosen = choose_bands(csr);
   if (chosen.empty()) return;
   origins_ = Buffer<kernels::EdgeId>(context, csr.entries);
-  const Csr rest = Dealer(csr, chosen, origins_.data()).deal();
-  rest_ = Topology::from_csr(
-      context, rest.cols, Span<const std::int64_t>{rest.offsets.data(), rest.rows + 1},
-      Span<const NodeId>{rest.indices.data(), std::ssize(rest.indices)}, {.reused = true});
+  const Csr rest = deal(csr, chosen, origins_.data());
+  rest_ = topology_of(context, as_given(rest.view(), "the rest of the bands"), {.reused = true});
   for (HostBand& band : chosen) {
     const auto segments = std::ssize(band.segments);
     band.segments.resize(segments + kernels::kSegmentPadding);
-    Arrays& arrays = arrays_.emplace_back();
-    arrays.columns = Buffer<NodeId>(context, band.columns);
-    arrays.segments = Buffer<Segment>(context, band.segments);
-    arrays.places = Buffer<std::uint16_t>(context, band.places);
-    arrays.first_weight = band.first_weight;
-    bands_.push_back(
-        {arrays.columns.view(), arrays.segments.view().subspan(0, segments), arrays.places.data()});
+    arrays_.push_back({{context, band.columns}, {context, band.segments}, {context, band.places}});
+    const Arrays& own = arrays_.back();
+    bands_.push_back({own.columns.view(), own.segments.view().subspan(0, segments),
+                      own.places.data(), band.first_weight});
     band = {};
   }
   constexpr std::int64_t kLongRow = 25;
@@ -217,17 +184,6 @@ void ColumnBands::weigh(Context& context, const float* whole, const std::int64_t
   if (mean_offsets == nullptr) return;
   for_each_entry(context, data_of(*rest_).matrix.entries().cut,
                  kernels::DivideByLength{mean_offsets, weights});
-}
-
-kernels::BandedRows ColumnBands::view(const float* weights, bool weighted, Room& room) const {
-  kernels::BandedRows result = view_;
-  result.rest.csr.weights = weights;
-  for (std::size_t band = 0; band < bands_.size(); ++band) {
-    room[band] = bands_[band];
-    if (weighted) room[band].weights = weights + arrays_[band].first_weight;
-  }
-  result.bands = std::span(room).first(bands_.size());
-  return result;
 }
 
 }  // namespace hopvec

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -12,21 +11,16 @@
 
 namespace hopvec {
 
-/// Past this, bands hold too little of a graph to repay the search for them.
-inline constexpr int kMostBands = 16;
-
 /// Owns a second copy of a matrix's structure, as kernels::BandedRows, where that makes sums
 /// faster. Its weights are one array: those of the rest, and then those of the bands.
 class ColumnBands {
  public:
-  using Room = std::array<kernels::Band, kMostBands>;
-
   /// `csr` is on the host and well formed. It stays empty for a matrix whose columns are read
   /// rarely or are still in the cache when they are read again.
   ColumnBands(Context& context, CsrView csr);
 
   [[nodiscard]] bool empty() const { return !rest_; }
-  /// Without weights.
+  /// Without weights: `rest` takes what weigh() wrote.
   [[nodiscard]] const kernels::BandedRows& view() const { return view_; }
 
   /// A mean without weights needs them only for the rest.
@@ -36,15 +30,12 @@ class ColumnBands {
   /// From the matrix's weights, and for a mean its offsets. Either may be null.
   void weigh(Context& context, const float* whole, const std::int64_t* mean_offsets,
              float* weights) const;
-  /// With what weigh() wrote. `weighted` says whether the matrix has weights.
-  [[nodiscard]] kernels::BandedRows view(const float* weights, bool weighted, Room& room) const;
 
  private:
   struct Arrays {
     Buffer<NodeId> columns;
     Buffer<kernels::Segment> segments;
     Buffer<std::uint16_t> places;
-    std::int64_t first_weight = 0;
   };
 
   std::vector<Arrays> arrays_;

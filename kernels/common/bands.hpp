@@ -22,7 +22,7 @@ struct Band {
   /// segments have similar lengths.
   Span<const Segment> segments;
   const std::uint16_t* places = nullptr;  ///< Of each entry's column in `columns`. It is padded.
-  const float* weights = nullptr;         ///< Optional.
+  std::int64_t first_weight = 0;          ///< If the matrix has weights, its own follow the rest's.
 };
 
 /// The bands and the rest add up to the matrix.

@@ -27,6 +27,7 @@ constexpr Floats d;
 /// One band, and one slice of the columns.
 struct Pass {
   Band band;
+  const float* weights;  ///< Optional.
   float* packed;
   MatrixView<float> out;
   const std::int64_t* mean_offsets;  ///< Of the whole matrix, for a mean.
@@ -90,7 +91,7 @@ HWY_INLINE void add_entries(const Pass& pass, std::int64_t first, std::int64_t e
 #pragma GCC unroll 4
     for (int v = 0; v < kVectors; ++v) {
       const auto term = hn::Load(d, row + v * kFloatLanes);
-      sums[v] = kWeighted ? hn::MulAdd(term, hn::Set(d, band.weights[entry]), sums[v])
+      sums[v] = kWeighted ? hn::MulAdd(term, hn::Set(d, pass.weights[entry]), sums[v])
                           : hn::Add(term, sums[v]);
     }
   }
@@ -128,7 +129,7 @@ void run_pass(const Pass& pass, MatrixView<const T> x) {
     pack_rows<kWidth>(pass, x, first, std::min(first + kRun, columns));
   }
   const auto sum =
-      pass.band.weights != nullptr ? sum_segments<kWidth, true> : sum_segments<kWidth, false>;
+      pass.weights != nullptr ? sum_segments<kWidth, true> : sum_segments<kWidth, false>;
 #pragma omp for schedule(dynamic)
   for (std::int64_t first = 0; first < segments; first += kRun) {
     sum(pass, first, std::min(first + kRun, segments));
@@ -137,12 +138,14 @@ void run_pass(const Pass& pass, MatrixView<const T> x) {
 
 template <typename T>
 void sweep(const AggregateArgs& args, MatrixView<const T> x, float* packed) {
+  const bool weighted = args.rows.csr.weights != nullptr;
   const bool may_stream = worth_streaming(args.out) && has_whole_lines(args.out);
   for (std::int64_t col = 0; col < x.cols; col += kSliceWidth) {
     const std::int64_t width = std::min(kSliceWidth, x.cols - col);
     bool accumulate = args.accumulate;
     for (const Band& band : args.banded->bands) {
       const Pass pass{band,
+                      weighted ? args.banded->rest.csr.weights + band.first_weight : nullptr,
                       packed,
                       args.out.col_block(col, width),
                       args.reduction == Reduction::Mean ? args.rows.csr.offsets : nullptr,
