@@ -5,9 +5,10 @@
 #include <limits>
 
 #include "hopvec/buffer.hpp"
-#include "host/ops/views.hpp"
 #include "host/runtime/op_call.hpp"
+#include "host/runtime/views.hpp"
 #include "kernels/common/activate.hpp"
+#include "kernels/common/characteristic.hpp"
 #include "kernels/common/elementwise.hpp"
 #include "kernels/common/matmul.hpp"
 #include "kernels/common/shuffle.hpp"
@@ -183,6 +184,19 @@ void waves(Context& context, Span<const double> amplitudes, MatrixView<const dou
   call.matrix("angles", angles, out.rows, angles.cols);
   call.require(angles.cols > 0, "each row needs an angle");
   if (!out.empty()) call.backend().waves({amplitudes.data, angles, out});
+}
+
+void characteristic(Context& context, MatrixView<const float> x, float top_frequency,
+                    MatrixView<float> out) {
+  const OpCall call(context, "characteristic");
+  call.require(std::isfinite(top_frequency) && top_frequency > 0,
+               "the top frequency must be finite and positive, not {}", top_frequency);
+  call.matrix("x", x);
+  call.matrix("out", out, x.cols, out.cols);
+  call.apart("x", x, "out", out);
+  if (out.empty()) return;
+  if (x.empty()) return zero(context, out);
+  call.backend().characteristic({x, top_frequency, out});
 }
 
 void activate_change(Context& context, Activation activation, MatrixView<const float> z,

@@ -45,6 +45,13 @@ void log_ratio(Context& context, MatrixView<const float> x, Span<const float> me
 void waves(Context& context, Span<const double> amplitudes, MatrixView<const double> angles,
            MatrixView<float> out);
 
+/// The empirical characteristic function of each column of x (n x b), less its value at 0. Row j of
+/// `out` (b x d) holds, for each of ceil(d / 2) frequencies t that rise evenly to `top_frequency`,
+/// the sums of cos(t x) - 1 and of sin(t x) over column j. An element below 1 / (4 top_frequency)
+/// costs the same whatever d is. Deterministic.
+void characteristic(Context& context, MatrixView<const float> x, float top_frequency,
+                    MatrixView<float> out);
+
 /// Sets y to activation(z), and `change` to what that added to y.
 void activate_change(Context& context, Activation activation, MatrixView<const float> z,
                      MatrixView<float> y, MatrixView<float> change);

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "host/ops/views.hpp"
 #include "host/runtime/op_call.hpp"
+#include "host/runtime/views.hpp"
 #include "kernels/common/optimizer.hpp"
 
 namespace hopvec {

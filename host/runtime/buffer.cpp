@@ -2,6 +2,7 @@
 
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/require.hpp"
+#include "host/runtime/views.hpp"
 
 namespace hopvec::detail {
 namespace {
@@ -11,11 +12,6 @@ void check_bytes(const char* name, MatrixView<Byte> view) {
   require(view.data != nullptr, "{} is null", name);
   require(view.rows > 0 && view.cols > 0 && view.stride >= view.cols,
           "{} has {} rows of {} bytes, {} bytes apart", name, view.rows, view.cols, view.stride);
-}
-
-template <typename Byte>
-MatrixView<Byte> as_one_row(MatrixView<Byte> view) {
-  return {view.data, 1, view.rows * view.cols, view.rows * view.cols, view.device};
 }
 
 }  // namespace
@@ -47,8 +43,8 @@ void copy(Context& context, ConstBytes from, Bytes to) {
            to_string(context.device()));
     }
   }
-  const bool packed = from.stride == from.cols && to.stride == to.cols;
-  backend_of(context).copy(packed ? as_one_row(from) : from, packed ? as_one_row(to) : to);
+  flatten_if_packed(from, to);
+  backend_of(context).copy(from, to);
 }
 
 void zero(Context& context, Bytes target) {
@@ -58,7 +54,8 @@ void zero(Context& context, Bytes target) {
     fail("zero: the target is on {}, but the context is on {}", to_string(target.device),
          to_string(context.device()));
   }
-  backend_of(context).zero(target.stride == target.cols ? as_one_row(target) : target);
+  flatten_if_packed(target);
+  backend_of(context).zero(target);
 }
 
 }  // namespace hopvec::detail

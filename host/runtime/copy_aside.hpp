@@ -2,6 +2,7 @@
 
 #include "hopvec/buffer.hpp"
 #include "host/runtime/context_access.hpp"
+#include "host/runtime/views.hpp"
 
 namespace hopvec {
 
@@ -11,10 +12,9 @@ template <typename T>
 void copy_aside(Context& context, std::type_identity_t<MatrixView<const T>> from,
                 MatrixView<T> to) {
   if (to.empty()) return;
-  const std::int64_t size = to.rows * to.cols;
-  backend_of(context).copy_aside(
-      detail::bytes_of<const std::byte>(MatrixView<const T>{from.data, 1, size, size, from.device}),
-      detail::bytes_of<std::byte>(MatrixView<T>{to.data, 1, size, size, to.device}));
+  flatten_if_packed(from, to);
+  backend_of(context).copy_aside(detail::bytes_of<const std::byte>(from),
+                                 detail::bytes_of<std::byte>(to));
 }
 
 }  // namespace hopvec

@@ -1,4 +1,4 @@
-#include "host/ops/characteristic.hpp"
+#include "host/ops/dense.hpp"
 
 #include <array>
 #include <cmath>

@@ -4,7 +4,7 @@
 
 namespace hopvec {
 
-/// Turns views of one shape into single rows if all are packed, so that an element-wise kernel has
+/// Turns views of one shape into single rows if all are packed, so that element-wise work has
 /// long runs however narrow the matrices are.
 template <typename... T>
 void flatten_if_packed(MatrixView<T>&... views) {
