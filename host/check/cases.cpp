@@ -8,7 +8,6 @@
 #include "hopvec/hopvec.hpp"
 #include "host/check/check.hpp"
 #include "host/graph/generate.hpp"
-#include "host/ops/characteristic.hpp"
 #include "host/ops/dense.hpp"
 #include "host/ops/window_pairs.hpp"
 #include "host/sparse/sampled_block.hpp"
@@ -34,11 +33,6 @@ HostMatrix<> random_values(std::int64_t rows, std::int64_t cols, int seed, float
   return matrix;
 }
 
-Matrix<> random_on(Context& context, std::int64_t rows, std::int64_t cols, int seed,
-                   float bound = 1) {
-  return {context, random_values(rows, cols, seed, bound).view()};
-}
-
 /// A quarter of them are node 0.
 std::vector<NodeId> skewed_nodes(std::int64_t count, NodeId nodes, int seed) {
   std::mt19937 random(seed);
@@ -47,26 +41,62 @@ std::vector<NodeId> skewed_nodes(std::int64_t count, NodeId nodes, int seed) {
   return drawn;
 }
 
-/// For a result. Fresh memory may still hold the right answer, from an earlier run.
-template <typename T = float>
-Matrix<T> blank(Context& context, std::int64_t rows, std::int64_t cols) {
-  using Limits = std::numeric_limits<T>;
-  const T wrong = Limits::has_quiet_NaN ? Limits::quiet_NaN() : Limits::min();
-  return {context, HostMatrix<T>{rows, cols, std::vector<T>(rows * cols, wrong)}.view()};
-}
+/// Owns a case's arrays on the context's device, and knows which of them are its results.
+class Trial {
+ public:
+  explicit Trial(const Context& own) : context(own) {}
+
+  template <typename T>
+  MatrixView<T> input(const HostMatrix<T>& values) {
+    const auto array = std::make_shared<Matrix<T>>(context, values.view());
+    arrays_.push_back(array);
+    return array->view();
+  }
+  MatrixView<float> random(std::int64_t rows, std::int64_t cols, int seed, float bound = 1) {
+    return input(random_values(rows, cols, seed, bound));
+  }
+  MatrixView<NodeId> skewed(std::int64_t rows, std::int64_t cols, int seed, NodeId nodes = kNodes) {
+    return input<NodeId>({rows, cols, skewed_nodes(rows * cols, nodes, seed)});
+  }
+  /// Fresh memory may still hold the right answer, from an earlier run.
+  template <typename T = float>
+  MatrixView<T> blank(std::int64_t rows, std::int64_t cols) {
+    using Limits = std::numeric_limits<T>;
+    const T wrong = Limits::has_quiet_NaN ? Limits::quiet_NaN() : Limits::min();
+    return input<T>({rows, cols, std::vector<T>(rows * cols, wrong)});
+  }
+  template <typename T = float>
+  MatrixView<T> result(std::int64_t rows, std::int64_t cols) {
+    return compared(blank<T>(rows, cols));
+  }
+  /// Makes a result of what the array holds in the end, less `origin` if there is one.
+  template <typename T>
+  MatrixView<T> compared(MatrixView<T> array, const std::vector<T>& origin = {}) {
+    readers_.emplace_back([=, this] {
+      const std::vector<T> own = to_host(context, array).values;
+      std::vector<double> values(own.begin(), own.end());
+      std::ranges::transform(values, origin, values.begin(), std::minus());
+      return values;
+    });
+    return array;
+  }
+
+  [[nodiscard]] Arrays results() const {
+    Arrays arrays;
+    for (const auto& read : readers_) arrays.push_back(read());
+    return arrays;
+  }
+
+  Context context;
+
+ private:
+  std::vector<std::shared_ptr<void>> arrays_;
+  std::vector<std::function<std::vector<double>()>> readers_;
+};
 
 template <typename T>
-Span<T> flat(Matrix<T>& matrix) {
-  return {matrix.view().data, matrix.rows() * matrix.cols(), matrix.view().device};
-}
-
-template <typename... T>
-Arrays read(Context& context, const Matrix<T>&... matrices) {
-  const auto widened = [&](const auto& matrix) {
-    const auto values = to_host(context, matrix.view()).values;
-    return std::vector<double>(values.begin(), values.end());
-  };
-  return {widened(matrices)...};
+Span<T> flat(MatrixView<T> packed) {
+  return {packed.data, packed.rows * packed.cols, packed.device};
 }
 
 /// Rows from none to 12 entries, and two hubs, of which a GPU merges one in two passes. Column 0 is
@@ -82,255 +112,189 @@ Csr rows_with_hubs() {
   return csr;
 }
 
-Arrays aggregated(Context& context, Reduce reduce, int width, bool bf16) {
-  const AggregationPlan plan(context, rows_with_hubs().view(), {reduce});
-  const Matrix<> x = random_on(context, kNodes, width, 1);
-  Matrix<> out = blank(context, kNodes, width);
-  Matrix<> x_gradient = blank(context, kNodes, width);
-  auto argmax = blank<std::int32_t>(context, reduce == Reduce::Max ? kNodes : 0, width);
-  const AggregateOptions options{.argmax = argmax.view()};
+void aggregated(Trial& t, Reduce reduce, int width, bool bf16) {
+  const AggregationPlan plan(t.context, rows_with_hubs().view(), {reduce});
+  const auto x = t.random(kNodes, width, 1);
+  const AggregateOptions options{
+      .argmax = t.blank<std::int32_t>(reduce == Reduce::Max ? kNodes : 0, width)};
   if (bf16) {
-    Matrix<Bf16> halves(context, kNodes, width);
-    convert(context, x.view(), halves.view());
-    aggregate(context, plan, halves.view(), out.view(), options);
+    Matrix<Bf16> halves(t.context, kNodes, width);
+    convert(t.context, x, halves.view());
+    aggregate(t.context, plan, halves.view(), t.result(kNodes, width), options);
   } else {
-    aggregate(context, plan, x.view(), out.view(), options);
+    aggregate(t.context, plan, x, t.result(kNodes, width), options);
   }
-  aggregate_backward(context, plan, random_on(context, kNodes, width, 2).view(), x_gradient.view(),
-                     options);
-  return read(context, out, x_gradient);
+  aggregate_backward(t.context, plan, t.random(kNodes, width, 2), t.result(kNodes, width), options);
 }
 
 /// GCN's sum and both its gradients, from edges in no order.
-Arrays from_edges(Context& context, bool trusted) {
+void from_edges(Trial& t, bool trusted) {
   constexpr int kEdges = 20000;
   constexpr int kWidth = 8;
-  const Buffer<NodeId> rows(context, skewed_nodes(kEdges, kNodes, 1));
-  const Buffer<NodeId> cols(context, skewed_nodes(kEdges, kNodes, 2));
-  const Topology topology = Topology::from_coo(context, kNodes, kNodes, rows.view(), cols.view(),
-                                               {SelfLoops::ExactlyOne, false, trusted});
-  const AggregationPlan plan(context, topology, {}, {Reduce::Gcn});
-  std::vector<float> positive = random_values(1, kEdges, 3).values;
-  for (float& value : positive) value += 2;
-  const Buffer<float> values(context, positive);
-  const AggregateOptions options{.values = values.view()};
-  const Matrix<> x = random_on(context, kNodes, kWidth, 1);
-  Matrix<> out = blank(context, kNodes, kWidth);
-  Matrix<> x_gradient = blank(context, kNodes, kWidth);
-  Matrix<> values_gradient = blank(context, 1, kEdges);
-  aggregate(context, plan, x.view(), out.view(), options);
-  aggregate_backward(context, plan, x.view(), x_gradient.view(), options);
-  aggregate_values_backward(context, plan, x.view(), x.view(), flat(values_gradient), options);
-  return read(context, out, x_gradient, values_gradient);
+  const Topology topology =
+      Topology::from_coo(t.context, kNodes, kNodes, flat(t.skewed(1, kEdges, 1)),
+                         flat(t.skewed(1, kEdges, 2)), {SelfLoops::ExactlyOne, false, trusted});
+  const AggregationPlan plan(t.context, topology, {}, {Reduce::Gcn});
+  HostMatrix<> positive = random_values(1, kEdges, 3);
+  for (float& value : positive.values) value += 2;
+  const AggregateOptions options{.values = flat(t.input(positive))};
+  const auto x = t.random(kNodes, kWidth, 1);
+  aggregate(t.context, plan, x, t.result(kNodes, kWidth), options);
+  aggregate_backward(t.context, plan, x, t.result(kNodes, kWidth), options);
+  aggregate_values_backward(t.context, plan, x, x, flat(t.result(1, kEdges)), options);
 }
 
-Arrays edge_products(Context& context) {
-  constexpr int kWidth = 32;
+void edge_products(Trial& t, int width) {
   const Csr csr = rows_with_hubs();
-  Matrix<> out = blank(context, 1, csr.offsets.back());
-  edge_dot(context, {context, csr.view(), {.backward = false}},
-           random_on(context, kNodes, kWidth, 1).view(),
-           random_on(context, kNodes, kWidth, 2).view(), flat(out));
-  return read(context, out);
+  edge_dot(t.context, {t.context, csr.view(), {.backward = false}}, t.random(kNodes, width, 1),
+           t.random(kNodes, width, 2), flat(t.result(1, csr.offsets.back())));
 }
 
 /// ReLU would turn a rounding near 0 into a whole term of the gradient.
-Arrays fused_layer(Context& context, Reduce reduce, int width, int out_width) {
+void fused_layer(Trial& t, Reduce reduce, int width, int out_width) {
   Layer layer(
-      context, {context, rows_with_hubs().view(), {reduce}},
+      t.context, {t.context, rows_with_hubs().view(), {reduce}},
       {width, 0, out_width, Combine::Concat, {Activation::Tanh, true}, LayerStrategy::Fused});
-  const Matrix<> x = random_on(context, kNodes, width, 1);
-  const Matrix<> weights =
-      random_on(context, 2 * width, out_width, 2, 1 / std::sqrt(static_cast<float>(width)));
-  Matrix<> bias = random_on(context, 1, out_width, 3);
-  Matrix<> y = blank(context, kNodes, out_width);
-  Matrix<> x_gradient = blank(context, kNodes, width);
-  Matrix<> weights_gradient = blank(context, 2 * width, out_width);
-  const LayerInputs<> inputs{x.view(), x.view(), weights.view(), flat(bias)};
-  layer.forward(context, inputs, y.view());
-  layer.backward(context, inputs, y.view(), random_on(context, kNodes, out_width, 4).view(),
-                 {x_gradient.view(), x_gradient.view(), weights_gradient.view()});
-  return read(context, y, x_gradient, weights_gradient);
+  const auto x = t.random(kNodes, width, 1);
+  const auto weights = t.random(2 * width, out_width, 2, 1 / std::sqrt(static_cast<float>(width)));
+  const LayerInputs<> inputs{x, x, weights, flat(t.random(1, out_width, 3))};
+  const auto y = t.result(kNodes, out_width);
+  const auto x_gradient = t.result(kNodes, width);
+  layer.forward(t.context, inputs, y);
+  layer.backward(t.context, inputs, y, t.random(kNodes, out_width, 4),
+                 {x_gradient, x_gradient, t.result(2 * width, out_width)});
 }
 
 /// The graph has hubs, and nodes with no edge.
-Arrays walked(Context& context, bool weighted, WalkBias bias) {
+void walked(Trial& t, bool weighted, WalkBias bias) {
   EdgeList edges = rmat({.nodes = 1000, .edges = 5000});
   if (weighted) edges.weights = random_values(1, std::ssize(edges.sources), 1).values;
   for (float& weight : edges.weights) weight = std::exp2(8 * weight);
-  auto walks = blank<NodeId>(context, 300, 40);
-  random_walks(context, WalkPlan(context, Graph(edges).outgoing(), bias), walks.view());
-  return read(context, walks);
+  random_walks(t.context, {t.context, Graph(edges).outgoing(), bias}, t.result<NodeId>(300, 40));
 }
 
-Arrays paired_windows(Context& context) {
-  constexpr int kWalks = 10;
-  constexpr int kLength = 20;
-  constexpr int kWindow = 3;
-  const Buffer<NodeId> walks(context, skewed_nodes(kWalks * kLength, kNodes, 1));
-  auto sources = blank<NodeId>(context, kWalks * kLength, 2 * kWindow);
-  auto targets = blank<NodeId>(context, kWalks * kLength, 2 * kWindow);
-  window_pairs(context, as_matrix(walks.view(), kWalks, kLength), kWindow, flat(sources),
-               flat(targets));
-  return read(context, sources, targets);
+void paired_windows(Trial& t, int window) {
+  const auto walks = t.skewed(10, 20, 1);
+  const auto ends = [&] { return flat(t.result<NodeId>(walks.rows * walks.cols, 2 * window)); };
+  window_pairs(t.context, walks, window, ends(), ends());
 }
 
-Arrays drawn_nodes(Context& context) {
+void drawn_nodes(Trial& t, int count) {
   std::vector<float> weights(kNodes);
   std::iota(weights.begin(), weights.end(), 0);
-  auto nodes = blank<NodeId>(context, 1, 2000);
-  draw_nodes(context, NodeDistribution(context, weights), flat(nodes), {1});
-  return read(context, nodes);
+  draw_nodes(t.context, {t.context, weights}, flat(t.result<NodeId>(1, count)), {1});
 }
 
-Arrays sampled_neighbors(Context& context) {
-  constexpr int kRows = 300;
-  constexpr int kFanout = 5;
-  SampledBlock block(context, {context, rows_with_hubs().view()}, {kRows, kFanout});
-  auto neighbors = blank<NodeId>(context, kRows, kFanout);
-  block.sample(context, Buffer<NodeId>(context, skewed_nodes(kRows, kNodes, 2)).view(),
-               flat(neighbors), {1});
-  return read(context, neighbors);
+void sampled_neighbors(Trial& t, int rows, int fanout) {
+  SampledBlock block(t.context, {t.context, rows_with_hubs().view()}, {rows, fanout});
+  block.sample(t.context, flat(t.skewed(1, rows, 2)), flat(t.result<NodeId>(rows, fanout)), {1});
 }
 
-Arrays pair_gradients(Context& context, int width, const PairLossOptions& options) {
+void pair_gradients(Trial& t, int width, const PairLossOptions& options) {
   constexpr int kPairs = 150;
-  constexpr int kNegatives = 2;
-  const Buffer<NodeId> sources(context, skewed_nodes(kPairs, kNodes, 1));
-  const Buffer<NodeId> targets(context, skewed_nodes(kPairs, kNodes, 2));
-  const Buffer<NodeId> negatives(context, skewed_nodes(kPairs * kNegatives, kNodes, 3));
-  const Matrix<> table = random_on(context, kNodes, width, 4, 0.25F);
-  Matrix<> gradient(context, HostMatrix<>::zeros(kNodes, width).view());
-  Matrix<double> loss(context, HostMatrix<double>::zeros(1, 1).view());
-  pair_loss(context,
-            {sources.view(), targets.view(), {}, as_matrix(negatives.view(), kPairs, kNegatives)},
-            {table.view(), table.view()}, {gradient.view(), gradient.view()}, flat(loss), options);
-  return read(context, gradient, loss);
+  const Pairs pairs{
+      flat(t.skewed(kPairs, 1, 1)), flat(t.skewed(kPairs, 1, 2)), {}, t.skewed(kPairs, 2, 3)};
+  const auto table = t.random(kNodes, width, 4, 0.25F);
+  const auto gradient = t.compared(t.input(HostMatrix<>::zeros(kNodes, width)));
+  const auto loss = t.compared(t.input(HostMatrix<double>::zeros(1, 1)));
+  pair_loss(t.context, pairs, {table, table}, {gradient, gradient}, flat(loss), options);
 }
 
 /// How far the embeddings move, the contexts but the last, and the last, which may move much more.
-Arrays skipgram_steps(Context& context, const HostMatrix<NodeId>& walks,
-                      const std::vector<float>& noise, int width, const SkipGramOptions& options) {
+void skipgram_steps(Trial& t, MatrixView<NodeId> walks, const std::vector<float>& noise, int width,
+                    const SkipGramOptions& options) {
   const std::int64_t nodes = std::ssize(noise);
   const float bound = std::pow(9 / static_cast<float>(width), 0.25F);  // Scores have variance 1.
-  const HostMatrix<> before = random_values(2 * nodes, width, 1, bound);
-  Matrix<> tables(context, before.view());
-  Matrix<double> totals(context, HostMatrix<double>::zeros(1, 2).view());
-  skipgram_update(context, Matrix<NodeId>(context, walks.view()).view(),
-                  NodeDistribution(context, noise), tables.view().row_block(0, nodes),
-                  tables.view().row_block(nodes, nodes), flat(totals), options);
-  std::vector<double> moved = read(context, tables).front();
-  std::ranges::transform(moved, before.values, moved.begin(), std::minus());
-  const auto contexts = moved.begin() + nodes * width;
-  return {{moved.begin(), contexts},
-          {contexts, moved.end() - width},
-          {moved.end() - width, moved.end()}};
+  const auto tables = t.random(2 * nodes, width, 1, bound);
+  const auto embeddings = tables.row_block(0, nodes);
+  const auto contexts = tables.row_block(nodes, nodes);
+  for (const auto part :
+       {embeddings, contexts.row_block(0, nodes - 1), contexts.row_block(nodes - 1, 1)}) {
+    t.compared(part, to_host(t.context, part).values);
+  }
+  skipgram_update(t.context, walks, {t.context, noise}, embeddings, contexts,
+                  flat(t.input(HostMatrix<double>::zeros(1, 2))), options);
 }
 
 /// Below 64 nodes, every back end trains one walk at a time. Above, only the deterministic mode
 /// fixes the order.
-Arrays skipgram_in_order(Context& context, NodeId nodes) {
-  constexpr int kWalks = 4;
-  constexpr int kLength = 20;
+void skipgram_in_order(Trial& t, NodeId nodes) {
   std::vector<float> noise(nodes, 1);
   noise.back() = 10;
-  return skipgram_steps(context, {kWalks, kLength, skewed_nodes(kWalks * kLength, nodes, 1)}, noise,
-                        64, {.window = 4, .negatives = 2});
+  skipgram_steps(t, t.skewed(4, 20, 1, nodes), noise, 64, {.window = 4, .negatives = 2});
 }
 
 /// A GPU's default kernel draws other negatives than the CPU, and takes its steps in another order.
 /// So all the noise is on one node, no walk meets that or another walk, and the rate is tiny.
-Arrays skipgram_in_any_order(Context& context, int width, int negatives) {
+void skipgram_in_any_order(Trial& t, int width, int negatives) {
   auto walks = HostMatrix<NodeId>::zeros(2, 80);
   std::iota(walks.values.begin(), walks.values.end(), 0);
   std::vector<float> noise(walks.values.size());
   noise.push_back(1);
-  return skipgram_steps(context, walks, noise, width,
-                        {.negatives = negatives, .learning_rate = 1e-5F});
+  skipgram_steps(t, t.input(walks), noise, width, {.negatives = negatives, .learning_rate = 1e-5F});
 }
 
-Arrays products(Context& context) {
-  const Matrix<> a = random_on(context, kNodes, 64, 1);
-  const Matrix<> b = random_on(context, 64, 48, 2);
-  Matrix<> product = blank(context, kNodes, 48);
-  Matrix<> gram = blank(context, 64, 64);
-  matmul(context, a.view(), b.view(), product.view());
-  matmul(context, a.view(), a.view(), gram.view(), {.transpose_a = true});
-  return read(context, product, gram);
+void products(Trial& t) {
+  const auto a = t.random(kNodes, 64, 1);
+  matmul(t.context, a, t.random(64, 48, 2), t.result(kNodes, 48));
+  matmul(t.context, a, a, t.result(64, 64), {.transpose_a = true});
 }
 
-Arrays epilogue(Context& context) {
-  constexpr int kWidth = 130;
+void epilogue(Trial& t, int width) {
   constexpr Epilogue kEpilogue{Activation::Relu, true};
-  Matrix<> y = random_on(context, kNodes, kWidth, 1);
-  Matrix<> gradient = random_on(context, kNodes, kWidth, 2);
-  Matrix<> bias = random_on(context, 1, kWidth, 3);
-  Matrix<> norms = blank(context, 1, kNodes);
-  Matrix<> bias_gradient = blank(context, 1, kWidth);
-  activate(context, kEpilogue, y.view(), flat(bias), flat(norms));
-  activate_backward(context, kEpilogue, y.view(), flat(norms), gradient.view(), gradient.view(),
-                    flat(bias_gradient));
-  return read(context, y, gradient, bias_gradient);
+  const auto y = t.compared(t.random(kNodes, width, 1));
+  const auto gradient = t.compared(t.random(kNodes, width, 2));
+  const auto norms = flat(t.blank(1, kNodes));
+  activate(t.context, kEpilogue, y, flat(t.random(1, width, 3)), norms);
+  activate_backward(t.context, kEpilogue, y, norms, gradient, gradient, flat(t.result(1, width)));
 }
 
-Arrays element_wise(Context& context) {
-  constexpr int kWidth = 36;
-  const Matrix<> x = random_on(context, kNodes, kWidth, 1);
-  const auto result = [&] { return blank(context, kNodes, kWidth); };
-  Matrix<> dropped = result(), filled = result(), summed = result(), gathered = result();
-  dropout(context, x.view(), dropped.view(), 0.25F, {1});
-  fill_uniform(context, filled.view(), 2, {2});
-  scaled_sum(context, 2, x.view(), -0.5F, filled.view(), summed.view());
-  gather_rows(context, x.view(), Buffer<NodeId>(context, skewed_nodes(kNodes, kNodes, 2)).view(),
-              gathered.view());
-  return read(context, dropped, filled, summed, gathered);
+void element_wise(Trial& t, int width) {
+  const auto x = t.random(kNodes, width, 1);
+  const auto filled = t.result(kNodes, width);
+  dropout(t.context, x, t.result(kNodes, width), 0.25F, {1});
+  fill_uniform(t.context, filled, 2, {2});
+  scaled_sum(t.context, 2, x, -0.5F, filled, t.result(kNodes, width));
+  gather_rows(t.context, x, flat(t.skewed(1, kNodes, 2)), t.result(kNodes, width));
 }
 
-Arrays cross_entropies(Context& context) {
-  constexpr int kClasses = 40;
-  const Matrix<> logits = random_on(context, kNodes, kClasses, 1, 4);
-  HostMatrix<> targets = random_values(kNodes, kClasses, 2);
+void cross_entropies(Trial& t, int classes) {
+  const auto logits = t.random(kNodes, classes, 1, 4);
+  HostMatrix<> targets = random_values(kNodes, classes, 2);
   for (float& target : targets.values) target = target > 0 ? 1 : 0;
-  std::vector<NodeId> listed(kNodes / 2);
-  std::iota(listed.begin(), listed.end(), 10);
-  const Buffer<NodeId> rows(context, listed);
-  Matrix<> of_softmax = blank(context, kNodes, kClasses);
-  Matrix<> of_sigmoid = blank(context, kNodes, kClasses);
-  auto softmax_totals = blank<double>(context, 1, kTotalCount);
-  auto sigmoid_totals = blank<double>(context, 1, kTotalCount);
-  softmax_cross_entropy(context, logits.view(),
-                        Buffer<NodeId>(context, skewed_nodes(kNodes, kClasses, 3)).view(),
-                        rows.view(), of_softmax.view(), flat(softmax_totals));
-  sigmoid_cross_entropy(context, logits.view(), Matrix<>(context, targets.view()).view(),
-                        rows.view(), of_sigmoid.view(), flat(sigmoid_totals));
-  return read(context, of_softmax, of_sigmoid, softmax_totals, sigmoid_totals);
+  auto listed = HostMatrix<NodeId>::zeros(1, kNodes / 2);
+  std::iota(listed.values.begin(), listed.values.end(), 10);
+  const auto rows = flat(t.input(listed));
+  softmax_cross_entropy(t.context, logits, flat(t.skewed(1, kNodes, 3, classes)), rows,
+                        t.result(kNodes, classes), flat(t.result<double>(1, kTotalCount)));
+  sigmoid_cross_entropy(t.context, logits, t.input(targets), rows, t.result(kNodes, classes),
+                        flat(t.result<double>(1, kTotalCount)));
 }
 
-Arrays characteristic_function(Context& context) {
-  constexpr int kColumns = 20;
-  Matrix<> out = blank(context, kColumns, 16);
-  characteristic(context, random_on(context, kNodes, kColumns, 1).view(), 1, out.view());
-  return read(context, out);
+void characteristic_function(Trial& t, int columns) {
+  characteristic(t.context, t.random(kNodes, columns, 1), 1, t.result(columns, 16));
 }
 
 /// A step of the whole matrix, and then one of listed rows.
-Arrays optimized(Context& context, UpdateRule rule) {
+void optimized(Trial& t, UpdateRule rule) {
   constexpr int kWidth = 36;
-  Optimizer optimizer(context, kNodes, kWidth, {.rule = rule, .learning_rate = 0.5F});
-  Matrix<> parameters = random_on(context, kNodes, kWidth, 1);
-  Buffer<std::uint64_t> counter(context, std::vector<std::uint64_t>{0});
-  const Step step{0, counter.view()};
-  optimizer.update(context, parameters.view(), random_on(context, kNodes, kWidth, 2).view(), step);
-  advance(context, counter.view());
-  optimizer.update_rows(context, parameters.view(), random_on(context, kNodes, kWidth, 3).view(),
-                        Buffer<NodeId>(context, skewed_nodes(50, kNodes, 4)).view(), step);
-  return read(context, parameters);
+  Optimizer optimizer(t.context, kNodes, kWidth, {.rule = rule, .learning_rate = 0.5F});
+  const auto parameters = t.compared(t.random(kNodes, kWidth, 1));
+  const auto counter = flat(t.input(HostMatrix<std::uint64_t>::zeros(1, 1)));
+  optimizer.update(t.context, parameters, t.random(kNodes, kWidth, 2), {0, counter});
+  advance(t.context, counter);
+  optimizer.update_rows(t.context, parameters, t.random(kNodes, kWidth, 3),
+                        flat(t.skewed(1, 50, 4)), {0, counter});
 }
 
 template <typename... Parameters>
-std::function<Arrays(Context&)> with(Arrays (*run)(Context&, Parameters...),
+std::function<Arrays(Context&)> with(void (*run)(Trial&, Parameters...),
                                      std::decay_t<Parameters>... arguments) {
-  return [=](Context& context) { return run(context, arguments...); };
+  return [=](Context& context) {
+    Trial trial(context);
+    run(trial, arguments...);
+    return trial.results();
+  };
 }
 
 }  // namespace
@@ -343,7 +307,7 @@ std::vector<Case> kernel_cases() {
       {"aggregation", "mean at an odd width", kFp32, with(aggregated, Reduce::Mean, 19, false)},
       {"aggregation", "GCN of bf16", kFp32, with(aggregated, Reduce::Gcn, 64, true)},
       {"aggregation", "max, and backward", kFp32, with(aggregated, Reduce::Max, 32, false)},
-      {"aggregation", "SDDMM", kFp32, edge_products},
+      {"aggregation", "SDDMM", kFp32, with(edge_products, 32)},
       {"aggregation", "topology, edge values", kFp32, with(from_edges, false)},
       {"aggregation", "trusted topology", kFp32, with(from_edges, true)},
       {"layer", "fused mean, tf32", kTf32, with(fused_layer, Reduce::Mean, 32, 48)},
@@ -352,9 +316,9 @@ std::vector<Case> kernel_cases() {
       {"walks", "weighted", kExact, with(walked, true, {})},
       {"walks", "node2vec", kExact, with(walked, false, {.p = 0.5, .q = 2})},
       {"walks", "weighted node2vec", kExact, with(walked, true, {.p = 50, .q = 100})},
-      {"sampling", "pairs in windows", kExact, paired_windows},
-      {"sampling", "negatives", kExact, drawn_nodes},
-      {"sampling", "neighbours", kExact, sampled_neighbors},
+      {"sampling", "pairs in windows", kExact, with(paired_windows, 3)},
+      {"sampling", "negatives", kExact, with(drawn_nodes, 2000)},
+      {"sampling", "neighbours", kExact, with(sampled_neighbors, 300, 5)},
       {"pair loss", "dot product", kFp32, with(pair_gradients, 64, {})},
       {"pair loss", "distance, deterministic", kFp32,
        with(pair_gradients, 19, {Decoder::SquaredDistance, Loss::Logistic}), deterministic},
@@ -362,12 +326,12 @@ std::vector<Case> kernel_cases() {
       {"skip-gram", "default, width 64", kBf16, with(skipgram_in_any_order, 64, 1)},
       {"skip-gram", "strict fp32", kSgd, with(skipgram_in_order, 40), strict},
       {"skip-gram", "deterministic", kSgd, with(skipgram_in_order, kNodes), deterministic},
-      {"dense", "products, tf32", kTf32, products},
-      {"dense", "products, strict fp32", kFp32, products, strict},
-      {"dense", "epilogue, and backward", kFp32, epilogue},
-      {"dense", "element-wise", kFp32, element_wise},
-      {"dense", "cross-entropy", kFp32, cross_entropies},
-      {"dense", "characteristic function", kFp32, characteristic_function},
+      {"dense", "products, tf32", kTf32, with(products)},
+      {"dense", "products, strict fp32", kFp32, with(products), strict},
+      {"dense", "epilogue, and backward", kFp32, with(epilogue, 130)},
+      {"dense", "element-wise", kFp32, with(element_wise, 36)},
+      {"dense", "cross-entropy", kFp32, with(cross_entropies, 40)},
+      {"dense", "characteristic function", kFp32, with(characteristic_function, 20)},
       {"optimizer", "SGD", kFp32, with(optimized, UpdateRule::Sgd)},
       {"optimizer", "Adam", kFp32, with(optimized, UpdateRule::Adam)},
   };
