@@ -106,9 +106,12 @@ def load(
     if isinstance(graph, str | os.PathLike):
         switches = {"directed": directed, "weighted": weighted}
         chosen = {name: bool(value) for name, value in switches.items() if value is not None}
-        with _reading.errors_in_keywords():
+        try:
             source = features.by_name() if features else None
             data = _core.from_file(graph, _reading.flags_of({**reading, **chosen}), source)
+        except _core.Error as error:
+            error.args = (_reading.in_keywords(str(error)),)
+            raise
         return data, [name.decode(errors="surrogateescape") for name in data.names()]
     if reading:
         raise _core.Error(f"{', '.join(reading)} can be given only for a graph in a file")

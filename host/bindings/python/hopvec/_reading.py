@@ -2,8 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -42,7 +41,7 @@ def flags_of(keywords: Mapping[str, object]) -> dict[str, str]:
     return flags
 
 
-def _in_keywords(message: str) -> str:
+def in_keywords(message: str) -> str:
     def spelled(found: re.Match[str]) -> str:
         flag, word = found[1], found[2] or ""
         if flag not in _VALUE_NAMES:
@@ -56,18 +55,9 @@ def _in_keywords(message: str) -> str:
     return re.sub(r"(?<![^ (])(--[a-z-]+)( [a-z][a-z-]*)?", spelled, message)
 
 
-@contextmanager
-def errors_in_keywords() -> Iterator[None]:
-    try:
-        yield
-    except _core.Error as error:
-        error.args = (_in_keywords(str(error)),)
-        raise
-
-
 def pass_on(notes: Sequence[str], path: object) -> list[str]:
     """Warns of each note that casts doubt on the reading, for the caller of `embed`."""
-    notes = [_in_keywords(note) for note in notes]
+    notes = [in_keywords(note) for note in notes]
     for note in notes:
         if not note.startswith(("header on line", "weights from", "two sides", "features")):
             warnings.warn(f"{path}: {note}", stacklevel=3)
