@@ -33,6 +33,8 @@ struct TopologyOptions {
   /// The caller vouches for the arrays, and a GPU is then never waited for. There, an index out of
   /// range is taken as 0, and wrong offsets are undefined behaviour. Results keep their bits, but
   /// each call is a little slower and needs more work space. A CPU checks all the same.
+  /// Over some 4 million edges, cudaFree does wait for the work space, unless there is an
+  /// Allocator.
   bool trusted = false;
 };
 
@@ -44,7 +46,8 @@ struct Reordered;
 ///
 /// Kernels make it on the context's stream, from arrays that are on the host or on that device and
 /// are not kept. A GPU is waited for once, and once more by the first backward pass, which makes
-/// the transpose. Synchronize the context before another stream uses it.
+/// the transpose. Synchronize the context before another stream uses it, and after that pass too if
+/// it is trusted or the stream is the caller's.
 class Topology {
  public:
   /// Edge e lets row row_indices[e] read column col_indices[e]: of PyG's edge_index, these are [1]
