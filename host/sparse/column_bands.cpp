@@ -170,8 +170,7 @@ ColumnBands::ColumnBands(Context& context, CsrView csr) {
                       own.places.data(), band.first_weight});
     band = {};
   }
-  constexpr std::int64_t kLongRow = 25;
-  view_ = {bands_, data_of(*rest_).matrix.view(), csr.entries > kLongRow * csr.rows};
+  view_ = {bands_, data_of(*rest_).matrix.view(), has_long_rows(csr)};
 }
 
 void ColumnBands::weigh(Context& context, const float* whole, const std::int64_t* mean_offsets,

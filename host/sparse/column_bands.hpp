@@ -11,6 +11,11 @@
 
 namespace hopvec {
 
+inline bool has_long_rows(CsrView csr) {
+  constexpr std::int64_t kLongRow = 25;
+  return csr.entries > kLongRow * csr.rows;
+}
+
 /// Owns a second copy of a matrix's structure, as kernels::BandedRows, where that makes sums
 /// faster. Its weights are one array: those of the rest, and then those of the bands.
 class ColumnBands {
