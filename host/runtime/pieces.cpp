@@ -1,5 +1,7 @@
 #include "host/runtime/pieces.hpp"
 
+#include <omp.h>
+
 #include <atomic>
 #include <condition_variable>
 #include <exception>
@@ -48,9 +50,10 @@ class EarliestFailure {
 }  // namespace
 
 void for_each_piece(std::int64_t count, std::int64_t length,
-                    const std::function<void(std::int64_t, std::int64_t)>& work) {
+                    const std::function<void(std::int64_t, std::int64_t)>& work, int threads) {
+  if (threads == 0) threads = omp_get_max_threads();
   EarliestFailure failure;
-#pragma omp parallel for schedule(dynamic) if (count > length)
+#pragma omp parallel for schedule(dynamic) num_threads(threads) if (count > length)
   for (std::int64_t first = 0; first < count; first += length) {
     failure.attempt(first, [&] { work(first, std::min(first + length, count)); });
   }

@@ -12,9 +12,11 @@
 
 namespace hopvec {
 
-/// Covers [0, count) with calls for `length` items each, or fewer at the end.
+/// Covers [0, count) with calls for `length` items each, or fewer at the end. `threads`, unless
+/// it is 0, takes the place of the default.
 void for_each_piece(std::int64_t count, std::int64_t length,
-                    const std::function<void(std::int64_t first, std::int64_t last)>& work);
+                    const std::function<void(std::int64_t first, std::int64_t last)>& work,
+                    int threads = 0);
 
 /// Likewise. What the calls return is run one at a time and in order, while later calls go on.
 void for_each_piece_in_order(
