@@ -28,16 +28,12 @@ void add_classifier(const NetworkSetup& setup, Network& network) {
 Architecture architecture_for(const Encoder& encoder, const Dataset& data,
                               FeatureScaling (*fit)(const Features&)) {
   Architecture architecture{encoder, data.graph.nodes()};
-  std::visit(Overloaded{[](LookupEncoder&) {},
-                        [&](NeighborhoodEncoder& chosen) {
-                          if (chosen.surfing > 0)
-                            architecture.visit_shares = visit_shares(data.graph);
-                        },
-                        [&](auto& chosen) {
-                          architecture.inputs = checked_width(data.features, data.graph.nodes());
-                          if (chosen.scale_features) architecture.scaling = fit(data.features);
-                        }},
-             architecture.encoder);
+  if (reads_features(encoder)) {
+    architecture.inputs = checked_width(data.features, data.graph.nodes());
+  }
+  if (scales_features(encoder)) architecture.scaling = fit(data.features);
+  const auto* rows = std::get_if<NeighborhoodEncoder>(&encoder);
+  if (rows != nullptr && rows->surfing > 0) architecture.visit_shares = visit_shares(data.graph);
   return architecture;
 }
 

@@ -125,7 +125,7 @@ FeatureScaling fit_scaling(const Features& features) {
   double entries = 0;
   double counted_entries = 0;
   for (const ColumnFit& fit :
-       dense ? fit_columns(*dense) : fit_columns(entries_with_gaps(features))) {
+       dense ? fit_columns(*dense) : fit_columns(sparse_features(features, {}, true))) {
     scaling.columns.push_back(fit.scale);
     entries += static_cast<double>(fit.entries);
     if (!fit.scale.centered) counted_entries += static_cast<double>(fit.entries);

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "host/graph/csr.hpp"
+#include "host/model/matrices.hpp"
 #include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
 
@@ -49,11 +49,9 @@ class RowReader {
       for (NodeId col = 0; col < dense->cols; ++col) entries_[col] = {col, (*dense)(row, col)};
       return;
     }
-    const CsrView csr = std::get<Csr>(features_).view();
     entries_ = moved_zeros_;
-    for (std::int64_t e = csr.offsets[row]; e < csr.offsets[row + 1]; ++e) {
-      entries_.emplace_back(csr.indices[e], weight_at(csr, e));
-    }
+    for_each_entry(std::get<Csr>(features_).view(), row,
+                   [&](NodeId col, float value) { entries_.emplace_back(col, value); });
     std::ranges::sort(entries_, {}, &Entry::first);
     for (std::size_t i = 1; i < entries_.size(); ++i) {
       if (entries_[i].first != entries_[i - 1].first) continue;
@@ -92,21 +90,6 @@ float present(const Entry& entry, std::int64_t row) {
          row);
   }
   return entry.second;
-}
-
-template <typename Value>
-Csr gathered(const Features& features, const FeatureScaling& scaling, const Value& value_of) {
-  const auto [rows, cols] = shape_of(features);
-  Csr sparse{rows, cols};
-  RowReader entries(features, scaling);
-  for (std::int64_t row = 0; row < rows; ++row) {
-    for (const Entry& entry : entries(row)) {
-      sparse.indices.push_back(entry.first);
-      sparse.weights.push_back(value_of(entry, row));
-    }
-    sparse.offsets.push_back(std::ssize(sparse.indices));
-  }
-  return sparse;
 }
 
 }  // namespace
@@ -166,12 +149,17 @@ HostMatrix<> dense_features(const Features& features, const FeatureScaling& scal
   return dense;
 }
 
-Csr sparse_features(const Features& features, const FeatureScaling& scaling) {
-  return gathered(features, scaling, present);
-}
-
-Csr entries_with_gaps(const Features& features) {
-  return gathered(features, {}, [](const Entry& entry, std::int64_t) { return entry.second; });
+Csr sparse_features(const Features& features, const FeatureScaling& scaling, bool keep_gaps) {
+  const auto [rows, cols] = shape_of(features);
+  Csr sparse{rows, cols};
+  RowReader entries(features, scaling);
+  for (std::int64_t row = 0; row < rows; ++row) {
+    for (const Entry& entry : entries(row)) {
+      add_entry(sparse, entry.first, keep_gaps ? entry.second : present(entry, row));
+    }
+    end_row(sparse);
+  }
+  return sparse;
 }
 
 }  // namespace hopvec

@@ -25,9 +25,8 @@ HostMatrix<> dense_features(const Features& features, const FeatureScaling& scal
 /// Only the rows from `first`, as many as `out` has.
 void fill_features(const Features& features, const FeatureScaling& scaling, std::int64_t first,
                    MatrixView<float> out);
-/// With weights, sorted rows, and no zeros.
-Csr sparse_features(const Features& features, const FeatureScaling& scaling = {});
-/// The same, unscaled, and what is missing stays NaN.
-Csr entries_with_gaps(const Features& features);
+/// With weights, sorted rows, and no zeros. With `keep_gaps`, what is missing stays NaN.
+Csr sparse_features(const Features& features, const FeatureScaling& scaling = {},
+                    bool keep_gaps = false);
 
 }  // namespace hopvec

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "host/graph/csr.hpp"
+#include "host/model/matrices.hpp"
 #include "host/ops/dense.hpp"
 #include "host/runtime/context_access.hpp"
 
@@ -16,18 +16,12 @@ constexpr Epilogue kSquash{Activation::Tanh};
 constexpr int kIterationsPerRound = 5;
 
 AggregationPlan contracting_plan(Context& context, CsrView rows, float contraction) {
-  std::vector<float> shares(rows.entries);
-  for (std::int64_t row = 0; row < rows.rows; ++row) {
-    double total = 0;
-    for (std::int64_t e = rows.offsets[row]; e < rows.offsets[row + 1]; ++e) {
-      total += std::abs(weight_at(rows, e));
-    }
-    for (std::int64_t e = rows.offsets[row]; total > 0 && e < rows.offsets[row + 1]; ++e) {
-      shares[e] = static_cast<float>(contraction * weight_at(rows, e) / total);
-    }
-  }
-  rows.weights = shares.data();
-  return {context, rows};
+  std::vector<double> totals(rows.rows);
+  for_each_entry(rows, [&](NodeId row, NodeId, float w) { totals[row] += std::abs(w); });
+  const auto share = [&](NodeId row, NodeId, float w) {
+    return totals[row] > 0 ? contraction * w / totals[row] : 0;
+  };
+  return reweighted(context, rows, share, true);
 }
 
 /// By then only rounding is left, which further iterations would not remove.
@@ -39,9 +33,13 @@ int most_rounds_for(float settled_change, float contraction) {
 }  // namespace
 
 FixedPoint::FixedPoint(Context& context, const Graph& graph, const FixedPointEncoder& encoder,
-                       const Matrices& matrices)
-    : context_(context),
-      matrices_(matrices),
+                       MatrixView<const float> own)
+    : mixing(context, own.cols, own.cols),
+      sent(context, own.rows, own.cols),
+      states(context, own.rows, own.cols),
+      own_gradient(context, own.rows, own.cols),
+      context_(context),
+      own_(own),
       plan_(contracting_plan(context, graph.incoming(), encoder.contraction)),
       // Banach: the error is at most the last change over 1 - contraction.
       settled_change_(encoder.tolerance * (1 - encoder.contraction)),
@@ -53,41 +51,41 @@ FixedPoint::FixedPoint(Context& context, const Graph& graph, const FixedPointEnc
       backward_round_(recorded_round(&FixedPoint::pass_change_back)) {}
 
 void FixedPoint::solve() {
-  copy(context_, matrices_.own, change_.view());
+  copy(context_, own_, change_.view());
   zero(context_, messages_.view());
   const auto add_up = [&] {
-    copy(context_, matrices_.own, matrices_.states);
-    aggregate(context_, plan_, messages_.view(), matrices_.states, {.accumulate = true});
+    copy(context_, own_, states.view());
+    aggregate(context_, plan_, messages_.view(), states.view(), {.accumulate = true});
   };
-  iterate(forward_round_, add_up, matrices_.states);
+  iterate(forward_round_, add_up, states.view());
 }
 
 // `sent` adds up to h * W + sent.
 void FixedPoint::pass_change_on() {
-  const MatrixView<float> messages_change = matrices_.states;
-  matmul(context_, change_.view(), matrices_.mixing, matrices_.sent, {.accumulate = true});
-  activate_change(context_, kSquash.activation, matrices_.sent, messages_.view(), messages_change);
+  const MatrixView<float> messages_change = states.view();
+  matmul(context_, change_.view(), mixing.view(), sent.view(), {.accumulate = true});
+  activate_change(context_, kSquash.activation, sent.view(), messages_.view(), messages_change);
   aggregate(context_, plan_, messages_change, change_.view());
 }
 
 void FixedPoint::differentiate(MatrixView<const float> states_gradient) {
   copy(context_, states_gradient, change_.view());
-  zero(context_, matrices_.sent);
+  zero(context_, sent.view());
   const auto add_up = [&] {
-    copy(context_, states_gradient, matrices_.own_gradient);
-    matmul(context_, matrices_.sent, matrices_.mixing, matrices_.own_gradient,
+    copy(context_, states_gradient, own_gradient.view());
+    matmul(context_, sent.view(), mixing.view(), own_gradient.view(),
            {.transpose_b = true, .accumulate = true});
   };
-  iterate(backward_round_, add_up, matrices_.own_gradient);
-  send_back(matrices_.own_gradient, matrices_.sent);
+  iterate(backward_round_, add_up, own_gradient.view());
+  send_back(own_gradient.view(), sent.view());
 }
 
 // `sent` adds up to its gradient.
 void FixedPoint::pass_change_back() {
-  const MatrixView<float> sent_change = matrices_.own_gradient;
+  const MatrixView<float> sent_change = own_gradient.view();
   send_back(change_.view(), sent_change);
-  scaled_sum(context_, 1, matrices_.sent, 1, sent_change, matrices_.sent);
-  matmul(context_, sent_change, matrices_.mixing, change_.view(), {.transpose_b = true});
+  scaled_sum(context_, 1, sent.view(), 1, sent_change, sent.view());
+  matmul(context_, sent_change, mixing.view(), change_.view(), {.transpose_b = true});
 }
 
 void FixedPoint::send_back(MatrixView<const float> states_gradient,

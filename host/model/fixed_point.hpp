@@ -18,17 +18,9 @@ namespace hopvec {
 /// than the tolerance, and the states would then go round a cycle without ever settling.
 class FixedPoint {
  public:
-  /// On the device. They must outlive the solver, which replays its iterations on them.
-  struct Matrices {
-    MatrixView<const float> own;
-    MatrixView<const float> mixing;  ///< W.
-    MatrixView<float> sent;
-    MatrixView<float> states;
-    MatrixView<float> own_gradient = {};  ///< Only for differentiate().
-  };
-
+  /// `own` is on the device, and must outlive it.
   FixedPoint(Context& context, const Graph& graph, const FixedPointEncoder& encoder,
-             const Matrices& matrices);
+             MatrixView<const float> own);
   FixedPoint(const FixedPoint&) = delete;
   FixedPoint& operator=(const FixedPoint&) = delete;
 
@@ -41,6 +33,12 @@ class FixedPoint {
   /// sent.
   void differentiate(MatrixView<const float> states_gradient);
 
+  /// Its iterations are replayed on these, so none may be replaced.
+  Matrix<> mixing;  ///< W.
+  Matrix<> sent;
+  Matrix<> states;
+  Matrix<> own_gradient;
+
  private:
   using Action = std::function<void()>;
 
@@ -52,7 +50,7 @@ class FixedPoint {
   void iterate(const Action& round, const Action& add_up, MatrixView<const float> values);
 
   Context context_;
-  Matrices matrices_;
+  MatrixView<const float> own_;
   AggregationPlan plan_;
   float settled_change_;
   int most_rounds_;

@@ -6,14 +6,14 @@
 #include "host/model/encoders.hpp"
 #include "host/model/features.hpp"
 #include "host/model/fixed_point.hpp"
-#include "host/model/input.hpp"
+#include "host/model/linear_stage.hpp"
+#include "host/model/matrices.hpp"
 #include "host/ops/dense.hpp"
 
 namespace hopvec {
 namespace {
 
 constexpr float kIdentityShare = 0.9F;
-constexpr Epilogue kOwnEpilogue{Activation::Relu};
 constexpr Epilogue kUnitLength{.normalize = true};
 
 constexpr const char* kOwn = "own";
@@ -24,77 +24,55 @@ MatrixView<float> as_row(MatrixView<float> packed) {
   return as_matrix(as_span(packed), 1, packed.rows * packed.cols);
 }
 
-HostMatrix<> identity(std::int64_t size) {
-  auto matrix = HostMatrix<>::zeros(size, size);
-  for (std::int64_t i = 0; i < size; ++i) matrix(i, i) = 1;
-  return matrix;
-}
-
 class FixedPointStage final : public Stage {
  public:
   FixedPointStage(const NetworkSetup& setup, const FixedPointEncoder& encoder,
-                  std::unique_ptr<StageInput> input)
-      : own_layer_(setup.parameters.layer(kOwn)),
-        sent_weights_(setup.parameters[kSent]),
+                  std::shared_ptr<StageInput> input)
+      : sent_weights_(setup.parameters[kSent]),
         mixing_weights_(setup.parameters[kMixing]),
         input_(std::move(input)),
-        identity_(setup.context, identity(encoder.dimensions).view()),
+        own_(make_linear_stage(setup.context, setup.parameters.layer(kOwn), {Activation::Relu},
+                               input_)),
+        identity_(setup.context, identity_matrix(encoder.dimensions).view()),
         norm_(setup.context, 1),
         direction_(setup.context, encoder.dimensions, encoder.dimensions),
-        mixing_(setup.context, encoder.dimensions, encoder.dimensions),
-        own_(setup.context, input_->rows(), encoder.dimensions),
-        sent_(setup.context, input_->rows(), encoder.dimensions),
-        states_(setup.context, input_->rows(), encoder.dimensions),
-        own_gradient_(setup.context, input_->rows(), encoder.dimensions),
-        solver_(setup.context, setup.graph, encoder,
-                {own_.view(), mixing_.view(), sent_.view(), states_.view(), own_gradient_.view()}) {
-  }
+        solver_(setup.context, setup.graph, encoder, own_->output()) {}
 
   void forward(Context& context, const Pass& pass) override {
-    input_->begin(context, pass);
-    input_->multiply(context, own_layer_.weights.value, own_.view());
-    activate(context, kOwnEpilogue, own_.view(), as_span(own_layer_.bias.value));
-    input_->multiply(context, sent_weights_.value, sent_.view());
+    own_->forward(context, pass);
+    input_->multiply(context, sent_weights_.value, solver_.sent.view());
     copy(context, mixing_weights_.value, direction_.view());
     activate(context, kUnitLength, as_row(direction_.view()), {}, norm_.view());
     scaled_sum(context, kIdentityShare, identity_.view(), 1 - kIdentityShare, direction_.view(),
-               mixing_.view());
+               solver_.mixing.view());
     solver_.solve();
   }
 
-  void backward(Context& context, const Pass& /*pass*/, MatrixView<float> gradient,
+  void backward(Context& context, const Pass& pass, MatrixView<float> gradient,
                 MatrixView<float> /*input_gradient*/) override {
-    const MatrixView<float> own_gradient = own_gradient_.view();
-    const MatrixView<float> sent_gradient = sent_.view();
+    const MatrixView<float> sent_gradient = solver_.sent.view();
     solver_.differentiate(gradient);
-    activate_backward(context, kOwnEpilogue, own_.view(), {}, own_gradient, own_gradient,
-                      as_span(own_layer_.bias.gradient));
-    input_->multiply_backward(context, own_gradient, own_layer_.weights.gradient);
+    own_->backward(context, pass, solver_.own_gradient.view(), {});
     input_->multiply_backward(context, sent_gradient, sent_weights_.gradient);
 
     const MatrixView<float> mixing_gradient = as_row(mixing_weights_.gradient);
-    matmul(context, states_.view(), sent_gradient, mixing_weights_.gradient, {.transpose_a = true});
+    matmul(context, output(), sent_gradient, mixing_weights_.gradient, {.transpose_a = true});
     scale(context, 1 - kIdentityShare, mixing_gradient, mixing_gradient);
     activate_backward(context, kUnitLength, as_row(direction_.view()), norm_.view(),
                       mixing_gradient, mixing_gradient);
   }
 
-  [[nodiscard]] MatrixView<const float> output() const override { return states_.view(); }
+  [[nodiscard]] MatrixView<const float> output() const override { return solver_.states.view(); }
   [[nodiscard]] bool waits() const override { return true; }
 
  private:
-  LayerParameters own_layer_;
   Parameter sent_weights_;
   Parameter mixing_weights_;
-  std::unique_ptr<StageInput> input_;
+  std::shared_ptr<StageInput> input_;
+  std::unique_ptr<Stage> own_;
   Matrix<> identity_;
   Buffer<float> norm_;
   Matrix<> direction_;
-  Matrix<> mixing_;
-  Matrix<> own_;
-  Matrix<> sent_;
-  Matrix<> states_;
-  Matrix<> own_gradient_;
   FixedPoint solver_;
 };
 

@@ -2,10 +2,10 @@
 
 #include <utility>
 
+#include "host/model/linear_stage.hpp"
+
 namespace hopvec {
 namespace {
-
-constexpr Epilogue kPoolEpilogue{Activation::Relu};
 
 class LayerStage final : public Stage {
  public:
@@ -14,29 +14,25 @@ class LayerStage final : public Stage {
         layer_(context, setup.plan, setup.options),
         input_(std::move(input)),
         output_(context, setup.plan.rows(), setup.options.out_width) {
-    if (!pools()) return;
-    pooled_ = Matrix<>(context, input_->rows(), setup.options.neighbor_width);
-    if (setup.options.backward)
-      pooled_gradient_ = Matrix<>(context, pooled_.rows(), pooled_.cols());
+    if (setup.pool.weights.value.empty()) return;
+    pool_ = make_linear_stage(context, setup.pool, {Activation::Relu}, input_, reads_self());
+    if (!setup.options.backward) return;
+    pooled_gradient_ = Matrix<>(context, input_->rows(), setup.options.neighbor_width);
   }
 
   void forward(Context& context, const Pass& pass) override {
-    input_->begin(context, pass);
-    if (pools()) {
-      input_->multiply(context, setup_.pool.weights.value, pooled_.view());
-      activate(context, kPoolEpilogue, pooled_.view(), as_span(setup_.pool.bias.value));
-    }
+    pool_ ? pool_->forward(context, pass) : input_->begin(context, pass);
     layer_.forward(context, layer_inputs(), output_.view().row_block(0, setup_.plan.rows()));
   }
 
   void backward(Context& context, const Pass& pass, MatrixView<float> gradient,
                 MatrixView<float> input_gradient) override {
     layer_.backward(context, layer_inputs(), output(), gradient,
-                    {.neighbors = pools() ? pooled_gradient_.view() : input_gradient,
+                    {.neighbors = pool_ ? pooled_gradient_.view() : input_gradient,
                      .self = own_rows(input_gradient),
                      .weights = setup_.parameters.weights.gradient,
                      .bias = as_span(setup_.parameters.bias.gradient)});
-    if (pools()) pool_backward(context, input_gradient);
+    if (pool_) return pool_->backward(context, pass, pooled_gradient_.view(), input_gradient);
     input_->dropout_backward(context, pass, input_gradient);
   }
 
@@ -45,7 +41,6 @@ class LayerStage final : public Stage {
   }
 
  private:
-  [[nodiscard]] bool pools() const { return !setup_.pool.weights.value.empty(); }
   [[nodiscard]] bool reads_self() const { return setup_.options.combine != Combine::None; }
 
   template <typename T>
@@ -54,93 +49,62 @@ class LayerStage final : public Stage {
                                           : MatrixView<T>{};
   }
 
-  [[nodiscard]] MatrixView<const float> neighbors() const {
-    if (pools()) return pooled_.view();
-    return setup_.neighbors.empty() ? input_->view() : setup_.neighbors;
-  }
-
   [[nodiscard]] LayerInputs<float> layer_inputs() const {
-    return {.neighbors = neighbors(),
+    const auto unpooled = setup_.neighbors.empty() ? input_->view() : setup_.neighbors;
+    return {.neighbors = pool_ ? pool_->output() : unpooled,
             .self = own_rows(input_->view()),
             .weights = setup_.parameters.weights.value,
             .bias = as_span(setup_.parameters.bias.value)};
   }
 
-  void pool_backward(Context& context, MatrixView<float> input_gradient) {
-    const MatrixView<float> gradient = pooled_gradient_.view();
-    activate_backward(context, kPoolEpilogue, pooled_.view(), {}, gradient, gradient,
-                      as_span(setup_.pool.bias.gradient));
-    input_->multiply_backward(context, gradient, setup_.pool.weights.gradient);
-    if (input_gradient.empty()) return;
-    matmul(context, gradient, setup_.pool.weights.value, input_gradient,
-           {.transpose_b = true, .accumulate = reads_self()});
-  }
-
   LayerSetup setup_;
   Layer layer_;
-  std::unique_ptr<DenseInput> input_;
-  Matrix<> pooled_;
+  std::shared_ptr<DenseInput> input_;
+  std::unique_ptr<Stage> pool_;  ///< For Aggregator::MaxPool: it makes the neighbours of the input.
   Matrix<> pooled_gradient_;
   Matrix<> output_;
 };
 
-class TransformFirstStage final : public Stage {
+/// COMBINE(X, AGGREGATE(X)), which is never formed: X is multiplied first, and that is aggregated.
+/// The weights' first rows are for X, and their last for the aggregate.
+class CombinedInput final : public StageInput {
  public:
-  TransformFirstStage(Context& context, const LayerSetup& setup, std::unique_ptr<StageInput> input)
-      : setup_(setup),
-        input_(std::move(input)),
-        transformed_(context, input_->rows(), setup.options.out_width),
-        output_(context, input_->rows(), setup.options.out_width),
-        norms_(context, setup.options.epilogue.normalize ? input_->rows() : 0) {}
+  CombinedInput(Context& context, const LayerSetup& setup, std::unique_ptr<StageInput> x)
+      : plan_(setup.plan),
+        combine_(setup.options.combine),
+        width_(setup.options.neighbor_width),
+        x_(std::move(x)),
+        product_(context, x_->rows(), setup.options.out_width) {}
 
-  void forward(Context& context, const Pass& pass) override {
-    const Combine combine = setup_.options.combine;
-    const auto& [weights, bias] = setup_.parameters;
-    input_->begin(context, pass);
-    input_->multiply(context, for_neighbors(weights.value), transformed_.view());
-    if (combine == Combine::Concat) {
-      input_->multiply(context, for_self(weights.value), output_.view());
-    } else if (combine == Combine::Sum) {
-      copy(context, transformed_.view(), output_.view());
-    }
-    aggregate(context, setup_.plan, transformed_.view(), output_.view(),
-              {.accumulate = combine != Combine::None});
-    activate(context, setup_.options.epilogue, output_.view(), as_span(bias.value), norms_.view());
+  [[nodiscard]] std::int64_t rows() const override { return x_->rows(); }
+  void begin(Context& context, const Pass& pass) override { x_->begin(context, pass); }
+
+  void multiply(Context& context, MatrixView<const float> weights,
+                MatrixView<float> out) const override {
+    x_->multiply(context, weights.row_block(weights.rows - width_, width_), product_.view());
+    if (combine_ == Combine::Concat) x_->multiply(context, weights.row_block(0, width_), out);
+    if (combine_ == Combine::Sum) copy(context, product_.view(), out);
+    aggregate(context, plan_, product_.view(), out, {.accumulate = combine_ != Combine::None});
   }
 
-  void backward(Context& context, const Pass& /*pass*/, MatrixView<float> gradient,
-                MatrixView<float> /*input_gradient*/) override {
-    const Combine combine = setup_.options.combine;
-    const auto& [weights, bias] = setup_.parameters;
-    const MatrixView<float> transformed_gradient = transformed_.view();
-    activate_backward(context, setup_.options.epilogue, output_.view(), norms_.view(), gradient,
-                      gradient, as_span(bias.gradient));
-    if (combine == Combine::Concat) {
-      input_->multiply_backward(context, gradient, for_self(weights.gradient));
-    } else if (combine == Combine::Sum) {
-      copy(context, gradient, transformed_gradient);
-    }
-    aggregate_backward(context, setup_.plan, gradient, transformed_gradient,
-                       {.accumulate = combine == Combine::Sum});
-    input_->multiply_backward(context, transformed_gradient, for_neighbors(weights.gradient));
+  void multiply_backward(Context& context, MatrixView<const float> out_gradient,
+                         MatrixView<float> weights_gradient) const override {
+    const auto rows_from = [&](std::int64_t row) {
+      return weights_gradient.row_block(row, width_);
+    };
+    if (combine_ == Combine::Concat) x_->multiply_backward(context, out_gradient, rows_from(0));
+    if (combine_ == Combine::Sum) copy(context, out_gradient, product_.view());
+    aggregate_backward(context, plan_, out_gradient, product_.view(),
+                       {.accumulate = combine_ == Combine::Sum});
+    x_->multiply_backward(context, product_.view(), rows_from(weights_gradient.rows - width_));
   }
-
-  [[nodiscard]] MatrixView<const float> output() const override { return output_.view(); }
 
  private:
-  [[nodiscard]] MatrixView<float> for_self(MatrixView<float> weights) const {
-    return weights.row_block(0, setup_.options.self_width);
-  }
-  [[nodiscard]] MatrixView<float> for_neighbors(MatrixView<float> weights) const {
-    const std::int64_t width = setup_.options.neighbor_width;
-    return weights.row_block(weights.rows - width, width);
-  }
-
-  LayerSetup setup_;
-  std::unique_ptr<StageInput> input_;
-  Matrix<> transformed_;
-  Matrix<> output_;
-  Buffer<float> norms_;
+  AggregationPlan plan_;
+  Combine combine_;
+  std::int64_t width_;
+  std::unique_ptr<StageInput> x_;
+  mutable Matrix<> product_;  ///< Work space: X times the aggregate's weights, or its gradient.
 };
 
 }  // namespace
@@ -152,7 +116,8 @@ std::unique_ptr<Stage> make_layer_stage(Context& context, const LayerSetup& setu
 
 std::unique_ptr<Stage> make_transform_first_stage(Context& context, const LayerSetup& setup,
                                                   std::unique_ptr<StageInput> input) {
-  return std::make_unique<TransformFirstStage>(context, setup, std::move(input));
+  return make_linear_stage(context, setup.parameters, setup.options.epilogue,
+                           std::make_shared<CombinedInput>(context, setup, std::move(input)));
 }
 
 }  // namespace hopvec

@@ -8,9 +8,10 @@ namespace {
 class LinearStage final : public Stage {
  public:
   LinearStage(Context& context, const LayerParameters& parameters, Epilogue epilogue,
-              std::unique_ptr<StageInput> input)
+              std::shared_ptr<StageInput> input, bool adds)
       : parameters_(parameters),
         epilogue_(epilogue),
+        adds_(adds),
         input_(std::move(input)),
         output_(context, input_->rows(), parameters.weights.value.cols),
         norms_(context, epilogue.normalize ? input_->rows() : 0) {}
@@ -28,7 +29,8 @@ class LinearStage final : public Stage {
                       as_span(parameters_.bias.gradient));
     input_->multiply_backward(context, gradient, parameters_.weights.gradient);
     if (input_gradient.empty()) return;
-    matmul(context, gradient, parameters_.weights.value, input_gradient, {.transpose_b = true});
+    matmul(context, gradient, parameters_.weights.value, input_gradient,
+           {.transpose_b = true, .accumulate = adds_});
     input_->dropout_backward(context, pass, input_gradient);
   }
 
@@ -41,7 +43,8 @@ class LinearStage final : public Stage {
 
   LayerParameters parameters_;
   Epilogue epilogue_;
-  std::unique_ptr<StageInput> input_;
+  bool adds_;
+  std::shared_ptr<StageInput> input_;
   Matrix<> output_;
   Buffer<float> norms_;
 };
@@ -49,8 +52,9 @@ class LinearStage final : public Stage {
 }  // namespace
 
 std::unique_ptr<Stage> make_linear_stage(Context& context, const LayerParameters& parameters,
-                                         Epilogue epilogue, std::unique_ptr<StageInput> input) {
-  return std::make_unique<LinearStage>(context, parameters, epilogue, std::move(input));
+                                         Epilogue epilogue, std::shared_ptr<StageInput> input,
+                                         bool adds) {
+  return std::make_unique<LinearStage>(context, parameters, epilogue, std::move(input), adds);
 }
 
 }  // namespace hopvec

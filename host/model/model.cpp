@@ -53,24 +53,21 @@ HostMatrix<> infer(Context& context, const Model::Data& data, Result result, con
                                              : std::get<AggregationEncoder>(encoder).widths.size());
 }
 
-HostMatrix<> subgraph_logits(Context& context, const Model::Data& data, const Graph& graph,
-                             const Features& features, const Csr& subgraphs) {
-  check_subgraphs(subgraphs, graph.nodes());
-  checked_width(features, graph.nodes());
-  std::vector<NodeId> all(subgraphs.rows);
-  std::iota(all.begin(), all.end(), 0);
-  const Dataset batch = batch_of(graph, features, subgraphs, {}, all);
-  return infer(context, data, Result::Logits, batch.graph, batch.features, &batch.subgraphs);
-}
-
 HostMatrix<> logits_of(Context& context, const Model::Data& data, const Graph& graph,
                        const Features& features, const Csr& subgraphs) {
   require(data.architecture.classes > 0,
           "this model was not trained on labels, so it predicts none");
   const Graph read = as_read_by(data.architecture, graph);
-  if (data.architecture.readout) return subgraph_logits(context, data, read, features, subgraphs);
-  require(subgraphs.rows == 0, "this model classifies nodes, not subgraphs");
-  return infer(context, data, Result::Logits, read, features);
+  if (!data.architecture.readout) {
+    require(subgraphs.rows == 0, "this model classifies nodes, not subgraphs");
+    return infer(context, data, Result::Logits, read, features);
+  }
+  check_subgraphs(subgraphs, graph.nodes());
+  checked_width(features, graph.nodes());
+  std::vector<NodeId> all(subgraphs.rows);
+  std::iota(all.begin(), all.end(), 0);
+  const Dataset batch = batch_of(read, features, subgraphs, {}, all);
+  return infer(context, data, Result::Logits, batch.graph, batch.features, &batch.subgraphs);
 }
 
 void check_names(const std::vector<std::string>& names, std::int64_t count, const char* what) {

@@ -95,13 +95,8 @@ bool has_linear_classifier(const Architecture& architecture) {
 }
 
 bool reads_features(const Encoder& encoder) {
-  return std::visit(
-      [](const auto& chosen) {
-        return requires {
-          chosen.scale_features;
-        };
-      },
-      encoder);
+  return std::holds_alternative<AggregationEncoder>(encoder) ||
+         std::holds_alternative<FixedPointEncoder>(encoder);
 }
 
 bool scales_features(const Encoder& encoder) {

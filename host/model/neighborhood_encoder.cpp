@@ -16,12 +16,10 @@ std::string layer_name(std::size_t number) {
   return fmt::format("layers.{}", number);
 }
 
-Csr rows_of(const NetworkSetup& setup) {
-  if (setup.neighborhoods != nullptr) return *setup.neighborhoods;
-  return neighborhood_rows(setup.context, setup.architecture, setup.graph);
-}
-
-Csr with_unit_rows(Csr rows) {
+Csr unit_rows(const NetworkSetup& setup) {
+  Csr rows = setup.neighborhoods != nullptr
+                 ? *setup.neighborhoods
+                 : neighborhood_rows(setup.context, setup.architecture, setup.graph);
   for (std::int64_t row = 0; row < rows.rows; ++row) {
     const std::span values(rows.weights.begin() + rows.offsets[row],
                            rows.weights.begin() + rows.offsets[row + 1]);
@@ -50,12 +48,12 @@ void add_neighborhood_stages(const NetworkSetup& setup, Network& network) {
   const auto& encoder = std::get<NeighborhoodEncoder>(setup.architecture.encoder);
   for (std::size_t number = 0; number < encoder.widths.size(); ++number) {
     const bool last = number + 1 == encoder.widths.size();
-    network.add(make_linear_stage(
-        context, setup.parameters.layer(layer_name(number)),
-        {last ? Activation::Identity : Activation::Tanh},
-        number > 0 ? dense_input(context, network.outputs(), {})
-                   : sparse_input(context, with_unit_rows(rows_of(setup)), {encoder.dropout},
-                                  setup.parameters.trained())));
+    network.add(make_linear_stage(context, setup.parameters.layer(layer_name(number)),
+                                  {last ? Activation::Identity : Activation::Tanh},
+                                  number > 0
+                                      ? dense_input(context, network.outputs(), {})
+                                      : sparse_input(context, unit_rows(setup), {encoder.dropout},
+                                                     setup.parameters.trained())));
   }
   network.mark_embeddings();
 }

@@ -2,14 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <exception>
 #include <optional>
 #include <utility>
 
-#include "host/graph/csr.hpp"
+#include "host/model/matrices.hpp"
 #include "host/runtime/host_threads.hpp"
-#include "host/runtime/require.hpp"
-#include "kernels/cpu/interruption.hpp"
+#include "host/runtime/pieces.hpp"
 
 namespace hopvec {
 namespace {
@@ -25,7 +23,7 @@ struct Entry {
 
 /// Where a surfer who restarts at one node spends its time, by local pushes (Andersen, Chung and
 /// Lang, 2006). What they leave out is what has a low PMI anyway.
-class Surfer {
+class alignas(128) Surfer {  // Each thread writes to its own.
  public:
   Surfer(CsrView graph, float going_on)
       : graph_(graph), going_on_(going_on), arrived_(graph.rows), waiting_(graph.rows) {}
@@ -47,15 +45,13 @@ class Surfer {
 
  private:
   void pass_on(NodeId from, float mass) {
-    const std::int64_t first = graph_.offsets[from];
-    const std::int64_t last = graph_.offsets[from + 1];
     double total = 0;
-    for (std::int64_t e = first; e < last; ++e) total += std::abs(weight_at(graph_, e));
+    for_each_entry(graph_, from, [&](NodeId, float weight) { total += std::abs(weight); });
     const double per_weight = mass / total;
-    for (std::int64_t e = first; e < last; ++e) {
-      const auto share = static_cast<float>(per_weight * std::abs(weight_at(graph_, e)));
-      if (share > 0) arrive(graph_.indices[e], share);
-    }
+    for_each_entry(graph_, from, [&](NodeId to, float weight) {
+      const auto share = static_cast<float>(per_weight * std::abs(weight));
+      if (share > 0) arrive(to, share);
+    });
   }
 
   void arrive(NodeId node, float mass) {
@@ -90,76 +86,36 @@ void to_positive_pmi(std::vector<Entry>& visits, const std::vector<float>& share
   for (Entry& visit : visits) visit.value = std::log(visit.value) - std::log(shares[visit.node]);
 }
 
-/// One thread's means of making rows.
-class RowMaker {
- public:
-  RowMaker(const Architecture& architecture, CsrView edges)
-      : architecture_(architecture), edges_(edges) {
-    const float surfing = std::get<NeighborhoodEncoder>(architecture.encoder).surfing;
-    if (surfing > 0) surfer_.emplace(edges, surfing);
+/// The node's edges, or if there is a surfer, where that goes from it.
+std::vector<Entry> make_row(const Architecture& architecture, CsrView edges, NodeId node,
+                            std::optional<Surfer>& surfer) {
+  std::vector<Entry> row;
+  if (surfer) {
+    surfer->visits_from(node, row);
+  } else {
+    for_each_entry(edges, node, [&](NodeId other, float weight) {
+      row.push_back({other, weight});
+    });
   }
-
-  /// It lasts until the next call.
-  const std::vector<Entry>& row_of(NodeId node) {
-    row_.clear();
-    if (surfer_) {
-      surfer_->visits_from(node, row_);
-    } else {
-      for (std::int64_t e = edges_.offsets[node]; e < edges_.offsets[node + 1]; ++e) {
-        row_.push_back({edges_.indices[e], weight_at(edges_, e)});
-      }
-    }
-    std::erase_if(row_, [&](const Entry& entry) { return entry.node >= architecture_.inputs; });
-    if (surfer_) to_positive_pmi(row_, architecture_.visit_shares);
-    std::erase_if(row_, [](const Entry& entry) { return entry.value == 0; });
-    float largest = 0;
-    for (const Entry& entry : row_) largest = std::max(largest, std::abs(entry.value));
-    for (Entry& entry : row_) entry.value /= largest;
-    return row_;
-  }
-
- private:
-  const Architecture& architecture_;
-  CsrView edges_;
-  std::optional<Surfer> surfer_;
-  std::vector<Entry> row_;
-};
-
-std::vector<std::vector<Entry>> all_rows(const Architecture& architecture, CsrView edges,
-                                         int threads) {
-  std::vector<std::vector<Entry>> rows(edges.rows);
-  std::exception_ptr failure;
-  const kernels::Interruption interruption;
-#pragma omp parallel num_threads(threads)
-  {
-    std::optional<RowMaker> maker;
-#pragma omp for schedule(dynamic, 16)
-    for (std::int64_t node = 0; node < edges.rows; ++node) {
-      if (interruption.pending()) continue;
-      try {
-        if (!maker) maker.emplace(architecture, edges);
-        rows[node] = maker->row_of(static_cast<NodeId>(node));
-      } catch (...) {
-#pragma omp critical
-        failure = std::current_exception();
-      }
-    }
-  }
-  interruption.check();
-  if (failure) std::rethrow_exception(failure);
-  return rows;
+  std::erase_if(row, [&](const Entry& entry) { return entry.node >= architecture.inputs; });
+  if (surfer) to_positive_pmi(row, architecture.visit_shares);
+  std::erase_if(row, [](const Entry& entry) { return entry.value == 0; });
+  float largest = 0;
+  for (const Entry& entry : row) largest = std::max(largest, std::abs(entry.value));
+  for (Entry& entry : row) entry.value /= largest;
+  row.shrink_to_fit();
+  return row;
 }
 
 }  // namespace
 
 std::vector<float> visit_shares(const Graph& graph) {
-  const CsrView rows = graph.outgoing();
   std::vector<double> weights(graph.nodes());
   double total = 0;
-  for (std::int64_t e = 0; e < rows.entries; ++e) {
-    weights[rows.indices[e]] += std::abs(weight_at(rows, e));
-    total += std::abs(weight_at(rows, e));
-  }
+  for_each_entry(graph.outgoing(), [&](NodeId, NodeId to, float weight) {
+    weights[to] += std::abs(weight);
+    total += std::abs(weight);
+  });
   for (double& weight : weights) weight = total > 0 ? weight / total : 0;
   return {weights.begin(), weights.end()};
 }
@@ -169,13 +125,22 @@ Csr neighborhood_rows(const Context& context, const Architecture& architecture,
   require(graph.nodes() >= architecture.inputs,
           "the graph has {} nodes, but must start with the {} that the model was trained on",
           graph.nodes(), architecture.inputs);
-  Csr rows{graph.nodes(), architecture.inputs};
-  for (const auto& row : all_rows(architecture, graph.outgoing(), host_threads(context))) {
-    for (const Entry& entry : row) {
-      rows.indices.push_back(entry.node);
-      rows.weights.push_back(entry.value);
+  const float surfing = std::get<NeighborhoodEncoder>(architecture.encoder).surfing;
+  const int threads = host_threads(context);
+  std::vector<std::optional<Surfer>> surfers(threads);
+  std::vector<std::vector<Entry>> made(graph.nodes());
+  const auto make_rows = [&](std::int64_t first, std::int64_t last) {
+    std::optional<Surfer>& surfer = surfers[omp_get_thread_num()];
+    if (surfing > 0 && !surfer) surfer.emplace(graph.outgoing(), surfing);
+    for (auto node = static_cast<NodeId>(first); node < last; ++node) {
+      made[node] = make_row(architecture, graph.outgoing(), node, surfer);
     }
-    rows.offsets.push_back(std::ssize(rows.indices));
+  };
+  for_each_piece(graph.nodes(), 16, make_rows, threads);
+  Csr rows{graph.nodes(), architecture.inputs};
+  for (const std::vector<Entry>& row : made) {
+    for (const Entry& entry : row) add_entry(rows, entry.node, entry.value);
+    end_row(rows);
   }
   return rows;
 }

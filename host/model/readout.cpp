@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "hopvec/model.hpp"
-#include "host/graph/csr.hpp"
+#include "host/model/matrices.hpp"
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/overloaded.hpp"
 #include "host/runtime/require.hpp"
@@ -40,10 +40,6 @@ class ReadoutStage final : public Stage {
   Matrix<std::int32_t> argmax_;
 };
 
-std::span<const NodeId> row_of(const Csr& csr, std::int64_t row) {
-  return {csr.indices.data() + csr.offsets[row], csr.indices.data() + csr.offsets[row + 1]};
-}
-
 Csr select_rows(const Csr& csr, std::span<const NodeId> rows) {
   Csr selected{std::ssize(rows), csr.cols};
   for (const NodeId row : rows) {
@@ -51,7 +47,7 @@ Csr select_rows(const Csr& csr, std::span<const NodeId> rows) {
       selected.indices.push_back(csr.indices[e]);
       if (!csr.weights.empty()) selected.weights.push_back(csr.weights[e]);
     }
-    selected.offsets.push_back(std::ssize(selected.indices));
+    end_row(selected);
   }
   return selected;
 }

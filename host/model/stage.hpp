@@ -27,9 +27,6 @@ struct InputDropout {
 /// One link of a network, bound to its input and its parameters.
 class Stage {
  public:
-  Stage() = default;
-  Stage(const Stage&) = delete;
-  Stage& operator=(const Stage&) = delete;
   virtual ~Stage() = default;
 
   virtual void forward(Context& context, const Pass& pass) = 0;

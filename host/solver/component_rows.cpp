@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "host/graph/components.hpp"
+#include "host/model/matrices.hpp"
 #include "host/model/tables.hpp"
 #include "host/ops/dense.hpp"
 #include "host/runtime/counting_context.hpp"
-#include "host/solver/matrices.hpp"
 
 namespace hopvec {
 namespace {
@@ -158,15 +158,17 @@ void fill_empty_rows(const Graph& graph, std::vector<HostMatrix<>>& factors) {
 
 }  // namespace
 
-void complete_rows(const Context& context, const Graph& graph, std::uint64_t seed,
-                   std::vector<HostMatrix<>>& factors) {
-  if (only_counts(context)) return;  // None of this is on the device.
-  const Components components(graph);
-  std::uint32_t stream = kFirstStream;
-  for (HostMatrix<>& factor : factors) {
-    complete_factor(host_threads(context), graph, components, {seed, stream++}, factor);
+HostMatrix<> join_factors(const Problem& problem, std::vector<HostMatrix<>> factors) {
+  const auto& [context, graph, dimensions, seed, unit_rows] = problem;
+  if (unit_rows && !only_counts(context)) {  // None of this is on the device.
+    const Components components(graph);
+    std::uint32_t stream = kFirstStream;
+    for (HostMatrix<>& factor : factors) {
+      complete_factor(host_threads(context), graph, components, {seed, stream++}, factor);
+    }
+    fill_empty_rows(graph, factors);
   }
-  fill_empty_rows(graph, factors);
+  return join_parts(context, std::move(factors), dimensions, unit_rows);
 }
 
 }  // namespace hopvec

@@ -4,17 +4,14 @@
 // which are close for close nodes and unrelated between components.
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
-#include "hopvec/buffer.hpp"
-#include "hopvec/graph.hpp"
+#include "host/solver/solver.hpp"
 
 namespace hopvec {
 
-/// Completes the factors of a table whose rows will have unit length. Each has a row for each node,
-/// and its columns are about orthogonal. The same at any thread count.
-void complete_rows(const Context& context, const Graph& graph, std::uint64_t seed,
-                   std::vector<HostMatrix<>>& factors);
+/// Sets the factors side by side, and first completes them if the rows will have unit length. Their
+/// columns are about orthogonal, and may be one too many in all. The same at any thread count.
+HostMatrix<> join_factors(const Problem& problem, std::vector<HostMatrix<>> factors);
 
 }  // namespace hopvec

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <vector>
 
+#include "host/model/matrices.hpp"
 #include "host/ops/dense.hpp"
-#include "host/solver/matrices.hpp"
 #include "host/solver/roles.hpp"
 #include "kernels/common/scalar.hpp"
 
@@ -73,19 +73,19 @@ AggregationPlan walk_step(Context& context, const Degrees& degrees, std::int64_t
 class DegreeSolver final : public Solver {
  public:
   DegreeSolver(const Problem& problem, int hops)
-      : context_(problem.context), hops_(hops), sides_(problem.graph.directed() ? 2 : 1) {
-    require(problem.graph.edges() > 0, "the graph has no edges, so its nodes have no roles");
+      : Solver(problem), hops_(hops), sides_(graph.directed() ? 2 : 1) {
+    require(graph.edges() > 0, "the graph has no edges, so its nodes have no roles");
     check_roles(problem, sides_ * (hops_ + 1),
                 sides_ == 1 ? "the node and each hop" : "the node and each hop, in each direction");
-    const Degrees degrees(problem.graph);
-    table_ = Matrix<>(context_, problem.graph.nodes(), problem.dimensions);
-    zero(context_, table_.view());
-    const Buffer<double> amplitudes(context_, degrees.amplitudes);
+    const Degrees degrees(graph);
+    table_ = Matrix<>(context, graph.nodes(), dimensions);
+    zero(context, table_.view());
+    const Buffer<double> amplitudes(context, degrees.amplitudes);
     for (std::int64_t side = 0; side < sides_; ++side) {
-      const Matrix<double> angles(context_,
+      const Matrix<double> angles(context,
                                   degree_angles(degrees, side, block(side, 0).cols).view());
-      waves(context_, amplitudes.view(), angles.view(), block(side, 0));
-      plans_.push_back(walk_step(context_, degrees, side));
+      waves(context, amplitudes.view(), angles.view(), block(side, 0));
+      plans_.push_back(walk_step(context, degrees, side));
     }
   }
 
@@ -94,13 +94,11 @@ class DegreeSolver final : public Solver {
   void step(std::int64_t hop) override {
     for (std::int64_t side = 0; side < sides_; ++side) {
       const MatrixView<float> next = block(side, hop + 1);
-      aggregate(context_, plans_[side], block(side, hop).col_block(0, next.cols), next);
+      aggregate(context, plans_[side], block(side, hop).col_block(0, next.cols), next);
     }
   }
 
-  std::vector<HostMatrix<>> factors() override {
-    return one_factor(to_host(context_, table_.view()));
-  }
+  HostMatrix<> embeddings() override { return to_host(context, table_.view()); }
   Matrix<>* device_table() override { return &table_; }
 
  private:
@@ -108,7 +106,6 @@ class DegreeSolver final : public Solver {
     return column_share(column_share(table_.view(), side, sides_), hop, hops_ + 1);
   }
 
-  Context context_;
   std::int64_t hops_;
   std::int64_t sides_;
   Matrix<> table_;

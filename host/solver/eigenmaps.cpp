@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "host/graph/components.hpp"
+#include "host/model/matrices.hpp"
 #include "host/runtime/host_threads.hpp"
-#include "host/solver/matrices.hpp"
-#include "host/solver/solver.hpp"
+#include "host/solver/component_rows.hpp"
 #include "host/solver/subspace.hpp"
 #include "kernels/common/random.hpp"
 
@@ -99,14 +99,12 @@ SmallMatrix mixtures(const WeighedComponents& components, std::int64_t count, st
 class EigenmapSolver final : public Solver {
  public:
   EigenmapSolver(const Problem& problem, CsrView edges)
-      : context_(problem.context),
-        dimensions_(problem.dimensions),
+      : Solver(problem),
         degrees_(row_totals(edges)),
-        components_(problem.graph, degrees_),
-        edges_(problem.graph.edges()),
-        mixtures_(mixtures(components_, mixed_columns(), problem.seed)),
-        solver_(context_, deflated_adjacency(context_, edges, degrees_, components_),
-                std::min(dimensions_ - mixed_columns(), unknown_vectors()), problem.seed) {}
+        components_(graph, degrees_),
+        mixtures_(mixtures(components_, mixed_columns(), seed)),
+        solver_(context, deflated_adjacency(context, edges, degrees_, components_),
+                std::min(dimensions - mixed_columns(), unknown_vectors()), seed) {}
 
   [[nodiscard]] std::int64_t steps() const override { return SubspaceIteration::kMostRounds; }
   void step(std::int64_t /*number*/) override { solver_.improve(); }
@@ -114,16 +112,17 @@ class EigenmapSolver final : public Solver {
 
   double loss() override {
     double total = 0;
-    for (std::int64_t i = 0; i < solver_.vectors().cols; ++i) total += 1 - solver_.value(i);
-    return total / static_cast<double>(std::max<std::int64_t>(edges_, 1));
+    for (std::int64_t i = 0; i < solver_.vectors().cols; ++i) total += 1 - solver_.values()[i];
+    return total / static_cast<double>(std::max<std::int64_t>(graph.edges(), 1));
   }
 
-  std::vector<HostMatrix<>> factors() override {
+  HostMatrix<> embeddings() override {
     const std::int64_t mixed = mixed_columns();
     const MatrixView<const float> vectors = solver_.vectors();
-    auto table = HostMatrix<>::zeros(vectors.rows, dimensions_);
-    copy(context_, vectors, table.view().col_block(mixed, vectors.cols));
-    for_each_host_row(host_threads(context_), table.rows, [&](std::int64_t node) {
+    std::vector<HostMatrix<>> factors;
+    HostMatrix<>& table = factors.emplace_back(HostMatrix<>::zeros(vectors.rows, dimensions));
+    copy(context, vectors, table.view().col_block(mixed, vectors.cols));
+    for_each_host_row(host_threads(context), table.rows, [&](std::int64_t node) {
       const NodeId component = components_.of_node[node];
       for (std::int64_t j = 0; j < mixed; ++j) {
         table(node, j) = static_cast<float>(mixtures_(j + 1, component) /
@@ -132,7 +131,7 @@ class EigenmapSolver final : public Solver {
       const auto scale = static_cast<float>(1 / std::sqrt(degrees_[node]));
       for (std::int64_t j = mixed; j < table.cols; ++j) table(node, j) *= scale;
     });
-    return one_factor(std::move(table));
+    return join_factors(*this, std::move(factors));
   }
 
  private:
@@ -141,15 +140,12 @@ class EigenmapSolver final : public Solver {
   }
 
   [[nodiscard]] std::int64_t mixed_columns() const {
-    const std::int64_t wanted = kernels::ceil_div(dimensions_, kDimensionsPerMixture);
-    return std::min(components_.count() - 1, std::max(wanted, dimensions_ - unknown_vectors()));
+    const std::int64_t wanted = kernels::ceil_div(dimensions, kDimensionsPerMixture);
+    return std::min(components_.count() - 1, std::max(wanted, dimensions - unknown_vectors()));
   }
 
-  Context context_;
-  std::int64_t dimensions_;
   std::vector<double> degrees_;
   WeighedComponents components_;
-  std::int64_t edges_;
   SmallMatrix mixtures_;
   SubspaceIteration solver_;
 };

@@ -5,10 +5,10 @@
 #include <utility>
 #include <vector>
 
+#include "host/model/matrices.hpp"
 #include "host/ops/dense.hpp"
 #include "host/runtime/counting_context.hpp"
-#include "host/solver/matrices.hpp"
-#include "host/solver/solver.hpp"
+#include "host/solver/component_rows.hpp"
 #include "host/solver/streamed_svd.hpp"
 #include "host/solver/subspace.hpp"
 
@@ -90,22 +90,19 @@ double adjacency_norm(Context& context, const Graph& graph, std::uint64_t seed) 
                        SubspaceIteration::block_width(graph.nodes(), 1));
   SubspaceIteration solver(context, adjacency.squared(), 1, seed);
   for (int round = 0; round < SubspaceIteration::kMostRounds; ++round) solver.improve();
-  return solver.value(0) > 0 ? bound * std::sqrt(solver.value(0)) : 1;
+  return solver.values()[0] > 0 ? bound * std::sqrt(solver.values()[0]) : 1;
 }
 
 class KatzSolver final : public Solver {
  public:
   KatzSolver(const Problem& problem, const KatzSimilarity& similarity)
-      : context_(problem.context),
-        seed_(problem.seed),
-        nodes_(problem.graph.nodes()),
-        directed_(problem.graph.directed()),
-        share_(directed_ ? (problem.dimensions + 1) / 2 : problem.dimensions),
-        rank_(std::min(share_, nodes_)),
-        norm_(adjacency_norm(context_, problem.graph, seed_)),
-        matrix_(context_, problem.graph, similarity, norm_,
-                SubspaceIteration::block_width(nodes_, rank_)),
-        solver_(context_, matrix_.squared(), rank_, seed_) {}
+      : Solver(problem),
+        share_(graph.directed() ? (dimensions + 1) / 2 : dimensions),
+        rank_(std::min<std::int64_t>(share_, graph.nodes())),
+        norm_(adjacency_norm(context, graph, seed)),
+        matrix_(context, graph, similarity, norm_,
+                SubspaceIteration::block_width(graph.nodes(), rank_)),
+        solver_(context, matrix_.squared(), rank_, seed) {}
 
   [[nodiscard]] std::int64_t steps() const override { return SubspaceIteration::kMostRounds; }
   void step(std::int64_t /*number*/) override { solver_.improve(); }
@@ -114,50 +111,45 @@ class KatzSolver final : public Solver {
   // An estimate, from what the vectors leave of S times a few random columns.
   double loss() override {
     constexpr double kVariance = 1.0 / 3;
-    const std::int64_t count = std::min<std::int64_t>(nodes_, 16);
-    Matrix<> probes(context_, nodes_, count);
-    Matrix<> images(context_, nodes_, count);
-    fill_uniform(context_, probes.view(), 1, {seed_, 1});
+    const std::int64_t count = std::min(graph.nodes(), 16);
+    Matrix<> probes(context, graph.nodes(), count);
+    Matrix<> images(context, graph.nodes(), count);
+    fill_uniform(context, probes.view(), 1, {seed, 1});
     matrix_.multiply(probes.view(), images.view(), false);
-    TallProducts tall(context_, std::max(count, rank_) * count);
+    TallProducts tall(context, std::max(count, rank_) * count);
     const SmallMatrix whole = tall.inner_products(images.view(), images.view());
     double error = 0;
     for (std::int64_t i = 0; i < count; ++i) error += whole(i, i);
     for (const double kept : tall.inner_products(solver_.vectors(), images.view()).values) {
       error -= kept * kept;
     }
-    const double unit = norm_ / static_cast<double>(nodes_);
+    const double unit = norm_ / graph.nodes();
     return std::max(error, 0.0) / (kVariance * static_cast<double>(count)) * unit * unit;
   }
 
   // U * sqrt(sigma), then for a directed graph V * sqrt(sigma), which is S' * U / sqrt(sigma).
-  std::vector<HostMatrix<>> factors() override {
-    if (!directed_) return one_factor(factor(solver_.vectors(), 0.25));
-    // U is taken as S * S' * U / sigma^2. That is exactly 0 for a node that leads nowhere, where
-    // the solver leaves an error that would be scaled up to half of its row.
-    Matrix<> targets(context_, nodes_, rank_);
-    Matrix<> sources(context_, nodes_, rank_);
-    matrix_.multiply(solver_.vectors(), targets.view(), true);
-    matrix_.multiply(targets.view(), sources.view(), false);
-    std::vector<HostMatrix<>> parts = one_factor(factor(sources.view(), -0.75));
-    parts.push_back(factor(targets.view(), -0.25));
-    return parts;
+  HostMatrix<> embeddings() override {
+    std::vector<HostMatrix<>> factors;
+    const auto add = [&](MatrixView<const float> vectors, double power) {
+      factors.push_back(
+          scaled_factor(context, vectors, share_, solver_.values(), power, std::sqrt(norm_)));
+    };
+    if (graph.directed()) {
+      // U is taken as S * S' * U / sigma^2. That is exactly 0 for a node that leads nowhere, where
+      // the solver leaves an error that would be scaled up to half of its row.
+      Matrix<> targets(context, graph.nodes(), rank_);
+      Matrix<> sources(context, graph.nodes(), rank_);
+      matrix_.multiply(solver_.vectors(), targets.view(), true);
+      matrix_.multiply(targets.view(), sources.view(), false);
+      add(sources.view(), -0.75);
+      add(targets.view(), -0.25);
+    } else {
+      add(solver_.vectors(), 0.25);
+    }
+    return join_factors(*this, std::move(factors));
   }
 
  private:
-  HostMatrix<> factor(MatrixView<const float> vectors, double power) {
-    auto result = HostMatrix<>::zeros(nodes_, share_);
-    copy(context_, vectors, result.view().col_block(0, rank_));
-    std::vector<double> squares(rank_);
-    for (std::int64_t i = 0; i < rank_; ++i) squares[i] = solver_.value(i);
-    scale_by_singular_values(context_, result, squares, power, std::sqrt(norm_));
-    return result;
-  }
-
-  Context context_;
-  std::uint64_t seed_;
-  std::int64_t nodes_;
-  bool directed_;
   std::int64_t share_;  ///< The dimensions of one factor.
   std::int64_t rank_;
   double norm_;

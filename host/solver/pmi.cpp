@@ -8,9 +8,9 @@
 #include <numeric>
 #include <utility>
 
+#include "host/model/matrices.hpp"
 #include "host/ops/dense.hpp"
-#include "host/solver/matrices.hpp"
-#include "host/solver/solver.hpp"
+#include "host/solver/component_rows.hpp"
 #include "host/solver/streamed_svd.hpp"
 #include "kernels/common/permutation.hpp"
 
@@ -19,55 +19,29 @@ namespace {
 
 constexpr std::int64_t kBlockColumns = 128;
 
-/// Column c of each table lists the nodes of context c, padded with kNoNode.
-struct Contexts {
-  /// Deals the shuffled nodes into columns. Each weighs the inverse of how often a step arrives at
-  /// it, so that a hub does not outweigh the others. That cancels in a context of one node.
-  Contexts(const Problem& problem, CsrView edges, double volume, std::int64_t columns) {
-    constexpr double kLargest = 1e30;
-    std::vector<double> arriving(edges.rows);
-    for_each_entry(edges, [&](NodeId, NodeId to, float weight) { arriving[to] += weight; });
-    const kernels::Permutation order(
-        edges.rows,
-        kernels::philox(kernels::philox_key(problem.seed, kernels::Purpose::Shuffle), 0, 0));
-    auto shares = HostMatrix<>::zeros(kernels::ceil_div(edges.rows, columns), columns);
-    HostMatrix<NodeId> nodes{shares.rows, columns, std::vector(shares.values.size(), kNoNode)};
-    for (NodeId place = 0; place < edges.rows; ++place) {
-      const auto node = nodes.values[place] = static_cast<NodeId>(order(place));
-      if (arriving[node] == 0) continue;
-      shares.values[place] = static_cast<float>(std::min(volume / arriving[node], kLargest));
-    }
-    members = Matrix<NodeId>(problem.context, nodes.view());
-    weights = Matrix<>(problem.context, shares.view());
-  }
-
-  Matrix<NodeId> members;
-  Matrix<> weights;
-};
-
 class PmiSolver final : public Solver {
  public:
   PmiSolver(const Problem& problem, const PmiSimilarity& similarity, int negatives, CsrView edges,
-            const std::vector<double>& degrees, double volume)
-      : context_(problem.context),
+            const std::vector<double>& degrees)
+      : Solver(problem),
         steps_(similarity.steps),
         shift_(static_cast<float>(negatives)),
-        nodes_(edges.rows),
-        columns_(std::min<std::int64_t>(nodes_, similarity.contexts)),
-        transitions_(reweighted(context_, edges,
+        columns_(std::min<std::int64_t>(edges.rows, similarity.contexts)),
+        transitions_(reweighted(context, edges,
                                 [&](NodeId row, NodeId, float w) { return w / degrees[row]; })),
-        contexts_(problem, edges, volume, columns_),
-        means_(context_, 1, std::min(columns_, kBlockColumns)) {
-    auto shares = HostMatrix<>::zeros(1, nodes_);
+        means_(context, 1, std::min(columns_, kBlockColumns)) {
+    const double volume = std::accumulate(degrees.begin(), degrees.end(), 0.0);
+    deal_contexts(edges, volume);
+    auto shares = HostMatrix<>::zeros(1, edges.rows);
     std::ranges::transform(degrees, shares.values.begin(),
                            [&](double degree) { return static_cast<float>(degree / volume); });
-    degree_shares_ = Matrix<>(context_, shares.view());
+    degree_shares_ = Matrix<>(context, shares.view());
     for (Matrix<>* block : {&chances_, &spare_, &logarithms_}) {
-      *block = Matrix<>(context_, nodes_, means_.cols());
+      *block = Matrix<>(context, edges.rows, means_.cols());
     }
     const int matrices = similarity.separate_steps ? steps_ : 1;
     for (int matrix = 0; matrix < matrices; ++matrix) {
-      svds_.emplace_back(context_, nodes_, (problem.dimensions + matrix) / matrices, means_.cols());
+      svds_.emplace_back(context, edges.rows, (dimensions + matrix) / matrices, means_.cols());
     }
   }
 
@@ -81,19 +55,19 @@ class PmiSolver final : public Solver {
     const std::int64_t first = block * kBlockColumns;
     const std::int64_t width = std::min(kBlockColumns, columns_ - first);
     const auto in_use = [&](Matrix<>& matrix) { return matrix.view().col_block(0, width); };
-    zero(context_, in_use(chances_));
+    zero(context, in_use(chances_));
     for (StreamedSvd& svd : svds_) {
       for (int step = 0; step < steps_ / std::ssize(svds_); ++step) {
         if (&svd == &svds_.front()) {
-          scatter_add(context_, contexts_.weights.view().col_block(first, width),
-                      contexts_.members.view().col_block(first, width), in_use(chances_));
+          scatter_add(context, member_weights_.view().col_block(first, width),
+                      members_.view().col_block(first, width), in_use(chances_));
         }
-        aggregate(context_, transitions_, in_use(chances_), in_use(spare_));
+        aggregate(context, transitions_, in_use(chances_), in_use(spare_));
         std::swap(chances_, spare_);
       }
       finish_adding();
-      matmul(context_, degree_shares_.view(), in_use(chances_), in_use(means_));
-      log_ratio(context_, in_use(chances_), {means_.view().data, width, context_.device()}, shift_,
+      matmul(context, degree_shares_.view(), in_use(chances_), in_use(means_));
+      log_ratio(context, in_use(chances_), {means_.view().data, width, context.device()}, shift_,
                 in_use(logarithms_));
       svd.start_adding(in_use(logarithms_));
     }
@@ -103,32 +77,52 @@ class PmiSolver final : public Solver {
     finish_adding();
     double error = 0;
     for (const StreamedSvd& svd : svds_) error += svd.squared_error();
-    return error / static_cast<double>(nodes_ * columns_) / static_cast<double>(svds_.size());
+    return error / entries() / static_cast<double>(svds_.size());
   }
 
-  std::vector<HostMatrix<>> factors() override {
+  HostMatrix<> embeddings() override {
+    // Where the ratio is exactly 1, as all over a star, its logarithm is left as rounding error.
+    constexpr double kEntryError = 1e-5;
     finish_adding();
     std::vector<HostMatrix<>> parts;
     parts.reserve(svds_.size());
-    // Where the ratio is exactly 1, as all over a star, its logarithm is left as rounding error.
-    constexpr double kEntryError = 1e-5;
-    const double error = kEntryError * kEntryError * static_cast<double>(nodes_ * columns_);
-    for (StreamedSvd& svd : svds_) parts.push_back(svd.factor(error));
-    return parts;
+    for (StreamedSvd& svd : svds_)
+      parts.push_back(svd.factor(kEntryError * kEntryError * entries()));
+    return join_factors(*this, std::move(parts));
   }
 
  private:
+  [[nodiscard]] double entries() const { return static_cast<double>(graph.nodes() * columns_); }
+
+  /// Deals the shuffled nodes into columns. Each weighs the inverse of how often a step arrives at
+  /// it, so that a hub does not outweigh the others. That cancels in a context of one node.
+  void deal_contexts(CsrView edges, double volume) {
+    constexpr double kLargest = 1e30;
+    std::vector<double> arriving(edges.rows);
+    for_each_entry(edges, [&](NodeId, NodeId to, float weight) { arriving[to] += weight; });
+    const kernels::Permutation order(
+        edges.rows, kernels::philox(kernels::philox_key(seed, kernels::Purpose::Shuffle), 0, 0));
+    auto shares = HostMatrix<>::zeros(kernels::ceil_div(edges.rows, columns_), columns_);
+    HostMatrix<NodeId> nodes{shares.rows, columns_, std::vector(shares.values.size(), kNoNode)};
+    for (NodeId place = 0; place < edges.rows; ++place) {
+      const auto node = nodes.values[place] = static_cast<NodeId>(order(place));
+      if (arriving[node] == 0) continue;
+      shares.values[place] = static_cast<float>(std::min(volume / arriving[node], kLargest));
+    }
+    members_ = Matrix<NodeId>(context, nodes.view());
+    member_weights_ = Matrix<>(context, shares.view());
+  }
+
   void finish_adding() {
     for (StreamedSvd& svd : svds_) svd.finish_adding();
   }
 
-  Context context_;
   int steps_;
   float shift_;
-  std::int64_t nodes_;
   std::int64_t columns_;
   AggregationPlan transitions_;
-  Contexts contexts_;
+  Matrix<NodeId> members_;  ///< Column c lists the nodes of context c, padded with kNoNode.
+  Matrix<> member_weights_;
   Matrix<> means_;
   Matrix<> degree_shares_;
   Matrix<> chances_;
@@ -142,9 +136,8 @@ class PmiSolver final : public Solver {
 std::unique_ptr<Solver> pmi_solver(const Problem& problem, const PmiSimilarity& similarity,
                                    int negatives) {
   const Csr edges = walkable(problem.graph.outgoing());
-  const std::vector<double> degrees = row_totals(edges.view());
-  return std::make_unique<PmiSolver>(problem, similarity, negatives, edges.view(), degrees,
-                                     std::accumulate(degrees.begin(), degrees.end(), 0.0));
+  return std::make_unique<PmiSolver>(problem, similarity, negatives, edges.view(),
+                                     row_totals(edges.view()));
 }
 
 }  // namespace hopvec

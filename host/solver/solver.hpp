@@ -4,8 +4,6 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <utility>
-#include <vector>
 
 #include "hopvec/buffer.hpp"
 #include "hopvec/graph.hpp"
@@ -14,17 +12,16 @@
 namespace hopvec {
 
 struct Problem {
-  Context& context;
-  const Graph& graph;
+  Context context;
+  Graph graph;
   std::int64_t dimensions;
   std::uint64_t seed;
+  bool unit_rows;  ///< Whether the table's rows will be scaled to unit length.
 };
 
-class Solver {
+class Solver : protected Problem {
  public:
-  Solver() = default;
-  Solver(const Solver&) = delete;
-  Solver& operator=(const Solver&) = delete;
+  explicit Solver(const Problem& problem) : Problem(problem) {}
   virtual ~Solver() = default;
 
   [[nodiscard]] virtual std::int64_t steps() const = 0;
@@ -35,18 +32,10 @@ class Solver {
   /// Only a solver that iterates has an answer.
   [[nodiscard]] virtual std::optional<bool> converged() const { return {}; }
 
-  /// The table's parts, from left to right. They may be a column too wide in all.
-  [[nodiscard]] virtual std::vector<HostMatrix<>> factors() = 0;
-  /// The whole table, if it lies ready on the device.
+  [[nodiscard]] virtual HostMatrix<> embeddings() = 0;
+  /// The same, if they lie ready on the device.
   [[nodiscard]] virtual Matrix<>* device_table() { return nullptr; }
 };
-
-/// A list in braces would copy the table.
-inline std::vector<HostMatrix<>> one_factor(HostMatrix<> table) {
-  std::vector<HostMatrix<>> factors;
-  factors.push_back(std::move(table));
-  return factors;
-}
 
 // Each throws Error on a number or a graph that it cannot work with.
 std::unique_ptr<Solver> eigenmap_solver(const Problem& problem);

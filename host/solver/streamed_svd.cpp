@@ -47,12 +47,8 @@ void StreamedSvd::finish_adding() {
 }
 
 HostMatrix<> StreamedSvd::factor(double error) {
-  const std::int64_t found = std::min(rank_, kept_.cols());
-  auto result = HostMatrix<>::zeros(kept_.rows(), rank_);
-  if (total_ <= error) return result;
-  copy(context_, kept_.view().col_block(0, found), result.view().col_block(0, found));
-  scale_by_singular_values(context_, result, squares_, -0.25);
-  return result;
+  const std::int64_t found = total_ > error ? std::min(rank_, kept_.cols()) : 0;
+  return scaled_factor(context_, kept_.view().col_block(0, found), rank_, squares_, -0.25);
 }
 
 double StreamedSvd::squared_error() const {
@@ -60,20 +56,23 @@ double StreamedSvd::squared_error() const {
   return std::max(total_ - std::accumulate(squares_.begin(), end, 0.0), 0.0);
 }
 
-void scale_by_singular_values(const Context& context, HostMatrix<>& columns,
-                              const std::vector<double>& squares, double power, double factor) {
+HostMatrix<> scaled_factor(Context& context, MatrixView<const float> vectors, std::int64_t width,
+                           const std::vector<double>& squares, double power, double scale) {
   constexpr double kRounding = 1e-6;
-  std::vector<double> scales(columns.cols);
-  for (std::int64_t j = 0; j < std::min(columns.cols, std::ssize(squares)); ++j) {
+  std::vector<double> scales(vectors.cols);
+  for (std::int64_t j = 0; j < vectors.cols; ++j) {
     if (squares[j] > kRounding * std::abs(squares[0])) {
-      scales[j] = factor * std::pow(squares[j], power);
+      scales[j] = scale * std::pow(squares[j], power);
     }
   }
-  for_each_host_row(host_threads(context), columns.rows, [&](std::int64_t i) {
-    for (std::int64_t j = 0; j < columns.cols; ++j) {
-      columns(i, j) = static_cast<float>(columns(i, j) * scales[j]);
+  auto factor = HostMatrix<>::zeros(vectors.rows, width);
+  copy(context, vectors, factor.view().col_block(0, vectors.cols));
+  for_each_host_row(host_threads(context), factor.rows, [&](std::int64_t i) {
+    for (std::int64_t j = 0; j < vectors.cols; ++j) {
+      factor(i, j) = static_cast<float>(factor(i, j) * scales[j]);
     }
   });
+  return factor;
 }
 
 }  // namespace hopvec

@@ -39,9 +39,10 @@ class StreamedSvd {
   double total_ = 0;
 };
 
-/// Multiplies column j by factor * squares[j]^power, where `squares` are squared singular values,
-/// largest first. A column whose singular value is only rounding error becomes 0.
-void scale_by_singular_values(const Context& context, HostMatrix<>& columns,
-                              const std::vector<double>& squares, double power, double factor = 1);
+/// The device's vectors on the host, padded with zeros to `width`. Column j is multiplied by scale
+/// * squares[j]^power, where `squares` are squared singular values, largest first. A column whose
+/// singular value is only rounding error becomes 0.
+HostMatrix<> scaled_factor(Context& context, MatrixView<const float> vectors, std::int64_t width,
+                           const std::vector<double>& squares, double power, double scale = 1);
 
 }  // namespace hopvec

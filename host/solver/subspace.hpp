@@ -38,7 +38,7 @@ class SubspaceIteration {
   [[nodiscard]] bool converged() const { return converged_; }
 
   /// Largest first, and 0 before the first round.
-  [[nodiscard]] double value(std::int64_t index) const { return values_[index]; }
+  [[nodiscard]] const std::vector<double>& values() const { return values_; }
   /// order x count.
   [[nodiscard]] MatrixView<const float> vectors() const {
     return vectors_.view().col_block(0, count_);

@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "host/graph/twins.hpp"
+#include "host/model/matrices.hpp"
 #include "host/ops/characteristic.hpp"
 #include "host/ops/dense.hpp"
 #include "host/runtime/host_threads.hpp"
-#include "host/solver/matrices.hpp"
 #include "host/solver/roles.hpp"
 #include "kernels/common/scalar.hpp"
 
@@ -36,37 +36,30 @@ std::vector<float> heat_series(float scale) {
   return series;
 }
 
-HostMatrix<> identity(std::int64_t size) {
-  auto matrix = HostMatrix<>::zeros(size, size);
-  for (std::int64_t i = 0; i < size; ++i) matrix(i, i) = 1;
-  return matrix;
-}
-
 class WaveletSolver final : public Solver {
  public:
-  WaveletSolver(const Problem& problem, const std::vector<float>& scales)
-      : context_(problem.context) {
+  WaveletSolver(const Problem& problem, const std::vector<float>& scales) : Solver(problem) {
     check_roles(problem, std::ssize(scales), "each heat scale");
-    TwinOrder order = order_by_twins(problem.graph);
+    TwinOrder order = order_by_twins(graph);
     first_twin_ = std::move(order.first_twin);
-    const bool on_cpu = context_.device().kind == DeviceKind::Cpu;
+    const bool on_cpu = context.device().kind == DeviceKind::Cpu;
     const std::int64_t width =
         std::min<std::int64_t>(on_cpu ? kCpuBlockColumns : kGpuBlockColumns, order.distinct);
     for (const float scale : scales) {
-      scales_.push_back({heat_series(scale), Matrix<>(context_, order.graph.nodes(), width)});
+      scales_.push_back({heat_series(scale), Matrix<>(context, order.graph.nodes(), width)});
       term_count_ = std::max(term_count_, scales_.back().series.size());
     }
     const CsrView rows = order.graph.outgoing();
     const std::vector<double> degrees = row_totals(rows);
     for (const double factor : {-2, 2}) {
-      plans_.push_back(reweighted(context_, rows, [&](NodeId v, NodeId u, float weight) {
+      plans_.push_back(reweighted(context, rows, [&](NodeId v, NodeId u, float weight) {
         return factor * weight / std::sqrt(degrees[v] * degrees[u]);
       }));
     }
-    for (Matrix<>& term : terms_) term = Matrix<>(context_, order.graph.nodes(), width);
-    identity_ = Matrix<>(context_, identity(width).view());
-    table_ = Matrix<>(context_, order.distinct, problem.dimensions);
-    zero(context_, table_.view());
+    for (Matrix<>& term : terms_) term = Matrix<>(context, order.graph.nodes(), width);
+    identity_ = Matrix<>(context, identity_matrix(width).view());
+    table_ = Matrix<>(context, order.distinct, dimensions);
+    zero(context, table_.view());
   }
 
   [[nodiscard]] std::int64_t steps() const override {
@@ -81,21 +74,21 @@ class WaveletSolver final : public Solver {
     for (std::size_t k = 2; k < term_count_; ++k) add_term(k);
     const MatrixView<float> rows = table_.view().row_block(first, width);
     for (std::int64_t s = 0; s < std::ssize(scales_); ++s) {
-      characteristic(context_, scales_[s].wavelets.view(), kTopFrequency,
+      characteristic(context, scales_[s].wavelets.view(), kTopFrequency,
                      column_share(rows, s, std::ssize(scales_)));
     }
   }
 
-  std::vector<HostMatrix<>> factors() override {
-    const HostMatrix<> distinct = to_host(context_, table_.view());
+  HostMatrix<> embeddings() override {
+    const HostMatrix<> distinct = to_host(context, table_.view());
     const std::vector<float> weights = column_weights();
     auto table = HostMatrix<>::zeros(std::ssize(first_twin_), distinct.cols);
-    for_each_host_row(host_threads(context_), table.rows, [&](std::int64_t v) {
+    for_each_host_row(host_threads(context), table.rows, [&](std::int64_t v) {
       for (std::int64_t c = 0; c < table.cols; ++c) {
         table(v, c) = distinct(first_twin_[v], c) * weights[c];
       }
     });
-    return one_factor(std::move(table));
+    return table;
   }
 
  private:
@@ -107,12 +100,12 @@ class WaveletSolver final : public Solver {
   /// T_0 = the block's columns of I, and T_1 = 2 S (T_0 / 2).
   void start_wavelets(std::int64_t first) {
     const MatrixView<float> sources = terms_[0].view().row_block(first, identity_.rows());
-    zero(context_, terms_[0].view());
-    scale(context_, 0.5F, identity_.view(), sources);
-    aggregate(context_, plans_[1], terms_[0].view(), terms_[1].view());
-    scale(context_, 1, identity_.view(), sources);
+    zero(context, terms_[0].view());
+    scale(context, 0.5F, identity_.view(), sources);
+    aggregate(context, plans_[1], terms_[0].view(), terms_[1].view());
+    scale(context, 1, identity_.view(), sources);
     for (auto& [series, wavelets] : scales_) {
-      scaled_sum(context_, series[0], terms_[0].view(), series[1], terms_[1].view(),
+      scaled_sum(context, series[0], terms_[0].view(), series[1], terms_[1].view(),
                  wavelets.view());
     }
   }
@@ -121,11 +114,11 @@ class WaveletSolver final : public Solver {
   /// one accumulating aggregation, by -2 S and 2 S in turn.
   void add_term(std::size_t k) {
     const MatrixView<float> term = terms_[k % 2].view();
-    aggregate(context_, plans_[k % 2], terms_[1 - k % 2].view(), term, {.accumulate = true});
+    aggregate(context, plans_[k % 2], terms_[1 - k % 2].view(), term, {.accumulate = true});
     const float sign = k % 4 < 2 ? 1 : -1;
     for (auto& [series, wavelets] : scales_) {
       if (k >= series.size()) continue;
-      scaled_sum(context_, 1, wavelets.view(), sign * series[k], term, wavelets.view());
+      scaled_sum(context, 1, wavelets.view(), sign * series[k], term, wavelets.view());
     }
   }
 
@@ -142,7 +135,6 @@ class WaveletSolver final : public Solver {
     return weights;
   }
 
-  Context context_;
   std::vector<NodeId> first_twin_;
   std::vector<Scale> scales_;
   std::size_t term_count_ = 0;

@@ -107,7 +107,7 @@ class TableDescent final : public Descent {
   }
 
   HostMatrix<> embeddings() override { return to_host(context, tables_.front().values.view()); }
-  FinalTable last_embeddings() override { return {context, std::move(tables_.front().values)}; }
+  Matrix<>* last_table() override { return &tables_.front().values; }
 
  private:
   struct Table {
@@ -150,6 +150,8 @@ Design design_of(const TrainingSetup& setup) {
   Design design{architecture_for(encoder, setup.data, row_sums ? fit_row_sums : fit_scaling)};
   if (setup.method.decoder == Decoder::Classifier) design_for_labels(setup, design);
   if (setup.method.decoder == Decoder::Unary) design_for_rows(setup, design);
+  const std::vector<TensorSpec> of_model = tensor_specs(design.architecture);
+  design.tensors.insert(design.tensors.begin(), of_model.begin(), of_model.end());
   return design;
 }
 
@@ -161,19 +163,13 @@ std::unique_ptr<Objective> make_objective(const TrainingSetup& setup, const Netw
   return make_pair_objective(setup, batches);
 }
 
-std::vector<TensorSpec> tensors_of(const Design& design) {
-  std::vector<TensorSpec> specs = tensor_specs(design.architecture);
-  specs.insert(specs.end(), design.own_tensors.begin(), design.own_tensors.end());
-  return specs;
-}
-
 /// Any other encoder is a network, whose parameters are updated together with the objective's.
 class NetworkDescent final : public Descent {
  public:
   NetworkDescent(const TrainingSetup& setup, const Design& design)
       : Descent(setup),
         architecture_(design.architecture),
-        parameters_(context, tensors_of(design), setup.options.seed),
+        parameters_(context, design.tensors, setup.options.seed),
         optimizer_(context, 1, parameters_.values().cols, setup.method.optimizer) {
     NetworkSetup network{context, architecture_, parameters_, setup.data.graph,
                          setup.data.features};
@@ -194,8 +190,8 @@ class NetworkDescent final : public Descent {
     objective->with_result([&] { result = batches->embed(); });
     return result;
   }
-  Model::Data model() override {
-    Model::Data result;
+  std::optional<Model::Data> model() override {
+    std::optional<Model::Data> result;
     objective->with_result([&] { result = parameters_.model(context, architecture_); });
     return result;
   }

@@ -16,18 +16,12 @@ class FinalTable {
   using Take = std::function<void(MatrixView<const float> block)>;
 
   explicit FinalTable(HostMatrix<> table) : on_host_(std::move(table)) {}
-  FinalTable(Context context, Matrix<> table)
-      : on_device_(OnDevice{std::move(context), std::move(table)}) {}
+  /// With `unit_rows`, each row is scaled to unit length as it is read.
+  FinalTable(Context context, Matrix<> table, bool unit_rows = false)
+      : context_(std::move(context)), on_device_(std::move(table)), unit_rows_(unit_rows) {}
 
-  [[nodiscard]] std::int64_t rows() const {
-    return on_device_ ? on_device_->table.rows() : on_host_.rows;
-  }
-  [[nodiscard]] std::int64_t cols() const {
-    return on_device_ ? on_device_->table.cols() : on_host_.cols;
-  }
-
-  /// Scales each row to unit length.
-  void normalize(int threads);
+  [[nodiscard]] std::int64_t rows() const { return context_ ? on_device_.rows() : on_host_.rows; }
+  [[nodiscard]] std::int64_t cols() const { return context_ ? on_device_.cols() : on_host_.cols; }
 
   /// Gives `take` all the rows in order, as Backend::read_rows does.
   void read(const Take& take) const;
@@ -35,14 +29,10 @@ class FinalTable {
   [[nodiscard]] HostMatrix<> whole() &&;
 
  private:
-  struct OnDevice {
-    Context context;
-    Matrix<> table;
-    int normalizing_threads = 0;  ///< None if the rows keep their lengths.
-  };
-
   HostMatrix<> on_host_;
-  std::optional<OnDevice> on_device_;
+  std::optional<Context> context_;  ///< None if it is on the host.
+  Matrix<> on_device_;
+  bool unit_rows_ = false;
 };
 
 struct TrainerAccess {

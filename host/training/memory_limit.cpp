@@ -1,13 +1,10 @@
 // No training has a formula for its memory, skip-gram aside. One that comes near the limit is
 // rehearsed and made afresh, so that whatever it would allocate later fails at once. One that fails
 // is rehearsed again in a context that only counts, to say how much it needs.
-#include "host/training/memory_limit.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <limits>
 #include <optional>
 #include <string>
@@ -28,29 +25,30 @@ namespace {
 constexpr double kSafeGrowth = 4;
 constexpr double kSafeBytes = 1 << 30;
 
-using Action = std::function<void()>;
-
 /// Once each, all that Trainer asks of a training.
-std::vector<Action> rehearsal_of(const TrainingSetup& setup, Training& training) {
-  std::vector<Action> actions;
+void rehearse(const TrainingSetup& setup, Training& training) {
+  const auto attempt = [&](const auto& action) {
+    try {
+      action();
+    } catch (const Error&) {
+      // A solver that reads only zeros gives up, by when it has made its buffers.
+      if (!only_counts(setup.context)) throw;
+    }
+  };
   // A caller's source of pairs may count its calls.
   if (!std::holds_alternative<CustomSimilarity>(setup.method.similarity)) {
-    actions.emplace_back([&] {
+    attempt([&] {
       for (std::int64_t step = 0; step < training.distinct_steps(); ++step) training.step(step);
     });
   }
-  actions.emplace_back([&] { training.end_epoch(1); });
-  actions.emplace_back([&] {
-    TrainingReport report;
-    training.complete(report);
-  });
+  attempt([&] { training.end_epoch(1); });
+  TrainingReport report;
+  attempt([&] { training.complete(report); });
   // Some make a few copies of the result, which a job that is being refused may have no room for.
   const double copies =
       16.0 * setup.data.graph.nodes() * static_cast<double>(embedding_width(setup.method.encoder));
-  if (copies < static_cast<double>(free_memory({}))) {
-    actions.emplace_back([&] { static_cast<void>(training.embeddings()); });
-  }
-  return actions;
+  if (copies >= static_cast<double>(free_memory({}))) return;
+  attempt([&] { static_cast<void>(training.embeddings()); });
 }
 
 std::unique_ptr<Training> make_rehearsed(const TrainingSetup& setup) {
@@ -59,17 +57,9 @@ std::unique_ptr<Training> make_rehearsed(const TrainingSetup& setup) {
   const auto held = static_cast<double>(setup.context.memory().bytes - before);
   if (room_in(setup.context) >= kSafeGrowth * held + kSafeBytes) return training;
   const Job::Rehearsal alone(setup.job);
-  for (const Action& action : rehearsal_of(setup, *training)) action();
+  rehearse(setup, *training);
   training.reset();
   return make_training(setup);
-}
-
-/// A solver that reads only zeros gives up, by when it has made its buffers.
-void ignoring_errors(const Action& action) {
-  try {
-    action();
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
-  }
 }
 
 double counted_bytes(const TrainingSetup& real) {
@@ -77,8 +67,7 @@ double counted_bytes(const TrainingSetup& real) {
   const TrainingSetup setup{context,       real.method,    real.data, real.options,
                             real.streamed, real.decisions, real.job};
   const Job::Rehearsal alone(setup.job);
-  const std::unique_ptr<Training> training = make_training(setup);
-  for (const Action& action : rehearsal_of(setup, *training)) ignoring_errors(action);
+  rehearse(setup, *make_training(setup));
   return static_cast<double>(context.memory().peak_bytes);
 }
 

@@ -11,10 +11,9 @@
 #include "host/store/checkpoint.hpp"
 #include "host/store/run_identity.hpp"
 #include "host/training/batches/enough_walks.hpp"
-#include "host/training/memory_limit.hpp"
+#include "host/training/final_table.hpp"
 #include "host/training/method_rules.hpp"
 #include "host/training/skipgram/skipgram.hpp"
-#include "host/training/solved.hpp"
 #include "host/training/training.hpp"
 
 namespace hopvec {
@@ -65,20 +64,12 @@ std::unique_ptr<Training> settled_training(const TrainingSetup& given, double un
                             given.options, given.streamed, given.decisions, given.job});
 }
 
-void warm_start(const TrainingSetup& setup, Training& training, float scale) {
-  WarmStart start = setup.options.start;
-  if (const auto* lookup = std::get_if<LookupEncoder>(&setup.method.encoder)) {
-    require(start.embeddings.cols == lookup->dimensions,
-            "the initial embeddings have {} dimensions, but the method has {}",
-            start.embeddings.cols, lookup->dimensions);
-  }
-  HostMatrix<> scaled;
-  if (scale != 1) {
-    scaled = to_host(setup.context, start.embeddings);
-    for (float& value : scaled.values) value /= scale;
-    start.embeddings = scaled.view();
-  }
-  training.start_from({start, setup.data.graph});
+/// The model that is a table of embeddings.
+Model::Data lookup_model(HostMatrix<> table) {
+  const Architecture architecture{LookupEncoder{static_cast<int>(table.cols)}, table.rows};
+  auto tensors = std::make_shared<Tensors>();
+  (*tensors)[kLookupTable] = std::move(table);
+  return {architecture, tensors};
 }
 
 }  // namespace
@@ -89,18 +80,6 @@ std::unique_ptr<Training> make_training(const TrainingSetup& setup) {
   if (is_halved(setup.method)) return make_halved_training(setup);
   if (is_skipgram(setup.method)) return make_skipgram_training(setup);
   return make_descent(setup);
-}
-
-void refuse_checkpoints() {
-  throw Error("this kind of training has no checkpoints; run it without one");
-}
-
-HostMatrix<> not_all_zeros(HostMatrix<> embeddings) {
-  require(embeddings.values.empty() ||
-              std::ranges::any_of(embeddings.values, [](float value) { return value != 0; }),
-          "every vector is 0: this method finds nothing in the input that sets one node apart from "
-          "another");
-  return embeddings;
 }
 
 struct Trainer::State {
@@ -186,7 +165,12 @@ Trainer::Trainer(Context& context, const Method& method, const Dataset& data,
   const auto* lookup = std::get_if<LookupEncoder>(&method.encoder);
   state_->unit_rows = lookup != nullptr && lookup->normalize;
   state_->directed = data.graph.directed();
-  if (!options.start.embeddings.empty()) warm_start(setup, *state_->training, state_->table_scale);
+  if (const std::int64_t given = options.start.embeddings.cols; !options.start.embeddings.empty()) {
+    require(lookup == nullptr || given == lookup->dimensions,
+            "the initial embeddings have {} dimensions, but the method has {}", given,
+            embedding_width(method.encoder));
+    state_->training->start_from({options.start, data.graph, state_->table_scale});
+  }
   require(!options.checkpoint.resume || !options.checkpoint.path.empty(),
           "resuming needs a checkpoint's path");
   if (!options.checkpoint.path.empty()) state_->open_checkpoint(setup);
@@ -221,8 +205,12 @@ HostMatrix<> Trainer::embeddings() {
   if (state_->table_scale != 1) {
     for (float& value : embeddings.values) value *= state_->table_scale;
   }
-  if (state_->progress.steps_done < state_->progress.steps) return embeddings;
-  return not_all_zeros(std::move(embeddings));
+  // A solver that was stopped early may have only zeros yet.
+  require(state_->progress.steps_done < state_->progress.steps || embeddings.values.empty() ||
+              std::ranges::any_of(embeddings.values, [](float value) { return value != 0; }),
+          "every vector is 0: this method finds nothing in the input that sets one node apart from "
+          "another");
+  return embeddings;
 }
 
 HostMatrix<> Trainer::finish() && {
@@ -230,21 +218,19 @@ HostMatrix<> Trainer::finish() && {
 }
 
 FinalTable TrainerAccess::finish(Trainer trainer) {
-  // A solver that was stopped early may have only zeros yet, which last_embeddings() refuses.
-  const bool stopped = trainer.progress().steps_done < trainer.progress().steps;
-  if (stopped || trainer.state_->table_scale != 1) return FinalTable(trainer.embeddings());
-  const std::unique_ptr<Trainer::State> state = std::move(trainer.state_);
-  FinalTable table = state->training->last_embeddings();
-  if (state->unit_rows) table.normalize(host_threads(state->context));
-  return table;
+  Trainer ending = std::move(trainer);  // A parameter would outlive the caller's next call.
+  const Trainer::State& state = *ending.state_;
+  Matrix<>* table = state.table_scale == 1 ? state.training->last_table() : nullptr;
+  if (table == nullptr) return FinalTable(ending.embeddings());
+  return {state.context, std::move(*table), state.unit_rows};
 }
 
 Model Trainer::model() {
-  const bool rescaled = state_->unit_rows || state_->table_scale != 1;
-  Model::Data model = rescaled ? lookup_model(embeddings()) : state_->training->model();
-  model.architecture.relative_weights = state_->relative_weights;
-  model.directed = state_->directed;
-  return Access::wrap<Model>(std::move(model));
+  std::optional<Model::Data> model = state_->training->model();
+  if (!model) model = lookup_model(embeddings());
+  model->architecture.relative_weights = state_->relative_weights;
+  model->directed = state_->directed;
+  return Access::wrap<Model>(std::move(*model));
 }
 
 }  // namespace hopvec

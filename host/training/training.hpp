@@ -2,13 +2,13 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "hopvec/trainer.hpp"
 #include "host/distributed/job.hpp"
 #include "host/model/model_data.hpp"
 #include "host/store/decisions.hpp"
 #include "host/store/state.hpp"
-#include "host/training/final_table.hpp"
 #include "host/training/warm_start.hpp"
 
 namespace hopvec {
@@ -24,24 +24,9 @@ struct TrainingSetup {
   Job& job;  ///< It outlives the training.
 };
 
-[[noreturn]] void refuse_checkpoints();
-/// Throws Error if finished embeddings say nothing.
-HostMatrix<> not_all_zeros(HostMatrix<> embeddings);
-
-/// The model that is a table of embeddings.
-inline Model::Data lookup_model(HostMatrix<> table) {
-  const Architecture architecture{LookupEncoder{static_cast<int>(table.cols)}, table.rows};
-  auto tensors = std::make_shared<Tensors>();
-  (*tensors)[kLookupTable] = std::move(table);
-  return {architecture, tensors};
-}
-
 /// One way to optimise a method. Trainer runs the loop.
 class Training {
  public:
-  Training() = default;
-  Training(const Training&) = delete;
-  Training& operator=(const Training&) = delete;
   virtual ~Training() = default;
 
   [[nodiscard]] virtual std::int64_t steps_per_epoch() const = 0;
@@ -56,7 +41,9 @@ class Training {
 
   /// All that a later step or result reads and the constructor would not give again. It is asked
   /// for between steps, before each save and before a restore.
-  [[nodiscard]] virtual TrainingState state() { refuse_checkpoints(); }
+  [[nodiscard]] virtual TrainingState state() {
+    throw Error("this kind of training has no checkpoints; run it without one");
+  }
   /// Of the tables in state(), whose order of rows depends on it.
   [[nodiscard]] virtual int partitions() const { return 1; }
   /// Whether its batches come from host memory, which rounds differently.
@@ -67,20 +54,24 @@ class Training {
   }
 
   [[nodiscard]] virtual HostMatrix<> embeddings() = 0;
-  /// The same, when nothing will be called afterwards.
-  [[nodiscard]] virtual FinalTable last_embeddings() {
-    return FinalTable(not_all_zeros(embeddings()));
-  }
-  [[nodiscard]] virtual Model::Data model() { return lookup_model(not_all_zeros(embeddings())); }
+  /// The same, if they can be left on the device. Nothing will be called afterwards.
+  [[nodiscard]] virtual Matrix<>* last_table() { return nullptr; }
+  /// None for a lookup encoder, whose model is its embeddings.
+  [[nodiscard]] virtual std::optional<Model::Data> model() { return {}; }
 };
 
-/// Whichever of the next suits the method, or a solver. The method has passed check_method().
+/// Whichever of the kinds below suits the method. The method has passed check_method().
 std::unique_ptr<Training> make_training(const TrainingSetup& setup);
+/// The same, streamed if only that fits the context's memory limit. Throws OutOfMemory, with what
+/// the job needs and what there is, if it cannot fit.
+std::unique_ptr<Training> make_within_limit(const TrainingSetup& setup);
 
 /// Any batch source, encoder and objective, by gradient steps.
 std::unique_ptr<Training> make_descent(const TrainingSetup& setup);
 /// A lookup encoder on walks, by the fused skip-gram update.
 std::unique_ptr<Training> make_skipgram_training(const TrainingSetup& setup);
+/// A lookup encoder for roles, Katz, PMI or Loss::Spectral, by a solver.
+std::unique_ptr<Training> make_solved_training(const TrainingSetup& setup);
 /// A lookup encoder whose two halves are trained apart.
 std::unique_ptr<Training> make_halved_training(const TrainingSetup& setup);
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <span>
 #include <utility>
 
+#include "host/graph/entries.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec {
@@ -34,19 +34,12 @@ std::vector<NodeId> rows_of_nodes(const WarmStart& start, NodeId nodes) {
   return rows;
 }
 
-void set_to_mean(MatrixView<const float> earlier, std::span<const NodeId> sources, float* mean) {
-  std::fill_n(mean, earlier.cols, 0.0F);
-  const float share = 1 / static_cast<float>(sources.size());
-  for (const NodeId row : sources) {
-    for (std::int64_t j = 0; j < earlier.cols; ++j) mean[j] += share * earlier.row(row)[j];
-  }
-}
-
 }  // namespace
 
-StartingRows::StartingRows(const WarmStart& start, Graph graph)
+StartingRows::StartingRows(const WarmStart& start, Graph graph, float scale)
     : earlier_(start.embeddings),
       graph_(std::move(graph)),
+      scale_(scale),
       rows_(rows_of_nodes(start, graph_.nodes())) {}
 
 StartingRows StartingRows::columns(std::int64_t first, std::int64_t count) const {
@@ -55,18 +48,24 @@ StartingRows StartingRows::columns(std::int64_t first, std::int64_t count) const
   return part;
 }
 
-std::vector<NodeId> StartingRows::sources_of(std::int64_t node) const {
-  if (node >= graph_.nodes()) return {};
-  if (rows_[node] != kNoNode) return {rows_[node]};
+void StartingRows::write_row(std::int64_t node, float* out) const {
+  if (node >= graph_.nodes()) return;
   std::vector<NodeId> sources;
-  const auto add = [&](CsrView side) {
-    for (std::int64_t e = side.offsets[node]; e < side.offsets[node + 1]; ++e) {
-      if (rows_[side.indices[e]] != kNoNode) sources.push_back(rows_[side.indices[e]]);
-    }
+  const auto add = [&](std::int64_t from, float /*weight*/) {
+    if (rows_[from] != kNoNode) sources.push_back(rows_[from]);
   };
-  add(graph_.outgoing());
-  if (graph_.directed()) add(graph_.incoming());
-  return sources;
+  add(node, 1);
+  if (sources.empty()) {
+    for_each_entry(graph_.outgoing(), node, add);
+    if (graph_.directed()) for_each_entry(graph_.incoming(), node, add);
+  }
+  if (sources.empty()) return;
+  std::fill_n(out, earlier_.cols, 0.0F);
+  const float share = 1 / static_cast<float>(sources.size());
+  for (const NodeId row : sources) {
+    for (std::int64_t j = 0; j < earlier_.cols; ++j)
+      out[j] += share * (earlier_.row(row)[j] / scale_);
+  }
 }
 
 void StartingRows::write(Context& context, MatrixView<float> table, std::int64_t first,
@@ -75,8 +74,7 @@ void StartingRows::write(Context& context, MatrixView<float> table, std::int64_t
     const auto part = table.row_block(row, std::min(kBlockRows, table.rows - row));
     HostMatrix<> block = to_host(context, part);
     for (std::int64_t i = 0; i < block.rows; ++i) {
-      const std::vector<NodeId> sources = sources_of(first + (row + i) * stride);
-      if (!sources.empty()) set_to_mean(earlier_, sources, block.view().row(i));
+      write_row(first + (row + i) * stride, block.view().row(i));
     }
     copy(context, block.view(), part);
   }

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "host/model/tables.hpp"
 #include "host/training/skipgram/skipgram.hpp"
 #include "host/training/training.hpp"
 #include "tests/support/backend_test.hpp"
@@ -47,7 +48,7 @@ TEST_F(FinalTables, TheBlendTakesNoMemoryAndLeavesBothTablesAlone) {
     EXPECT_TRUE(near(blend.values, expected, 1e-7));
     EXPECT_EQ(table("embeddings"), embeddings);
     EXPECT_EQ(table("contexts"), contexts);
-    EXPECT_EQ(read_all(training->last_embeddings()), blend.values);
+    EXPECT_EQ(read_all({tested, std::move(*training->last_table())}), blend.values);
     EXPECT_EQ(tested.memory().allocations, allocations);
   }
 }
@@ -71,13 +72,11 @@ TEST_F(FinalTables, OutliveTheTrainerAndThenFreeTheDevice) {
 
 TEST_F(FinalTables, AreNormalisedInBlocks) {
   for (const int rows : {8191, 8192, 8193}) {
-    const HostMatrix<> values = random_matrix(rows, 3, 1);
-    FinalTable table(tested, Matrix<>(tested, values.view()));
-    FinalTable on_host(values);
-    table.normalize(3);
-    on_host.normalize(1);
+    HostMatrix<> values = random_matrix(rows, 3, 1);
+    const FinalTable table(tested, Matrix<>(tested, values.view()), true);
+    normalize_rows(values);
     const std::vector<float> unit = read_all(table);
-    EXPECT_EQ(unit, read_all(on_host));
+    EXPECT_EQ(unit, values.values);
     EXPECT_NEAR(std::hypot(unit.end()[-3], unit.end()[-2], unit.end()[-1]), 1, 1e-6);
   }
 }

@@ -157,14 +157,12 @@ struct Solution {
 Solution fixed_point_of(Context& context, const Graph& graph, const HostMatrix<>& own,
                         const HostMatrix<>& sent, float tolerance) {
   const Matrix<> own_terms(context, own.view());
-  const Matrix<> mixing(context, HostMatrix<>{2, 2, {0, 1, -1, 0}}.view());
-  Matrix<> sent_terms(context, sent.view());
-  Matrix<> states(context, own.rows, 2);
   const std::size_t before = context.memory().bytes;
-  FixedPoint solver(context, graph, {2, 0.9F, tolerance},
-                    {own_terms.view(), mixing.view(), sent_terms.view(), states.view()});
+  FixedPoint solver(context, graph, {2, 0.9F, tolerance}, own_terms.view());
+  copy(context, HostMatrix<>{2, 2, {0, 1, -1, 0}}.view(), solver.mixing.view());
+  copy(context, sent.view(), solver.sent.view());
   solver.solve();
-  return {to_host(context, states.view()), context.memory().bytes - before};
+  return {to_host(context, solver.states.view()), context.memory().bytes - before};
 }
 
 TEST_F(Encoders, TheFixedPointSolvesItsEquationAndHubsDoNotBreakIt) {

@@ -55,6 +55,24 @@ TEST(Interruption, StopsAtAnyCheckAndLeavesTheContextSound) {
   }
 }
 
+// The result is an earlier epoch's, whose parameters stand in for the latest while it is read.
+TEST(Interruption, OfAClassifiersResultLeavesItsTrainingAsItWas) {
+  constexpr int kPause = 30;
+  const Dataset data = communities({.nodes = 100});
+  Context context({.threads = 1, .deterministic = true});
+  Method method = gcn();
+  method.epochs = kPause + 2;
+  method.optimizer.learning_rate = 1;
+  Trainer trainer(context, method, data);
+  const auto until_pause = [](const Progress& progress) { return progress.steps_done < kPause; };
+  ASSERT_LT(trainer.fit(until_pause).best_epoch, kPause);
+  {
+    const kernels::Interruptible scope([] { throw Stop(); });
+    EXPECT_THROW(static_cast<void>(trainer.embeddings()), Stop);
+  }
+  EXPECT_EQ(trainer.fit().loss, Trainer(context, method, data).fit().loss);
+}
+
 TEST(Fork, BothProcessesGoOnWithThreads) {
   const Dataset data = communities({.nodes = 600});
   Context context({.threads = 3, .deterministic = true});

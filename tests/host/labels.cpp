@@ -157,10 +157,12 @@ TEST_F(Labels, BalancedClassesGetNoOffsets) {
 
 TEST_F(Labels, ScoresCountEachClass) {
   // The answers are 0, 0, 1, 1; class 2 is never answered, and class 3 never occurs.
-  const LabelledLogits tested{{4, 4, {1, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0}},
-                              csr_of(4, {{0}, {0}, {1}, {2}})};
+  const Dataset data{.labels = csr_of(4, {{0}, {0}, {1}, {2}}), .split = {.test = {0, 1, 2, 3}}};
+  const HostMatrix<> logits{4, 4, {1, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0}};
+  LabelledLogits tested;
+  tested.append(context, logits.view(), {context, data, false}, kTest);
   TrainingReport report;
-  add_test_scores(class_scores(tested, false), 4, report);
+  add_test_scores(class_scores(tested), 4, report);
   EXPECT_EQ(report.test_classes[1].precision(), 0.5);
   EXPECT_EQ(report.test_classes[1].recall(), 1);
   EXPECT_EQ(report.test_classes[2].precision(), 0);

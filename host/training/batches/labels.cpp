@@ -4,7 +4,7 @@
 #include <bit>
 #include <vector>
 
-#include "host/graph/csr.hpp"
+#include "host/model/matrices.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec {
@@ -43,35 +43,18 @@ void check_labels_repeat(std::string_view what, std::int64_t labels, std::int64_
           what, classes, labels);
 }
 
-Csr labels_of(const Csr& labels, std::span<const NodeId> rows) {
-  Csr chosen{std::ssize(rows), labels.cols};
-  for (const NodeId row : rows) {
-    chosen.indices.insert(chosen.indices.end(), labels.indices.begin() + labels.offsets[row],
-                          labels.indices.begin() + labels.offsets[row + 1]);
-    const auto first = chosen.indices.begin() + chosen.offsets.back();
-    std::sort(first, chosen.indices.end());
-    chosen.indices.erase(std::unique(first, chosen.indices.end()), chosen.indices.end());
-    chosen.offsets.push_back(std::ssize(chosen.indices));
-  }
-  return chosen;
-}
-
 PlacedLabels::PlacedLabels(Context& context, const Dataset& data, bool multi_label) {
   const Csr& labels = data.labels;
   // A row outside the split is never read, so it may have any number of classes.
   auto all = HostMatrix<>::zeros(labels.rows, multi_label ? labels.cols : 1);
   for (std::int64_t row = 0; row < labels.rows; ++row) {
-    for (std::int64_t e = labels.offsets[row]; e < labels.offsets[row + 1]; ++e) {
-      const NodeId label = labels.indices[e];
+    for (const NodeId label : row_of(labels, row)) {
       all(row, multi_label ? label : 0) = multi_label ? 1 : std::bit_cast<float>(label);
     }
   }
   words = Matrix<>(context, all.view());
-  const std::array parts{&data.split.train, &data.split.validation, &data.split.test};
-  for (const Part part : {kTrain, kValidation, kTest}) {
-    rows[part] = Buffer<NodeId>(context, *parts[part]);
-    classes[part] = labels_of(labels, *parts[part]);
-  }
+  rows = {Buffer<NodeId>(context, data.split.train), Buffer<NodeId>(context, data.split.validation),
+          Buffer<NodeId>(context, data.split.test)};
 }
 
 }  // namespace hopvec

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <span>
 #include <string_view>
 
 #include "hopvec/buffer.hpp"
@@ -21,9 +20,6 @@ inline constexpr std::int64_t kFewestOfAClass = 2;
 void check_labels_repeat(std::string_view what, std::int64_t labels, std::int64_t classes,
                          std::int64_t fewest = kFewestOfAClass);
 
-/// Row i lists the classes of rows[i], sorted and each once.
-Csr labels_of(const Csr& labels, std::span<const NodeId> rows);
-
 enum Part { kTrain, kValidation, kTest, kParts };
 
 /// A graph's labels and its split, in a context's memory.
@@ -33,7 +29,6 @@ struct PlacedLabels {
   /// Each row's class as the bits of a float, or with `multi_label` a 0 or a 1 for every class.
   Matrix<> words;
   std::array<Buffer<NodeId>, kParts> rows;
-  std::array<Csr, kParts> classes;  ///< labels_of() those rows, on the host.
 };
 
 }  // namespace hopvec

@@ -4,39 +4,65 @@
 #include <utility>
 #include <vector>
 
-#include "host/model/batch_sampler.hpp"
-#include "host/runtime/access.hpp"
+#include "host/model/placed_graph.hpp"
+#include "host/ops/dense.hpp"
+#include "host/runtime/counting_context.hpp"
 #include "host/runtime/require.hpp"
-#include "host/runtime/shipment.hpp"
+#include "host/sparse/sampled_block.hpp"
 #include "host/training/batches/batches.hpp"
 
 namespace hopvec {
 namespace {
 
-std::int64_t checked_size(std::int64_t seeds, std::span<const int> fanout) {
+void check_reach(std::int64_t seeds, std::span<const int> fanout) {
   std::int64_t reached = seeds;
   for (const int count : fanout) {
     require(reached <= std::numeric_limits<NodeId>::max() / (count + 1),
             "a batch of {} with this fan-out samples more than 2^31 - 1 nodes", seeds);
     reached *= count + 1;
   }
-  return seeds;
 }
 
+/// Draws the seeds' neighbourhoods, at home. Each hop lists the nodes of the one before it and then
+/// their slots. While repeats are kept, every size is known in advance, and no gradient needs a
+/// scatter.
 class Sampled : public Batches {
  protected:
-  Sampled(const TrainingSetup& setup, const NetworkSetup& network, PlacedGraph graph)
-      : Batches(setup, graph.context, {&setup.data, 1}),
+  Sampled(const TrainingSetup& setup, const NetworkSetup& network, PlacedGraph placed)
+      : Batches(setup, placed.context, {&setup.data, 1}),
         context(setup.context),
         architecture(network.architecture),
         parameters(network.parameters),
-        sampler(std::move(graph), setup.method.sampling.fanout,
-                checked_size(seeds->nodes.size(), setup.method.sampling.fanout),
-                std::get<AggregationEncoder>(architecture.encoder).combine != Combine::None) {}
+        whole(std::move(placed)),
+        present(home, seeds->nodes.size()) {
+    const std::vector<int>& fanout = setup.method.sampling.fanout;
+    check_reach(present.size(), fanout);
+    for (const int count : fanout) {
+      const std::int64_t rows = hops.empty() ? present.size() : hops.back().plan().cols();
+      hops.emplace_back(home, whole.plan,
+                        BlockShape{rows, count, hops.size() + 1 == fanout.size()});
+    }
+    nodes = Buffer<NodeId>(home, hops.back().plan().rows());
+    if (std::get<AggregationEncoder>(architecture.encoder).combine == Combine::None) return;
+    own_features = Matrix<>(home, nodes.size(), whole.features.cols());
+  }
 
-  void sample(std::uint64_t seed, const Step& step) {
-    copy(home, seeds->nodes.view(), sampler.batch());
-    sampler.sample(seed, step);
+  /// Given `places`, a neighbour is listed once, and the plans shrink to fit.
+  void sample(std::uint64_t seed, const Step& step, Span<NodeId> places = {}) {
+    std::int64_t rows = present.size();
+    copy(home, seeds->nodes.view(), nodes.view().subspan(0, rows));
+    for (std::uint32_t hop = 0; hop < hops.size(); ++hop) {
+      if (!places.empty()) hops[hop].resize(rows);
+      const bool inner = hop + 1 < hops.size();
+      const std::int64_t slots = inner ? hops[hop].plan().cols() - rows : 0;
+      hops[hop].sample(home, nodes.view().subspan(0, rows), nodes.view().subspan(rows, slots),
+                       {seed, hop, step}, hop == 0 ? present.view() : Span<NodeId>{});
+      if (inner && !places.empty()) hops[hop].merge_repeats(nodes.view(), places);
+      if (inner) rows = hops[hop].plan().cols();
+    }
+    if (own_features.rows() == 0) return;
+    gather_rows(home, whole.features.view(), nodes.view().subspan(0, rows),
+                own_features.view().row_block(0, rows));
   }
 
   std::unique_ptr<Network> stack_on(const ResidentInput& input, bool trained) {
@@ -46,7 +72,11 @@ class Sampled : public Batches {
   Context context;
   const Architecture& architecture;
   Parameters& parameters;
-  BatchSampler sampler;
+  PlacedGraph whole;
+  Buffer<NodeId> present;          ///< i where seed i is a node, and otherwise kNoNode.
+  std::vector<SampledBlock> hops;  ///< Outwards from the seeds, so the first layer reads the last.
+  Buffer<NodeId> nodes;   ///< The rows of the outermost hop, which start with every other hop's.
+  Matrix<> own_features;  ///< Of those, unless the layers read only neighbours.
 };
 
 /// Everything is on the device, so a step samples there and never waits.
@@ -54,20 +84,20 @@ class Resident final : public Sampled {
  public:
   Resident(const TrainingSetup& setup, const NetworkSetup& network)
       : Sampled(setup, network, place_on_device(network)) {
-    const PlacedGraph& graph = sampler.graph();
-    networks.push_back(stack_on(sampler.input(), true));
-    exact_ = stack_on({std::vector(setup.method.sampling.fanout.size(), graph.plan),
-                       graph.features.view(), graph.features.view()},
-                      false);
+    const MatrixView<const float> features = whole.features.view();
+    ResidentInput input{{}, features, own_features.view(), 0, nodes.view()};
+    for (const SampledBlock& hop : hops) input.plans.insert(input.plans.begin(), hop.plan());
+    networks.push_back(stack_on(input, true));
+    exact_ = stack_on({std::vector(hops.size(), whole.plan), features, features}, false);
     // A GPU would have to wait for the host to learn each hop's size.
     if (home.device().kind != DeviceKind::Cpu) return;
     reserve_work_space(*networks.front());
-    sampler.merge_repeats();
+    places_ = Buffer<NodeId>(home, std::vector(whole.plan.rows(), kNoNode));
   }
 
   Batch queue(std::size_t graph, const Pass& pass) override {
-    sample(pass.seed, pass.step);
-    return seeds->batch(graph, sampler.present(), seeds->values.view());
+    sample(pass.seed, pass.step, only_counts(home) ? Span<NodeId>{} : places_.view());
+    return seeds->batch(graph, present.view(), seeds->values.view());
   }
 
   MatrixView<const float> infer(std::size_t /*graph*/) override { return exact_->forward({}); }
@@ -77,14 +107,15 @@ class Resident final : public Sampled {
   /// By a pass at full size, after which no merged batch needs more.
   void reserve_work_space(Network& network) {
     const Pass pass{.training = true};
-    zero(home, sampler.batch());
-    sampler.sample(pass.seed, pass.step);
+    zero(home, seeds->nodes.view());
+    sample(pass.seed, pass.step);
     network.forward(pass);
     zero(home, network.output_gradient());
     network.backward(pass);
   }
 
   std::unique_ptr<Network> exact_;
+  Buffer<NodeId> places_;  ///< Empty if repeats are kept.
 };
 
 /// The graph and the features stay on the host, which prepares and sends the next batch while the
@@ -96,20 +127,19 @@ class Streamed final : public Sampled {
       : Sampled(setup, network, place_on_host(network)),
         seed_(setup.options.seed),
         steps_(seeds->per_epoch * setup.method.epochs),
-        at_home_(sampler.input()),
-        aggregated_(home, at_home_.plans.front().rows(), at_home_.features.cols),
-        present_(context, sampler.present().size),
-        nodes_(context, at_home_.nodes.size),
+        aggregated_(home, nodes.size(), whole.features.cols()),
+        present_(context, present.size()),
+        nodes_(context, nodes.size()),
         shipment_(context),
         values_(mirror(seeds->values.view())) {
-    shipment_.add(sampler.present(), present_.view());
-    shipment_.add(at_home_.nodes, nodes_.view());
+    shipment_.add(present.view(), present_.view());
+    shipment_.add(nodes.view(), nodes_.view());
     ResidentInput input{.plans = {identity_plan(context, aggregated_.rows())},
                         .features = mirror(aggregated_.view()),
-                        .own_features = mirror(at_home_.own_features),
+                        .own_features = mirror(own_features.view()),
                         .nodes = nodes_.view()};
-    for (const AggregationPlan& hop : sampler.mirror_inner_plans(context, shipment_)) {
-      input.plans.push_back(hop);
+    for (std::size_t hop = hops.size() - 1; hop-- > 0;) {
+      input.plans.push_back(hops[hop].mirror(context, shipment_));
     }
     networks.push_back(stack_on(input, true));
   }
@@ -128,7 +158,7 @@ class Streamed final : public Sampled {
 
   MatrixView<const float> infer(std::size_t /*graph*/) override {
     outputs_ = {};
-    outputs_ = in_blocks(at_home_.plans.size());
+    outputs_ = in_blocks(hops.size());
     return outputs_.view();
   }
   HostMatrix<> embed() override {
@@ -146,19 +176,17 @@ class Streamed final : public Sampled {
   void send(std::int64_t number) {
     sent_count_ = seeds->draw(number);
     sample(seed_, {static_cast<std::uint64_t>(number)});
-    aggregate(home, at_home_.plans.front(), at_home_.features, aggregated_.view());
+    aggregate(home, hops.back().plan(), whole.features.view(), aggregated_.view());
     shipment_.send();
     sent_ = number;
   }
 
   HostMatrix<> in_blocks(std::size_t layers) {
-    return infer_in_blocks(context, architecture, parameters, sampler.graph(), layers,
-                           present_.size());
+    return infer_in_blocks(context, architecture, parameters, whole, layers, present_.size());
   }
 
   std::uint64_t seed_;
   std::int64_t steps_;
-  ResidentInput at_home_;
   Matrix<> aggregated_;
   Buffer<NodeId> present_;
   Buffer<NodeId> nodes_;

@@ -1,10 +1,11 @@
 #include "host/training/objectives/class_scores.hpp"
 
 #include <algorithm>
-#include <iterator>
+#include <bit>
 #include <utility>
 
 #include "host/model/answers.hpp"
+#include "host/model/matrices.hpp"
 #include "host/ops/dense.hpp"
 
 namespace hopvec {
@@ -12,33 +13,30 @@ namespace hopvec {
 void LabelledLogits::append(Context& context, MatrixView<const float> all,
                             const PlacedLabels& placed, Part part) {
   const Span<const NodeId> rows = placed.rows[part].view();
-  const Csr& their_labels = placed.classes[part];
-  Matrix<> gathered(context, rows.size, all.cols);
-  gather_rows(context, all, rows, gathered.view());
-  const std::int64_t first = logits.rows;
-  labels.rows = logits.rows += rows.size;
-  labels.cols = logits.cols = all.cols;
-  logits.values.resize(logits.rows * logits.cols);
-  copy(context, gathered.view(), logits.view().row_block(first, rows.size));
-  for (const std::int64_t end : std::span(their_labels.offsets).subspan(1)) {
-    labels.offsets.push_back(std::ssize(labels.indices) + end);
-  }
-  std::ranges::copy(their_labels.indices, std::back_inserter(labels.indices));
+  const auto gather = [&](MatrixView<const float> from, HostMatrix<>& to) {
+    Matrix<> gathered(context, rows.size, from.cols);
+    gather_rows(context, from, rows, gathered.view());
+    to.rows += rows.size;
+    to.cols = from.cols;
+    to.values.resize(to.rows * to.cols);
+    copy(context, gathered.view(), to.view().row_block(to.rows - rows.size, rows.size));
+  };
+  gather(all, logits);
+  gather(placed.words.view(), words);
 }
 
 bool LabelledLogits::has_label(std::int64_t row, NodeId label) const {
-  return std::binary_search(labels.indices.begin() + labels.offsets[row],
-                            labels.indices.begin() + labels.offsets[row + 1], label);
+  return multi_label ? words(row, label) != 0 : std::bit_cast<NodeId>(words(row, 0)) == label;
 }
 
-std::vector<ClassScore> class_scores(const LabelledLogits& tested, bool multi_label) {
-  const auto& [logits, labels] = tested;
-  std::vector<ClassScore> classes(labels.cols);
-  for (const NodeId label : labels.indices) ++classes[label].actual;
-  const Csr predicted = predicted_classes(logits, multi_label);
+std::vector<ClassScore> class_scores(const LabelledLogits& tested) {
+  const Csr predicted = predicted_classes(tested.logits, tested.multi_label);
+  std::vector<ClassScore> classes(predicted.cols);
   for (std::int64_t row = 0; row < predicted.rows; ++row) {
-    for (std::int64_t at = predicted.offsets[row]; at < predicted.offsets[row + 1]; ++at) {
-      const NodeId label = predicted.indices[at];
+    for (NodeId label = 0; label < predicted.cols; ++label) {
+      classes[label].actual += tested.has_label(row, label);
+    }
+    for (const NodeId label : row_of(predicted, row)) {
       ++classes[label].predicted;
       classes[label].hits += tested.has_label(row, label);
     }

@@ -42,11 +42,12 @@ class LabelObjective final : public Objective {
         scores_(batches.home, kTotalCount),
         validate_(batches.recorded(batches.home, [this] { validate(); })),
         parameters_(network.parameters.values()),
-        last_bias_(network.parameters.layer(last_layer(network.architecture)).bias.value),
-        rare_(rare_classes(setup)) {
+        last_bias_(network.parameters.layer(last_layer(network.architecture)).bias.value) {
     zero(context_, totals_.view());
     zero(context_, losses_.view());
-    if (!rare_.empty()) add_to_rare_biases(rare_priors(setup, rare_));
+    const auto [rare, priors] = rare_classes(setup);
+    rare_ = rare;
+    if (!rare_.empty()) add_to_rare_biases(priors);
     best_ = Matrix<>(context_, parameters_);
   }
 
@@ -81,7 +82,7 @@ class LabelObjective final : public Objective {
     const std::array accuracies{&report.train_accuracy, &report.validation_accuracy,
                                 &report.test_accuracy};
     std::array<Totals, kParts> sums{};
-    LabelledLogits tested;
+    LabelledLogits tested{multi_label_};
     const auto add = [&](const PlacedLabels& labels, Part part, MatrixView<const float> logits) {
       score(labels, part, logits);
       std::ranges::transform(sums[part], to_host(batches_.home, scores_.view()), sums[part].begin(),
@@ -91,7 +92,7 @@ class LabelObjective final : public Objective {
     };
     with_result([&] { infer({kTrain, kValidation, kTest}, add); });
     if (tested.logits.rows == 0) return;
-    add_test_scores(class_scores(tested, multi_label_), tested.logits.rows, report);
+    add_test_scores(class_scores(tested), tested.logits.rows, report);
   }
 
   TrainingState state() override {
@@ -106,8 +107,13 @@ class LabelObjective final : public Objective {
   void with_result(const std::function<void()>& action) override {
     const Matrix<> latest(context_, parameters_);
     copy(context_, best_.view(), parameters_);
-    if (!rare_.empty()) add_to_rare_biases(offsets());
-    action();
+    try {
+      if (!rare_.empty()) add_to_rare_biases(offsets());
+      action();
+    } catch (...) {  // Training may go on after an interruption.
+      copy(context_, latest.view(), parameters_);
+      throw;
+    }
     copy(context_, latest.view(), parameters_);
   }
 
@@ -167,12 +173,12 @@ class LabelObjective final : public Objective {
 
   const std::vector<float>& offsets() {
     if (!offsets_.empty()) return offsets_;
-    LabelledLogits known;
+    LabelledLogits known{multi_label_};
     infer({kValidation, kTrain},
           [&](const PlacedLabels& labels, Part part, MatrixView<const float> logits) {
             known.append(batches_.home, logits, labels, part);
           });
-    return offsets_ = rare_offsets(rare_, known, validation_rows_, multi_label_);
+    return offsets_ = rare_offsets(rare_, known, validation_rows_);
   }
 
   void add_to_rare_biases(const std::vector<float>& amounts) {
@@ -211,7 +217,7 @@ void design_for_labels(const TrainingSetup& setup, Design& design) {
     architecture.readout = subgraphs->readout;
   }
   check_labels(setup.data, architecture.readout.has_value(), architecture.multi_label);
-  if (!rare_classes(setup).empty()) fit_to_rare_classes(setup.data, architecture);
+  if (!rare_classes(setup).classes.empty()) fit_to_rare_classes(setup.data, architecture);
 }
 
 std::unique_ptr<Objective> make_label_objective(const TrainingSetup& setup,

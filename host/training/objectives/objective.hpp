@@ -37,8 +37,8 @@ class Objective {
 /// What an objective may settle before the parameters are made.
 struct Design {
   Architecture architecture;
-  std::vector<TensorSpec> own_tensors = {};  ///< Trained too, but no part of the model.
-  Csr neighborhoods = {};                    ///< As in NetworkSetup.
+  std::vector<TensorSpec> tensors = {};  ///< Its own. The model's are then put before them.
+  Csr neighborhoods = {};                ///< As in NetworkSetup.
 };
 
 std::unique_ptr<Objective> make_pair_objective(const TrainingSetup& setup, const Batches& batches);

@@ -5,8 +5,10 @@
 #include <cmath>
 #include <functional>
 #include <span>
+#include <utility>
 
 #include "host/model/features.hpp"
+#include "host/model/matrices.hpp"
 #include "host/runtime/pieces.hpp"
 #include "kernels/common/scalar.hpp"
 
@@ -95,39 +97,32 @@ std::vector<std::array<float, 2>> rivals_in(const HostMatrix<>& logits, bool mul
   return rivals;
 }
 
-/// For each class, its training nodes over those of the commonest class, or over those without it.
-std::vector<double> training_odds(const TrainingSetup& setup) {
-  const Csr labels = labels_of(setup.data.labels, setup.data.split.train);
-  std::vector<double> odds(labels.cols);
-  for (const NodeId label : labels.indices) ++odds[label];
-  const double commonest = std::ranges::max(odds);
-  const bool multi_label = setup.method.loss == Loss::Logistic;
-  for (double& count : odds) {
-    count /= std::max(1.0, multi_label ? static_cast<double>(labels.rows) - count : commonest);
-  }
-  return odds;
-}
-
 }  // namespace
 
-std::vector<NodeId> rare_classes(const TrainingSetup& setup) {
+RareClasses rare_classes(const TrainingSetup& setup) {
   constexpr double kRareOdds = 1.0 / 8;
   if (!setup.method.find_rare_classes) return {};
-  const std::vector<double> odds = training_odds(setup);
-  std::vector<NodeId> rare;
-  for (NodeId label = 0; label < std::ssize(odds); ++label) {
-    if (odds[label] > 0 && odds[label] < kRareOdds) rare.push_back(label);
+  const Csr& labels = setup.data.labels;
+  const std::vector<NodeId>& rows = setup.data.split.train;
+  std::vector<double> counts(labels.cols);
+  std::vector<NodeId> latest(labels.cols, kNoNode);  // A row may list a class twice.
+  for (const NodeId row : rows) {
+    for (const NodeId label : row_of(labels, row))
+      counts[label] += std::exchange(latest[label], row) != row;
   }
-  if (rare.empty() || setup.decisions->decide("find_rare_classes", 1, 0) == 0) return {};
+  const double commonest = std::ranges::max(counts);
+  const bool multi_label = setup.method.loss == Loss::Logistic;
+  RareClasses rare;
+  for (NodeId label = 0; label < labels.cols; ++label) {
+    const double rivals =
+        multi_label ? static_cast<double>(rows.size()) - counts[label] : commonest;
+    const double odds = counts[label] / std::max(1.0, rivals);
+    if (odds == 0 || odds >= kRareOdds) continue;
+    rare.classes.push_back(label);
+    rare.priors.push_back(static_cast<float>(std::log(odds)));
+  }
+  if (rare.classes.empty() || setup.decisions->decide("find_rare_classes", 1, 0) == 0) return {};
   return rare;
-}
-
-std::vector<float> rare_priors(const TrainingSetup& setup, const std::vector<NodeId>& rare) {
-  const std::vector<double> odds = training_odds(setup);
-  std::vector<float> priors(rare.size());
-  std::ranges::transform(rare, priors.begin(),
-                         [&](NodeId label) { return static_cast<float>(std::log(odds[label])); });
-  return priors;
 }
 
 void fit_to_rare_classes(const Dataset& data, Architecture& architecture) {
@@ -141,14 +136,14 @@ void fit_to_rare_classes(const Dataset& data, Architecture& architecture) {
 }
 
 std::vector<float> rare_offsets(const std::vector<NodeId>& rare, const LabelledLogits& known,
-                                std::int64_t validation_rows, bool multi_label) {
+                                std::int64_t validation_rows) {
   constexpr double kFewestToValidate = 5;
   const HostMatrix<>& logits = known.logits;
   std::vector<float> offsets(rare.size());
   if (!std::ranges::all_of(logits.values, [](float logit) { return std::isfinite(logit); })) {
     return offsets;
   }
-  const auto rivals = rivals_in(logits, multi_label);
+  const auto rivals = rivals_in(logits, known.multi_label);
   for_each_piece(std::ssize(rare), 1, [&](std::int64_t at, std::int64_t /*next*/) {
     std::vector<Example> examples;
     for (std::int64_t row = 0; row < logits.rows; ++row) {

@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "host/graph/components.hpp"
-#include "host/graph/csr.hpp"
 #include "host/model/linear_stage.hpp"
+#include "host/model/matrices.hpp"
 #include "host/model/neighborhood_rows.hpp"
 #include "host/runtime/require.hpp"
 #include "host/training/batches/noise.hpp"
@@ -38,25 +38,21 @@ std::vector<float> first_order_weights(const TrainingSetup& setup, float asked) 
 /// weights[i] * |w| * |z[i] - z[j]|^2, with w as a share of the largest.
 AggregationPlan laplacian_plan(Context& context, const Graph& graph,
                                const std::vector<float>& weights) {
-  const CsrView outgoing = graph.outgoing();
   float largest = 0;
-  for (std::int64_t e = 0; e < outgoing.entries; ++e) {
-    largest = std::max(largest, std::abs(weight_at(outgoing, e)));
-  }
+  for_each_entry(graph.outgoing(),
+                 [&](NodeId, NodeId, float w) { largest = std::max(largest, std::abs(w)); });
   Csr laplacian{graph.nodes(), graph.nodes()};
   for (NodeId node = 0; node < graph.nodes(); ++node) {
     float diagonal = 0;
-    for (const CsrView side : {outgoing, graph.incoming()}) {
-      for (std::int64_t e = side.offsets[node]; e < side.offsets[node + 1]; ++e) {
-        const float pull = 2 * weights[node] * (std::abs(weight_at(side, e)) / largest);
-        laplacian.indices.push_back(side.indices[e]);
-        laplacian.weights.push_back(-pull);
+    for (const CsrView side : {graph.outgoing(), graph.incoming()}) {
+      for_each_entry(side, node, [&](NodeId other, float w) {
+        const float pull = 2 * weights[node] * (std::abs(w) / largest);
+        add_entry(laplacian, other, -pull);
         diagonal += pull;
-      }
+      });
     }
-    laplacian.indices.push_back(node);
-    laplacian.weights.push_back(diagonal);
-    laplacian.offsets.push_back(std::ssize(laplacian.indices));
+    add_entry(laplacian, node, diagonal);
+    end_row(laplacian);
   }
   return {context, laplacian.view(), {.backward = false}};
 }
@@ -130,8 +126,8 @@ void design_for_rows(const TrainingSetup& setup, Design& design) {
   const std::int64_t width = embedding_width(setup.method.encoder);
   auto* reader = std::get_if<NeighborhoodEncoder>(&design.architecture.encoder);
   const std::int64_t hidden = reader != nullptr ? reader->widths.front() : width;
-  design.own_tensors = {weights_spec(kColumns, graph.nodes(), hidden)};
-  add_layer_specs(design.own_tensors, kHidden, width, hidden);
+  design.tensors = {weights_spec(kColumns, graph.nodes(), hidden)};
+  add_layer_specs(design.tensors, kHidden, width, hidden);
   if (reader != nullptr) {
     design.neighborhoods = neighborhood_rows(setup.context, design.architecture, graph);
     if (!design.neighborhoods.indices.empty()) return;

@@ -22,22 +22,13 @@ constexpr int kMostParts = 256;
 constexpr double kSlackBytes = 4096;
 
 struct Sizes {
-  explicit Sizes(const TrainingSetup& setup)
-      : walks(std::get<WalkSimilarity>(setup.method.similarity)),
-        options(backend_of(setup.context).options()),
-        threads(host_threads(setup.context)),
-        on_cpu(options.device.kind == DeviceKind::Cpu),
-        nodes(setup.data.graph.nodes()),
-        row_bytes(4.0 * std::get<LookupEncoder>(setup.method.encoder).dimensions),
-        window(window_of(walks)) {}
-
-  WalkSimilarity walks;
-  ContextOptions options;
-  int threads;
-  bool on_cpu;
-  double nodes;
-  double row_bytes;
-  double window;
+  const TrainingSetup& setup;
+  WalkSimilarity walks = std::get<WalkSimilarity>(setup.method.similarity);
+  ContextOptions options = backend_of(setup.context).options();
+  bool on_cpu = options.device.kind == DeviceKind::Cpu;
+  double nodes = setup.data.graph.nodes();
+  double row_bytes = 4.0 * std::get<LookupEncoder>(setup.method.encoder).dimensions;
+  double window = window_of(walks);
 };
 
 /// The work space of the tiles that skipgram_update has in flight.
@@ -50,8 +41,9 @@ double tile_bytes(const Sizes& sizes, int negatives) {
     const double steps = sizes.options.deterministic ? 1.25 * sizes.row_bytes + 64 : 0;
     return in_flight(kMostWarps) * rows * (48 + steps);
   }
-  const double tiles = sizes.options.deterministic ? in_flight(kernels::kHostRoundWalks)
-                                                   : 2 * in_flight(sizes.threads);
+  const double tiles = sizes.options.deterministic
+                           ? in_flight(kernels::kHostRoundWalks)
+                           : 2 * in_flight(host_threads(sizes.setup.context));
   return tiles * (2 * kernels::kTilePositions * sizes.row_bytes + 80 * rows + 2048);
 }
 
@@ -65,7 +57,7 @@ double piece_bytes(const Sizes& sizes, double batch) {
 
 /// Beyond the graph, which is loaded already.
 double host_bytes(const TrainingSetup& setup, const PartitionPlan& plan) {
-  const Sizes sizes(setup);
+  const Sizes sizes{setup};
   const double table = sizes.nodes * sizes.row_bytes;
   const double tokens = static_cast<double>(pool_walks(setup)) * sizes.walks.walk_length;
   const double pairs = tokens * (sizes.window + 1) / plan.count();
@@ -95,7 +87,7 @@ int fewest_parts(const TrainingSetup& setup, double room) {
 
 double whole_table_bytes(const TrainingSetup& setup) {
   constexpr double kNoiseAndCensusBytes = 12;
-  const Sizes sizes(setup);
+  const Sizes sizes{setup};
   const Graph& graph = setup.data.graph;
   const auto batch =
       static_cast<double>(whole_table_batch(sizes.options.device, graph.nodes(), sizes.walks));
@@ -109,12 +101,12 @@ double whole_table_bytes(const TrainingSetup& setup) {
 PartitionPlan plan_with(const TrainingSetup& setup, int parts) {
   constexpr std::int64_t kLeastBatch = 48;
   constexpr std::int64_t kMostSharing = 4;
-  const std::int64_t most_batch = Sizes(setup).on_cpu ? 1 << 12 : 1 << 18;
+  const std::int64_t most_batch = Sizes{setup}.on_cpu ? 1 << 12 : 1 << 18;
   PartitionPlan plan{setup.job.ranks(), parts};
   plan.rows = ceil_div(setup.data.graph.nodes(), plan.count());
   plan.batch = std::clamp(plan.rows / 4, kLeastBatch, most_batch);
   // A position then draws about as many negatives as it meets with whole tables.
-  const auto pairs = static_cast<std::int64_t>(Sizes(setup).window) + 1;
+  const auto pairs = static_cast<std::int64_t>(Sizes{setup}.window) + 1;
   plan.sharing =
       static_cast<int>(std::min(ceil_div(pairs, kernels::kDrawsPerNegative), kMostSharing));
   return plan;
@@ -123,7 +115,7 @@ PartitionPlan plan_with(const TrainingSetup& setup, int parts) {
 // It does not depend on the threads, as the plan and so the result then would.
 double work_bytes(const TrainingSetup& setup, const PartitionPlan& plan) {
   constexpr int kBlockTerms = 256;
-  const Sizes sizes(setup);
+  const Sizes sizes{setup};
   const auto terms = static_cast<double>(
       kernels::round_up(plan.batch * std::max(plan.sharing, setup.method.negatives), kBlockTerms));
   if (sizes.on_cpu) return terms * (sizes.row_bytes + 32);
@@ -133,7 +125,7 @@ double work_bytes(const TrainingSetup& setup, const PartitionPlan& plan) {
 double device_bytes(const TrainingSetup& setup, const PartitionPlan& plan) {
   // A row of each table with its gradient and stamp, a slot of the noise, and a row of the contexts
   // that are on their way.
-  const double per_row = (plan.parts > 1 ? 5 : 4) * Sizes(setup).row_bytes + 16;
+  const double per_row = (plan.parts > 1 ? 5 : 4) * Sizes{setup}.row_bytes + 16;
   const double per_slot = 4.0 * (2 * plan.sharing + 2 + setup.method.negatives);
   return static_cast<double>(plan.rows) * per_row + static_cast<double>(plan.batch) * per_slot +
          work_bytes(setup, plan) + sizeof(double);

@@ -114,20 +114,15 @@ class PartitionedTraining final : public Training {
     }
   }
 
-  HostMatrix<> blended(int part) {
-    HostMatrix<> blend = embeddings_.copy_of(part);
-    std::ranges::transform(
-        blend.values, contexts_.copy_of(part).values, blend.values.begin(),
-        [](float own, float context) { return own + kContextShare * (context - own); });
-    return blend;
-  }
-
-  /// The whole table on the first rank, and nothing on the others.
+  /// The blend of the tables on the first rank, and nothing on the others.
   HostMatrix<> gather() {
     const int rank = job_.rank();
     auto table = HostMatrix<>::zeros(rank == 0 ? nodes_ : 0, embeddings_.resident().cols);
     for (int part = 0; part < plan_.parts; ++part) {
-      HostMatrix<> rows = blended(part);
+      HostMatrix<> rows = to_host(context_, embeddings_.home(part));
+      std::ranges::transform(
+          rows.values, to_host(context_, contexts_.home(part)).values, rows.values.begin(),
+          [](float own, float context) { return own + kContextShare * (context - own); });
       for (int shard = 0; shard < plan_.ranks; ++shard) {
         if (shard > 0 && (rank == 0 || rank == shard)) job_.send_to_first(shard, rows.view());
         for (std::int64_t node = plan_.partition(shard, part); node < table.rows;

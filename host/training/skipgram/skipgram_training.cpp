@@ -1,7 +1,6 @@
 // DeepWalk and node2vec on whole tables. Each step makes a batch of walks and trains on it.
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "hopvec/ops/skipgram.hpp"
 #include "host/ops/dense.hpp"
@@ -57,42 +56,33 @@ class SkipGramTraining final : public Training {
   }
   void start_from(const StartingRows& rows) override { rows.write(context_, embeddings_.view()); }
 
+  /// The device may have no memory to spare for the blend but that of the walks.
   HostMatrix<> embeddings() override {
-    auto table = HostMatrix<>::zeros(embeddings_.rows(), embeddings_.cols());
-    if (context_.device() == Device{}) {
-      blend(embeddings_.view(), contexts_.view(), table.view());
-    } else {
-      download_blend(table.view());
+    static_assert(sizeof(NodeId) == sizeof(float));
+    const MatrixView<NodeId> walks = corpus_.room();
+    const Span<float> room{reinterpret_cast<float*>(walks.data), walks.rows * walks.cols,
+                           context_.device()};
+    auto on_host = HostMatrix<>::zeros(embeddings_.rows(), embeddings_.cols());
+    for (std::int64_t first = 0; first < std::ssize(on_host.values); first += room.size) {
+      const std::int64_t count = std::min(room.size, std::ssize(on_host.values) - first);
+      const auto part = [&](MatrixView<float> table) {
+        return MatrixView<float>{table.data + first, 1, count, count, table.device};
+      };
+      blend(part(embeddings_.view()), part(contexts_.view()), as_matrix(room, 1, count));
+      copy(context_, as_matrix(room, 1, count), part(on_host.view()));
     }
-    return table;
+    return on_host;
   }
 
-  FinalTable last_embeddings() override {
+  Matrix<>* last_table() override {
     blend(embeddings_.view(), contexts_.view(), embeddings_.view());
-    return {context_, std::move(embeddings_)};
+    return &embeddings_;
   }
 
  private:
   void blend(MatrixView<const float> embeddings, MatrixView<const float> contexts,
              MatrixView<float> out) {
     scaled_sum(context_, 1 - kContextShare, embeddings, kContextShare, contexts, out);
-  }
-
-  /// The device may have no memory to spare but that of the walks.
-  void download_blend(MatrixView<float> on_host) {
-    static_assert(sizeof(NodeId) == sizeof(float));
-    const MatrixView<NodeId> walks = corpus_.room();
-    const Span<float> room{reinterpret_cast<float*>(walks.data), walks.rows * walks.cols,
-                           context_.device()};
-    const std::int64_t size = on_host.rows * on_host.cols;
-    for (std::int64_t first = 0; first < size; first += room.size) {
-      const std::int64_t count = std::min(room.size, size - first);
-      const auto part = [&](MatrixView<float> table) {
-        return MatrixView<float>{table.data + first, 1, count, count, table.device};
-      };
-      blend(part(embeddings_.view()), part(contexts_.view()), as_matrix(room, 1, count));
-      copy(context_, as_matrix(room, 1, count), part(on_host));
-    }
   }
 
   Context context_;

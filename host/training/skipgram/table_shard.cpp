@@ -79,8 +79,4 @@ void TableShard::pass_on(Job& job) {
   zero(context_, gradient());
 }
 
-HostMatrix<> TableShard::copy_of(int part) {
-  return to_host(context_, home(part));
-}
-
 }  // namespace hopvec

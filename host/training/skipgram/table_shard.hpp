@@ -37,7 +37,8 @@ class TableShard {
   void descend(Span<const NodeId> rows);
   /// Takes the next rank's shard in place of this one. It ends the turns.
   void pass_on(Job& job);
-  [[nodiscard]] HostMatrix<> copy_of(int part);
+  /// Where a stored part lies.
+  [[nodiscard]] MatrixView<float> home(int part);
   /// Every part, one after the other. The resident part must be stored.
   [[nodiscard]] MatrixView<float> whole() { return parts_.rows > 0 ? parts_.view() : resident(); }
 
@@ -48,8 +49,6 @@ class TableShard {
     std::optional<int> arriving = {};
     std::int64_t moved = 0;
   };
-
-  [[nodiscard]] MatrixView<float> home(int part);
 
   Context context_;
   Matrix<> resident_;

@@ -1,8 +1,10 @@
-// The sparse matrices that solvers make of a graph.
+// The matrices that encoders and solvers make on the host.
 #pragma once
 
+#include <span>
 #include <vector>
 
+#include "hopvec/buffer.hpp"
 #include "hopvec/ops/aggregate.hpp"
 #include "host/graph/entries.hpp"
 #include "host/runtime/require.hpp"
@@ -30,6 +32,16 @@ inline void add_entry(Csr& rows, NodeId column, double weight) {
 
 inline void end_row(Csr& rows) {
   rows.offsets.push_back(std::ssize(rows.indices));
+}
+
+inline std::span<const NodeId> row_of(const Csr& rows, std::int64_t row) {
+  return {rows.indices.data() + rows.offsets[row], rows.indices.data() + rows.offsets[row + 1]};
+}
+
+inline HostMatrix<> identity_matrix(std::int64_t size) {
+  auto matrix = HostMatrix<>::zeros(size, size);
+  for (std::int64_t i = 0; i < size; ++i) matrix(i, i) = 1;
+  return matrix;
 }
 
 /// Rows on which a walk can always go on: without the entries of weight 0, and with a self-loop of
