@@ -1,12 +1,10 @@
 #include "host/model/input.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <optional>
 #include <vector>
 
 #include "hopvec/ops/aggregate.hpp"
-#include "host/graph/csr.hpp"
 #include "host/ops/dense.hpp"
 #include "host/runtime/require.hpp"
 
@@ -20,67 +18,37 @@ MatrixView<float> as_column(Buffer<float>& buffer) {
 class SparseInput final : public StageInput {
  public:
   SparseInput(Context& context, const Csr& x, InputDropout dropout, bool trained)
-      : dropout_(dropout), by_row_{AggregationPlan(context, x.view(), {.backward = false})} {
-    if (!trained) return;
-    std::vector<std::int32_t> positions;
-    const Csr columns = transpose(x.view(), &positions);
-    by_column_ = {AggregationPlan(context, columns.view(), {.backward = false})};
-    if (dropout.training_rate == 0) return;
-
-    const std::int64_t entries = std::ssize(x.indices);
-    require(entries <= std::numeric_limits<NodeId>::max(),
-            "dropout on {} sparse entries is past the limit of 2^31 - 1", entries);
-    for (std::int64_t e = 0; e < entries; ++e) {
-      positions[e] += static_cast<std::int32_t>(x.offsets[columns.indices[e]]);
-    }
-    by_row_.kept = Buffer<float>(context, entries);
-    by_column_->kept = Buffer<float>(context, entries);
+      : dropout_(dropout), plan_(context, x.view(), {.backward = trained}) {
+    if (!trained || dropout.training_rate == 0) return;
     values_ = Buffer<float>(context, x.weights);
-    entry_by_column_ = Buffer<NodeId>(context, positions);
+    kept_ = Buffer<float>(context, values_.size());
   }
 
-  [[nodiscard]] std::int64_t rows() const override { return by_row_.plan.rows(); }
+  [[nodiscard]] std::int64_t rows() const override { return plan_.rows(); }
 
   void begin(Context& context, const Pass& pass) override {
-    dropping_ = dropout_.rate(pass) > 0;
-    if (!dropping_) return;
-    dropout(context, as_column(values_), as_column(by_row_.kept), dropout_.rate(pass),
-            dropout_.key(pass));
-    gather_rows(context, as_column(by_row_.kept), entry_by_column_.view(),
-                as_column(by_column_.value().kept));
+    current_ = {};
+    if (dropout_.rate(pass) == 0) return;
+    dropout(context, as_column(values_), as_column(kept_), dropout_.rate(pass), dropout_.key(pass));
+    current_ = kept_.view();
   }
 
   void multiply(Context& context, MatrixView<const float> weights,
                 MatrixView<float> out) const override {
-    gather(context, by_row_, weights, out);
+    aggregate(context, plan_, weights, out, {.values = current_});
   }
 
   void multiply_backward(Context& context, MatrixView<const float> out_gradient,
                          MatrixView<float> weights_gradient) const override {
-    gather(context, by_column_.value(), out_gradient, weights_gradient);
+    aggregate_backward(context, plan_, out_gradient, weights_gradient, {.values = current_});
   }
 
  private:
-  struct Orientation {
-    AggregationPlan plan;
-    Buffer<float> kept = {};
-  };
-
-  void gather(Context& context, const Orientation& orientation, MatrixView<const float> factor,
-              MatrixView<float> out) const {
-    if (dropping_) {
-      aggregate(context, orientation.plan, factor, out, {.values = orientation.kept.view()});
-    } else {
-      aggregate(context, orientation.plan, factor, out);
-    }
-  }
-
   InputDropout dropout_;
-  Orientation by_row_;
-  std::optional<Orientation> by_column_;
+  AggregationPlan plan_;
   Buffer<float> values_;
-  Buffer<NodeId> entry_by_column_;
-  bool dropping_ = false;
+  Buffer<float> kept_;
+  Span<const float> current_;  ///< Empty if the pass reads the plan's own values.
 };
 
 }  // namespace
