@@ -62,13 +62,17 @@ std::unique_ptr<Training> make_rehearsed(const TrainingSetup& setup) {
   return make_training(setup);
 }
 
-double counted_bytes(const TrainingSetup& real) {
+/// The count leaves out the kernels' work space, but has the host's, which outlasts the training.
+/// `held` is what the real context has of both.
+double counted_bytes(const TrainingSetup& real, double held) {
   Context context = counting_context(real.context);
   const TrainingSetup setup{context,       real.method,    real.data, real.options,
                             real.streamed, real.decisions, real.job};
   const Job::Rehearsal alone(setup.job);
   rehearse(setup, *make_training(setup));
-  return static_cast<double>(context.memory().peak_bytes);
+  make_training(setup);  // Afresh, as the real one is: it then plans beside its work space.
+  const double uncounted = std::max(0.0, held - static_cast<double>(context.memory().bytes));
+  return static_cast<double>(context.memory().peak_bytes) + uncounted;
 }
 
 std::string advice_for(const Method& method) {
@@ -100,9 +104,9 @@ std::unique_ptr<Training> make_within_limit(const TrainingSetup& setup) {
   if (std::isinf(room)) throw OutOfMemory(failure.value());
 
   double needed = std::numeric_limits<double>::infinity();
-  for (const TrainingSetup& way : ways) needed = std::min(needed, counted_bytes(way));
-  // The count leaves out work space, which is either still held or was what did not fit.
-  needed += room - room_in(setup.context);
+  // Work space is either still held or was what did not fit.
+  const double held = room - room_in(setup.context);
+  for (const TrainingSetup& way : ways) needed = std::min(needed, counted_bytes(way, held));
   if (needed <= room) needed += static_cast<double>(failure.value().bytes_needed());
   if (needed <= room) throw OutOfMemory(failure.value());  // The device has less than the limit.
   throw Refusal(fmt::format("this job needs at least {} on {}, but the memory limit leaves {}{}",
