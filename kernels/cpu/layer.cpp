@@ -57,6 +57,20 @@ void combine(const FusedLayerArgs& args, const OrderedRows& ordered,
   if (!args.aggregate.empty()) cpu::write_tile(gather.out, {first, ordered.ids}, args.aggregate);
 }
 
+/// Those of the tile at `first`, or as many as a core's cache holds beside the weights.
+template <typename T>
+cpu::RowsAhead rows_ahead(const CsrView& csr, std::int64_t first, MatrixView<const T> x) {
+  constexpr std::int64_t kMostBytes = 192 << 10;
+  constexpr std::int64_t kSize = sizeof(T);
+  if (first >= csr.rows || !cpu::worth_prefetching(x)) return {};
+  const std::int64_t begin = csr.offsets[first];
+  const std::int64_t end = std::min(csr.offsets[std::min(first + kTileRows, csr.rows)],
+                                    begin + kMostBytes / (x.cols * kSize));
+  return {csr.indices + begin,
+          csr.indices + end,
+          {reinterpret_cast<const std::byte*>(x.data), x.rows, x.cols * kSize, x.stride * kSize}};
+}
+
 }  // namespace
 
 Fusion CpuBackend::fusion(const FusedLayerShape& shape) const {
@@ -91,7 +105,9 @@ void CpuBackend::fused_layer(const FusedLayerArgs& args) {
     for (std::int64_t first = 0; first < shape.rows; first += kTileRows) {
       const std::int64_t count = std::min(kTileRows, shape.rows - first);
       combine(args, ordered, aggregator, first, tile.combined.row_block(0, count));
-      cpu::multiply_tile(tile.combined, packed.in(memory), tile.product);
+      const auto ahead = [&](auto x) { return rows_ahead(ordered.rows.csr, first + kTileRows, x); };
+      cpu::multiply_tile(tile.combined, packed.in(memory), tile.product,
+                         std::visit(ahead, args.neighbors));
       const MatrixView<float> z = tile.product.row_block(0, count).col_block(0, shape.out_width);
       const cpu::TileRows rows{first, ordered.ids};
       float norms[kTileRows];

@@ -21,23 +21,38 @@ namespace {
 constexpr int kPanelVectors = HWY_TARGET <= HWY_AVX3 ? 4 : 2;
 constexpr std::int64_t kPanelCols = kPanelVectors * kFloatLanes;
 
+// Memory brings a core about this many bytes while it multiplies through that depth.
+constexpr std::int64_t kStrideDepth = 16;
+constexpr std::int64_t kStrideBytes = 512;
+
+HWY_INLINE void prefetch_some(RowsAhead& ahead) {
+  for (std::int64_t bytes = 0; bytes < kStrideBytes && ahead.next != ahead.end;
+       bytes += ahead.x.cols) {
+    prefetch_span(ahead.x.row(*ahead.next++), ahead.x.cols);
+  }
+}
+
 template <int kVectors>
 HWY_INLINE void multiply_rows(MatrixView<const float> rows, const float* panel,
-                              MatrixView<float> product) {
+                              MatrixView<float> product, RowsAhead& ahead) {
   constexpr Floats d;
   hn::Vec<Floats> sums[kProductRows * kVectors];
 #pragma GCC unroll 24
   for (auto& sum : sums) sum = hn::Zero(d);
+  for (std::int64_t k = 0; k < rows.cols;) {
+    prefetch_some(ahead);
+    const std::int64_t end = std::min(k + kStrideDepth, rows.cols);
 #pragma GCC unroll 4
-  for (std::int64_t k = 0; k < rows.cols; ++k) {
-    hn::Vec<Floats> weights[kVectors];
+    for (; k < end; ++k) {
+      hn::Vec<Floats> weights[kVectors];
 #pragma GCC unroll 4
-    for (int v = 0; v < kVectors; ++v) {
-      weights[v] = hn::Load(d, panel + (k * kVectors + v) * kFloatLanes);
-    }
+      for (int v = 0; v < kVectors; ++v) {
+        weights[v] = hn::Load(d, panel + (k * kVectors + v) * kFloatLanes);
+      }
 #pragma GCC unroll 24
-    for (int i = 0; i < kProductRows * kVectors; ++i) {
-      sums[i] = hn::MulAdd(hn::Set(d, rows.row(i / kVectors)[k]), weights[i % kVectors], sums[i]);
+      for (int i = 0; i < kProductRows * kVectors; ++i) {
+        sums[i] = hn::MulAdd(hn::Set(d, rows.row(i / kVectors)[k]), weights[i % kVectors], sums[i]);
+      }
     }
   }
 #pragma GCC unroll 24
@@ -48,15 +63,15 @@ HWY_INLINE void multiply_rows(MatrixView<const float> rows, const float* panel,
 
 template <int kVectors>
 HWY_NOINLINE void multiply_panel(MatrixView<const float> tile, const float* panel,
-                                 MatrixView<float> product) {
+                                 MatrixView<float> product, RowsAhead& ahead) {
   if constexpr (kVectors > 1) {
     if (product.cols < kVectors * kFloatLanes) {
-      return multiply_panel<kVectors - 1>(tile, panel, product);
+      return multiply_panel<kVectors - 1>(tile, panel, product, ahead);
     }
   }
   for (std::int64_t row = 0; row < tile.rows; row += kProductRows) {
     multiply_rows<kVectors>(tile.row_block(row, kProductRows), panel,
-                            product.row_block(row, kProductRows));
+                            product.row_block(row, kProductRows), ahead);
   }
 }
 
@@ -97,10 +112,11 @@ void pack(const FusedLayerArgs& layer, float* packed) {
   }
 }
 
-void multiply(MatrixView<const float> tile, const float* packed, MatrixView<float> product) {
+void multiply(MatrixView<const float> tile, const float* packed, MatrixView<float> product,
+              RowsAhead ahead) {
   for (std::int64_t first = 0; first < product.cols; first += kPanelCols) {
     const auto columns = product.col_block(first, std::min(kPanelCols, product.cols - first));
-    multiply_panel<kPanelVectors>(tile, packed + first * tile.cols, columns);
+    multiply_panel<kPanelVectors>(tile, packed + first * tile.cols, columns, ahead);
   }
 }
 
@@ -135,8 +151,9 @@ void pack_weights(const FusedLayerArgs& layer, float* packed) {
   HWY_DYNAMIC_DISPATCH(pack)(layer, packed);
 }
 
-void multiply_tile(MatrixView<const float> tile, const float* packed, MatrixView<float> product) {
-  HWY_DYNAMIC_DISPATCH(multiply)(tile, packed, product);
+void multiply_tile(MatrixView<const float> tile, const float* packed, MatrixView<float> product,
+                   RowsAhead ahead) {
+  HWY_DYNAMIC_DISPATCH(multiply)(tile, packed, product, ahead);
 }
 
 void read_tile(const Features& from, TileRows rows, MatrixView<float> tile) {

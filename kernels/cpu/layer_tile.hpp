@@ -15,8 +15,16 @@ inline constexpr std::int64_t kProductCols = 16;
 /// Rearranges weights into the panels of columns that multiply_tile reads in order.
 void pack_weights(const FusedLayerArgs& layer, float* packed);
 
-/// product = tile * weights, both padded as above.
-void multiply_tile(MatrixView<const float> tile, const float* packed, MatrixView<float> product);
+/// The rows that the next tile will gather.
+struct RowsAhead {
+  const NodeId* next = nullptr;
+  const NodeId* end = nullptr;
+  MatrixView<const std::byte> x = {};
+};
+
+/// product = tile * weights, both padded as above. That leaves memory idle, so it also prefetches.
+void multiply_tile(MatrixView<const float> tile, const float* packed, MatrixView<float> product,
+                   RowsAhead ahead);
 
 /// The rows of a layer's matrices that a tile stands for.
 struct TileRows {
