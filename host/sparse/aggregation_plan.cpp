@@ -9,12 +9,27 @@
 #include "host/sparse/plan_steps.hpp"
 #include "kernels/common/scratch.hpp"
 #include "kernels/common/work_space.hpp"
+#include "kernels/cpu/routes.hpp"
 
 namespace hopvec {
 namespace {
 
 using namespace kernels;
 using Plan = AggregationPlan::Data;
+
+/// Null unless the topology is reused, on a CPU, and they pay.
+const std::byte* routes_of(Context& context, const Plan& plan, bool transposed) {
+  const Topology::Data& topology = data_of(plan.topology.value());
+  if (!topology.options.reused || context.device().kind != DeviceKind::Cpu) return nullptr;
+  const auto make = [&] {
+    const Entries entries = topology.side(context, transposed).entries();
+    Buffer<std::byte> routes(context, cpu::route_bytes(entries));
+    if (routes.size() > 0)
+      cpu::plan_routes(entries, routes.data(), backend_of(context).options().threads);
+    return routes;
+  };
+  return plan.routes[transposed ? 1 : 0].get(context, true, make).data();
+}
 
 /// Brings values into the order of one side's entries, and of its bands. The plan's own are kept,
 /// and those that a call has `given` are staged.
@@ -49,14 +64,24 @@ WeightedRows weigh(Context& context, const Plan& plan, bool transposed, Span<con
       own ? result.memory.data() : backend_of(context).staging(layout.bytes());
 
   result.rows.csr.weights = arranges ? weights.in(memory) : values.given;
-  if (finds_scales) gcn_scales(context, matrix, values, totals.in(memory), scales.in(memory));
+  // GCN's steps gather the values themselves, unless routes bring them sooner.
+  const auto arrange = [&](Entries of, bool is_transpose) -> std::pair<Entries, EdgeValues> {
+    const std::byte* routes = own ? nullptr : routes_of(context, plan, is_transpose);
+    if (gcn && routes == nullptr) return {of, values};
+    run_step(context, ArrangeValues{count, of, values, is_transpose ? divisors : nullptr,
+                                    weights.in(memory), routes});
+    return {{of.cut, of.indices}, {weights.in(memory), count}};
+  };
+  std::pair source{matrix, values};
+  if (finds_scales || (arranges && !transposed)) source = arrange(matrix, false);
+  if (finds_scales)
+    gcn_scales(context, source.first, source.second, totals.in(memory), scales.in(memory));
+  if (arranges && transposed) source = arrange(entries, true);
   if (gcn) {
     result.scales = finds_scales ? scales.in(memory) : plan.forward.scales;
-    for_each_entry(context, entries.cut,
-                   GcnWeights{entries, transposed, values, result.scales, weights.in(memory)});
-  } else if (arranges) {
-    run_step(context, ArrangeValues{count, entries, values, transposed ? divisors : nullptr,
-                                    weights.in(memory)});
+    for_each_entry(
+        context, entries.cut,
+        GcnWeights{source.first, transposed, source.second, result.scales, weights.in(memory)});
   }
   if (bands != nullptr && (weighted || mean)) {
     result.band_weights = band_weights.in(memory);

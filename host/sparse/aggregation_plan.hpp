@@ -28,6 +28,7 @@ struct AggregationPlan::Data {
   WeightedRows forward;
   std::optional<WeightedRows> lent_transpose;
   Lazy<WeightedRows> own_transpose;
+  Lazy<Buffer<std::byte>> routes[2];  ///< For a call's values, to the matrix and to its transpose.
 
   [[nodiscard]] kernels::Reduction reduction() const {
     if (options.reduce == Reduce::Max) return kernels::Reduction::Max;

@@ -8,6 +8,7 @@
 
 #include <cfloat>
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
 
 #include "kernels/common/topology.hpp"
@@ -49,9 +50,12 @@ struct ArrangeValues {
   /// Optional, for the transpose of a mean: the matrix's, whose rows' lengths divide the values.
   const std::int64_t* mean_offsets;
   float* weights;
+  const std::byte* routes = nullptr;  ///< Optional: a faster way for a CPU, to the same result.
 
   HOPVEC_HOST_DEVICE void operator()(std::int64_t entry, auto /*atomics*/) const {
-    float weight = values[entries.edge(entry)];
+    write(entry, values[entries.edge(entry)]);
+  }
+  HOPVEC_HOST_DEVICE void write(std::int64_t entry, float weight) const {
     if (mean_offsets != nullptr) {
       const std::int64_t* ends = mean_offsets + entries.indices[entry];
       weight /= static_cast<float>(ends[1] - ends[0]);

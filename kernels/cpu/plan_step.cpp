@@ -9,6 +9,7 @@
 #include "kernels/cpu/backend.hpp"
 #include "kernels/cpu/blocks.hpp"
 #include "kernels/cpu/link_arcs.hpp"
+#include "kernels/cpu/routes.hpp"
 #include "kernels/cpu/sort_pairs.hpp"
 
 namespace hopvec::kernels {
@@ -55,12 +56,6 @@ void prefetch(const auto& /*step*/, std::int64_t /*item*/) {}
 
 [[gnu::always_inline]] inline void prefetch(const GcnWeights& body, std::int64_t entry) {
   prefetch_value(body.entries, body.values, entry);
-}
-
-[[gnu::always_inline]] inline void prefetch(const PlaceEntries& step, std::int64_t item) {
-  if (item >= step.to.capacity) return;
-  __builtin_prefetch(step.listed_columns + step.to.edges[item]);
-  if (step.listed_edges != nullptr) __builtin_prefetch(step.listed_edges + step.to.edges[item]);
 }
 
 void run_piece(const auto& step, const Piece& piece) {
@@ -115,6 +110,34 @@ void run(const Step& step, int threads) {
   });
 }
 
+/// to[i] = from[places[i]], where `to` may be `places`.
+template <typename T>
+void gather(const T* from, const EdgeId* places, Block items, T* to) {
+  std::int64_t item = items.first;
+  for (; item + kAhead < items.last; ++item) {
+    __builtin_prefetch(from + places[item + kAhead]);
+    to[item] = from[places[item]];
+  }
+  for (; item < items.last; ++item) to[item] = from[places[item]];
+}
+
+/// A GPU searches for each row's offset. One walk over the sorted rows takes a CPU far less.
+void run(const PlaceEntries& step, int threads) {
+  const RowArrays to = step.to;
+  const std::uint32_t* const rows = step.sorted_rows;
+  Blocks(to.capacity, 1).for_each(threads, [&](Block entries) {
+    gather(step.listed_columns, to.edges, entries, to.indices);
+    if (step.listed_edges != nullptr) gather(step.listed_edges, to.edges, entries, to.edges);
+    std::int64_t row = entries.first == 0 ? 0 : rows[entries.first - 1] + 1;
+    for (std::int64_t entry = entries.first; entry < entries.last; ++entry) {
+      while (row <= rows[entry]) to.offsets[row++] = entry;
+    }
+  });
+  const std::int64_t filled = to.capacity == 0 ? 0 : rows[to.capacity - 1] + 1;
+  std::fill(to.offsets + filled, to.offsets + to.rows + 2, to.capacity);
+  std::fill_n(to.indices + to.capacity, kIndexPadding, 0);
+}
+
 void run(const LinkArcs& step, int threads) {
   link_arcs(step, threads);
 }
@@ -153,6 +176,8 @@ void CpuBackend::plan_step(const PlanStepArgs& args) {
   const auto run_any = [&]<typename Step>(const Step& step) {
     if constexpr (std::is_same_v<Step, SortPairs>) {
       sort_pairs(*this, step, threads_);
+    } else if constexpr (std::is_same_v<Step, ArrangeValues>) {
+      step.routes == nullptr ? run(step, threads_) : cpu::follow_routes(*this, step, threads_);
     } else {
       run(step, threads_);
     }

@@ -8,6 +8,7 @@
 #include "hopvec/ops/layer.hpp"
 #include "host/runtime/access.hpp"
 #include "host/sparse/aggregation_plan.hpp"
+#include "kernels/cpu/routes.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/matrices.hpp"
@@ -237,7 +238,8 @@ TEST_F(Topologies, SortManyRowsOnAnyNumberOfThreads) {
   if (tested.description().find("Emulated") != std::string::npos) {
     GTEST_SKIP() << "the emulator has a sort of its own";
   }
-  const Problem problem{random_edges(20000, 40000, 100000), Reduce::Mean};
+  // A CPU sorts the rows in one pass, and the columns in three.
+  const Problem problem{random_edges(20000, 70000, 100000), Reduce::Mean};
   const Values values = positive_values(problem.edges.count());
   Context three = tested_context({.threads = 3});
   const Results actual = run(three, problem, problem.edges.topology(three), values, false);
@@ -246,6 +248,22 @@ TEST_F(Topologies, SortManyRowsOnAnyNumberOfThreads) {
   EXPECT_TRUE(near(actual.x_gradient, expected.x_gradient, 1e-5));
   Context one = tested_context({.threads = 1});
   expect_same_bits(run(one, problem, problem.edges.topology(one), values, false), actual);
+}
+
+TEST_F(Topologies, RouteNewValuesToWhereAPlanWouldHoldThem) {
+  if (tested.device().kind != DeviceKind::Cpu) GTEST_SKIP() << "only a CPU has routes";
+  Context three = tested_context({.threads = 3});
+  const Edges edges = random_edges(3000, 3000, 530000, 2000);
+  const Values values = positive_values(edges.count());
+  for (const SelfLoops loops : {SelfLoops::AsGiven, SelfLoops::ExactlyOne}) {
+    const Topology topology = edges.topology(three, {.self_loops = loops, .reused = true});
+    ASSERT_GT(kernels::cpu::route_bytes(data_of(topology).matrix.entries()), 0);
+    for (const Reduce reduce : {Reduce::Mean, Reduce::Gcn}) {
+      const Problem problem{edges, reduce, loops};
+      expect_same_bits(run(three, problem, topology, values, false),
+                       run(three, problem, topology, values, true));
+    }
+  }
 }
 
 TEST_F(Topologies, MayHaveNoEdgesOrNoNodes) {
