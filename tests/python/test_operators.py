@@ -2,9 +2,12 @@
 
 import gc
 import multiprocessing
+import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -50,6 +53,36 @@ def topologies(monkeypatch):
     made, make = [], hopvec._core.Topology
     monkeypatch.setattr(hopvec._core, "Topology", lambda *a: made.append(a[-2]) or make(*a))
     return made
+
+
+@pytest.fixture
+def gpu(monkeypatch):
+    """Takes CUDA's branches on any device. Only the native context keeps its real stream."""
+    state = SimpleNamespace(stream=1, capturing=False)
+
+    @contextmanager
+    def capture():
+        state.capturing = True
+        try:
+            yield
+        finally:
+            state.capturing = False
+
+    for name, module in sys.modules.copy().items():
+        if name.startswith("hopvec.torch._"):
+            monkeypatch.setattr(module, "is_capturing", lambda _: state.capturing, raising=False)
+            if not name.endswith("_runtime"):
+                monkeypatch.setattr(module, "stream_of", lambda _: state.stream, raising=False)
+    state.capture = capture
+    return state
+
+
+@pytest.fixture
+def passed(monkeypatch):
+    """Lists whether each aggregation is passed weights."""
+    calls, run = [], hopvec._core.aggregate
+    monkeypatch.setattr(hopvec._core, "aggregate", lambda *a: calls.append(a[2][1]) or run(*a))
+    return lambda: [weights is not None for weights in calls]
 
 
 @pytest.mark.parametrize("form", [torch.clone, ours.Graph])
@@ -230,6 +263,126 @@ def test_a_deterministic_run_keeps_its_first_topology(topologies):
     finally:
         torch.use_deterministic_algorithms(False)
     assert topologies == [True]
+
+
+@pytest.mark.parametrize("reused", [False, True])
+def test_a_graph_keeps_the_topology_that_it_was_asked_for(reused, topologies, gpu):
+    x, graph = torch.randn(NODES, 4), ours.Graph(nodes(2, 60), reused=reused)
+    for _ in range(40):
+        ours.aggregate(x, graph)
+    assert topologies == [reused]
+
+
+def test_a_graph_makes_only_the_topology_that_is_read(topologies):
+    ours.GCNConv(4, 4)(leaf(NODES, 4), ours.Graph(nodes(2, 60), NODES))
+    assert len(topologies) == 1
+
+
+@pytest.mark.parametrize("trusted", [False, True])
+@pytest.mark.parametrize("name", ["aggregate", "layer"])
+def test_a_capture_only_repeats_what_has_run(name, trusted, topologies, gpu):
+    x, edges, weights = leaf(NODES, 4), nodes(2, 60), torch.rand(60)
+    graph = ours.Graph(edges, NODES, trusted=trusted)
+    over = ours.aggregate if name == "aggregate" else ours.GCNConv(4, 4)
+
+    def step():
+        return torch.autograd.grad(over(x, graph, weights).sum(), x)
+
+    def refuses(what, action):
+        with gpu.capture(), pytest.raises(hopvec.Error, match=what):
+            action()
+
+    refuses("plan cannot be prepared", step)
+    assert not topologies
+    over(x, graph, weights)
+    refuses("this pass", step)
+    expected = step()
+    with gpu.capture():
+        close(step(), expected)
+    refuses("plan cannot be prepared", lambda: ours.aggregate(x, graph, reduce="max"))
+    refuses("a Graph cannot", lambda: ours.Graph(edges, trusted=trusted))
+    gpu.stream = 2
+    refuses("plan cannot be prepared", step)
+    assert len(topologies) == 1
+
+
+def test_a_capture_takes_no_pass_over_a_tensor(gpu):
+    x, edges = leaf(NODES, 4), nodes(2, 60)
+    y, matrix = ours.aggregate(x, edges).sum(), torch.eye(NODES).to_sparse_csr()
+    y.backward(retain_graph=True)
+    for action in (y.backward, *(partial(ours.aggregate, x, g) for g in (edges, matrix))):
+        with gpu.capture(), pytest.raises(hopvec.Error, match=r"hopvec\.torch\.Graph"):
+            action()
+
+
+def test_what_a_capture_has_read_is_kept(gpu, monkeypatch):
+    made, make = [], hopvec._core.WalkPlan
+    monkeypatch.setattr(hopvec._core, "WalkPlan", lambda *a: made.append(None) or make(*a))
+    walk = partial(ours.random_walk, ours.Graph(nodes(2, 60)), nodes(5), 3, num_nodes=NODES, seed=1)
+    with gpu.capture(), pytest.raises(hopvec.Error, match="tables cannot"):
+        walk()
+    expected, weights = walk(), torch.rand(60)
+    walk(edge_weight=weights)
+    with gpu.capture():
+        close(walk(), expected)
+        with pytest.raises(hopvec.Error, match="weighted walk"):
+            walk(edge_weight=weights)
+    assert len(made) == 2
+
+    def capture_on_a_new_thread():
+        with gpu.capture(), pytest.raises(hopvec.Error, match="work space"):
+            walk()
+        walk()
+        with gpu.capture():
+            walk()
+        return id(ours._runtime.context(expected))
+
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(capture_on_a_new_thread).result() in map(id, ours._runtime._captured)
+
+
+@pytest.mark.parametrize("reduce", ["sum", "mean", "max", "gcn"])
+def test_a_plan_holds_weights_only_while_they_are_the_same(reduce, passed):
+    x, edges, weights, matrix = leaf(NODES, 4), nodes(2, 60), torch.rand(60), leaf(4, 4)
+
+    def check():
+        for over in (ours.aggregate, partial(ours.fused_layer, weight=matrix)):
+            results = (
+                over(x, g, edge_weight=weights, reduce=reduce) for g in (edges.clone(), edges)
+            )
+            assert_same(*results, [x])
+        return passed()[-1]
+
+    assert [check() for _ in range(12)][::11] == [True, False]
+    first = weights.clone()
+    weights.data[0] += 1
+    assert check()
+    weights.copy_(first)
+    assert not check()
+    for _ in range(10):
+        weights.data[0] += 1
+        assert check()
+
+
+def test_fixed_weights_are_checked_like_any_others():
+    x, edges = torch.ones(2, 1), torch.tensor([[0], [1]])
+    infinite, negative = ours.Graph(edges), ours.Graph(edges)
+    for _ in range(3):
+        assert ours.aggregate(x, infinite, torch.tensor([torch.inf]))[1].isinf()
+        with pytest.raises(hopvec.Error, match="no negative weight, but one is -1"):
+            ours.aggregate(x, negative, -torch.ones(1), reduce="gcn")
+
+
+def test_a_graph_holds_its_own_values_and_compares_no_others_on_a_gpu(gpu, passed, monkeypatch):
+    x, dense = leaf(NODES, 4), torch.rand(NODES, NODES)
+    graph, ones = ours.Graph(dense.to_sparse_csr()), torch.ones(NODES * NODES)
+    plain = ours.Graph(dense.nonzero().T)
+    monkeypatch.delattr(torch, "equal")
+    for _ in range(2):
+        assert_same(ours.aggregate(x, graph), dense @ x, [x])
+        for given in (graph, plain):
+            close(ours.aggregate(x, given, ones), x.sum(0).expand_as(x))
+    assert passed() == [False, True, True] * 2
 
 
 WRITES = {

@@ -42,11 +42,11 @@ void make_topology(Topology* topology, Context& context, const Arrays<3>& arrays
 }
 
 void make_plan(AggregationPlan* plan, Context& context, const Topology& topology,
-               const string& reduce, float loop_weight) {
+               const Arrays<1>& values, const string& reduce, float loop_weight) {
   const auto chosen = Value{"reduce", reduce}.one_of<Reduce>(
       {{"sum", Reduce::Sum}, {"mean", Reduce::Mean}, {"max", Reduce::Max}, {"gcn", Reduce::Gcn}});
   // Python checks a call's weights, since it knows when a GPU may be waited for.
-  new (plan) AggregationPlan(context, topology, {},
+  new (plan) AggregationPlan(context, topology, span<const float>(values[0], "edge_weight"),
                              {.reduce = chosen, .loop_weight = loop_weight, .trusted = true});
 }
 

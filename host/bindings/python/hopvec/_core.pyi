@@ -69,7 +69,13 @@ class Topology:
 
 class AggregationPlan:
     def __init__(
-        self, context: Context, topology: Topology, reduce: str, loop_weight: float, /
+        self,
+        context: Context,
+        topology: Topology,
+        values: _Arrays,
+        reduce: str,
+        loop_weight: float,
+        /,
     ) -> None: ...
 
 class WalkPlan:

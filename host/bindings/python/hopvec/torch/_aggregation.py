@@ -18,9 +18,8 @@ def argmax_for(edges: Edges, x: Tensor) -> Tensor | None:
 
 
 def _forward(edges: Edges, x: Tensor, weights: Tensor | None) -> tuple[Tensor, Tensor | None]:
-    edges.check(weights)
     results = x.new_empty((edges.rows, x.shape[1]), dtype=torch.float32), argmax_for(edges, x)
-    edges.run(_core.aggregate, (x, weights, *results))
+    edges.run(_core.aggregate, (x, edges.checked(weights), *results))
     return results
 
 
@@ -29,7 +28,8 @@ def _backward(edges: Edges, gradient: Tensor, *saved: Any) -> tuple[Tensor | Non
     x, weights, argmax, for_x = saved
     of_x = gradient.new_empty((edges.cols, gradient.shape[1])) if for_x else None
     of_weights = None if x is None else weights.new_empty(weights.shape)
-    edges.run(_core.aggregate_backward, (x, weights, argmax, gradient, of_x, of_weights))
+    tensors = (x, edges.passed(weights), argmax, gradient, of_x, of_weights)
+    edges.run(_core.aggregate_backward, tensors)
     return of_x, of_weights
 
 
@@ -56,11 +56,12 @@ def _dot_gradients(edges: Edges, wanted: Sequence[bool], gradient: Tensor, *save
 
 
 aggregate_over = differentiable(
-    "aggregate", "Tensor x, Tensor? weights) -> (Tensor, Tensor?)", _forward, _save, _gradients
+    "aggregate", "Tensor x, Tensor? edge_weight) -> (Tensor, Tensor?)", _forward, _save, _gradients
 )
 _aggregate_backward = operator(
     "aggregate_backward",
-    "Tensor gradient, Tensor? x, Tensor? weights, Tensor? argmax, bool of_x) -> (Tensor?, Tensor?)",
+    "Tensor gradient, Tensor? x, Tensor? edge_weight, Tensor? argmax, bool of_x) "
+    "-> (Tensor?, Tensor?)",
     _backward,
 )
 _edge_dot = differentiable(

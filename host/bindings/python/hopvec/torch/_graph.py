@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from hopvec import _core
-from hopvec.torch._runtime import context, is_capturing, shared, stream_of
+from hopvec.torch._runtime import context, is_capturing, refuse_capture, shared, stream_of
 
 T = TypeVar("T")
 # The indices, 2 x edges or a CSR matrix's columns; its offsets; the weights; the number of targets.
@@ -17,6 +17,20 @@ Parts = tuple[Tensor, Tensor | None, Tensor | None, int | None]
 
 _HELD = "held"
 _MOST_KEPT = 16  # Of a tensor's views, and of the things that are made from each.
+_MOST_MISSES = 16  # Calls in a row with other weights, after which the first are forgotten.
+
+
+@dataclass(eq=False)
+class FixedWeights:
+    """Weights that plans may hold, which spares each call from bringing them into order."""
+
+    values: Tensor | None
+    private: bool = False  # They are a Graph's own, so their address identifies them.
+    misses: int = 0
+
+    def __post_init__(self) -> None:
+        if self.values is not None and not self.values.isfinite().all():
+            self.values = None  # A plan would refuse them.
 
 
 @dataclass
@@ -27,7 +41,7 @@ class Structure:
     reused: bool = False
     trusted: bool = False
     uses: int = 0
-    made: dict[Hashable, Any] = field(default_factory=dict)
+    made: dict[Any, Any] = field(default_factory=dict)
 
     def keep(self, key: Hashable, make: Callable[[], T]) -> T:
         found: T | None = self.made.get(key)
@@ -37,10 +51,35 @@ class Structure:
             found = self.made[key] = make()
         return found
 
+    def fixed(self, weights: Tensor) -> FixedWeights | None:
+        """The first weights that a reused graph was given, if these are the same."""
+        if not self.reused or weights.requires_grad:
+            return None
+        first: FixedWeights | None = self.made.get(FixedWeights)
+        if first is None:
+            if self.seen or stream_of(weights) is None:  # A Graph does not wait for a GPU.
+                self.made[FixedWeights] = FixedWeights(copy_of(weights))
+            return None
+        if first.values is None or weights.device != first.values.device:
+            return None
+        if first.private:
+            return first if weights.data_ptr() == first.values.data_ptr() else None
+        if torch.equal(first.values, weights):
+            first.misses = 0
+            return first
+        first.misses += 1
+        if first.misses > _MOST_MISSES:
+            kept = {
+                k: v for k, v in self.made.copy().items() if k is FixedWeights or first not in k
+            }
+            self.made = kept | {FixedWeights: FixedWeights(None)}
+        return None
+
     def topology(self, indices: Tensor, offsets: Tensor | None, shape: Any) -> _core.Topology:
         """`shape` is the rows, the columns and the rule for self-loops."""
 
         def make() -> _core.Topology:
+            refuse_capture(indices, "the graph's topology")
             arrays = shared(*(indices.unbind() if offsets is None else (indices, None)), offsets)
             return _core.Topology(context(indices), arrays, shape, self.reused, self.trusted)
 
@@ -59,6 +98,11 @@ def same(old: Tensor | None, new: Tensor | None) -> bool:
     return old is new if old is None or new is None else torch.equal(old, new)
 
 
+def _refuse_captured_tensor(graph: Tensor) -> None:
+    if is_capturing(graph):
+        raise _core.Error("a CUDA graph can capture only a hopvec.torch.Graph, not a tensor")
+
+
 def structure_of(indices: Tensor, offsets: Tensor | None) -> Structure:
     """Only the values say that a tensor is unchanged, although comparing them waits for a GPU.
 
@@ -68,8 +112,7 @@ def structure_of(indices: Tensor, offsets: Tensor | None) -> Structure:
     views = _structures.setdefault(indices.untyped_storage(), {})
     if _HELD in views:
         return views[_HELD]
-    if is_capturing(indices):
-        raise _core.Error("a CUDA graph can capture only a hopvec.torch.Graph, not a tensor")
+    _refuse_captured_tensor(indices)
     view = (indices.storage_offset(), indices.numel())
     found = views.get(view)
     if found is None or not (same(found.seen[0], indices) and same(found.seen[1], offsets)):
@@ -81,13 +124,25 @@ def structure_of(indices: Tensor, offsets: Tensor | None) -> Structure:
     return found
 
 
+def _is_within(indices: Tensor, offsets: Tensor | None, rows: int, cols: int) -> bool:
+    if min(rows, cols) < 0 or indices.dtype not in (torch.int32, torch.int64):
+        return False
+    if offsets is not None and len(offsets) != rows + 1:
+        return False
+    if indices.numel() == 0:
+        return True
+    ends = indices.unbind() if offsets is None else (indices,)
+    ranges = torch.stack([torch.stack(nodes.aminmax()) for nodes in ends]).tolist()
+    return all(low >= 0 and high < n for (low, high), n in zip(ranges, (cols, rows), strict=False))
+
+
 class Graph:
     """A copy of an edge_index or a CSR matrix, which is taken in their place.
 
     Unlike them it is not compared at each call, so a call never waits for a GPU. `size` is the
-    number of nodes, or of sources and of targets; with it, the topology is made at once. `reused`
-    spends more on the topology to make calls faster. `trusted` vouches for the indices, and for
-    GCN's weights, so that a GPU is not waited for to check them.
+    number of nodes, or of sources and of targets; with it, the indices are checked at once.
+    `reused` spends more on the topology to make calls faster. `trusted` vouches for the indices,
+    and for GCN's weights, so that a GPU is not waited for to check them.
     """
 
     def __init__(
@@ -99,6 +154,7 @@ class Graph:
         trusted: bool = False,
     ) -> None:
         indices, offsets, values, rows = parts_of(edge_index, None)
+        refuse_capture(indices, "a Graph")
         if values is not None and values.requires_grad:
             raise _core.Error("a Graph copies a matrix's values; pass learnt ones as edge_weight")
         with torch.inference_mode(False):  # Training may follow.
@@ -107,9 +163,14 @@ class Graph:
             offsets, values = copy_of(offsets), copy_of(values)
         structure = Structure((), reused, trusted)
         _structures[indices.untyped_storage()] = {_HELD: structure}
+        if values is not None and values.dtype == torch.float32:
+            structure.made[FixedWeights] = FixedWeights(values, private=True)
         if size is not None:
             cols, rows = (size, size) if isinstance(size, int) else size
-            structure.topology(indices, offsets, (rows, cols, "as_given"))
+            vouched = trusted and stream_of(indices) is not None
+            if not vouched and not _is_within(indices, offsets, rows, cols):
+                # Only a layer knows which topology it needs, but any of them names the fault.
+                structure.topology(indices, offsets, (rows, cols, "as_given"))
         self._parts: Parts = (indices, offsets, values, rows)
 
 
@@ -120,6 +181,7 @@ def parts_of(graph: Tensor | Graph, weights: Tensor | None) -> Parts:
     elif graph.layout == torch.sparse_csr:
         if weights is not None:
             raise _core.Error("a sparse graph's weights are its values, so it takes no edge_weight")
+        _refuse_captured_tensor(graph)
         indices, offsets, rows = graph.col_indices(), graph.crow_indices(), len(graph)
         if graph.requires_grad or not (graph.values() == 1).all():  # Else the kernels read less.
             values = graph.values()

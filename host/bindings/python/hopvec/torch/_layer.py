@@ -21,8 +21,7 @@ _ARGUMENTS = (
 
 def _forward(edges: Edges, x: Tensor, x_self: Tensor | None, *rest: Any) -> tuple[Any, ...]:
     """y and the tape. A layer that narrows its rows multiplies first, and keeps no aggregate."""
-    weight, _, edge_weight, _, _, normalize, transposed, twice = rest
-    edges.check(edge_weight)
+    weight, bias, edge_weight, self_weight, activation, normalize, transposed, twice = rest
     width, out_width = x.shape[1], weight.shape[0 if transposed else 1]
     results = (
         x.new_empty(edges.rows, out_width),
@@ -30,7 +29,8 @@ def _forward(edges: Edges, x: Tensor, x_self: Tensor | None, *rest: Any) -> tupl
         argmax_for(edges, x),
         x.new_empty(edges.rows) if normalize else None,
     )
-    edges.run(_core.layer_forward, (x, x if twice else x_self, *rest[:4], *results), *rest[4:7])
+    inputs = (x, x if twice else x_self, weight, bias, edges.checked(edge_weight), self_weight)
+    edges.run(_core.layer_forward, inputs + results, activation, normalize, transposed)
     return results
 
 
@@ -43,7 +43,7 @@ def _backward(edges: Edges, wanted: Sequence[bool], gradient: Tensor, *saved: An
         for given, want in zip(inputs, written, strict=True)
     ]
     work_space = gradient if y is None else gradient.clone(memory_format=torch.contiguous_format)
-    forward = (inputs[0], inputs[own], *inputs[2:], *saved[:4])
+    forward = (inputs[0], inputs[own], *inputs[2:4], edges.passed(inputs[4]), inputs[5], *saved[:4])
     gradients = (work_space, found[0], found[own], *found[2:])
     edges.run(_core.layer_backward, forward + gradients, *saved[10:13])
     if wanted[3] and y is None:

@@ -7,14 +7,14 @@ import torch
 from torch import Tensor
 
 from hopvec import _core
-from hopvec.torch._graph import Graph, parts_of, structure_of
-from hopvec.torch._runtime import context, is_capturing, is_traced, shared, stream_of
+from hopvec.torch._graph import Graph, parts_of
+from hopvec.torch._plan import Plan, plan_of, refuse_negatives
+from hopvec.torch._runtime import is_traced
 
 Gradients = tuple[Tensor | None, ...]
 
 _EDGES = "Tensor indices, Tensor? offsets, SymInt rows, SymInt cols, str reduce, float loop_weight"
 _FIELDS = 6
-_USES_BEFORE_TUNING = 16  # More than one batch's layers are likely to make.
 
 
 class Edges(NamedTuple):
@@ -26,18 +26,24 @@ class Edges(NamedTuple):
     cols: int
     reduce: str
     loop_weight: float  # Of the self-loops that GCN adds; with 0, it adds none.
-    plan: _core.AggregationPlan | None = None
-    refuses_negatives: bool = False
+    plan: Plan | None = None
 
     def run(self, native: Callable[..., None], tensors: Sequence[Any], *options: Any) -> None:
         """Without a plan only shapes are being traced, and nothing is computed."""
         if self.plan is not None:
-            native(context(self.indices), self.plan, shared(*tensors), *options)
+            self.plan.run(native, self.indices, tensors, *options)
 
-    def check(self, weights: Any) -> None:
-        checks = self.refuses_negatives and weights is not None and not is_capturing(weights)
-        if checks and len(weights) > 0 and not (low := weights.min().item()) >= 0:
-            raise _core.Error(f"GCN's normalisation needs no negative weight, but one is {low:g}")
+    def passed(self, weights: Tensor | None) -> Tensor | None:
+        """The weights, unless the plan holds them."""
+        return None if self.plan is None or self.plan.holds_weights else weights
+
+    def checked(self, weights: Tensor | None) -> Tensor | None:
+        """As passed(), for a forward pass."""
+        if self.plan is None or weights is None or self.plan.holds_weights:
+            return None
+        if self.plan.refuses_negatives:
+            refuse_negatives(weights)
+        return weights
 
 
 def check_rows(x: Tensor, name: str) -> None:
@@ -62,22 +68,9 @@ def edges_of(
     return edges, None if weights is None else weights.float()
 
 
-def _planned(*fields: Any) -> Edges:
-    indices, offsets, rows, cols, reduce, loop_weight = fields
-    structure = structure_of(indices, offsets)
-    structure.uses += 1
-    if structure.uses > _USES_BEFORE_TUNING and not structure.reused:
-        structure.reused, structure.made = True, {}
-
-    def make() -> _core.AggregationPlan:
-        # PyG adds to a sparse matrix's diagonal, but keeps one loop a node of an edge_index.
-        loops = "exactly_one" if offsets is None else "one_more"
-        rule = loops if reduce == "gcn" and loop_weight else "as_given"
-        topology = structure.topology(indices, offsets, (rows, cols, rule))
-        return _core.AggregationPlan(context(indices), topology, reduce, loop_weight)
-
-    plan = structure.keep((*fields[2:], stream_of(indices)), make)
-    return Edges._make((*fields, plan, reduce == "gcn" and not structure.trusted))
+def _planned(fields: Sequence[Any], inputs: Sequence[Any], weights_at: int | None) -> Edges:
+    weights = None if weights_at is None else inputs[weights_at]
+    return Edges._make((*fields, plan_of(fields, weights)))
 
 
 class _Final(torch.autograd.Function):
@@ -117,13 +110,21 @@ def first_order(
     return backward
 
 
+def _place_of_weights(schema: str) -> int | None:
+    before, found, _ = schema.partition("Tensor? edge_weight")
+    return before.count(",") if found else None
+
+
 def operator(name: str, schema: str, run: Callable[..., Any]) -> Callable[..., Any]:
     """Registers `run(edges, *inputs)`, and gives a function that calls it directly if it can."""
+    weights_at = _place_of_weights(schema)
+
+    def planned_run(*given: Any) -> Any:
+        inputs = given[_FIELDS:]
+        return run(_planned(given[:_FIELDS], inputs, weights_at), *inputs)
+
     registered = torch.library.custom_op(
-        f"hopvec::{name}",
-        lambda *given: run(_planned(*given[:_FIELDS]), *given[_FIELDS:]),
-        mutates_args=(),
-        schema=f"({_EDGES}, {schema}",
+        f"hopvec::{name}", planned_run, mutates_args=(), schema=f"({_EDGES}, {schema}"
     )
     registered.register_fake(lambda *given: run(Edges(*given[:_FIELDS]), *given[_FIELDS:]))
 
@@ -146,7 +147,7 @@ def differentiable(
     `gradients(edges, wanted, gradient, *tensors, *options)` gives a gradient for each input. Eager
     code takes one autograd.Function, because the dispatcher costs more than a small graph's work.
     """
-    call = operator(name, schema, run)
+    call, weights_at = operator(name, schema, run), _place_of_weights(schema)
 
     def setup(ctx: Any, inputs: tuple[Any, ...], output: tuple[Any, ...]) -> None:
         ctx.shape = inputs[2:_FIELDS]
@@ -184,6 +185,6 @@ def differentiable(
             inputs = tuple(t.float() if isinstance(t, Tensor) else t for t in inputs)
         if edges.plan is not None or is_traced(edges.indices, *inputs):
             return call(edges, *inputs)[0]
-        return eager(_planned(*edges[:_FIELDS]), *inputs)
+        return eager(_planned(edges[:_FIELDS], inputs, weights_at), *inputs)
 
     return apply

@@ -9,7 +9,7 @@ from torch import Tensor
 from hopvec import _core
 from hopvec.torch._graph import Graph, Structure, copy_of, parts_of, same, structure_of
 from hopvec.torch._operator import Gradients, check_rows, first_order
-from hopvec.torch._runtime import context, shared, stream_of
+from hopvec.torch._runtime import context, is_capturing, refuse_capture, shared, stream_of
 
 
 def _learns(tensor: Tensor | None) -> bool:
@@ -28,6 +28,7 @@ def _node_ids(nodes: Tensor | None, name: str) -> Tensor | None:
 def _walk_plan(
     indices: Tensor, offsets: Tensor | None, weights: Tensor | None, nodes: int | None, *bias: float
 ) -> _core.WalkPlan:
+    refuse_capture(indices, "a walk's tables")
     if weights is not None and ((weights != 0) & (weights.float() == 0)).any():
         raise _core.Error("a weight is too small for 32 bits, and would become 0")
     if nodes is None:
@@ -51,7 +52,11 @@ def _random_walk(
     q: float,
 ) -> Tensor:
     # A walk's tables hold the weights, so they are kept beside a copy of those.
-    kept: list[Any] = structure_of(indices, offsets).keep((nodes, p, q, stream_of(start)), list)
+    # Those without are kept apart and never replaced, since a CUDA graph may have captured them.
+    if weights is not None and is_capturing(weights):
+        raise _core.Error("a CUDA graph cannot capture a weighted walk, which waits for the GPU")
+    key = (nodes, p, q, weights is None, stream_of(start))
+    kept: list[Any] = structure_of(indices, offsets).keep(key, list)
     seen, plan = kept or (None, None)
     if plan is None or not same(seen, weights):
         plan = _walk_plan(indices, offsets, weights, nodes, p, q)

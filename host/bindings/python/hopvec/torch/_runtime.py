@@ -11,6 +11,9 @@ from hopvec import _core
 
 _PLAIN = frozenset((Tensor, torch.nn.Parameter, type(None), bool, str))
 _this_thread = threading.local()
+_captured: set[_core.Context] = (
+    set()
+)  # Replays use their work space, also after a thread has ended.
 
 
 class _Pool:
@@ -37,6 +40,15 @@ def is_capturing(tensor: Tensor) -> Any:
     return tensor.is_cuda and torch.cuda.is_current_stream_capturing()
 
 
+def refuse_capture(tensor: Tensor, what: str) -> None:
+    """A capture only records the kernels that make a thing, which would then pass for made."""
+    if is_capturing(tensor):
+        raise _core.Error(
+            f"{what} cannot be prepared while a CUDA graph is captured: hold a hopvec.torch.Graph, "
+            "and first run the whole step, with any backward pass, on the same stream and thread"
+        )
+
+
 def is_traced(*arguments: object) -> Any:
     """Whether a compiler, a transform or a subclass of Tensor must see the call as an operator."""
     return (
@@ -57,10 +69,14 @@ def context(tensor: Tensor) -> _core.Context:
         stream_of(tensor),
     )
     contexts: dict[object, _core.Context] = vars(_this_thread).setdefault("contexts", {})
-    if options not in contexts:
+    found = contexts.get(options)
+    if found is None:
+        refuse_capture(tensor, "work space")
         name = "cpu" if tensor.is_cpu else str(tensor.device)
-        contexts[options] = _core.Context(name, *options[1:], pool=_Pool(tensor.device))
-    return contexts[options]
+        found = contexts[options] = _core.Context(name, *options[1:], pool=_Pool(tensor.device))
+    elif is_capturing(tensor):
+        _captured.add(found)
+    return found
 
 
 def _with_dense_rows(tensor: Tensor) -> Tensor:
