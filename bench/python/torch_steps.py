@@ -65,17 +65,23 @@ def shuffled_edges(graph: Graph) -> Tensor:
 
 
 def changing_weights(task: Task) -> Outcome:
-    """The peer is hopvec itself, with weights that stay."""
+    """The peer is hopvec itself, with a Graph whose plans hold its values."""
     graph = Graph(task)
     edges, x = shuffled_edges(graph), graph.random_rows(128).requires_grad_()
     passes = passes_of(hopvec.torch.GCNConv(128, 128, normalize=task.variant == "gcn"), task.device)
-    pool = torch.rand(1 if task.for_peer else 4, edges.shape[1], device=task.device)
-    weights = itertools.cycle(pool)
+    pool = torch.rand(4, edges.shape[1], device=task.device)
 
-    def step() -> None:
-        passes(x, edges, next(weights))
+    def fixed() -> Run:
+        matrix = to_torch_csr_tensor(edges.flip(0), pool[0], size=graph.nodes)
+        return partial(passes, x, hopvec.torch.Graph(matrix))
 
-    return fastest({"edge index": lambda: step}, task.device)
+    def changing() -> Run:
+        held, weights = hopvec.torch.Graph(edges), itertools.cycle(pool)
+        return lambda: passes(x, held, next(weights))
+
+    return fastest(
+        {"Graph with values": fixed} if task.for_peer else {"Graph": changing}, task.device
+    )
 
 
 def tiny_graph(task: Task) -> Outcome:
@@ -130,8 +136,12 @@ def topology(task: Task) -> Outcome:
     graph = Graph(task)
     edges, nodes = shuffled_edges(graph), graph.nodes
     del graph
-    settings: Settings = {"Graph": lambda: partial(hopvec.torch.Graph, edges, nodes)}
-    return per_million(fastest(settings, task.device), edges.shape[1])
+    no_columns = torch.empty(nodes, 0, device=task.device)
+
+    def first_use() -> None:
+        hopvec.torch.aggregate(no_columns, hopvec.torch.Graph(edges))
+
+    return per_million(fastest({"Graph": lambda: first_use}, task.device), edges.shape[1])
 
 
 def training_step(task: Task) -> Outcome:
