@@ -2,8 +2,10 @@
 #include "kernels/common/plan_step.hpp"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <functional>
+#include <numeric>
 #include <type_traits>
 
 #include "kernels/cpu/backend.hpp"
@@ -138,6 +140,31 @@ void run(const PlaceEntries& step, int threads) {
   std::fill_n(to.indices + to.capacity, kIndexPadding, 0);
 }
 
+/// Each band sweeps the whole of a matrix's weights. So blocks are taken in the order of what they
+/// read, which brings the weights from memory once for all bands.
+void arrange(Backend& backend, const ArrangeValues& step, int threads) {
+  if (step.routes != nullptr) return cpu::follow_routes(backend, step, threads);
+  const EdgeId* const edges = step.entries.edges;
+  const bool only_moves = edges != nullptr && step.values.given != nullptr &&
+                          step.mean_offsets == nullptr && step.items == step.values.edges;
+  if (!only_moves) return run(step, threads);
+  constexpr std::int64_t kMostBlocks = 2048;
+  constexpr std::int64_t kLeastBlock = 8192;
+  const std::int64_t count = std::clamp<std::int64_t>(step.items / kLeastBlock, 1, kMostBlocks);
+  const auto start = [&](std::int64_t block) { return block * step.items / count; };
+  std::array<std::int64_t, kMostBlocks> order;
+  const auto end = order.begin() + count;
+  std::iota(order.begin(), end, 0);
+  std::ranges::sort(order.begin(), end, {},
+                    [&](std::int64_t block) { return edges[start(block)]; });
+  Blocks(count, kLeastBlock).for_each(threads, [&](Block turns) {
+    for (std::int64_t turn = turns.first; turn < turns.last; ++turn) {
+      const std::int64_t block = order[turn];
+      gather(step.values.given, edges, {block, start(block), start(block + 1)}, step.weights);
+    }
+  });
+}
+
 void run(const LinkArcs& step, int threads) {
   link_arcs(step, threads);
 }
@@ -177,7 +204,7 @@ void CpuBackend::plan_step(const PlanStepArgs& args) {
     if constexpr (std::is_same_v<Step, SortPairs>) {
       sort_pairs(*this, step, threads_);
     } else if constexpr (std::is_same_v<Step, ArrangeValues>) {
-      step.routes == nullptr ? run(step, threads_) : cpu::follow_routes(*this, step, threads_);
+      arrange(*this, step, threads_);
     } else {
       run(step, threads_);
     }
