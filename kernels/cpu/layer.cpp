@@ -98,24 +98,30 @@ void CpuBackend::fused_layer(const FusedLayerArgs& args) {
                             .x = args.neighbors,
                             .shifts = ordered.shifts},
                            memory, cpu::threads_for(args.rows.csr, shape.neighbor_width, threads_));
+  const auto run_tile = [&](const Tile& tile, std::int64_t first) {
+    const std::int64_t count = std::min(kTileRows, shape.rows - first);
+    combine(args, ordered, aggregator, first, tile.combined.row_block(0, count));
+    const auto ahead = [&](auto x) { return rows_ahead(ordered.rows.csr, first + kTileRows, x); };
+    cpu::multiply_tile(tile.combined, packed.in(memory), tile.product,
+                       std::visit(ahead, args.neighbors));
+    const MatrixView<float> z = tile.product.row_block(0, count).col_block(0, shape.out_width);
+    const cpu::TileRows rows{first, ordered.ids};
+    float norms[kTileRows];
+    activate({args.epilogue, z, args.bias, norms});
+    cpu::write_tile(z, rows, args.y);
+    if (args.norms == nullptr) return;
+    for (std::int64_t row = 0; row < count; ++row) args.norms[rows[row]] = norms[row];
+  };
+  if (threads == 1) {  // Even a parallel region of one thread costs a system call.
+    const Tile tile(shape, tiles.in(memory));
+    for (std::int64_t first = 0; first < shape.rows; first += kTileRows) run_tile(tile, first);
+    return;
+  }
 #pragma omp parallel num_threads(threads)
   {
     const Tile tile(shape, tiles.in(memory) + omp_get_thread_num() * tile_floats);
 #pragma omp for schedule(dynamic, kTilesEachTask)
-    for (std::int64_t first = 0; first < shape.rows; first += kTileRows) {
-      const std::int64_t count = std::min(kTileRows, shape.rows - first);
-      combine(args, ordered, aggregator, first, tile.combined.row_block(0, count));
-      const auto ahead = [&](auto x) { return rows_ahead(ordered.rows.csr, first + kTileRows, x); };
-      cpu::multiply_tile(tile.combined, packed.in(memory), tile.product,
-                         std::visit(ahead, args.neighbors));
-      const MatrixView<float> z = tile.product.row_block(0, count).col_block(0, shape.out_width);
-      const cpu::TileRows rows{first, ordered.ids};
-      float norms[kTileRows];
-      activate({args.epilogue, z, args.bias, norms});
-      cpu::write_tile(z, rows, args.y);
-      if (args.norms == nullptr) continue;
-      for (std::int64_t row = 0; row < count; ++row) args.norms[rows[row]] = norms[row];
-    }
+    for (std::int64_t first = 0; first < shape.rows; first += kTileRows) run_tile(tile, first);
   }
 }
 

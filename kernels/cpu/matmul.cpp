@@ -83,6 +83,8 @@ void CpuBackend::matmul(const MatmulArgs& args) {
                              out.cols};
   };
 
+  // Even a parallel region of one thread costs a system call, and only OpenBLAS needs it.
+  if (tasks == 1 && work_floats == 0 && cpu::is_thin(args)) return cpu::multiply_thin(args);
   const SerialBlas serial;
   const Interruption interruption;
   // Spare threads idle, because a smaller team would end them and the next would start them again.

@@ -174,6 +174,11 @@ class Graph:
         self._parts: Parts = (indices, offsets, values, rows)
 
 
+def _all_one(values: Tensor) -> bool:
+    starts_otherwise = values.is_cpu and len(values) > 0 and values[0].item() != 1
+    return not starts_otherwise and bool((values == 1).all())
+
+
 def parts_of(graph: Tensor | Graph, weights: Tensor | None) -> Parts:
     offsets = values = rows = None
     if isinstance(graph, Graph):
@@ -183,7 +188,7 @@ def parts_of(graph: Tensor | Graph, weights: Tensor | None) -> Parts:
             raise _core.Error("a sparse graph's weights are its values, so it takes no edge_weight")
         _refuse_captured_tensor(graph)
         indices, offsets, rows = graph.col_indices(), graph.crow_indices(), len(graph)
-        if graph.requires_grad or not (graph.values() == 1).all():  # Else the kernels read less.
+        if graph.requires_grad or not _all_one(graph.values()):  # Else the kernels read less.
             values = graph.values()
     elif graph.layout != torch.strided:
         raise _core.Error(f"a sparse graph must be CSR, not {graph.layout}: call to_sparse_csr()")
