@@ -109,7 +109,8 @@ def structure_of(indices: Tensor, offsets: Tensor | None) -> Structure:
     Addresses are used again, and version counters miss writes through `data`, by other libraries
     and in inference mode.
     """
-    views = _structures.setdefault(indices.untyped_storage(), {})
+    storage = indices.untyped_storage()
+    views = _structures.get(storage) or _structures.setdefault(storage, {})
     if _HELD in views:
         return views[_HELD]
     _refuse_captured_tensor(indices)
