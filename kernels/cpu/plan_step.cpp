@@ -2,13 +2,16 @@
 #include "kernels/common/plan_step.hpp"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <functional>
+#include <numeric>
 #include <type_traits>
 
 #include "kernels/cpu/backend.hpp"
 #include "kernels/cpu/blocks.hpp"
 #include "kernels/cpu/link_arcs.hpp"
+#include "kernels/cpu/routes.hpp"
 #include "kernels/cpu/sort_pairs.hpp"
 
 namespace hopvec::kernels {
@@ -55,12 +58,6 @@ void prefetch(const auto& /*step*/, std::int64_t /*item*/) {}
 
 [[gnu::always_inline]] inline void prefetch(const GcnWeights& body, std::int64_t entry) {
   prefetch_value(body.entries, body.values, entry);
-}
-
-[[gnu::always_inline]] inline void prefetch(const PlaceEntries& step, std::int64_t item) {
-  if (item >= step.to.capacity) return;
-  __builtin_prefetch(step.listed_columns + step.to.edges[item]);
-  if (step.listed_edges != nullptr) __builtin_prefetch(step.listed_edges + step.to.edges[item]);
 }
 
 void run_piece(const auto& step, const Piece& piece) {
@@ -115,6 +112,59 @@ void run(const Step& step, int threads) {
   });
 }
 
+/// to[i] = from[places[i]], where `to` may be `places`.
+template <typename T>
+void gather(const T* from, const EdgeId* places, Block items, T* to) {
+  std::int64_t item = items.first;
+  for (; item + kAhead < items.last; ++item) {
+    __builtin_prefetch(from + places[item + kAhead]);
+    to[item] = from[places[item]];
+  }
+  for (; item < items.last; ++item) to[item] = from[places[item]];
+}
+
+/// A GPU searches for each row's offset. One walk over the sorted rows takes a CPU far less.
+void run(const PlaceEntries& step, int threads) {
+  const RowArrays to = step.to;
+  const std::uint32_t* const rows = step.sorted_rows;
+  Blocks(to.capacity, 1).for_each(threads, [&](Block entries) {
+    gather(step.listed_columns, to.edges, entries, to.indices);
+    if (step.listed_edges != nullptr) gather(step.listed_edges, to.edges, entries, to.edges);
+    std::int64_t row = entries.first == 0 ? 0 : rows[entries.first - 1] + 1;
+    for (std::int64_t entry = entries.first; entry < entries.last; ++entry) {
+      while (row <= rows[entry]) to.offsets[row++] = entry;
+    }
+  });
+  const std::int64_t filled = to.capacity == 0 ? 0 : rows[to.capacity - 1] + 1;
+  std::fill(to.offsets + filled, to.offsets + to.rows + 2, to.capacity);
+  std::fill_n(to.indices + to.capacity, kIndexPadding, 0);
+}
+
+/// Each band sweeps the whole of a matrix's weights. So blocks are taken in the order of what they
+/// read, which brings the weights from memory once for all bands.
+void arrange(Backend& backend, const ArrangeValues& step, int threads) {
+  if (step.routes != nullptr) return cpu::follow_routes(backend, step, threads);
+  const EdgeId* const edges = step.entries.edges;
+  const bool only_moves = edges != nullptr && step.values.given != nullptr &&
+                          step.mean_offsets == nullptr && step.items == step.values.edges;
+  if (!only_moves) return run(step, threads);
+  constexpr std::int64_t kMostBlocks = 2048;
+  constexpr std::int64_t kLeastBlock = 8192;
+  const std::int64_t count = std::clamp<std::int64_t>(step.items / kLeastBlock, 1, kMostBlocks);
+  const auto start = [&](std::int64_t block) { return block * step.items / count; };
+  std::array<std::int64_t, kMostBlocks> order;
+  const auto end = order.begin() + count;
+  std::iota(order.begin(), end, 0);
+  std::ranges::sort(order.begin(), end, {},
+                    [&](std::int64_t block) { return edges[start(block)]; });
+  Blocks(count, kLeastBlock).for_each(threads, [&](Block turns) {
+    for (std::int64_t turn = turns.first; turn < turns.last; ++turn) {
+      const std::int64_t block = order[turn];
+      gather(step.values.given, edges, {block, start(block), start(block + 1)}, step.weights);
+    }
+  });
+}
+
 void run(const LinkArcs& step, int threads) {
   link_arcs(step, threads);
 }
@@ -153,6 +203,8 @@ void CpuBackend::plan_step(const PlanStepArgs& args) {
   const auto run_any = [&]<typename Step>(const Step& step) {
     if constexpr (std::is_same_v<Step, SortPairs>) {
       sort_pairs(*this, step, threads_);
+    } else if constexpr (std::is_same_v<Step, ArrangeValues>) {
+      arrange(*this, step, threads_);
     } else {
       run(step, threads_);
     }
