@@ -296,6 +296,31 @@ def test_a_graph_with_a_size_is_checked_at_once():
             ours.Graph(edges, size)
 
 
+def test_a_reordered_graph_has_its_communities_side_by_side():
+    size, groups = 1 << 16, 256  # A smaller graph is not searched.
+    targets = torch.arange(size).repeat(6)
+    sources = torch.randint(size // groups, targets.shape) * groups + targets % groups
+    given = ours.Graph(torch.stack([sources, targets]), size)
+    graph, old_ids, new_ids = given.reordered()
+    assert torch.equal(old_ids[new_ids], torch.arange(size))
+    assert (new_ids[sources] - new_ids[targets]).abs().float().median() < size // 16
+    x, weights = leaf(size, 3), torch.rand(len(targets), requires_grad=True)
+    for layer in (partial(ours.aggregate, reduce="mean"), ours.GCNConv(3, 2)):
+        found = layer(x[old_ids], graph, edge_weight=weights)[new_ids]
+        assert_same(found, layer(x, given, edge_weight=weights), [x, weights])
+
+
+def test_only_a_square_edge_index_is_reordered():
+    x, edges = torch.randn(NODES, 4), nodes(2, 60)
+    graph, old_ids, new_ids = ours.Graph(edges, NODES).reordered()
+    assert old_ids.tolist() == new_ids.tolist() == list(range(NODES))
+    close(ours.aggregate(x, graph), plain_sum(x, edges))
+    matrix = torch.eye(NODES).to_sparse_csr()
+    for unfit in [(edges, None), (edges, (NODES + 1, NODES)), (matrix, NODES)]:
+        with pytest.raises(hopvec.Error, match="an edge_index, with one size"):
+            ours.Graph(*unfit).reordered()
+
+
 def test_random_walks_follow_weights_that_change():
     edges, weights = torch.tensor([[0, 0], [2, 1]]), torch.tensor([1.0, 0])
     for graph in (edges, ours.Graph(edges)):

@@ -41,6 +41,13 @@ void make_topology(Topology* topology, Context& context, const Arrays<3>& arrays
   new (topology) Topology(std::move(made));
 }
 
+Topology reordered(Context& context, const Topology& topology, const Arrays<2>& ids) {
+  const Reordered result = topology.reordered(context);
+  copy(context, result.old_ids.view(), span<NodeId>(ids[0], "old_ids"));
+  copy(context, result.new_ids.view(), span<NodeId>(ids[1], "new_ids"));
+  return result.topology;
+}
+
 void make_plan(AggregationPlan* plan, Context& context, const Topology& topology,
                const string& reduce, float loop_weight) {
   const auto chosen = Value{"reduce", reduce}.one_of<Reduce>(
@@ -158,6 +165,7 @@ void bind_operations(nb::module_& module) {
   nb::class_<Topology>(module, "Topology").def("__init__", make_topology, unlocked);
   nb::class_<AggregationPlan>(module, "AggregationPlan").def("__init__", make_plan, unlocked);
   nb::class_<WalkPlan>(module, "WalkPlan").def("__init__", make_walks, unlocked);
+  module.def("reordered", reordered, unlocked);
   module.def("aggregate", run_aggregate, unlocked);
   module.def("aggregate_backward", run_aggregate_backward, unlocked);
   module.def("edge_dot", run_edge_dot, unlocked);

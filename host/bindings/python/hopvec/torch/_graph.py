@@ -107,10 +107,31 @@ class Graph:
             offsets, values = copy_of(offsets), copy_of(values)
         structure = Structure((), reused, trusted)
         _structures[indices.untyped_storage()] = {_HELD: structure}
+        cols = None
         if size is not None:
             cols, rows = (size, size) if isinstance(size, int) else size
             structure.topology(indices, offsets, (rows, cols, "as_given"))
         self._parts: Parts = (indices, offsets, values, rows)
+        self._cols = cols
+
+    def reordered(self) -> tuple["Graph", Tensor, Tensor]:
+        """The graph with each community's nodes numbered side by side, `old_ids` and `new_ids`.
+
+        It reads `x[old_ids]`, and node v's result is in row `new_ids[v]`. Edges keep their order.
+        """
+        indices, offsets, _, nodes = self._parts
+        if offsets is not None or nodes is None or nodes != self._cols:
+            raise _core.Error(
+                "reordered() needs a Graph of an edge_index, with one size for both ends"
+            )
+        own, shape = structure_of(indices, None), (nodes, nodes, "as_given")
+        ids = indices.new_empty((2, nodes), dtype=torch.int32)
+        topology = _core.reordered(context(ids), own.topology(indices, None, shape), shared(*ids))
+        graph = Graph(ids[1][indices], reused=own.reused, trusted=own.trusted)
+        indices = graph._parts[0]
+        graph._parts, graph._cols = (indices, None, None, nodes), nodes
+        structure_of(indices, None).keep((*shape, stream_of(indices)), lambda: topology)
+        return graph, ids[0].long(), ids[1].long()
 
 
 def parts_of(graph: Tensor | Graph, weights: Tensor | None) -> Parts:
