@@ -53,7 +53,9 @@ struct PropagateLabels {
       const std::int64_t at = start + (span * voter >> kVoterBits);
       labels[voter] = voter < length ? indices[first + (at < length ? at : at - length)] : kNobody;
     }
-    for (NodeId& label : labels) label = label == kNobody ? kNobody : label_of(label);
+    // A loop has no vote: it would win the first round's tie, and no label would ever spread.
+    for (NodeId& label : labels)
+      label = label == kNobody || label == row ? kNobody : label_of(label);
     std::uint32_t votes[kVoters] = {};
 #ifdef __CUDA_ARCH__
 #pragma unroll
@@ -63,12 +65,13 @@ struct PropagateLabels {
     }
     // A row keeps its label in a tie, or else two sides of a community would swap theirs for ever.
     // Other ties go the same way in all rows, so that one label spreads.
-    std::uint64_t best = 0;
+    std::uint64_t best = static_cast<std::uint32_t>(own);
     for (int voter = 0; voter < kVoters; ++voter) {
       const auto label = static_cast<std::uint32_t>(labels[voter]);
       const std::uint32_t score =
           (votes[voter] + (labels[voter] == own ? 1 : 0)) << 24 | scrambled(label, round) >> 8;
-      const std::uint64_t candidate = voter < length ? std::uint64_t{score} << 32 | label : 0;
+      const std::uint64_t candidate =
+          labels[voter] != kNobody ? std::uint64_t{score} << 32 | label : 0;
       best = candidate > best ? candidate : best;
     }
     after[row] = static_cast<NodeId>(best);
