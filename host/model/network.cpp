@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "host/ops/dense.hpp"
+
 namespace hopvec {
 
 void Network::add(std::unique_ptr<Stage> stage) {
@@ -31,7 +33,10 @@ void Network::backward(const Pass& pass) {
 
 HostMatrix<> Network::embed() {
   forward({});
-  return to_host(context_, embeddings_);
+  if (!renumbered()) return to_host(context_, embeddings_);
+  Matrix<> restored(context_, embeddings_.rows, embeddings_.cols);
+  gather_rows(context_, embeddings_, numbering.new_ids.view(), restored.view());
+  return to_host(context_, restored.view());
 }
 
 }  // namespace hopvec
