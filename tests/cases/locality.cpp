@@ -104,6 +104,17 @@ TEST_F(Communities, AreRecoveredAlikeEverywhere) {
   EXPECT_LE(runs, 2 * kGroups);
 }
 
+TEST_F(Communities, AreTheSameWithLoops) {
+  Rows rows = planted(kNodes, kGroups, 5);
+  for (Ids& row : rows) row.resize(std::min<std::size_t>(row.size(), kernels::kVoters - 1));
+  const auto ranks_with = [&](SelfLoops loops) {
+    return to_host(tested, locality_of(tested, topology_from(tested, rows, {loops})).ranks.view());
+  };
+  const Ids ranks = ranks_with(SelfLoops::AsGiven);
+  ASSERT_EQ(std::ssize(ranks), kNodes);
+  EXPECT_EQ(ranks_with(SelfLoops::OneMore), ranks);
+}
+
 TEST_F(Communities, AreNotFoundWhereAnOrderWouldGainNothing) {
   constexpr NodeId kFew = 1000;
   const auto kind = [&](const Rows& rows) {
