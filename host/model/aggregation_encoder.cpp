@@ -5,7 +5,6 @@
 #include "host/model/features.hpp"
 #include "host/model/layer_stage.hpp"
 #include "host/model/linear_stage.hpp"
-#include "host/model/renumbering.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec {
@@ -97,7 +96,7 @@ void add_rounds(Context& context, const Architecture& architecture, Parameters& 
       layer.pool = parameters.layer(round.name + ".pool");
     // A readout adds up many nodes, so there dropout comes after it instead.
     const InputDropout dropout{network.trained() && !architecture.readout ? encoder.dropout : 0,
-                               network.size(), input.nodes, network.renumbered()};
+                               network.size(), input.nodes};
     network.add(number == first ? first_stage(layer, dropout)
                                 : make_layer_stage(context, layer,
                                                    rows_of(plans[number - first - 1], context,
@@ -156,14 +155,13 @@ std::vector<TensorSpec> aggregation_tensors(const Architecture& architecture) {
 
 void add_aggregation_stages(const NetworkSetup& setup, Network& network) {
   const auto& encoder = std::get<AggregationEncoder>(setup.architecture.encoder);
-  const AggregationPlan plan = whole_graph_plan(setup, reduce_of(encoder.aggregator), network);
+  const AggregationPlan plan(setup.context, setup.graph.incoming(),
+                             {reduce_of(encoder.aggregator), network.trained()});
   add_rounds(setup.context, setup.architecture, setup.parameters, network,
-             {.plans = std::vector(aggregating_layers(setup.architecture), plan),
-              .nodes = network.numbering.old_ids.view()},
+             {std::vector(aggregating_layers(setup.architecture), plan)},
              [&](const LayerSetup& layer, InputDropout dropout) {
                return make_first_stage(setup, layer, dropout);
              });
-  if (network.renumbered()) network.add(make_restoring_stage(setup.context, network));
 }
 
 std::unique_ptr<Network> make_resident_stack(Context& context, const Architecture& architecture,

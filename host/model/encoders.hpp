@@ -21,8 +21,6 @@ struct NetworkSetup {
   const Csr* subgraphs = nullptr;
   /// A NeighborhoodEncoder's rows, if the caller has made them: a surfer's take long.
   const Csr* neighborhoods = nullptr;
-  /// An aggregation stack may. Only for training, on checked features and with no readout.
-  bool renumbers = false;
 };
 
 /// Settles what `encoder` leaves to the training data. Throws Error if that lacks what it reads.

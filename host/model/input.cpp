@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <limits>
 #include <optional>
-#include <utility>
 #include <vector>
 
 #include "hopvec/ops/aggregate.hpp"
@@ -92,10 +91,6 @@ DenseInput::DenseInput(Context& context, MatrixView<const float> x, InputDropout
 DenseInput::DenseInput(Context& context, const HostMatrix<>& x, InputDropout dropout)
     : DenseInput(context, x.view(), dropout) {
   owned_ = Matrix<>(context, x.view());
-  if (dropout.renumbered) {
-    const Matrix<> given = std::exchange(owned_, Matrix<>(context, x.rows, x.cols));
-    gather_rows(context, given.view(), dropout.nodes, owned_.view());
-  }
   x_ = owned_.view();
 }
 
@@ -129,7 +124,7 @@ void DenseInput::dropout_backward(Context& context, const Pass& pass,
 void DenseInput::drop(Context& context, const Pass& pass, MatrixView<const float> x,
                       MatrixView<float> out) const {
   dropout(context, x, out, dropout_.rate(pass), dropout_.key(pass),
-          dropout_.nodes.subspan(0, std::min(dropout_.nodes.size, x.rows)), dropout_.renumbered);
+          dropout_.nodes.subspan(0, std::min(dropout_.nodes.size, x.rows)));
 }
 
 std::unique_ptr<StageInput> sparse_input(Context& context, const Csr& x, InputDropout dropout,

@@ -32,7 +32,6 @@ class DenseInput final : public StageInput {
  public:
   /// `x` is on the device, and must outlive it.
   DenseInput(Context& context, MatrixView<const float> x, InputDropout dropout);
-  /// `x` is in the caller's numbering, even if the dropout is renumbered.
   DenseInput(Context& context, const HostMatrix<>& x, InputDropout dropout);
 
   /// From now on it has no more rows than `plan` has at each pass.

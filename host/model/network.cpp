@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "host/ops/dense.hpp"
-
 namespace hopvec {
 
 void Network::add(std::unique_ptr<Stage> stage) {
@@ -33,10 +31,7 @@ void Network::backward(const Pass& pass) {
 
 HostMatrix<> Network::embed() {
   forward({});
-  if (!renumbered()) return to_host(context_, embeddings_);
-  Matrix<> restored(context_, embeddings_.rows, embeddings_.cols);
-  gather_rows(context_, embeddings_, numbering.new_ids.view(), restored.view());
-  return to_host(context_, restored.view());
+  return to_host(context_, embeddings_);
 }
 
 }  // namespace hopvec

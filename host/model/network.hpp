@@ -9,12 +9,6 @@
 
 namespace hopvec {
 
-/// As in Reordered. Both are empty for the caller's own.
-struct Numbering {
-  Buffer<NodeId> old_ids;
-  Buffer<NodeId> new_ids;
-};
-
 /// A chain of stages, bound to one graph on one device. After its first passes it allocates
 /// nothing.
 class Network {
@@ -28,7 +22,6 @@ class Network {
   void mark_embeddings() { embeddings_ = outputs(); }
   [[nodiscard]] std::uint32_t size() const { return stages_.size(); }
   [[nodiscard]] bool trained() const { return trained_; }
-  [[nodiscard]] bool renumbered() const { return numbering.old_ids.size() > 0; }
   [[nodiscard]] bool waits() const;
   /// The rows that the first stage computes, which follow a sample.
   [[nodiscard]] std::int64_t reached() const { return stages_.front()->output().rows; }
@@ -43,8 +36,6 @@ class Network {
   /// The logits, or the embeddings if there is no classifier.
   [[nodiscard]] MatrixView<const float> outputs() const { return stages_.back()->output(); }
   [[nodiscard]] MatrixView<float> output_gradient() { return gradients_.back().view(); }
-
-  Numbering numbering;  ///< Of the rows between its stages.
 
  private:
   Context context_;

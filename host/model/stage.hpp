@@ -19,7 +19,6 @@ struct InputDropout {
   std::uint32_t stage = 0;  ///< Keeps its masks apart from the other stages'.
   /// Of a batch's rows, if it is one. A node's mask is then the same wherever a batch lists it.
   Span<const NodeId> nodes = {};
-  bool renumbered = false;  ///< `nodes` are a whole graph's, and keep the masks that they had.
 
   [[nodiscard]] float rate(const Pass& pass) const { return pass.training ? training_rate : 0; }
   [[nodiscard]] RandomKey key(const Pass& pass) const { return {pass.seed, stage, pass.step}; }

@@ -105,7 +105,7 @@ void dropout(Context& context, MatrixView<const float> x, MatrixView<float> out,
 }
 
 void dropout(Context& context, MatrixView<const float> x, MatrixView<float> out, float rate,
-             const RandomKey& key, Span<const NodeId> row_keys, bool moved) {
+             const RandomKey& key, Span<const NodeId> row_keys) {
   const OpCall call(context, "dropout");
   call.require(rate >= 0 && rate < 1, "the rate must be at least 0 and below 1, not {}", rate);
   call.matrix("x", x);
@@ -115,10 +115,9 @@ void dropout(Context& context, MatrixView<const float> x, MatrixView<float> out,
   if (x.empty()) return;
   const NodeId* keys = call.optional_span("row_keys", row_keys, x.rows);
   if (keys == nullptr) flatten_if_packed(x, out);
-  call.backend().dropout({x, out, static_cast<std::uint32_t>(rate * kernels::kDropoutLevels),
-                          1 / (1 - rate),
-                          kernels::philox_key(key.seed, kernels::Purpose::Dropout, key.stream),
-                          key.step, keys, moved && keys != nullptr});
+  call.backend().dropout(
+      {x, out, static_cast<std::uint32_t>(rate * kernels::kDropoutLevels), 1 / (1 - rate),
+       kernels::philox_key(key.seed, kernels::Purpose::Dropout, key.stream), key.step, keys});
 }
 
 void fill_uniform(Context& context, MatrixView<float> out, float bound, const RandomKey& key) {

@@ -11,9 +11,8 @@ void weight_gradient(Context& context, MatrixView<const float> x,
                      MatrixView<float> out, bool accumulate = false);
 
 /// As the public one, but given `row_keys`, a row's mask depends on its key and not on where it is.
-/// If the rows were `moved`, a key is where its row was, and gives the mask that it had there.
 void dropout(Context& context, MatrixView<const float> x, MatrixView<float> out, float rate,
-             const RandomKey& key, Span<const NodeId> row_keys, bool moved = false);
+             const RandomKey& key, Span<const NodeId> row_keys);
 
 /// out = a * x + b * y, all of one shape. `out` may be x or y. Deterministic.
 void scaled_sum(Context& context, float a, MatrixView<const float> x, float b,

@@ -17,7 +17,6 @@
 #include "host/runtime/counting_context.hpp"
 #include "host/runtime/free_memory.hpp"
 #include "host/runtime/refusal.hpp"
-#include "host/sparse/locality.hpp"
 #include "host/training/method_rules.hpp"
 #include "host/training/skipgram/skipgram.hpp"
 
@@ -99,10 +98,6 @@ std::unique_ptr<Training> make_within_limit(const TrainingSetup& setup) {
   const double room = room_in(setup.context);
   std::vector<TrainingSetup> ways{setup};
   if (is_sampled(setup.method)) ways.emplace_back(setup).streamed = true;
-  if (std::holds_alternative<AggregationEncoder>(setup.method.encoder) &&
-      !is_sampled(setup.method) && may_gain_from_order(setup.data.graph.incoming())) {
-    ways.emplace_back(setup).renumbers = false;
-  }
   std::optional<OutOfMemory> failure;
   for (const TrainingSetup& way : ways) {
     try {

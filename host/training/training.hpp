@@ -21,8 +21,7 @@ struct TrainingSetup {
   TrainerOptions options;
   bool streamed = false;  ///< Sampled batches leave the graph and the features in host memory.
   std::shared_ptr<Decisions> decisions = std::make_shared<Decisions>();  ///< One for the whole run.
-  Job& job;               ///< It outlives the training.
-  bool renumbers = true;  ///< A whole graph's network may, which can take more memory.
+  Job& job;  ///< It outlives the training.
 };
 
 [[noreturn]] void refuse_checkpoints();

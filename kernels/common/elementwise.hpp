@@ -24,18 +24,10 @@ struct DropoutArgs {
   Step step;
   /// Optional. A row's mask then depends on its key, and not on where the row is.
   const NodeId* row_keys = nullptr;
-  /// Row r gets the mask that row row_keys[r] has in a call without keys.
-  bool moved = false;
 
-  /// The places of a row. Each keyed row starts a draw of its own, and has room for any lead().
+  /// The places of a row. Each keyed row starts a draw of its own.
   [[nodiscard]] HOPVEC_HOST_DEVICE std::int64_t pitch() const {
-    if (row_keys == nullptr) return x.cols;
-    const std::int64_t longest_lead = moved ? kDropoutsPerDraw - (x.cols & -x.cols) : 0;
-    return round_up(x.cols + (longest_lead > 0 ? longest_lead : 0), kDropoutsPerDraw);
-  }
-  /// The places before a row's first element: a moved row shared that draw with the row before.
-  [[nodiscard]] HOPVEC_HOST_DEVICE std::int64_t lead(std::int64_t row) const {
-    return moved ? static_cast<std::uint32_t>(row_keys[row]) * x.cols % kDropoutsPerDraw : 0;
+    return row_keys == nullptr ? x.cols : round_up(x.cols, kDropoutsPerDraw);
   }
   [[nodiscard]] HOPVEC_HOST_DEVICE std::int64_t draws() const {
     return ceil_div(x.rows * pitch(), kDropoutsPerDraw);
@@ -44,7 +36,7 @@ struct DropoutArgs {
   [[nodiscard]] HOPVEC_HOST_DEVICE std::uint64_t counter(std::int64_t row, std::int64_t col) const {
     const std::uint64_t keyed =
         row_keys == nullptr ? row : static_cast<std::uint32_t>(row_keys[row]);
-    return (keyed * (moved ? x.cols : pitch()) + col) / kDropoutsPerDraw;
+    return (keyed * pitch() + col) / kDropoutsPerDraw;
   }
 };
 

@@ -35,9 +35,7 @@ HWY_INLINE void for_each_piece(const DropoutArgs& args, std::int64_t first, std:
   const std::int64_t pitch = args.pitch();
   std::int64_t row = first / pitch;
   for (std::int64_t place = first; place < end; place = ++row * pitch) {
-    const std::int64_t row_start = row * pitch + args.lead(row);
-    place = std::max(place, row_start);
-    const std::int64_t col = place - row_start;
+    const std::int64_t col = place - row * pitch;
     body(row, col, place - first, std::min(end - place, args.x.cols - col));
   }
 }

@@ -18,9 +18,9 @@ __global__ void drop_elements(const DropoutArgs args, bool in_vectors) {
   if (grid_thread() >= args.draws()) return;
   const std::int64_t pitch = args.pitch();
   std::int64_t row = grid_thread() * kDropoutsPerDraw / pitch;
-  std::int64_t col = grid_thread() * kDropoutsPerDraw - row * pitch - args.lead(row);
+  std::int64_t col = grid_thread() * kDropoutsPerDraw - row * pitch;
   const RandomWords random = philox(args.key, args.counter(row, col), step_number(args.step));
-  if (in_vectors && col >= 0 && col + kDropoutsPerDraw <= args.x.cols) {
+  if (in_vectors && col + kDropoutsPerDraw <= args.x.cols) {
 #pragma unroll
     for (int i = 0; i < kDropoutsPerDraw; i += 4) {
       const float4 x = *reinterpret_cast<const float4*>(args.x.row(row) + col + i);
@@ -32,7 +32,7 @@ __global__ void drop_elements(const DropoutArgs args, bool in_vectors) {
   }
 #pragma unroll
   for (int i = 0; i < kDropoutsPerDraw; ++i) {
-    if (row < args.x.rows && col >= 0 && col < args.x.cols) {
+    if (row < args.x.rows && col < args.x.cols) {
       args.out.row(row)[col] = after_dropout(args, random, i, args.x.row(row)[col]);
     }
     if (++col == pitch) {
@@ -86,10 +86,8 @@ bool has_aligned_rows(MatrixView<const float> matrix) {
 
 void CudaBackend::dropout(const DropoutArgs& args) {
   const cuda::DeviceScope scope(device_);
-  const bool aligned_draws =
-      args.moved ? args.x.cols % 4 == 0 : args.x.rows == 1 || args.pitch() % 4 == 0;
-  const bool in_vectors =
-      aligned_draws && cuda::has_aligned_rows(args.x) && cuda::has_aligned_rows(args.out);
+  const bool in_vectors = (args.x.rows == 1 || args.pitch() % 4 == 0) &&
+                          cuda::has_aligned_rows(args.x) && cuda::has_aligned_rows(args.out);
   cuda::launch(cuda::drop_elements, cuda::thread_for_each(args.draws(), tuning_.dense_threads),
                stream_, args, in_vectors);
 }

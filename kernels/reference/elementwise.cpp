@@ -7,7 +7,7 @@ namespace hopvec::kernels {
 void ReferenceBackend::dropout(const DropoutArgs& args) {
   for (std::int64_t r = 0; r < args.x.rows; ++r) {
     for (std::int64_t c = 0; c < args.x.cols; ++c) {
-      const std::int64_t place = r * args.pitch() + args.lead(r) + c;
+      const std::int64_t place = r * args.pitch() + c;
       const RandomWords random = philox(args.key, args.counter(r, c), step_number(args.step));
       const bool dropped = dropout_level(random, place % kDropoutsPerDraw) < args.dropped_levels;
       args.out.row(r)[c] = dropped ? 0 : args.x.row(r)[c] * args.scale;

@@ -292,29 +292,6 @@ TEST_F(Dense, AKeyedRowHasItsMaskWhereverItIs) {
   }
 }
 
-TEST_F(Dense, AMovedRowKeepsItsMask) {
-  constexpr NodeId kRows = 101;
-  std::vector<NodeId> origins(kRows);
-  for (NodeId row = 0; row < kRows; ++row) origins[row] = (row * 37 + 5) % kRows;
-  const auto moved = [&](const HostMatrix<>& from) {
-    auto to = HostMatrix<>::zeros(kRows, from.cols);
-    gather_rows(reference, from.view(), {origins.data(), kRows}, to.view());
-    return to;
-  };
-  for (const int width : {1, 6, 37, 64, 100, 603}) {
-    const HostMatrix<> x = random_matrix(kRows, width, 1);
-    const HostMatrix<> expected = moved(dropped(reference, x, {7}));
-    for (Context context : {reference, tested}) {
-      for (const Layout layout : kLayouts) {
-        GuardedMatrix values(context, moved(x), layout);
-        dropout(context, values.view(), values.view(), 0.25F, {7},
-                Buffer<NodeId>(context, origins).view(), true);
-        EXPECT_TRUE(values.read().values == expected.values) << width;
-      }
-    }
-  }
-}
-
 TEST_F(Dense, DropoutDropsItsShareAndRescalesTheRest) {
   const auto values = dropped(tested, {200, 200, std::vector<float>(40000, 3)}, {1}).values;
   const auto zeros = std::ranges::count(values, 0.0F);

@@ -86,11 +86,7 @@ std::unique_ptr<Batches> make_batches(const TrainingSetup& setup, const NetworkS
                                        deal_subgraphs(setup, subgraphs->batch_size));
   }
   auto whole = std::make_unique<Batches>(setup, setup.context, std::span(&setup.data, 1));
-  constexpr std::int64_t kStepsToRepayRenumbering = 10;
-  const bool pays = whole->seeds->per_epoch * setup.method.epochs >= kStepsToRepayRenumbering;
-  NetworkSetup settled = network;
-  settled.renumbers = setup.decisions->decide("renumbers", setup.renumbers && pays ? 1 : 0, 0) != 0;
-  whole->networks.push_back(make_network(settled));
+  whole->networks.push_back(make_network(network));
   return whole;
 }
 
