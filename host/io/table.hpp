@@ -43,6 +43,7 @@ class Table {
   /// A short cut past next(), for the rows that most large files consist of: two short whole
   /// numbers and nothing else. Takes any number of those that come next, and returns their values.
   std::span<const std::array<NodeId, 2>> take_number_pairs();
+  [[nodiscard]] const Fields& cells() const { return fields_; }
   [[nodiscard]] std::size_t size() const { return fields_.size(); }
   /// Empty past the row's end.
   [[nodiscard]] std::string_view cell(std::size_t column) const {
@@ -103,15 +104,14 @@ class Table {
 
   void read_parts(const Parts& parts);
   bool read_pieces(std::span<const std::string_view> pieces, const Parts& parts);
-  void take_header(Sample& sample, const TableKind& kind);
+  void take_header(Sample& sample);
   void survey(const Sample& sample);
   bool is_comment(std::string_view line);
   [[noreturn]] void fail_missing(std::size_t column, const char* what) const;
 
   Lines lines_;
   TextOptions options_;
-  bool ragged_;
-  std::function<bool(Cells)> is_data_;
+  TableKind kind_;
   char delimiter_ = kBlanks;
   RecordSplitter splitter_{kBlanks, false};
   Fields fields_;

@@ -37,9 +37,7 @@ class CacheHints : public BackendTest {
   }
 
   AggregationPlan plan(const Csr& csr, Reduce reduce, bool reused) {
-    return plan_of(tested, csr.cols, Span<const std::int64_t>{csr.offsets.data(), csr.rows + 1},
-                   Span<const NodeId>{csr.indices.data(), std::ssize(csr.indices)}, {},
-                   {.reduce = reduce, .backward = false}, reused);
+    return plan_of(tested, as_given(csr.view(), "the matrix"), {reduce, false}, reused);
   }
 
   template <typename T>

@@ -209,7 +209,7 @@ TEST(WalkTraffic, TheInputIsOneCopyOfTheGraph) {
   }
 }
 
-TEST(PlanTraffic, TheInputIsOneCopyOfTheMatrix) {
+TEST(TopologyTraffic, TheInputIsOneCopyOfTheMatrix) {
   const Csr csr = random_csr({.rows = kNodes, .cols = kNodes, .hub_rows = {200}, .weighted = true});
   for (const Reduce reduce : {Reduce::Mean, Reduce::Max, Reduce::Gcn}) {
     Context context = tested_context();
@@ -221,7 +221,7 @@ TEST(PlanTraffic, TheInputIsOneCopyOfTheMatrix) {
   }
 }
 
-TEST(PlanTraffic, ANewGraphCostsOneSmallReadOrNoneIfItIsTrusted) {
+TEST(TopologyTraffic, ANewGraphCostsOneSmallReadOrNoneIfItIsTrusted) {
   const Csr csr = random_csr({.rows = kNodes, .cols = kNodes});
   Context context = tested_context();
   const Buffer<NodeId> cols(context, csr.indices);
