@@ -28,7 +28,10 @@ class Solver : protected Problem {
   /// They are numbered from 0, and come in order.
   virtual void step(std::int64_t number) = 0;
   /// What the table leaves unexplained.
-  [[nodiscard]] virtual double loss() { return 0; }
+  [[nodiscard]] virtual double loss() {
+    context.synchronize();
+    return 0;
+  }
   /// Only a solver that iterates has an answer.
   [[nodiscard]] virtual std::optional<bool> converged() const { return {}; }
 

@@ -25,21 +25,16 @@ std::unique_ptr<Solver> solver_for(const TrainingSetup& setup) {
 
 class SolvedTraining final : public Training {
  public:
-  explicit SolvedTraining(const TrainingSetup& setup)
-      : context_(setup.context), solver_(solver_for(setup)) {}
+  explicit SolvedTraining(const TrainingSetup& setup) : solver_(solver_for(setup)) {}
 
   [[nodiscard]] std::int64_t steps_per_epoch() const override { return solver_->steps(); }
   void step(std::int64_t number) override { solver_->step(number); }
-  double end_epoch(int /*epoch*/) override {
-    context_.synchronize();
-    return solver_->loss();
-  }
+  double end_epoch(int /*epoch*/) override { return solver_->loss(); }
   void complete(TrainingReport& report) override { report.converged = solver_->converged(); }
   HostMatrix<> embeddings() override { return solver_->embeddings(); }
   Matrix<>* last_table() override { return solver_->device_table(); }
 
  private:
-  Context context_;
   std::unique_ptr<Solver> solver_;
 };
 

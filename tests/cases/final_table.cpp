@@ -3,7 +3,6 @@
 
 #include <cmath>
 
-#include "host/model/tables.hpp"
 #include "host/training/skipgram/skipgram.hpp"
 #include "host/training/training.hpp"
 #include "tests/support/backend_test.hpp"
@@ -74,7 +73,11 @@ TEST_F(FinalTables, AreNormalisedInBlocks) {
   for (const int rows : {8191, 8192, 8193}) {
     HostMatrix<> values = random_matrix(rows, 3, 1);
     const FinalTable table(tested, Matrix<>(tested, values.view()), true);
-    normalize_rows(values);
+    for (int row = 0; row < rows; ++row) {
+      float* own = &values(row, 0);
+      const double scale = 1 / std::hypot(double{own[0]}, double{own[1]}, double{own[2]});
+      for (int col = 0; col < 3; ++col) own[col] = static_cast<float>(own[col] * scale);
+    }
     const std::vector<float> unit = read_all(table);
     EXPECT_EQ(unit, values.values);
     EXPECT_NEAR(std::hypot(unit.end()[-3], unit.end()[-2], unit.end()[-1]), 1, 1e-6);

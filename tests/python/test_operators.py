@@ -341,39 +341,19 @@ def test_what_a_capture_has_read_is_kept(gpu, monkeypatch):
         assert pool.submit(capture_on_a_new_thread).result() in map(id, ours._runtime._captured)
 
 
-@pytest.mark.parametrize("reduce", ["sum", "mean", "max", "gcn"])
-def test_a_plan_holds_weights_only_while_they_are_the_same(reduce, passed):
-    x, edges, weights, matrix = leaf(NODES, 4), nodes(2, 60), torch.rand(60), leaf(4, 4)
-
-    def check():
-        for over in (ours.aggregate, partial(ours.fused_layer, weight=matrix)):
-            results = (
-                over(x, g, edge_weight=weights, reduce=reduce) for g in (edges.clone(), edges)
-            )
-            assert_same(*results, [x])
-        return passed()[-1]
-
-    assert [check() for _ in range(12)][::11] == [True, False]
-    first = weights.clone()
-    weights.data[0] += 1
-    assert check()
-    weights.copy_(first)
-    assert not check()
-    for _ in range(10):
-        weights.data[0] += 1
-        assert check()
-
-
 def test_fixed_weights_are_checked_like_any_others():
-    x, edges = torch.ones(2, 1), torch.tensor([[0], [1]])
-    infinite, negative = ours.Graph(edges), ours.Graph(edges)
+    x = torch.ones(2, 1)
+    infinite, negative = (
+        ours.Graph(torch.tensor([[0, 0], [value, 0]]).to_sparse_csr())
+        for value in (torch.inf, -1.0)
+    )
     for _ in range(3):
-        assert ours.aggregate(x, infinite, torch.tensor([torch.inf]))[1].isinf()
+        assert ours.aggregate(x, infinite)[1].isinf()
         with pytest.raises(hopvec.Error, match="no negative weight, but one is -1"):
-            ours.aggregate(x, negative, -torch.ones(1), reduce="gcn")
+            ours.aggregate(x, negative, reduce="gcn")
 
 
-def test_a_graph_holds_its_own_values_and_compares_no_others_on_a_gpu(gpu, passed, monkeypatch):
+def test_a_graph_holds_its_own_values_and_compares_no_others(gpu, passed, monkeypatch):
     x, dense = leaf(NODES, 4), torch.rand(NODES, NODES)
     graph, ones = ours.Graph(dense.to_sparse_csr()), torch.ones(NODES * NODES)
     plain = ours.Graph(dense.nonzero().T)

@@ -17,20 +17,6 @@ Parts = tuple[Tensor, Tensor | None, Tensor | None, int | None]
 
 _HELD = "held"
 _MOST_KEPT = 16  # Of a tensor's views, and of the things that are made from each.
-_MOST_MISSES = 16  # Calls in a row with other weights, after which the first are forgotten.
-
-
-@dataclass(eq=False)
-class FixedWeights:
-    """Weights that plans may hold, which spares each call from bringing them into order."""
-
-    values: Tensor | None
-    private: bool = False  # They are a Graph's own, so their address identifies them.
-    misses: int = 0
-
-    def __post_init__(self) -> None:
-        if self.values is not None and not self.values.isfinite().all():
-            self.values = None  # A plan would refuse them.
 
 
 @dataclass
@@ -40,6 +26,7 @@ class Structure:
     seen: tuple[Tensor | None, ...] = ()
     reused: bool = False
     trusted: bool = False
+    values: Tensor | None = None
     uses: int = 0
     made: dict[Any, Any] = field(default_factory=dict)
 
@@ -51,29 +38,10 @@ class Structure:
             found = self.made[key] = make()
         return found
 
-    def fixed(self, weights: Tensor) -> FixedWeights | None:
-        """The first weights that a reused graph was given, if these are the same."""
-        if not self.reused or weights.requires_grad:
-            return None
-        first: FixedWeights | None = self.made.get(FixedWeights)
-        if first is None:
-            if self.seen or stream_of(weights) is None:  # A Graph does not wait for a GPU.
-                self.made[FixedWeights] = FixedWeights(copy_of(weights))
-            return None
-        if first.values is None or weights.device != first.values.device:
-            return None
-        if first.private:
-            return first if weights.data_ptr() == first.values.data_ptr() else None
-        if torch.equal(first.values, weights):
-            first.misses = 0
-            return first
-        first.misses += 1
-        if first.misses > _MOST_MISSES:
-            kept = {
-                k: v for k, v in self.made.copy().items() if k is FixedWeights or first not in k
-            }
-            self.made = kept | {FixedWeights: FixedWeights(None)}
-        return None
+    def holds(self, weights: Tensor | None) -> bool:
+        """Whether they are a Graph's own values. Those live as long as it does, and never change."""
+        own = self.values
+        return own is not None and weights is not None and weights.data_ptr() == own.data_ptr()
 
     def topology(self, indices: Tensor, offsets: Tensor | None, shape: Any) -> _core.Topology:
         """`shape` is the rows, the columns and the rule for self-loops."""
@@ -164,8 +132,8 @@ class Graph:
             offsets, values = copy_of(offsets), copy_of(values)
         structure = Structure((), reused, trusted)
         _structures[indices.untyped_storage()] = {_HELD: structure}
-        if values is not None and values.dtype == torch.float32:
-            structure.made[FixedWeights] = FixedWeights(values, private=True)
+        if values is not None and values.dtype == torch.float32 and values.isfinite().all():
+            structure.values = values  # Plans may hold these, but refuse any that is not finite.
         cols = None
         if size is not None:
             cols, rows = (size, size) if isinstance(size, int) else size

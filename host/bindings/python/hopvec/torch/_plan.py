@@ -48,12 +48,12 @@ def plan_of(fields: Sequence[Any], weights: Tensor | None) -> Plan:
         structure.uses += 1
         if structure.uses > _USES_BEFORE_TUNING:
             structure.reused, structure.made = True, {}
-    fixed = None if weights is None else structure.fixed(weights)
+    fixed = structure.holds(weights)
 
     def make() -> Plan:
         refuse_capture(indices, "the graph's plan")
         checks = reduce == "gcn" and not structure.trusted
-        values = None if fixed is None else fixed.values
+        values = structure.values if fixed else None
         if checks and values is not None:
             refuse_negatives(values)
         # PyG adds to a sparse matrix's diagonal, but keeps one loop a node of an edge_index.
