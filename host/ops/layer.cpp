@@ -238,7 +238,7 @@ class Layer::State {
     const bool wide = most_cols_ > 2 * full_.rows;
     if (wide || owed.neighbors.empty() || plan_.reduce() == Reduce::Max ||
         backend.fusion(reverse) != Fusion::Worthwhile ||
-        transform_first_moves_less(reverse, full_.rows, true)) {
+        transform_first_moves_less(reverse, full_.rows, Fusion::Worthwhile)) {
       return;
     }
     reverse.rows = plan_.cols();

@@ -8,7 +8,7 @@ namespace hopvec {
 using kernels::FusedLayerShape;
 using kernels::Fusion;
 
-bool transform_first_moves_less(const FusedLayerShape& shape, std::int64_t cols, bool fused) {
+bool transform_first_moves_less(const FusedLayerShape& shape, std::int64_t cols, Fusion fusion) {
   const auto floats = [](std::int64_t rows, std::int64_t width) {
     return static_cast<double>(rows) * static_cast<double>(width);
   };
@@ -19,8 +19,10 @@ bool transform_first_moves_less(const FusedLayerShape& shape, std::int64_t cols,
   const double epilogue_pass = floats(2 * shape.rows, shape.out_width);
   const double transform_first = floats(cols, shape.neighbor_width + shape.out_width) +
                                  gathered(shape.out_width) + epilogue_pass;
-  const double unfused_passes = floats(2 * shape.rows, shape.neighbor_width) + epilogue_pass;
-  return transform_first < gathered(shape.neighbor_width) + (fused ? 0 : unfused_passes);
+  double aggregate_first = gathered(shape.neighbor_width);
+  if (fusion < Fusion::Worthwhile) aggregate_first += floats(2 * shape.rows, shape.neighbor_width);
+  if (fusion < Fusion::AfterGather) aggregate_first += epilogue_pass;
+  return transform_first < aggregate_first;
 }
 
 LayerStrategy choose_strategy(const OpCall& call, const AggregationPlan& plan,
@@ -43,11 +45,11 @@ LayerStrategy choose_strategy(const OpCall& call, const AggregationPlan& plan,
   const ColumnBands* bands = data_of(plan).forward.bands;
   const bool banded = bands != nullptr && bands->view().has_long_rows &&
                       bands->view().suit(shape.neighbor_width, sizeof(float));
-  const bool fused = fusion == Fusion::Worthwhile && !banded;
-  if (linear && differentiable && transform_first_moves_less(shape, plan.cols(), fused)) {
+  const Fusion used = banded ? Fusion::Possible : fusion;
+  if (linear && differentiable && transform_first_moves_less(shape, plan.cols(), used)) {
     return LayerStrategy::TransformFirst;
   }
-  return fused ? LayerStrategy::Fused : LayerStrategy::AggregateFirst;
+  return used == Fusion::Worthwhile ? LayerStrategy::Fused : LayerStrategy::AggregateFirst;
 }
 
 }  // namespace hopvec

@@ -9,9 +9,9 @@
 namespace hopvec {
 
 /// Whether multiplying all `cols` neighbours first moves fewer floats than aggregating first does,
-/// with or without fusion.
+/// given what is fused.
 bool transform_first_moves_less(const kernels::FusedLayerShape& shape, std::int64_t cols,
-                                bool fused);
+                                kernels::Fusion fusion);
 
 /// Never Auto. Throws Error if the options ask for a strategy that cannot run.
 LayerStrategy choose_strategy(const OpCall& call, const AggregationPlan& plan,

@@ -58,7 +58,7 @@ struct FusedLayerArgs {
   Epilogue epilogue;
   MatrixView<float> y;
 
-  // What a backward pass needs. Each is optional, and packed.
+  // What a backward pass needs. Each is optional.
   MatrixView<float> aggregate;  ///< With self added for Combine::Sum.
   MatrixView<std::int32_t> argmax;
   float* norms = nullptr;

@@ -156,7 +156,8 @@ void launch_all(const Queue& queue, const PlannedRows& rows, Terms<T> terms,
   const std::int64_t width = terms.x.cols;
   const bool whole = !results.out.empty();
 
-  const std::int64_t bytes = slice_bytes(queue, rows.local ? 0 : rows.csr.cols, rows.csr.entries);
+  const std::int64_t bytes = slice_bytes(queue, rows.local ? 0 : rows.csr.cols, rows.csr.entries,
+ width * std::int64_t{sizeof(T)});
   const auto segments =
       Slices::of<C>(whole ? rows.gpu_segment_count() : rows.chunk_count, width,
                     std::min<std::int64_t>(bytes / (C::kCount * sizeof(T)), kWarpSize));
@@ -221,12 +222,15 @@ Partials partials_in_scratch(Backend& backend, const PlannedRows& rows, Reductio
 }  // namespace
 
 // Narrow slices read the indices more often, which pays only if rows are reused from L2.
-std::int64_t slice_bytes(const Queue& queue, std::int64_t scattered_cols, std::int64_t entries) {
+std::int64_t slice_bytes(const Queue& queue, std::int64_t scattered_cols, std::int64_t entries,
+ std::int64_t row_bytes) {
   const std::uint64_t budget = slice_budget(queue.limits, queue.tuning);
   if (budget == 0 || scattered_cols == 0 || entries < kLeastReuse * scattered_cols) {
     return kWidestSlice;
   }
   const auto fitting = static_cast<std::int64_t>(std::bit_floor(budget / scattered_cols));
+  // Slices that neither fit nor start on a line would fetch each line twice.
+  if (fitting < kNarrowestSlice && row_bytes % kNarrowestSlice != 0) return kWidestSlice;
   return std::clamp(fitting, kNarrowestSlice, kWidestSlice);
 }
 

@@ -59,7 +59,8 @@ inline constexpr std::int64_t kWidestSlice = 512;
 
 /// How much of each row of x a gather takes in one sweep. `scattered_cols` is as in
 /// FusedLayerShape.
-std::int64_t slice_bytes(const Queue& queue, std::int64_t scattered_cols, std::int64_t entries);
+std::int64_t slice_bytes(const Queue& queue, std::int64_t scattered_cols, std::int64_t entries,
+                         std::int64_t row_bytes);
 
 /// Reduces the chunks of every hub, as far as merge_hub needs.
 void reduce_hub_chunks(const Queue& queue, const PlannedRows& rows, Reduction reduction,

@@ -289,7 +289,7 @@ void launch_layer(const Queue& queue, const FusedLayerArgs& args, const LayerJob
   const int rows = tall ? kTall : kShort;
   const bool aligned = shape.neighbor_width % Columns<T, true>::kCount == 0 &&
                        has_whole_vectors(neighbors) && has_whole_vectors(self) &&
-                       has_whole_vectors(args.aggregate);
+                       has_whole_vectors(args.aggregate) && has_whole_vectors(args.argmax);
   const bool max = args.reduction == Reduction::Max;
   const auto kernel =
       aligned ? (max ? kernel_for<T, true, true>(rows) : kernel_for<T, true, false>(rows))
@@ -313,10 +313,10 @@ Fusion CudaBackend::fusion(const FusedLayerShape& shape) const {
   const std::int64_t most_weights = options().precision == Precision::Tf32 ? 32 << 10 : 8 << 10;
   if (shape.depth() * shape.out_width > most_weights) return Fusion::Possible;
   // A tile needs whole rows, so it cannot gather in slices.
-  const std::int64_t slice =
-      cuda::slice_bytes({stream_, limits_, tuning_}, shape.scattered_cols, shape.entries);
+  const std::int64_t row_bytes = shape.neighbor_width * std::int64_t{sizeof(float)};
   const bool sliced =
-      slice < std::min<std::int64_t>(shape.neighbor_width * sizeof(float), cuda::kWidestSlice);
+      cuda::slice_bytes({stream_, limits_, tuning_}, shape.scattered_cols, shape.entries,
+                        row_bytes) < std::min(row_bytes, cuda::kWidestSlice);
   return sliced || shape.entries > shape.rows * tuning_.layer_max_mean_degree ? Fusion::AfterGather
                                                                               : Fusion::Worthwhile;
 }

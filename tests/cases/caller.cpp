@@ -107,9 +107,9 @@ TEST_F(Caller, KeepsTwoPassesOfALayerInFlightOnItsOwnTapes) {
     Matrix<> x;
     Matrix<> y{context, kNodes, kWidth};
     Matrix<> aggregate{context, kNodes, kWidth};
-    Matrix<std::int32_t> argmax{context, kNodes, kWidth};
+    Matrix<std::int32_t> argmax{context, kNodes, kWidth + 1};  // Less aligned than the rest.
     Buffer<float> norms{context, kNodes};
-    LayerTape tape{aggregate.view(), argmax.view(), norms.view()};
+    LayerTape tape{aggregate.view(), argmax.view().col_block(1, kWidth), norms.view()};
   };
   const AggregationPlan plan(tested, random_csr({kNodes, kNodes}).view(), {Reduce::Max});
   const Matrix<> weights(tested, random_matrix(2 * kWidth, kWidth, 1).view());

@@ -13,7 +13,7 @@
 namespace hopvec::test {
 namespace {
 
-constexpr int kWidth = 72;  // Three slices of floats, and two of bf16.
+constexpr int kWidth = 128;  // Four slices of floats, and two of bf16.
 
 class CacheHints : public BackendTest {
  protected:
@@ -103,7 +103,7 @@ TEST_F(CacheHints, KeepTheBitsOfSumsAndMaxima) {
 }
 
 TEST_F(CacheHints, ALayerGathersInSlicesAndThenFusesTheRest) {
-  const Csr csr = skewed(hot + 1);
+  const Csr csr = skewed(hot);
   const AggregationPlan made = plan(csr, Reduce::Mean, true);
   for (const auto& [combine, width] :
        {std::pair{Combine::Concat, 40}, {Combine::Sum, 40}, {Combine::None, 37}}) {
