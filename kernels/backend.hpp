@@ -14,7 +14,9 @@
 
 #include "hopvec/context.hpp"
 #include "hopvec/error.hpp"
+#include "hopvec/ops/tune.hpp"
 #include "hopvec/view.hpp"
+#include "kernels/common/gather_choice.hpp"
 
 namespace hopvec::kernels {
 
@@ -61,6 +63,18 @@ struct TuningChoice {
   std::string name;  ///< Starts with the operation's name.
   int value = 0;
   std::vector<int> candidates;
+};
+
+/// When the host times the ways to run a gather, and what that has chosen.
+struct Timing {
+  enum When {
+    Never,
+    OnceRepaid,  ///< A large one over a reused topology, when it has been called often.
+    AtOnce,      ///< The same at its first call, since many will follow.
+    Always
+  };
+  When when = Never;
+  std::vector<TunedGather> made = {};
 };
 
 using TakeRows = std::function<void(MatrixView<const std::byte> block)>;
@@ -111,12 +125,21 @@ class Backend {
   /// Returns a function with the effect of `step`, which must queue the same operations on the same
   /// memory on every call, and never wait. CUDA runs it once, then replays it as a graph.
   virtual std::function<void()> replayable(std::function<void()> step) { return step; }
+  /// Whether operations are being recorded and not run, by that or by the stream's owner.
+  [[nodiscard]] virtual bool is_recording() const { return false; }
   /// Opens and closes a named range on a profiler's time line.
   virtual void begin_range(const char* /*name*/) {}
   virtual void end_range() {}
   [[nodiscard]] virtual std::vector<TuningChoice> tuning_choices() const { return {}; }
   virtual void tune(std::string_view name, int /*value*/) {
     throw Error("this back end has no tuning choice named " + std::string(name));
+  }
+
+  [[nodiscard]] Timing& timing() { return timing_; }
+  /// At most four ways that are worth timing, with the default first.
+  [[nodiscard]] virtual std::vector<GatherChoice> gather_choices(
+      const AggregateArgs& /*args*/) const {
+    return {};
   }
 
   virtual void aggregate(const AggregateArgs& args) = 0;
@@ -175,6 +198,7 @@ class Backend {
   void discard(Allocation& block) noexcept;
 
   ContextOptions options_;
+  Timing timing_;
   std::atomic<std::size_t> bytes_ = 0;
   std::size_t peak_bytes_ = 0;
   std::size_t allocations_ = 0;

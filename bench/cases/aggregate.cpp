@@ -58,6 +58,12 @@ class AggregateCase final : public Case {
       gather_rows(context_, x_.view(), reordered_.value().old_ids.view(), renumbered_x_.view());
     }
     solve_sample();
+    if (setting.options.context.tune) {
+      const auto tuned = tune(context_, plan_, width, {.bf16 = pass == Pass::Bf16Sum});
+      for (const TunedGather& gather : tuned) {
+        if (gather.backward == (pass == Pass::MeanBackward)) tuned_ = gather;
+      }
+    }
   }
 
   void run() override {

@@ -13,6 +13,7 @@
 #include "bench/platforms/platform.hpp"
 #include "hopvec/buffer.hpp"
 #include "hopvec/ops/aggregate.hpp"
+#include "hopvec/ops/tune.hpp"
 
 namespace hopvec::bench {
 
@@ -61,6 +62,7 @@ class Case {
   [[nodiscard]] double plan_seconds() const { return plan_seconds_; }
   /// has_order() of its aggregation plan, if it has one.
   [[nodiscard]] std::optional<bool> ordered() const { return ordered_; }
+  [[nodiscard]] const std::optional<TunedGather>& tuned() const { return tuned_; }
   [[nodiscard]] const Context& context() const { return context_; }
 
  protected:
@@ -86,6 +88,7 @@ class Case {
   Platform& platform_;
   Context context_;
   CsrView graph_;
+  std::optional<TunedGather> tuned_;
 
  private:
   double plan_seconds_ = 0;

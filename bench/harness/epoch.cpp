@@ -1,5 +1,5 @@
-// The epoch command: GraphSAGE on sampled batches, in the usual setting for ogbn-products.
-// bench/python/protocol.py holds the same setting for the peer.
+// The epoch command: GraphSAGE on sampled batches, in the usual setting for ogbn-products, or with
+// its defaults on the whole graph. bench/python/protocol.py holds the former for the peer.
 #include <fmt/core.h>
 
 #include <chrono>
@@ -16,7 +16,6 @@ constexpr int kFeatures = 100;
 constexpr int kClasses = 47;
 constexpr int kHidden = 256;
 constexpr int kTrainingPercent = 8;
-constexpr int kEpochs = 2;  // The first warms up.
 
 Graph graph_of(CsrView rows) {
   EdgeList edges{static_cast<NodeId>(rows.rows)};
@@ -48,22 +47,24 @@ bool time_epochs(Bench& bench) {
   using Clock = std::chrono::steady_clock;
   using Seconds = std::chrono::duration<double>;
   Method method = sage();
-  std::get<AggregationEncoder>(method.encoder).widths = {kHidden, kHidden};
-  method.sampling = {{10, 10, 10}, 1024};
-  method.epochs = kEpochs;
+  method.epochs = bench.options.whole_graph ? 8 : 2;  // The first warms up.
+  if (!bench.options.whole_graph) {
+    std::get<AggregationEncoder>(method.encoder).widths = {kHidden, kHidden};
+    method.sampling = {{10, 10, 10}, 1024};
+  }
   for (const std::string& name : bench.options.graphs) {
     Context context = bench.context();
     Trainer trainer(context, method, labelled(bench.graphs.get(name)));
     std::vector<Clock::time_point> ends;
     // The end of an epoch waits for the device.
     const TrainingReport report = trainer.fit([&](const Progress& progress) {
-      if (progress.steps_done % (progress.steps / kEpochs) == 0) ends.push_back(Clock::now());
+      if (progress.steps_done % (progress.steps / method.epochs) == 0) ends.push_back(Clock::now());
       return true;
     });
     fmt::print(R"({{"graph": "{}", "epoch_seconds": {:.4f}, "inference_seconds": {:.4f}, )"
                R"("train_accuracy": {:.4f}, "peak_bytes": {}}})"
                "\n",
-               name, Seconds(ends.back() - ends.front()).count(),
+               name, Seconds(ends.back() - ends.front()).count() / (method.epochs - 1),
                Seconds(Clock::now() - ends.back()).count(), report.train_accuracy.value_or(0),
                context.memory().peak_bytes);
   }

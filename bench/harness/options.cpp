@@ -31,6 +31,9 @@ const char* const kUsage =
   --walks N            in a batch; by default 10 from each node, up to what fills the device
   --pairs N            most pairs in a batch of the pair loss
   --no-baselines       time hopvec alone
+  --no-tune            aggregate by the default rule, and not as tune() chooses
+  --whole-graph        epoch: sage's defaults, without sampling
+  --bf16               epoch: keep features and hidden layers in bf16
   --strict-fp32        multiply without tf32, in hopvec and the baseline alike
   --deterministic      the deterministic pair loss and skip-gram
 
@@ -92,6 +95,9 @@ const Flag kFlags[] = {
     {"pairs", required_argument,
      [](Options& to, Text text) { to.pairs = positive<int>(text, "--pairs"); }},
     {"no-baselines", no_argument, [](Options& to, Text) { to.baselines = false; }},
+    {"no-tune", no_argument, [](Options& to, Text) { to.context.tune = false; }},
+    {"whole-graph", no_argument, [](Options& to, Text) { to.whole_graph = true; }},
+    {"bf16", no_argument, [](Options& to, Text) { to.context.precision = Precision::Bf16; }},
     {"strict-fp32", no_argument,
      [](Options& to, Text) { to.context.precision = Precision::StrictFp32; }},
     {"deterministic", no_argument, [](Options& to, Text) { to.context.deterministic = true; }},

@@ -27,6 +27,7 @@ struct Options {
   std::int64_t walks = 0;
   std::int64_t pairs = 1 << 20;
   bool baselines = true;
+  bool whole_graph = false;
 };
 
 extern const char* const kUsage;

@@ -127,9 +127,11 @@ class Runner {
     if (const auto ordered = case_->ordered()) state.counters["ordered"] = *ordered ? 1 : 0;
     if (work.aggregation_seconds > 0)
       state.counters["aggregations"] = seconds / work.aggregation_seconds;
+    const auto& tuned = case_->tuned();
+    if (tuned) state.counters["tuning_gain"] = tuned->speedup;
+    state.SetLabel(baseline_.name + (tuned ? " (hopvec: " + tuned->choice + ")" : ""));
     if (baseline_.name.empty()) return;
     state.counters["speed-up"] = ratios_[family][name_] = baseline_.seconds / seconds;
-    state.SetLabel(baseline_.name);
   }
 
   Bench& bench_;

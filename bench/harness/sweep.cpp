@@ -101,6 +101,7 @@ class Sweep {
 }  // namespace
 
 bool sweep_tuning(Bench& bench) {
+  bench.options.context.tune = false;  // That would hide the defaults' effect.
   Sweep sweep(bench);
   for (const std::string& graph : bench.options.graphs) {
     for (const Recipe& recipe : all_recipes(bench.options)) sweep.time(recipe, graph);

@@ -240,6 +240,13 @@ void products(Trial& t) {
   matmul(t.context, a, a, t.result(64, 64), {.transpose_a = true});
 }
 
+void in_bf16(Trial& t) {
+  Matrix<Bf16> x(t.context, kNodes, 64);
+  dropout<float>(t.context, t.random(kNodes, 64, 1), x.view(), 0.25F, {1}, {});
+  gather_rows(t.context, x.view(), flat(t.skewed(1, kNodes, 2)), t.result(kNodes, 64));
+  matmul(t.context, x.view(), t.random(64, 48, 2), t.result(kNodes, 48));
+}
+
 void epilogue(Trial& t, int width) {
   constexpr Epilogue kEpilogue{Activation::Relu, true};
   const auto y = t.compared(t.random(kNodes, width, 1));
@@ -328,6 +335,7 @@ std::vector<Case> kernel_cases() {
       {"skip-gram", "deterministic", kSgd, with(skipgram_in_order, kNodes), deterministic},
       {"dense", "products, tf32", kTf32, with(products)},
       {"dense", "products, strict fp32", kFp32, with(products), strict},
+      {"dense", "bf16", kBf16, with(in_bf16), {.precision = Precision::Bf16}},
       {"dense", "epilogue, and backward", kFp32, with(epilogue, 130)},
       {"dense", "element-wise", kFp32, with(element_wise, 36)},
       {"dense", "cross-entropy", kFp32, with(cross_entropies, 40)},

@@ -51,11 +51,17 @@ FlagGroup RunFlags::group(MethodFlags* methods) {
   if (methods != nullptr) {
     group.flags.push_back(methods->restricted(
         switch_flag("--strict-fp32", "Do not round to TF32 or bf16 on a GPU", strict_fp32)));
+    group.flags.push_back(methods->restricted(choice_flag<bool>(
+        "--precision", "Of features and hidden layers: fp32 (the default) or bf16", bf16,
+        {"fp32", "bf16"})));
+    group.flags.push_back(
+        switch_flag("--no-tune", "Do not time ways to aggregate; no result changes", untuned));
   }
   return group;
 }
 
 void RunFlags::start_device(const Report& report) {
+  if (bf16 && strict_fp32) throw UsageError("--precision bf16 cannot go with --strict-fp32");
   if (workers > 0) omp_set_num_threads(workers);
   // The host's memory is measured here, so that the limit does not depend on how far reading got.
   started_ = std::async(std::launch::async, [this, local_rank = report.job().local_rank(),
@@ -81,8 +87,11 @@ RunFlags::Started RunFlags::start(int local_rank, std::size_t free_on_host) cons
   const Context context({.device = chosen,
                          .threads = workers,
                          .deterministic = deterministic,
-                         .precision = strict_fp32 ? Precision::StrictFp32 : Precision::Tf32,
-                         .memory_limit = limit});
+                         .precision = strict_fp32 ? Precision::StrictFp32
+                                      : bf16      ? Precision::Bf16
+                                                  : Precision::Tf32,
+                         .memory_limit = limit,
+                         .tune = !untuned});
   return {context, context.description() + (reason.empty() ? "" : "; no GPU: " + reason),
           std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count()};
 }

@@ -20,6 +20,8 @@ class RunFlags {
   std::uint64_t seed = 0;
   bool deterministic = false;
   bool strict_fp32 = false;
+  bool bf16 = false;
+  bool untuned = false;
   std::size_t memory_limit = 0;  ///< 0 takes what is free.
 
   /// With `methods`, it includes the flags that only some of them take.

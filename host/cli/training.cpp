@@ -26,6 +26,18 @@ void report_ranks(Report& report) {
   }
 }
 
+void report_tuning(const std::vector<TunedGather>& tuned, Report& report) {
+  if (tuned.empty()) return;
+  std::vector<Report::Record>& records = report.add_list("tuned");
+  for (const TunedGather& gather : tuned) {
+    records.push_back({{"width", gather.width},
+                       {"bf16", gather.bf16},
+                       {"backward", gather.backward},
+                       {"choice", gather.choice},
+                       {"speedup", gather.speedup}});
+  }
+}
+
 }  // namespace
 
 Trained train_method(Context& context, const MethodEntry& entry, const Method& method,
@@ -41,6 +53,7 @@ Trained train_method(Context& context, const MethodEntry& entry, const Method& m
   if (!entry.warning.empty()) say(entry.warning);
   TrainingReport result = fit_saving(trainer, entry.name, options.checkpoint, report);
   report_ranks(report);
+  report_tuning(result.tuned, report);
   report.add_detail("method", entry.name);
   report.add_detail("settings", joined(settings_of(entry, method), " "));
   report.add_detail("epochs", result.epochs);

@@ -67,14 +67,16 @@ std::unique_ptr<Stage> make_first_stage(const NetworkSetup& setup, const LayerSe
         sparse_input(context, sparse_features(setup.features, scaling), dropout,
                      setup.parameters.trained()));
   }
-  return make_layer_stage(context, layer,
-                          dense_input(context, dense_features(setup.features, scaling), dropout));
+  return make_layer_stage(
+      context, layer,
+      std::make_unique<DenseInput>(context, placed_features(context, setup, stores_bf16(context)),
+                                   dropout));
 }
 
 /// `x` has a row for each of the plan's, which shrinks to each sample if it is a sampled block's.
-std::unique_ptr<DenseInput> rows_of(const AggregationPlan& plan, Context& context,
-                                    MatrixView<const float> x, InputDropout dropout) {
-  auto input = dense_input(context, x, dropout);
+std::unique_ptr<DenseInput> rows_of(const AggregationPlan& plan, Context& context, StoredView x,
+                                    InputDropout dropout) {
+  auto input = dense_input(context, x, dropout, stores_bf16(context));
   input->follow(plan);
   return input;
 }

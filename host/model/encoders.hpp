@@ -8,6 +8,7 @@
 #include "host/model/model_data.hpp"
 #include "host/model/network.hpp"
 #include "host/model/parameters.hpp"
+#include "host/model/stored_matrix.hpp"
 
 namespace hopvec {
 
@@ -42,10 +43,10 @@ std::size_t aggregating_layers(const Architecture& architecture);
 
 /// What an aggregation stack reads when its graph and features are on the device already.
 struct ResidentInput {
-  std::vector<AggregationPlan> plans = {};    ///< For each aggregating layer to run.
-  MatrixView<const float> features = {};      ///< Of the first plan's columns; never dropped out.
-  MatrixView<const float> own_features = {};  ///< Of its rows.
-  std::size_t first_layer = 0;                ///< Past 0, the features are that layer's input.
+  std::vector<AggregationPlan> plans = {};  ///< For each aggregating layer to run.
+  StoredView features = {};                 ///< Of the first plan's columns; never dropped out.
+  StoredView own_features = {};             ///< Of its rows.
+  std::size_t first_layer = 0;              ///< Past 0, the features are that layer's input.
   Span<const NodeId> nodes =
       {};  ///< Of a batch: the first plan's rows, which start with the others'.
 };

@@ -142,13 +142,6 @@ void fill_features(const Features& features, const FeatureScaling& scaling, std:
   });
 }
 
-HostMatrix<> dense_features(const Features& features, const FeatureScaling& scaling) {
-  const auto [rows, cols] = shape_of(features);
-  auto dense = HostMatrix<>::zeros(rows, cols);
-  fill_features(features, scaling, 0, dense.view());
-  return dense;
-}
-
 Csr sparse_features(const Features& features, const FeatureScaling& scaling, bool keep_gaps) {
   const auto [rows, cols] = shape_of(features);
   Csr sparse{rows, cols};

@@ -19,10 +19,8 @@ std::int64_t checked_width(const Features& features, NodeId nodes);
 /// Whether so few are not zero, once scaled, that multiplying by them is best as a gather.
 bool are_sparse(const Features& features, const FeatureScaling& scaling = {});
 
-/// Repeated entries of a sparse row add up. Like the next, it throws Error on a missing value
-/// (NaN) unless the columns are scaled.
-HostMatrix<> dense_features(const Features& features, const FeatureScaling& scaling = {});
-/// Only the rows from `first`, as many as `out` has.
+/// Writes the rows from `first`, as many as `out` has. Repeated entries of a sparse row add up.
+/// Like the next, it throws Error on a missing value (NaN) unless the columns are scaled.
 void fill_features(const Features& features, const FeatureScaling& scaling, std::int64_t first,
                    MatrixView<float> out);
 /// With weights, sorted rows, and no zeros. With `keep_gaps`, what is missing stays NaN.

@@ -96,7 +96,8 @@ void add_fixed_point_stage(const NetworkSetup& setup, Network& network) {
     input = sparse_input(setup.context, sparse_features(setup.features, scaling), dropout,
                          setup.parameters.trained());
   } else {
-    input = dense_input(setup.context, dense_features(setup.features, scaling), dropout);
+    input = std::make_unique<DenseInput>(setup.context,
+                                         placed_features(setup.context, setup, false), dropout);
   }
   network.add(std::make_unique<FixedPointStage>(setup, encoder, std::move(input)));
   network.mark_embeddings();

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "hopvec/ops/aggregate.hpp"
 #include "host/ops/dense.hpp"
 #include "host/runtime/require.hpp"
+#include "kernels/common/scalar.hpp"
 
 namespace hopvec {
 namespace {
@@ -53,46 +55,83 @@ class SparseInput final : public StageInput {
 
 }  // namespace
 
-DenseInput::DenseInput(Context& context, MatrixView<const float> x, InputDropout dropout)
-    : x_(x), dropout_(dropout), dropped_(context, dropout.training_rate > 0 ? x.rows : 0, x.cols) {}
+DenseInput::DenseInput(Context& context, StoredView x, InputDropout dropout, bool bf16)
+    : x_(x), dropout_(dropout) {
+  const bool is_bf16 = std::holds_alternative<MatrixView<const Bf16>>(x);
+  const bool changes = dropout.training_rate > 0 || (bf16 && !is_bf16);
+  changed_ = stored_matrix(context, changes ? row_count(x) : 0, col_count(x), bf16 || is_bf16);
+}
 
-DenseInput::DenseInput(Context& context, const HostMatrix<>& x, InputDropout dropout)
-    : DenseInput(context, x.view(), dropout) {
-  owned_ = Matrix<>(context, x.view());
-  x_ = owned_.view();
+DenseInput::DenseInput(Context& context, StoredMatrix x, InputDropout dropout)
+    : DenseInput(context, view_of(x), dropout) {
+  owned_ = std::move(x);
 }
 
 std::int64_t DenseInput::rows() const {
-  return followed_ ? std::min(followed_->rows(), x_.rows) : x_.rows;
+  return followed_ ? std::min(followed_->rows(), row_count(x_)) : row_count(x_);
+}
+
+template <typename From, typename To>
+void DenseInput::drop(Context& context, const Pass& pass, MatrixView<const From> x,
+                      MatrixView<To> out) const {
+  dropout(context, x, out, dropout_.rate(pass), dropout_.key(pass),
+          dropout_.nodes.subspan(0, std::min(dropout_.nodes.size, x.rows)));
 }
 
 void DenseInput::begin(Context& context, const Pass& pass) {
-  current_ = x_.row_block(0, rows());
-  if (dropout_.rate(pass) == 0) return;
-  const MatrixView<float> dropped = dropped_.view().row_block(0, rows());
-  drop(context, pass, current_, dropped);
-  current_ = dropped;
+  const auto read = [&]<typename From, typename To>(MatrixView<const From> all,
+                                                    Matrix<To>& changed) -> StoredView {
+    const MatrixView<const From> x = all.row_block(0, rows());
+    if constexpr (sizeof(From) >= sizeof(To)) {
+      if (dropout_.rate(pass) == 0 && std::is_same_v<From, To>) return x;
+      const MatrixView<To> out = changed.view().row_block(0, x.rows);
+      if (dropout_.rate(pass) > 0) {
+        drop(context, pass, x, out);
+      } else if constexpr (!std::is_same_v<From, To>) {
+        convert(context, x, out);
+      }
+      return out;
+    } else {
+      return x;  // The constructor never pairs these.
+    }
+  };
+  current_ = std::visit(read, x_, changed_);
 }
 
 void DenseInput::multiply(Context& context, MatrixView<const float> weights,
                           MatrixView<float> out) const {
-  matmul(context, current_, weights, out);
+  std::visit([&](auto x) { matmul(context, x, weights, out); }, current_);
 }
 
 void DenseInput::multiply_backward(Context& context, MatrixView<const float> out_gradient,
                                    MatrixView<float> weights_gradient) const {
-  matmul(context, current_, out_gradient, weights_gradient, {.transpose_a = true});
+  weight_gradient(context, current_, out_gradient, Activation::Identity, weights_gradient);
 }
 
 void DenseInput::dropout_backward(Context& context, const Pass& pass,
                                   MatrixView<float> gradient) const {
-  if (dropout_.rate(pass) > 0) drop(context, pass, gradient, gradient);
+  if (dropout_.rate(pass) > 0) drop<float>(context, pass, gradient, gradient);
 }
 
-void DenseInput::drop(Context& context, const Pass& pass, MatrixView<const float> x,
-                      MatrixView<float> out) const {
-  dropout(context, x, out, dropout_.rate(pass), dropout_.key(pass),
-          dropout_.nodes.subspan(0, std::min(dropout_.nodes.size, x.rows)));
+StoredMatrix placed_features(Context& context, const NetworkSetup& setup, bool bf16) {
+  const std::int64_t nodes = setup.graph.nodes();
+  const std::int64_t cols = setup.architecture.inputs;
+  StoredMatrix placed = stored_matrix(context, nodes, cols, bf16);
+  const std::int64_t rows = std::min(nodes, std::max<std::int64_t>(1, (1 << 23) / cols));
+  auto block = HostMatrix<>::zeros(rows, cols);
+  auto rounded = HostMatrix<Bf16>::zeros(bf16 ? rows : 0, cols);
+  for (std::int64_t first = 0; first < nodes; first += rows) {
+    const MatrixView<float> part = block.view().row_block(0, std::min(rows, nodes - first));
+    fill_features(setup.features, setup.architecture.scaling, first, part);
+    if (bf16) {
+      std::ranges::transform(block.values, rounded.values.begin(), kernels::to_bf16);
+      copy(context, rounded.view().row_block(0, part.rows),
+           std::get<Matrix<Bf16>>(placed).view().row_block(first, part.rows));
+    } else {
+      copy(context, part, std::get<Matrix<>>(placed).view().row_block(first, part.rows));
+    }
+  }
+  return placed;
 }
 
 std::unique_ptr<StageInput> sparse_input(Context& context, const Csr& x, InputDropout dropout,

@@ -6,6 +6,7 @@
 #include "host/model/encoders.hpp"
 #include "host/model/features.hpp"
 #include "host/model/stage.hpp"
+#include "host/model/stored_matrix.hpp"
 
 namespace hopvec {
 
@@ -30,15 +31,15 @@ class StageInput {
 
 class DenseInput final : public StageInput {
  public:
-  /// `x` is on the device, and must outlive it.
-  DenseInput(Context& context, MatrixView<const float> x, InputDropout dropout);
-  DenseInput(Context& context, const HostMatrix<>& x, InputDropout dropout);
+  /// `x` is on the device, and must outlive it. With `bf16` it is read rounded, if it is not yet.
+  DenseInput(Context& context, StoredView x, InputDropout dropout, bool bf16 = false);
+  DenseInput(Context& context, StoredMatrix x, InputDropout dropout);
 
   /// From now on it has no more rows than `plan` has at each pass.
   void follow(const AggregationPlan& plan) { followed_ = plan; }
 
   /// As the latest pass reads it.
-  [[nodiscard]] MatrixView<const float> view() const { return current_; }
+  [[nodiscard]] const StoredView& view() const { return current_; }
   [[nodiscard]] std::int64_t rows() const override;
   void begin(Context& context, const Pass& pass) override;
   void multiply(Context& context, MatrixView<const float> weights,
@@ -49,21 +50,24 @@ class DenseInput final : public StageInput {
                         MatrixView<float> gradient) const override;
 
  private:
-  void drop(Context& context, const Pass& pass, MatrixView<const float> x,
-            MatrixView<float> out) const;
+  template <typename From, typename To>
+  void drop(Context& context, const Pass& pass, MatrixView<const From> x, MatrixView<To> out) const;
 
-  Matrix<> owned_;
-  MatrixView<const float> x_;
+  StoredMatrix owned_;
+  StoredView x_;
   std::optional<AggregationPlan> followed_;
   InputDropout dropout_;
-  Matrix<> dropped_;
-  MatrixView<const float> current_;
+  StoredMatrix changed_;  ///< x after dropout or rounding, in the type that passes read.
+  StoredView current_;
 };
 
-template <typename Source>
-std::unique_ptr<DenseInput> dense_input(Context& context, const Source& x, InputDropout dropout) {
-  return std::make_unique<DenseInput>(context, x, dropout);
+inline std::unique_ptr<DenseInput> dense_input(Context& context, StoredView x, InputDropout dropout,
+                                               bool bf16 = false) {
+  return std::make_unique<DenseInput>(context, x, dropout, bf16);
 }
+
+/// Scaled, and made a block at a time, so that the host never holds a second copy.
+StoredMatrix placed_features(Context& context, const NetworkSetup& setup, bool bf16);
 
 /// Multiplying by it is an aggregation over the rows of the other factor. `x` has weights.
 std::unique_ptr<StageInput> sparse_input(Context& context, const Csr& x, InputDropout dropout,

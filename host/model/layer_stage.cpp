@@ -14,24 +14,31 @@ class LayerStage final : public Stage {
         layer_(context, setup.plan, setup.options),
         input_(std::move(input)),
         output_(context, setup.plan.rows(), setup.options.out_width) {
+    const bool bf16 = stores_bf16(context);
+    if (setup.neighbors) neighbors_ = dense_input(context, *setup.neighbors, {}, bf16);
     if (setup.pool.weights.value.empty()) return;
     pool_ = make_linear_stage(context, setup.pool, {Activation::Relu}, input_, reads_self());
+    neighbors_ = dense_input(context, pool_->output(), {}, bf16);
     if (!setup.options.backward) return;
     pooled_gradient_ = Matrix<>(context, input_->rows(), setup.options.neighbor_width);
   }
 
   void forward(Context& context, const Pass& pass) override {
     pool_ ? pool_->forward(context, pass) : input_->begin(context, pass);
-    layer_.forward(context, layer_inputs(), output_.view().row_block(0, setup_.plan.rows()));
+    if (neighbors_) neighbors_->begin(context, pass);
+    const MatrixView<float> y = output_.view().row_block(0, setup_.plan.rows());
+    std::visit([&](auto x) { layer_.forward(context, layer_inputs(x), y); }, input_->view());
   }
 
   void backward(Context& context, const Pass& pass, MatrixView<float> gradient,
                 MatrixView<float> input_gradient) override {
-    layer_.backward(context, layer_inputs(), output(), gradient,
-                    {.neighbors = pool_ ? pooled_gradient_.view() : input_gradient,
-                     .self = own_rows(input_gradient),
-                     .weights = setup_.parameters.weights.gradient,
-                     .bias = as_span(setup_.parameters.bias.gradient)});
+    const LayerGradients gradients{.neighbors = pool_ ? pooled_gradient_.view() : input_gradient,
+                                   .self = own_rows(input_gradient),
+                                   .weights = setup_.parameters.weights.gradient,
+                                   .bias = as_span(setup_.parameters.bias.gradient)};
+    std::visit(
+        [&](auto x) { layer_.backward(context, layer_inputs(x), output(), gradient, gradients); },
+        input_->view());
     if (pool_) return pool_->backward(context, pass, pooled_gradient_.view(), input_gradient);
     input_->dropout_backward(context, pass, input_gradient);
   }
@@ -49,10 +56,10 @@ class LayerStage final : public Stage {
                                           : MatrixView<T>{};
   }
 
-  [[nodiscard]] LayerInputs<float> layer_inputs() const {
-    const auto unpooled = setup_.neighbors.empty() ? input_->view() : setup_.neighbors;
-    return {.neighbors = pool_ ? pool_->output() : unpooled,
-            .self = own_rows(input_->view()),
+  template <typename T>
+  [[nodiscard]] LayerInputs<T> layer_inputs(MatrixView<const T> x) const {
+    return {.neighbors = neighbors_ ? std::get<MatrixView<const T>>(neighbors_->view()) : x,
+            .self = own_rows(x),
             .weights = setup_.parameters.weights.value,
             .bias = as_span(setup_.parameters.bias.value)};
   }
@@ -61,6 +68,7 @@ class LayerStage final : public Stage {
   Layer layer_;
   std::shared_ptr<DenseInput> input_;
   std::unique_ptr<Stage> pool_;  ///< For Aggregator::MaxPool: it makes the neighbours of the input.
+  std::unique_ptr<DenseInput> neighbors_;  ///< Unless they are the input.
   Matrix<> pooled_gradient_;
   Matrix<> output_;
 };

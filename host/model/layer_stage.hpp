@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "hopvec/ops/layer.hpp"
 #include "host/model/input.hpp"
@@ -15,7 +16,7 @@ struct LayerSetup {
   LayerParameters parameters;
   LayerParameters pool = {};  ///< For Aggregator::MaxPool.
   /// For a first stage: aggregated in place of the input, which then holds only the plan's rows.
-  MatrixView<const float> neighbors = {};
+  std::optional<StoredView> neighbors = {};
 };
 
 /// The plan's rows are the first rows of the input.

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "host/model/features.hpp"
+#include "host/model/input.hpp"
 #include "host/runtime/access.hpp"
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/refusal.hpp"
@@ -18,26 +18,14 @@ const AggregationEncoder& encoder_of(const Architecture& architecture) {
   return std::get<AggregationEncoder>(architecture.encoder);
 }
 
-/// A block at a time, so that the host never holds a second copy.
-void upload_features(Context& context, const NetworkSetup& setup, MatrixView<float> to) {
-  const std::int64_t rows = std::min(to.rows, std::max<std::int64_t>(1, (1 << 23) / to.cols));
-  auto block = HostMatrix<>::zeros(rows, to.cols);
-  for (std::int64_t first = 0; first < to.rows; first += rows) {
-    const MatrixView<float> part = block.view().row_block(0, std::min(rows, to.rows - first));
-    fill_features(setup.features, setup.architecture.scaling, first, part);
-    copy(context, part, to.row_block(first, part.rows));
-  }
-}
-
 /// A graph that is `sliced` is never aggregated whole.
 PlacedGraph place(Context context, const NetworkSetup& setup, bool sliced) {
   const AggregationEncoder& encoder = encoder_of(setup.architecture);
-  Matrix<> features(context, setup.graph.nodes(), setup.architecture.inputs);
+  StoredMatrix features = placed_features(context, setup, stores_bf16(setup.context));
   const CsrView rows = setup.graph.incoming();
   const AggregationPlanOptions options{reduce_of(encoder.aggregator), false};
   AggregationPlan plan =
       plan_of(context, as_given(rows, "AggregationPlan"), options, /*reused=*/!sliced);
-  upload_features(context, setup, features.view());
   return {context, std::move(plan), std::move(features)};
 }
 
@@ -91,10 +79,10 @@ HostMatrix<> infer_in_blocks(Context& context, const Architecture& architecture,
   const AggregationPlan identity = identity_plan(context, rows);
   HostMatrix<> latest;
   for (std::size_t layer = 0; layer < layers; ++layer) {
-    const MatrixView<const float> input = layer == 0 ? graph.features.view() : latest.view();
-    Matrix<> aggregated(graph.context, rows, input.cols);
-    Matrix<> neighbors(context, rows, input.cols);
-    Matrix<> own(context, reads_self ? rows : 0, input.cols);
+    const StoredView input = layer == 0 ? view_of(graph.features) : latest.view();
+    Matrix<> aggregated(graph.context, rows, col_count(input));
+    Matrix<> neighbors(context, rows, col_count(input));
+    Matrix<> own(context, reads_self ? rows : 0, col_count(input));
     const auto network =
         make_resident_stack(context, architecture, parameters,
                             {{identity}, neighbors.view(), own.view(), layer}, false);
@@ -102,9 +90,14 @@ HostMatrix<> infer_in_blocks(Context& context, const Architecture& architecture,
     for (std::int64_t done = 0; done < nodes; done += rows) {
       // The last block overlaps the one before it, so that all have one shape.
       const std::int64_t first = std::min(done, nodes - rows);
-      aggregate(graph.context, plan_of_rows(graph, first, rows), input, aggregated.view());
-      copy(context, aggregated.view(), neighbors.view());
-      copy(context, input.row_block(first, own.rows()), own.view());
+      const auto send = [&](auto x) {
+        aggregate(graph.context, plan_of_rows(graph, first, rows), x, aggregated.view());
+        copy(context, aggregated.view(), neighbors.view());
+        if (!reads_self) return;
+        widen(graph.context, x.row_block(first, rows), aggregated.view());
+        copy(context, aggregated.view(), own.view());
+      };
+      std::visit(send, input);
       copy(context, network->forward({}), result.view().row_block(first, rows));
     }
     latest = std::move(result);

@@ -10,7 +10,7 @@ namespace hopvec {
 struct PlacedGraph {
   Context context;
   AggregationPlan plan;
-  Matrix<> features;
+  StoredMatrix features;
 };
 
 PlacedGraph place_on_device(const NetworkSetup& setup);

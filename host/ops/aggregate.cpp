@@ -32,17 +32,22 @@ const AggregationPlan::Data& checked_plan(const OpCall& call, const AggregationP
 }
 
 void require_argmax(const OpCall& call, const AggregationPlan& plan,
-                    const AggregateOptions& options, MatrixView<const float> out_gradient) {
-  call.require(plan.reduce() != Reduce::Max || !options.argmax.empty() || out_gradient.empty(),
+                    const AggregateOptions& options, bool has_no_result) {
+  call.require(plan.reduce() != Reduce::Max || !options.argmax.empty() || has_no_result,
                "Reduce::Max needs the argmax of the forward pass");
 }
 
-void gather(const OpCall& call, const WeightedRows& side, AggregateArgs args) {
-  if (side.bands == nullptr) return call.backend().aggregate(args);
-  BandedRows banded = side.bands->view();
-  banded.rest.csr.weights = side.band_weights;
-  args.banded = &banded;
-  call.backend().aggregate(args);
+void gather(Context& context, const AggregationPlan::Data& plan, bool backward,
+            const WeightedRows& side, AggregateArgs args) {
+  BandedRows banded;
+  if (side.bands != nullptr) {
+    banded = side.bands->view();
+    banded.rest.csr.weights = side.band_weights;
+    args.banded = &banded;
+  }
+  if (!plan.topology) return backend_of(context).aggregate(args);
+  const Topology::Data& topology = data_of(*plan.topology);
+  topology.tuners[backward ? 1 : 0].gather(context, args, topology.options, backward);
 }
 
 template <typename T>
@@ -56,7 +61,33 @@ void aggregate_rows(Context& context, const AggregationPlan& plan, MatrixView<co
   call.apart("x", x, "argmax", options.argmax);
   if (out.empty()) return;
   const WeightedRows side = data.for_call(context, false, options.values, x.cols, sizeof(T));
-  gather(call, side, {side.rows, data.reduction(), x, out, options.accumulate, options.argmax});
+  gather(context, data, false, side,
+         {side.rows, data.reduction(), x, out, options.accumulate, options.argmax});
+}
+
+template <typename T>
+void differentiate_rows(Context& context, const AggregationPlan& plan,
+                        MatrixView<const T> out_gradient, MatrixView<float> x_gradient,
+                        const AggregateOptions& options) {
+  const OpCall call(context, "aggregate_backward");
+  const std::int64_t width = out_gradient.cols;
+  const AggregationPlan::Data& data = checked_plan(call, plan, options, width, x_gradient);
+  call.require(data.options.backward, "the plan was made with backward = false");
+  call.matrix("out_gradient", out_gradient, plan.rows(), width);
+  call.matrix("x_gradient", x_gradient, plan.cols(), width);
+  call.apart("out_gradient", out_gradient, "x_gradient", x_gradient);
+  if (x_gradient.empty()) return;
+  require_argmax(call, plan, options, out_gradient.empty());
+  const WeightedRows side = data.for_call(context, true, options.values, width, sizeof(T));
+  if (plan.reduce() != Reduce::Max) {
+    gather(context, data, true, side,
+           {side.rows, Reduction::Sum, out_gradient, x_gradient, options.accumulate});
+  } else if constexpr (std::is_same_v<T, float>) {
+    call.backend().max_backward(
+        {side.rows, side.positions, out_gradient, options.argmax, x_gradient, options.accumulate});
+  } else {
+    fail("aggregate_backward: the gradient of Reduce::Max must be fp32");
+  }
 }
 
 /// Takes each entry's dot product of a and b to its edge, as the gradient of `reduce` would.
@@ -115,22 +146,13 @@ void aggregate(Context& context, const AggregationPlan& plan, MatrixView<const B
 void aggregate_backward(Context& context, const AggregationPlan& plan,
                         MatrixView<const float> out_gradient, MatrixView<float> x_gradient,
                         const AggregateOptions& options) {
-  const OpCall call(context, "aggregate_backward");
-  const std::int64_t width = out_gradient.cols;
-  const AggregationPlan::Data& data = checked_plan(call, plan, options, width, x_gradient);
-  call.require(data.options.backward, "the plan was made with backward = false");
-  call.matrix("out_gradient", out_gradient, plan.rows(), width);
-  call.matrix("x_gradient", x_gradient, plan.cols(), width);
-  call.apart("out_gradient", out_gradient, "x_gradient", x_gradient);
-  if (x_gradient.empty()) return;
-  require_argmax(call, plan, options, out_gradient);
-  const WeightedRows side = data.for_call(context, true, options.values, width, sizeof(float));
-  if (plan.reduce() == Reduce::Max) {
-    call.backend().max_backward(
-        {side.rows, side.positions, out_gradient, options.argmax, x_gradient, options.accumulate});
-  } else {
-    gather(call, side, {side.rows, Reduction::Sum, out_gradient, x_gradient, options.accumulate});
-  }
+  differentiate_rows(context, plan, out_gradient, x_gradient, options);
+}
+
+void aggregate_backward(Context& context, const AggregationPlan& plan,
+                        MatrixView<const Bf16> out_gradient, MatrixView<float> x_gradient,
+                        const AggregateOptions& options) {
+  differentiate_rows(context, plan, out_gradient, x_gradient, options);
 }
 
 void aggregate_values_backward(Context& context, const AggregationPlan& plan,
@@ -146,7 +168,7 @@ void aggregate_values_backward(Context& context, const AggregationPlan& plan,
   call.span("values_gradient", values_gradient, data.edges());
   call.apart("x", x, "values_gradient", result);
   call.apart("out_gradient", out_gradient, "values_gradient", result);
-  require_argmax(call, plan, options, out_gradient);
+  require_argmax(call, plan, options, out_gradient.empty());
   dot_edges(context, data, plan.reduce(), out_gradient, x, values_gradient, options);
 }
 

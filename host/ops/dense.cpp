@@ -29,7 +29,8 @@ void check_conversion(const OpCall& call, MatrixView<From> x, MatrixView<To> out
   call.apart("x", x, "out", out);
 }
 
-void multiply(Context& context, const kernels::MatmulArgs& args) {
+template <typename A>
+void multiply(Context& context, const kernels::Matmul<A>& args) {
   const auto& [a, b, out, options, b_has_zeros] = args;
   const OpCall call(context, "matmul");
   call.matrix("a", a);
@@ -46,7 +47,7 @@ void multiply(Context& context, const kernels::MatmulArgs& args) {
       "a dimension or stride is past 2^31 - 1");
   if (out.empty()) return;
   if (args.depth() > 0) {
-    call.backend().matmul(args);
+    call.backend().matmul({args});
   } else if (!options.accumulate) {
     zero(context, out);
   }
@@ -56,17 +57,22 @@ void multiply(Context& context, const kernels::MatmulArgs& args) {
 
 void matmul(Context& context, MatrixView<const float> a, MatrixView<const float> b,
             MatrixView<float> out, const MatmulOptions& options) {
-  multiply(context, {a, b, out, options});
+  multiply<float>(context, {a, b, out, options});
 }
 
-void weight_gradient(Context& context, MatrixView<const float> x,
-                     MatrixView<const float> z_gradient, Activation activation,
-                     MatrixView<float> out, bool accumulate) {
-  multiply(context, {x,
-                     z_gradient,
-                     out,
-                     {.transpose_a = true, .accumulate = accumulate},
-                     activation == Activation::Relu});
+void matmul(Context& context, MatrixView<const Bf16> a, MatrixView<const float> b,
+            MatrixView<float> out, const MatmulOptions& options) {
+  multiply<Bf16>(context, {a, b, out, options});
+}
+
+void weight_gradient(Context& context, const StoredView& x, MatrixView<const float> z_gradient,
+                     Activation activation, MatrixView<float> out, bool accumulate) {
+  const MatmulOptions options{.transpose_a = true, .accumulate = accumulate};
+  std::visit(
+      [&]<typename T>(MatrixView<const T> a) {
+        multiply<T>(context, {a, z_gradient, out, options, activation == Activation::Relu});
+      },
+      x);
 }
 
 void activate(Context& context, Epilogue epilogue, MatrixView<float> z, Span<const float> bias,
@@ -102,24 +108,36 @@ void activate_backward(Context& context, Epilogue epilogue, MatrixView<const flo
 
 void dropout(Context& context, MatrixView<const float> x, MatrixView<float> out, float rate,
              const RandomKey& key) {
-  dropout(context, x, out, rate, key, {});
+  dropout<float, float>(context, x, out, rate, key, {});
 }
 
-void dropout(Context& context, MatrixView<const float> x, MatrixView<float> out, float rate,
+template <typename From, typename To>
+void dropout(Context& context, MatrixView<const From> x, MatrixView<To> out, float rate,
              const RandomKey& key, Span<const NodeId> row_keys) {
   const OpCall call(context, "dropout");
   call.require(rate >= 0 && rate < 1, "the rate must be at least 0 and below 1, not {}", rate);
   call.matrix("x", x);
   call.matrix("out", out, x.rows, x.cols);
-  call.apart_or_same("x", x, "out", out);
+  if constexpr (std::is_same_v<From, To>) {
+    call.apart_or_same("x", x, "out", out);
+  } else {
+    call.apart("x", x, "out", out);
+  }
   call.step(key.step);
   if (x.empty()) return;
   const NodeId* keys = call.optional_span("row_keys", row_keys, x.rows);
   if (keys == nullptr) flatten_if_packed(x, out);
-  call.backend().dropout(
-      {x, out, static_cast<std::uint32_t>(rate * kernels::kDropoutLevels), 1 / (1 - rate),
-       kernels::philox_key(key.seed, kernels::Purpose::Dropout, key.stream), key.step, keys});
+  call.backend().dropout({kernels::Dropout<From, To>{
+      x, out, static_cast<std::uint32_t>(rate * kernels::kDropoutLevels), 1 / (1 - rate),
+      kernels::philox_key(key.seed, kernels::Purpose::Dropout, key.stream), key.step, keys}});
 }
+
+template void dropout(Context&, MatrixView<const float>, MatrixView<float>, float, const RandomKey&,
+                      Span<const NodeId>);
+template void dropout(Context&, MatrixView<const float>, MatrixView<Bf16>, float, const RandomKey&,
+                      Span<const NodeId>);
+template void dropout(Context&, MatrixView<const Bf16>, MatrixView<Bf16>, float, const RandomKey&,
+                      Span<const NodeId>);
 
 void fill_uniform(Context& context, MatrixView<float> out, float bound, const RandomKey& key) {
   const OpCall call(context, "fill_uniform");
@@ -146,14 +164,17 @@ void scaled_sum(Context& context, float a, MatrixView<const float> x, float b,
   call.backend().scaled_sum({a, x, b, y, out});
 }
 
-void gather_rows(Context& context, MatrixView<const float> x, Span<const NodeId> rows,
+void gather_rows(Context& context, const StoredView& x, Span<const NodeId> rows,
                  MatrixView<float> out) {
   const OpCall call(context, "gather_rows");
-  call.matrix("x", x);
   call.span("rows", rows);
-  call.matrix("out", out, rows.size, x.cols);
-  call.apart("x", x, "out", out);
-  if (!out.empty()) call.backend().gather_rows({x, rows.data, out});
+  const auto gather = [&]<typename T>(MatrixView<const T> typed) {
+    call.matrix("x", typed);
+    call.matrix("out", out, rows.size, typed.cols);
+    call.apart("x", typed, "out", out);
+    if (!out.empty()) call.backend().gather_rows({kernels::GatherRows<T>{typed, rows.data, out}});
+  };
+  std::visit(gather, x);
 }
 
 void scatter_add(Context& context, MatrixView<const float> x, MatrixView<const NodeId> rows,
@@ -229,6 +250,13 @@ void shuffle(Context& context, Span<const NodeId> items, std::uint64_t seed, Spa
   call.require(items.size <= std::numeric_limits<NodeId>::max(), "there are over 2^31 - 1 items");
   if (items.empty()) return;
   call.backend().shuffle({items, out.data, kernels::philox_key(seed, kernels::Purpose::Shuffle)});
+}
+
+void widen(Context& context, const StoredView& x, MatrixView<float> out) {
+  if (const auto* floats = std::get_if<MatrixView<const float>>(&x)) {
+    return copy(context, *floats, out);
+  }
+  convert(context, std::get<MatrixView<const Bf16>>(x), out);
 }
 
 void convert(Context& context, MatrixView<const float> x, MatrixView<Bf16> out) {

@@ -1,17 +1,29 @@
 // Dense operations that only the library's own methods need.
 #pragma once
 
+#include <variant>
+
 #include "hopvec/ops/dense.hpp"
 
 namespace hopvec {
 
+using StoredView = std::variant<MatrixView<const float>, MatrixView<const Bf16>>;
+
+/// Copies x, of either type, into floats.
+void widen(Context& context, const StoredView& x, MatrixView<float> out);
+
+/// With Precision::Bf16, CUDA rounds b too.
+void matmul(Context& context, MatrixView<const Bf16> a, MatrixView<const float> b,
+            MatrixView<float> out, const MatmulOptions& options = {});
+
 /// out = transpose(x) * z_gradient, the gradient of the weights of a layer with this activation.
-void weight_gradient(Context& context, MatrixView<const float> x,
-                     MatrixView<const float> z_gradient, Activation activation,
-                     MatrixView<float> out, bool accumulate = false);
+void weight_gradient(Context& context, const StoredView& x, MatrixView<const float> z_gradient,
+                     Activation activation, MatrixView<float> out, bool accumulate = false);
 
 /// As the public one, but given `row_keys`, a row's mask depends on its key and not on where it is.
-void dropout(Context& context, MatrixView<const float> x, MatrixView<float> out, float rate,
+/// It may round floats to bf16, but does not widen.
+template <typename From = float, typename To = float>
+void dropout(Context& context, MatrixView<const From> x, MatrixView<To> out, float rate,
              const RandomKey& key, Span<const NodeId> row_keys);
 
 /// out = a * x + b * y, all of one shape. `out` may be x or y. Deterministic.
@@ -27,7 +39,7 @@ inline void scale(Context& context, float a, MatrixView<const float> x, MatrixVi
 void fill_uniform(Context& context, MatrixView<float> out, float bound, const RandomKey& key);
 
 /// out[i] = x[rows[i]], or zeros where rows[i] is out of range, kNoNode included.
-void gather_rows(Context& context, MatrixView<const float> x, Span<const NodeId> rows,
+void gather_rows(Context& context, const StoredView& x, Span<const NodeId> rows,
                  MatrixView<float> out);
 
 /// out[rows[i][c]][c] += x[i][c], unless that row is out of range. No column of `rows` may name a

@@ -1,5 +1,6 @@
 #include "hopvec/ops/layer.hpp"
 
+#include <algorithm>
 #include <type_traits>
 
 #include "host/ops/dense.hpp"
@@ -29,7 +30,7 @@ MatrixView<T> lazily(Context& context, Matrix<T>& memory, Extent rows, std::int6
   return memory.view().row_block(0, rows.now);
 }
 
-// GEMM reads fp32, so bf16 is widened into `staging`. No sampled block is given bf16.
+// For the gradients of edge values and of transposed weights, which no sampled block has.
 template <typename T>
 MatrixView<const float> as_fp32(Context& context, MatrixView<const T> x, Matrix<>& staging) {
   if constexpr (std::is_same_v<T, float>) {
@@ -157,10 +158,38 @@ class Layer::State {
     return options_.transposed_weights ? block.transposed() : block;
   }
 
-  void differentiate(Context& context, MatrixView<const float> x, MatrixView<const float> gradient,
-                     Activation activation, MatrixView<float> part, bool accumulate = false) const {
+  // What a gather is to read of `values`: with bf16 inputs and precision, a rounded copy.
+  template <typename T>
+  StoredView for_gather(Context& context, MatrixView<const float> values) {
+    if (std::is_same_v<T, float> || plan_.reduce() == Reduce::Max ||
+        backend_of(context).options().precision != Precision::Bf16) {
+      return values;
+    }
+    if (rounded_.size() == 0) {
+      const std::int64_t widest = std::max(shape_.neighbor_width, shape_.out_width);
+      rounded_ = Buffer<Bf16>(context, strategy_ == LayerStrategy::TransformFirst
+                                           ? std::max(most_cols_, full_.rows) * shape_.out_width
+                                           : full_.rows * widest);
+    }
+    const MatrixView<Bf16> rounded = as_matrix(rounded_.view(), values.rows, values.cols);
+    convert(context, values, rounded);
+    return rounded;
+  }
+
+  template <typename T>
+  void gather_gradient(Context& context, MatrixView<const float> gradient, MatrixView<float> out,
+                       const AggregateOptions& options) {
+    std::visit([&](auto read) { aggregate_backward(context, plan_, read, out, options); },
+               for_gather<T>(context, gradient));
+  }
+
+  template <typename T>
+  void differentiate(Context& context, MatrixView<const T> x, Matrix<>& staging,
+                     MatrixView<const float> gradient, Activation activation,
+                     MatrixView<float> part, bool accumulate = false) const {
     if (options_.transposed_weights) {
-      return matmul(context, gradient, x, part, {.transpose_a = true, .accumulate = accumulate});
+      return matmul(context, gradient, as_fp32(context, x, staging), part,
+                    {.transpose_a = true, .accumulate = accumulate});
     }
     weight_gradient(context, x, gradient, activation, part, accumulate);
   }
@@ -174,7 +203,7 @@ class Layer::State {
   template <typename T>
   void add_self_product(Context& context, const LayerInputs<T>& in, MatrixView<float> z) {
     if (!multiplies_self_apart()) return;
-    matmul(context, as_fp32(context, in.self, self_fp32_), self_part(in), z,
+    matmul(context, in.self, self_part(in), z,
            {.transpose_b = options_.transposed_weights, .accumulate = true});
   }
 
@@ -200,21 +229,22 @@ class Layer::State {
 
   template <typename T>
   MatrixView<const float> transform(Context& context, const LayerInputs<T>& in) {
-    matmul(context, as_fp32(context, in.neighbors, neighbors_fp32_), neighbor_part(in),
-           transformed(context), {.transpose_b = options_.transposed_weights});
+    matmul(context, in.neighbors, neighbor_part(in), transformed(context),
+           {.transpose_b = options_.transposed_weights});
     return transformed(context);
   }
 
   template <typename T>
   void transform_first(Context& context, const LayerInputs<T>& in, MatrixView<float> z) {
-    aggregate(context, plan_, transform(context, in), z, {.values = in.edge_values});
+    std::visit([&](auto read) { aggregate(context, plan_, read, z, {.values = in.edge_values}); },
+               for_gather<T>(context, transform(context, in)));
     add_self_product(context, in, z);
   }
 
   template <typename T>
   void gather_apart(Context& context, const LayerInputs<T>& in) {
     const bool adds_self = shape_.combine == Combine::Sum;
-    if (adds_self) copy(context, as_fp32(context, in.self, self_fp32_), tape_.aggregate);
+    if (adds_self) widen(context, in.self, tape_.aggregate);
     aggregate(context, plan_, in.neighbors, tape_.aggregate,
               {.accumulate = adds_self, .argmax = tape_.argmax, .values = in.edge_values});
   }
@@ -223,7 +253,7 @@ class Layer::State {
   // with transposed weights. Where fusing that pays, this writes it and strikes it from `owed`.
   template <typename T>
   void fuse_backward(Context& context, const LayerInputs<T>& in, MatrixView<const float> z_gradient,
-                     LayerGradients& owed) const {
+                     LayerGradients& owed) {
     kernels::Backend& backend = backend_of(context);
     const bool with_self = share_memory(owed) && owed.self.rows == owed.neighbors.rows &&
                            owed.self.cols == owed.neighbors.cols;
@@ -243,10 +273,11 @@ class Layer::State {
     }
     reverse.rows = plan_.cols();
     reverse.entries = shape_.entries;
+    const StoredView gathered = for_gather<T>(context, z_gradient);
     backend.fused_layer({.shape = reverse,
                          .rows = data_of(plan_).for_call(context, true, in.edge_values).rows,
-                         .neighbors = z_gradient,
-                         .self = z_gradient,
+                         .neighbors = gathered,
+                         .self = gathered,
                          .neighbor_weights = block_of(neighbor_part(in)).transposed(),
                          .self_weights = block_of(self_part(in)).transposed(),
                          .y = owed.neighbors});
@@ -264,10 +295,9 @@ class Layer::State {
     }
     if (gradients.weights.empty() && gradients.neighbors.empty()) return;
     const MatrixView<float> transformed_gradient = transformed(context);
-    aggregate_backward(context, plan_, z_gradient, transformed_gradient,
-                       {.values = in.edge_values});
+    gather_gradient<T>(context, z_gradient, transformed_gradient, {.values = in.edge_values});
     if (!gradients.weights.empty()) {
-      differentiate(context, as_fp32(context, in.neighbors, neighbors_fp32_), transformed_gradient,
+      differentiate(context, in.neighbors, neighbors_fp32_, transformed_gradient,
                     Activation::Identity, neighbor_part(gradients));
     }
     if (!gradients.neighbors.empty()) {
@@ -281,8 +311,8 @@ class Layer::State {
                                   MatrixView<const float> z_gradient,
                                   const LayerGradients& gradients) {
     if (!gradients.weights.empty()) {
-      differentiate(context, tape_.aggregate, z_gradient, options_.epilogue.activation,
-                    neighbor_part(gradients));
+      differentiate<float>(context, tape_.aggregate, neighbors_fp32_, z_gradient,
+                           options_.epilogue.activation, neighbor_part(gradients));
     }
     if (gradients.neighbors.empty() && gradients.edge_values.empty()) return;
     const MatrixView<float> gradient =
@@ -295,7 +325,7 @@ class Layer::State {
                                 gradient, gradients.edge_values, pass);
     }
     if (!gradients.neighbors.empty())
-      aggregate_backward(context, plan_, gradient, gradients.neighbors, pass);
+      gather_gradient<T>(context, gradient, gradients.neighbors, pass);
   }
 
   // Runs after the neighbours' part, because it may add to what that wrote.
@@ -304,9 +334,8 @@ class Layer::State {
                         MatrixView<const float> z_gradient, const LayerGradients& gradients,
                         bool shared) {
     if (!self_part(gradients).empty() && multiplies_self_apart()) {
-      differentiate(context, as_fp32(context, in.self, self_fp32_), z_gradient,
-                    options_.epilogue.activation, self_part(gradients),
-                    shape_.combine == Combine::Sum);
+      differentiate(context, in.self, self_fp32_, z_gradient, options_.epilogue.activation,
+                    self_part(gradients), shape_.combine == Combine::Sum);
     }
     if (!gradients.self.empty()) {
       matmul(context, z_gradient, self_part(in), gradients.self,
@@ -330,6 +359,7 @@ class Layer::State {
   Matrix<> norms_;
 
   Matrix<> aggregate_gradient_;
+  Buffer<Bf16> rounded_;
   Matrix<> neighbors_fp32_;
   Matrix<> self_fp32_;
 };

@@ -57,6 +57,7 @@ std::vector<MethodEntry> with_flags(std::vector<MethodEntry> entries) {
     for (const Knob& knob : knobs_of(method)) flags.insert(knob.name());
     flags.erase(method.decoder == Decoder::Classifier ? "--negatives" : "--rare-classes");
     if (reads_features(method.encoder)) flags.insert("--features");
+    if (std::holds_alternative<AggregationEncoder>(method.encoder)) flags.insert("--precision");
     if (std::holds_alternative<LookupEncoder>(method.encoder)) flags.insert("--init");
     if (std::holds_alternative<SubgraphLabelSimilarity>(method.similarity)) {
       flags.insert({"--subgraphs", "--readout", "--folds"});

@@ -25,7 +25,7 @@ constexpr int kMostWhitenings = 8;
 /// The relative error that a dense product leaves in a residual.
 double product_noise(const Context& context) {
   const bool tf32 = context.device().kind == DeviceKind::Cuda &&
-                    backend_of(context).options().precision == Precision::Tf32;
+                    backend_of(context).options().precision != Precision::StrictFp32;
   return tf32 ? 2e-3 : 0;
 }
 

@@ -3,6 +3,7 @@
 #include "hopvec/ops/topology.hpp"
 #include "host/graph/csr.hpp"
 #include "host/sparse/column_bands.hpp"
+#include "host/sparse/gather_tuner.hpp"
 #include "host/sparse/lazy.hpp"
 #include "host/sparse/scheduled_rows.hpp"
 
@@ -18,7 +19,8 @@ struct Topology::Data {
   TopologyOptions options;
   std::int64_t edges;
   ScheduledRows matrix;
-  Locality locality;  ///< Of both sides.
+  Locality locality;      ///< Of both sides.
+  GatherTuner tuners[2];  ///< Of the matrix, and of its transpose.
 
   [[nodiscard]] const ScheduledRows& side(Context& context, bool transposed) const;
   /// Null unless it is reused, on a CPU, and they pay.

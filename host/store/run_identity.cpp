@@ -62,6 +62,7 @@ Metadata run_identity(Context& context, Method method, const Dataset& data,
   Metadata identity{{"seed", fmt::to_string(options.seed)},
                     {"deterministic", fmt::to_string(device.deterministic)},
                     {"strict_fp32", fmt::to_string(device.precision == Precision::StrictFp32)}};
+  if (device.precision == Precision::Bf16) identity["precision"] = "bf16";
   for (const Field& field : fields_of(method)) {
     if (field.kept != Field::Nowhere) identity[field.key] = field.text();
   }

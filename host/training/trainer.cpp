@@ -8,6 +8,7 @@
 #include "host/runtime/access.hpp"
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/require.hpp"
+#include "host/sparse/gather_tuner.hpp"
 #include "host/store/checkpoint.hpp"
 #include "host/store/run_identity.hpp"
 #include "host/training/batches/enough_walks.hpp"
@@ -94,6 +95,13 @@ struct Trainer::State {
   bool directed = false;
   std::optional<Checkpoint> checkpoint = {};
   std::int64_t saved_steps = 0;
+
+  /// An epoch runs each gather over the whole graph at least once.
+  [[nodiscard]] kernels::Timing::When timing() const {
+    if (!backend_of(context).options().tune) return kernels::Timing::Never;
+    const std::int64_t left = (progress.steps - progress.steps_done) / training->steps_per_epoch();
+    return left >= kCallsThatRepayTuning ? kernels::Timing::AtOnce : kernels::Timing::OnceRepaid;
+  }
 
   void step() {
     const ProfileRange range(context, "training step");
@@ -183,6 +191,9 @@ Trainer::~Trainer() = default;
 TrainingReport Trainer::fit(const ProgressCallback& progress) {
   State& state = *state_;
   state.require_finite_loss();
+  const TuningScope scope(state.context, state.timing());
+  std::vector<TunedGather>& tuned = backend_of(state.context).timing().made;
+  tuned.clear();
   while (state.progress.steps_done < state.progress.steps) {
     state.step();
     state.require_finite_loss();
@@ -190,6 +201,7 @@ TrainingReport Trainer::fit(const ProgressCallback& progress) {
     if (progress && !progress(state.progress)) break;
   }
   state.save_checkpoint();
+  state.report.tuned.insert(state.report.tuned.end(), tuned.begin(), tuned.end());
   TrainingReport report = state.report;
   state.training->complete(report);
   return report;

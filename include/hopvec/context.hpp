@@ -16,10 +16,13 @@ namespace kernels {
 class Backend;
 }
 
-/// How CUDA multiplies fp32 matrices. The CPU always computes in strict fp32.
+/// How CUDA multiplies fp32 matrices. The CPU never rounds them.
 enum class Precision {
-  Tf32,       ///< Tensor cores: inputs rounded to tf32, or to bf16 in skip-gram; sums in fp32.
-  StrictFp32  ///< No rounding of inputs.
+  Tf32,        ///< Tensor cores: inputs rounded to tf32, or to bf16 in skip-gram; sums in fp32.
+  StrictFp32,  ///< No rounding of inputs.
+  /// As Tf32. Besides, on any device, an aggregation encoder keeps its dense features and each
+  /// layer's input in bf16. Sums, parameters and results stay fp32.
+  Bf16
 };
 
 /// The caller's source of device memory. Whichever thread destroys an owner calls `release`.
@@ -41,6 +44,8 @@ struct ContextOptions {
   /// The caller's cudaStream_t, null being CUDA's default stream. Unset, the context makes its own.
   std::optional<void*> stream = {};
   Allocator allocator = {};  ///< Unset, the context uses the C library or cudaMalloc.
+  /// Lets a Trainer do what tune() does, where that pays back. No result depends on it.
+  bool tune = true;
 };
 
 struct MemoryUsage {

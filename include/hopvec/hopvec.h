@@ -71,6 +71,8 @@ typedef struct hopvec_context_options {
   void* (*allocate)(void* allocator_state, size_t bytes);
   void (*release)(void* allocator_state, void* memory, size_t bytes);
   void* allocator_state;
+  int32_t bf16;      /* Precision::Bf16. Not with strict_fp32. */
+  int32_t no_tuning; /* hopvec_train times nothing. */
 } hopvec_context_options;
 
 HOPVEC_API hopvec_status hopvec_context_create(const hopvec_context_options* options,
@@ -154,6 +156,9 @@ HOPVEC_API hopvec_status hopvec_aggregation_plan_from_topology(
     hopvec_context* context, const hopvec_topology* topology, hopvec_matrix values,
     const hopvec_aggregation_plan_options* options, hopvec_aggregation_plan** plan);
 HOPVEC_API void hopvec_aggregation_plan_destroy(hopvec_aggregation_plan* plan);
+/* type: that of x, HOPVEC_FLOAT32 or HOPVEC_BFLOAT16. */
+HOPVEC_API hopvec_status hopvec_tune(hopvec_context* context, const hopvec_aggregation_plan* plan,
+                                     int64_t width, int32_t type);
 /* x may be HOPVEC_BFLOAT16. */
 HOPVEC_API hopvec_status hopvec_aggregate(hopvec_context* context,
                                           const hopvec_aggregation_plan* plan, hopvec_matrix x,

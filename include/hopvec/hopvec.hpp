@@ -19,6 +19,7 @@
 #include "hopvec/ops/skipgram.hpp"
 #include "hopvec/ops/step.hpp"
 #include "hopvec/ops/topology.hpp"
+#include "hopvec/ops/tune.hpp"
 #include "hopvec/ops/walk.hpp"
 #include "hopvec/trainer.hpp"
 #include "hopvec/view.hpp"

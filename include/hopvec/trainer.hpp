@@ -12,6 +12,7 @@
 #include "hopvec/dataset.hpp"
 #include "hopvec/method.hpp"
 #include "hopvec/model.hpp"
+#include "hopvec/ops/tune.hpp"
 
 namespace hopvec {
 
@@ -84,6 +85,7 @@ struct TrainingReport {
   std::optional<double> majority_accuracy = {};
   std::vector<NodeId> rare_classes = {};  ///< See Method::find_rare_classes.
   double weight_decay = 0;                ///< As used. See kDecayByLabels.
+  std::vector<TunedGather> tuned = {};    ///< See ContextOptions::tune.
 };
 
 /// Owns a method's device buffers and runs its optimisation loop.

@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <variant>
 
+#include "kernels/common/gather_choice.hpp"
 #include "kernels/common/scalar.hpp"
 
 namespace hopvec::kernels {
@@ -89,8 +91,9 @@ struct AggregateArgs {
   Features x;
   MatrixView<float> out;
   bool accumulate = false;
-  MatrixView<std::int32_t> argmax;     ///< Optional, and empty unless the reduction is Max.
-  const BandedRows* banded = nullptr;  ///< Optional: the same matrix, on the host.
+  MatrixView<std::int32_t> argmax;          ///< Optional, and empty unless the reduction is Max.
+  const BandedRows* banded = nullptr;       ///< Optional: the same matrix, on the host.
+  std::optional<GatherChoice> choice = {};  ///< In place of the back end's rule.
 };
 
 /// x_gradient[u][c] = the sum of w * out_gradient[v][c] over the entries (v, w) of row u of the

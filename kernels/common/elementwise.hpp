@@ -5,6 +5,7 @@
 #include <cfloat>
 #include <cmath>
 #include <cstdint>
+#include <variant>
 
 #include "hopvec/ops/step.hpp"
 #include "kernels/common/random.hpp"
@@ -15,9 +16,10 @@ namespace hopvec::kernels {
 inline constexpr int kDropoutsPerDraw = 8;
 inline constexpr std::uint32_t kDropoutLevels = 1U << 16;
 
-struct DropoutArgs {
-  MatrixView<const float> x;
-  MatrixView<float> out;
+template <typename From, typename To>
+struct Dropout {
+  MatrixView<const From> x;
+  MatrixView<To> out;
   std::uint32_t dropped_levels = 0;  ///< Out of kDropoutLevels.
   float scale = 1;
   std::uint64_t key = 0;
@@ -38,6 +40,10 @@ struct DropoutArgs {
         row_keys == nullptr ? row : static_cast<std::uint32_t>(row_keys[row]);
     return (keyed * pitch() + col) / kDropoutsPerDraw;
   }
+};
+
+struct DropoutArgs {
+  std::variant<Dropout<float, float>, Dropout<float, Bf16>, Dropout<Bf16, Bf16>> typed;
 };
 
 HOPVEC_HOST_DEVICE std::uint32_t dropout_level(const RandomWords& random, int place) {
@@ -84,14 +90,20 @@ HOPVEC_HOST_DEVICE void sum_element(const ScaledSumArgs& args, std::int64_t row,
   args.out.row(row)[col] = args.a * args.x.row(row)[col] + args.b * args.y.row(row)[col];
 }
 
-struct GatherRowsArgs {
-  MatrixView<const float> x;
+template <typename T>
+struct GatherRows {
+  MatrixView<const T> x;
   const NodeId* rows = nullptr;
   MatrixView<float> out;
 };
 
-HOPVEC_HOST_DEVICE float gathered(const GatherRowsArgs& args, std::int64_t row, std::int64_t col) {
-  return in_range(args.rows[row], args.x.rows) ? args.x.row(args.rows[row])[col] : 0.0F;
+struct GatherRowsArgs {
+  std::variant<GatherRows<float>, GatherRows<Bf16>> typed;
+};
+
+template <typename T>
+HOPVEC_HOST_DEVICE float gathered(const GatherRows<T>& args, std::int64_t row, std::int64_t col) {
+  return in_range(args.rows[row], args.x.rows) ? to_float(args.x.row(args.rows[row])[col]) : 0.0F;
 }
 
 struct ScatterAddArgs {

@@ -8,6 +8,7 @@
 #include "kernels/common/cache_hints.hpp"
 #include "kernels/common/communities.hpp"
 #include "kernels/common/edge_values.hpp"
+#include "kernels/common/gather_choice.hpp"
 #include "kernels/common/row_pieces.hpp"
 #include "kernels/common/second_order_tables.hpp"
 #include "kernels/common/topology.hpp"
@@ -27,7 +28,7 @@ struct PlanStepArgs {
       ForEachEntry<GcnWeights>, ForEachEntry<WinnerDots>, ForEachEntry<GcnTerms>,
       ForEachEntry<ReturnToEdges>, PropagateLabels, InvertPermutation, SampleNearness,
       MeasureRankedRows, CopyRankedRows, ForEachEntry<ListRenumbered>, ListChunks, CountReads,
-      ListColumns, MarkHotColumns>
+      ListColumns, MarkHotColumns, HashRows>
       step;
 };
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 #include "hopvec/view.hpp"
 
@@ -31,7 +32,7 @@ HOPVEC_HOST_DEVICE float to_float(float value) {
   return value;
 }
 
-HOPVEC_HOST_DEVICE float to_float(Bf16 value) {
+HOPVEC_HOST_DEVICE float to_float(const Bf16& value) {
   const std::uint32_t bits = std::uint32_t{value.bits} << 16;
   float result = 0;
   memcpy(&result, &bits, sizeof result);
@@ -43,8 +44,18 @@ HOPVEC_HOST_DEVICE Bf16 to_bf16(float value) {
   std::uint32_t bits = 0;
   memcpy(&bits, &value, sizeof bits);
   // Rounding could carry a NaN's payload into infinity.
-  if ((bits & 0x7FFFFFFFU) > 0x7F800000U) return {0x7FC0};
-  return {static_cast<std::uint16_t>((bits + 0x7FFFU + ((bits >> 16) & 1U)) >> 16)};
+  const bool is_nan = (bits & 0x7FFFFFFFU) > 0x7F800000U;
+  const std::uint32_t rounded = (bits + 0x7FFFU + ((bits >> 16) & 1U)) >> 16;
+  return {static_cast<std::uint16_t>(is_nan ? 0x7FC0U : rounded)};
+}
+
+template <typename T>
+HOPVEC_HOST_DEVICE void store_as(T* to, float value) {
+  if constexpr (std::is_same_v<T, Bf16>) {
+    to->bits = to_bf16(value).bits;
+  } else {
+    *to = value;
+  }
 }
 
 template <typename Real>

@@ -161,8 +161,33 @@ void CpuBackend::aggregate(const AggregateArgs& args) {
     return cpu::gather_all(*this, threads_, rest,
                            {.csr = rest.csr, .x = args.x, .out = args.out, .accumulate = true});
   }
-  cpu::gather_all(*this, threads_, args.rows,
-                  {args.rows.csr, args.reduction, args.x, args.out, args.argmax, args.accumulate});
+  const GatherChoice choice = args.choice.value_or(GatherChoice{});
+  PlannedRows rows = args.rows;
+  if (choice.own_order) rows.ordered = nullptr;
+  const auto gather_slices = [&]<typename T>(MatrixView<const T> x) {
+    const std::int64_t step =
+        choice.slice_bytes == 0 ? x.cols : choice.slice_bytes / std::int64_t{sizeof(T)};
+    for (std::int64_t first = 0; first < x.cols; first += step) {
+      const auto slice = [&](auto all) {
+        return all.cols == 0 ? all : all.col_block(first, std::min(step, x.cols - first));
+      };
+      cpu::gather_all(*this, threads_, rows,
+                      {rows.csr, args.reduction, slice(x), slice(args.out), slice(args.argmax),
+                       args.accumulate});
+    }
+  };
+  std::visit(gather_slices, args.x);
+}
+
+std::vector<GatherChoice> CpuBackend::gather_choices(const AggregateArgs& args) const {
+  if (args.banded != nullptr) return {};
+  const auto row_bytes = std::visit([](auto x) { return x.cols * sizeof *x.data; }, args.x);
+  std::vector<GatherChoice> choices{{}};
+  for (const int bytes : {512, 256}) {
+    if (row_bytes >= std::size_t{2} * bytes) choices.push_back({.slice_bytes = bytes});
+  }
+  if (args.rows.ordered != nullptr) choices.push_back({.own_order = true});
+  return choices;
 }
 
 void CpuBackend::max_backward(const MaxBackwardArgs& args) {

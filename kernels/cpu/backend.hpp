@@ -13,6 +13,7 @@ class CpuBackend final : public HostBackend {
 
   [[nodiscard]] std::string description() const override;
 
+  [[nodiscard]] std::vector<GatherChoice> gather_choices(const AggregateArgs& args) const override;
   void aggregate(const AggregateArgs& args) override;
   void max_backward(const MaxBackwardArgs& args) override;
   void edge_dot(const EdgeDotArgs& args) override;

@@ -7,6 +7,7 @@
 
 #include "kernels/cpu/backend.hpp"
 #include "kernels/cpu/blocks.hpp"
+#include "kernels/cpu/widen.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/elementwise.cpp"
@@ -30,7 +31,7 @@ constexpr int kLevelsAtOnce = kLanes * kDropoutsPerDraw;
 /// Calls body(row, col, offset, count) on the runs of elements whose places are from `first` to
 /// `end`. `offset` counts places from `first`.
 template <typename Body>
-HWY_INLINE void for_each_piece(const DropoutArgs& args, std::int64_t first, std::int64_t end,
+HWY_INLINE void for_each_piece(const auto& args, std::int64_t first, std::int64_t end,
                                const Body& body) {
   const std::int64_t pitch = args.pitch();
   std::int64_t row = first / pitch;
@@ -52,7 +53,8 @@ HWY_INLINE void draw_levels(LaneRandom& random, std::uint64_t key, std::uint16_t
   std::memcpy(levels, pairs, sizeof pairs);
 }
 
-HWY_FLATTEN void drop_elements(DropoutArgs args, Block draws) {
+template <typename From, typename To>
+HWY_FLATTEN void drop_typed(Dropout<From, To> args, Block draws) {
   const std::int64_t end = std::min(draws.last * kDropoutsPerDraw, args.x.rows * args.pitch());
   std::uint16_t levels[kLevelsAtOnce];
   LaneRandom random;
@@ -74,16 +76,21 @@ HWY_FLATTEN void drop_elements(DropoutArgs args, Block draws) {
     });
     draw_levels(random, args.key, levels);
     for_each_piece(args, start, stop, [&](auto row, auto col, auto offset, auto count) {
-      const float* x = args.x.row(row) + col;
-      float* out = args.out.row(row) + col;
+      const From* x = args.x.row(row) + col;
+      To* out = args.out.row(row) + col;
       const std::uint16_t* level = levels + offset;
 #pragma omp simd
       for (std::int64_t i = 0; i < count; ++i) {
-        const auto kept = std::bit_cast<std::uint32_t>(x[i] * args.scale);
-        out[i] = std::bit_cast<float>(kept & -std::uint32_t{level[i] >= args.dropped_levels});
+        const auto kept = std::bit_cast<std::uint32_t>(to_float(x[i]) * args.scale);
+        store_as(out + i,
+                 std::bit_cast<float>(kept & -std::uint32_t{level[i] >= args.dropped_levels}));
       }
     });
   }
+}
+
+void drop_elements(const DropoutArgs& args, Block draws) {
+  std::visit([&](const auto& typed) { drop_typed(typed, draws); }, args.typed);
 }
 
 HWY_FLATTEN void sum_elements(ScaledSumArgs args, std::int64_t row, std::int64_t first,
@@ -92,9 +99,19 @@ HWY_FLATTEN void sum_elements(ScaledSumArgs args, std::int64_t row, std::int64_t
   for (std::int64_t c = first; c < last; ++c) sum_element(args, row, c);
 }
 
+template <typename From, typename To>
+HWY_INLINE void convert_run(const From* from, To* to, std::int64_t count) {
+#pragma omp simd
+  for (std::int64_t i = 0; i < count; ++i) store_as(to + i, to_float(from[i]));
+}
+
 HWY_FLATTEN void convert_rows(ConvertArgs args, Block rows) {
   for (std::int64_t r = rows.first; r < rows.last; ++r) {
-    for (std::int64_t c = 0; c < args.wide.cols; ++c) convert_element(args, r, c);
+    if (args.narrowed != nullptr) {
+      convert_run(args.wide.row(r), args.narrowed + r * args.narrow.stride, args.wide.cols);
+    } else {
+      convert_run(args.narrow.row(r), args.widened + r * args.wide.stride, args.wide.cols);
+    }
   }
 }
 
@@ -109,8 +126,14 @@ HWY_EXPORT(drop_elements);
 HWY_EXPORT(sum_elements);
 HWY_EXPORT(convert_rows);
 
+void cpu::widen(MatrixView<const Bf16> from, MatrixView<float> to) {
+  HWY_DYNAMIC_DISPATCH(convert_rows)({to, from, to.data}, {0, 0, from.rows});
+}
+
 void CpuBackend::dropout(const DropoutArgs& args) {
-  Blocks(args.draws(), 2 * kDropoutsPerDraw).for_each(threads_, [&](Block draws) {
+  const std::int64_t count =
+      std::visit([](const auto& typed) { return typed.draws(); }, args.typed);
+  Blocks(count, 2 * kDropoutsPerDraw).for_each(threads_, [&](Block draws) {
     HWY_DYNAMIC_DISPATCH(drop_elements)
     (args, draws);
   });
@@ -130,21 +153,23 @@ void CpuBackend::scaled_sum(const ScaledSumArgs& args) {
 }
 
 void CpuBackend::gather_rows(const GatherRowsArgs& args) {
-  Blocks(args.out.rows, args.out.cols).for_each(threads_, [&](Block rows) {
-    if (args.out.cols == 1) {
-      const GatherRowsArgs column = args;  // A copy stays in registers.
-      for (std::int64_t r = rows.first; r < rows.last; ++r)
-        *column.out.row(r) = gathered(column, r, 0);
-      return;
-    }
-    for (std::int64_t r = rows.first; r < rows.last; ++r) {
-      if (in_range(args.rows[r], args.x.rows)) {
-        std::copy_n(args.x.row(args.rows[r]), args.out.cols, args.out.row(r));
-      } else {
-        std::fill_n(args.out.row(r), args.out.cols, 0.0F);
+  const auto gather = [&](const auto& given) {
+    Blocks(given.out.rows, given.out.cols).for_each(threads_, [&](Block rows) {
+      const auto own = given;  // A copy stays in registers.
+      if (own.out.cols == 1) {
+        for (std::int64_t r = rows.first; r < rows.last; ++r) *own.out.row(r) = gathered(own, r, 0);
+        return;
       }
-    }
-  });
+      for (std::int64_t r = rows.first; r < rows.last; ++r) {
+        if (in_range(own.rows[r], own.x.rows)) {
+          cpu::widen(own.x.row_block(own.rows[r], 1), own.out.row_block(r, 1));
+        } else {
+          std::fill_n(own.out.row(r), own.out.cols, 0.0F);
+        }
+      }
+    });
+  };
+  std::visit(gather, args.typed);
 }
 
 void CpuBackend::scatter_add(const ScatterAddArgs& args) {

@@ -12,6 +12,7 @@
 #include "kernels/cpu/serial_blas.hpp"
 #include "kernels/cpu/sparse_gradient.hpp"
 #include "kernels/cpu/thin_product.hpp"
+#include "kernels/cpu/widen.hpp"
 
 namespace hopvec::kernels {
 namespace {
@@ -24,9 +25,11 @@ constexpr std::int64_t kMostPartialElements = std::int64_t{4} << 20;
 /// Debian's OpenBLAS has 128 work buffers, keeps up to half of them for threads of its own, and
 /// crashes if more callers than the rest are inside it at once.
 constexpr int kMostCallers = 64;
+/// A tile of bf16 is widened this deep at a time, into a core's own cache.
+constexpr std::int64_t kWidenedDepth = 640;
 
-MatrixView<const float> part_of(MatrixView<const float> matrix, bool transposed, Block rows,
-                                Block cols) {
+template <typename T>
+MatrixView<T> part_of(MatrixView<T> matrix, bool transposed, Block rows, Block cols) {
   if (transposed) std::swap(rows, cols);
   return matrix.row_block(rows.first, rows.last - rows.first)
       .col_block(cols.first, cols.last - cols.first);
@@ -36,27 +39,47 @@ Block nth_block(std::int64_t index, std::int64_t size, std::int64_t total) {
   return {index, index * size, std::min(total, (index + 1) * size)};
 }
 
-void multiply_tile(const MatmulArgs& args, Block rows, Block cols, Block depth,
-                   MatrixView<float> out, bool accumulate, float* work) {
-  const MatmulOptions& how = args.options;
-  const auto a = part_of(args.a, how.transpose_a, rows, depth);
-  const auto b = part_of(args.b, how.transpose_b, depth, cols);
-  const MatmulArgs tile{a,
-                        b,
-                        out.row_block(rows.first, rows.last - rows.first)
-                            .col_block(cols.first, cols.last - cols.first),
-                        {how.transpose_a, how.transpose_b, accumulate}};
-  if (cpu::can_skip_zeros(args)) return cpu::multiply_skipping_zeros(tile, work);
+void multiply_floats(const Matmul<>& tile, bool skips_zeros, float* work) {
+  if (skips_zeros) return cpu::multiply_skipping_zeros(tile, work);
   if (cpu::is_thin(tile)) return cpu::multiply_thin(tile);
+  const auto& [a, b, out, how, b_has_zeros] = tile;
   cblas_sgemm(CblasRowMajor, how.transpose_a ? CblasTrans : CblasNoTrans,
-              how.transpose_b ? CblasTrans : CblasNoTrans, tile.out.rows, tile.out.cols,
-              tile.depth(), 1, a.data, a.stride, b.data, b.stride, accumulate ? 1 : 0,
-              tile.out.data, out.stride);
+              how.transpose_b ? CblasTrans : CblasNoTrans, out.rows, out.cols, tile.depth(), 1,
+              a.data, a.stride, b.data, b.stride, how.accumulate ? 1 : 0, out.data, out.stride);
 }
 
-}  // namespace
+template <typename A>
+std::int64_t widened_floats(const Matmul<A>& args) {
+  if (std::is_same_v<A, float>) return 0;
+  return round_up(std::min(args.out.rows, kTileRows) * std::min(args.depth(), kWidenedDepth), 16);
+}
 
-void CpuBackend::matmul(const MatmulArgs& args) {
+template <typename A>
+void multiply_tile(const Matmul<A>& args, Block rows, Block cols, Block depth,
+                   MatrixView<float> out, bool accumulate, float* work) {
+  const MatmulOptions& how = args.options;
+  const auto multiply = [&](MatrixView<const float> a, Block part) {
+    multiply_floats({a,
+                     part_of(args.b, how.transpose_b, part, cols),
+                     part_of(out, false, rows, cols),
+                     {how.transpose_a, how.transpose_b, accumulate || part.first > depth.first}},
+                    cpu::can_skip_zeros(args), work + widened_floats(args));
+  };
+  if constexpr (std::is_same_v<A, float>) {
+    multiply(part_of(args.a, how.transpose_a, rows, depth), depth);
+  } else {
+    for (std::int64_t first = depth.first; first < depth.last; first += kWidenedDepth) {
+      const Block part{0, first, std::min(depth.last, first + kWidenedDepth)};
+      const MatrixView<const Bf16> a = part_of(args.a, how.transpose_a, rows, part);
+      const MatrixView<float> widened{work, a.rows, a.cols, a.cols};
+      cpu::widen(a, widened);
+      multiply(widened, part);
+    }
+  }
+}
+
+template <typename A>
+void multiply_all(Backend& backend, int threads, const Matmul<A>& args) {
   const MatrixView<float> out = args.out;
   const std::int64_t elements = out.rows * out.cols;
   const std::int64_t col_tiles = ceil_div(out.cols, kTileCols);
@@ -67,8 +90,9 @@ void CpuBackend::matmul(const MatmulArgs& args) {
   const std::int64_t slice_depth = ceil_div(args.depth(), slices_wanted);
   const std::int64_t slices = ceil_div(args.depth(), slice_depth);
   const std::int64_t tasks = tiles * slices;
-  const int callers = std::min(threads_, kMostCallers);
-  const std::int64_t work_floats = cpu::can_skip_zeros(args) ? cpu::kSkippingFloats : 0;
+  const int callers = std::min(threads, kMostCallers);
+  const std::int64_t work_floats =
+      widened_floats(args) + (cpu::can_skip_zeros(args) ? cpu::kSkippingFloats : 0);
   ScratchLayout layout;
   // Bounds that never fall as a shape grows, so that a smaller batch needs no more scratch.
   const std::int64_t most_slices =
@@ -77,18 +101,20 @@ void CpuBackend::matmul(const MatmulArgs& args) {
       layout.add<float>(std::min((most_slices - 1) * elements, kMostPartialElements));
   const auto works =
       layout.add<float>(std::min<std::int64_t>(callers, tiles * most_slices) * work_floats);
-  std::byte* const memory = scratch(layout.bytes());
+  std::byte* const memory = backend.scratch(layout.bytes());
   const auto partial = [&](std::int64_t slice) {
     return MatrixView<float>{partials.in(memory) + (slice - 1) * elements, out.rows, out.cols,
                              out.cols};
   };
 
   // Even a parallel region of one thread costs a system call, and only OpenBLAS needs it.
-  if (tasks == 1 && work_floats == 0 && cpu::is_thin(args)) return cpu::multiply_thin(args);
+  if constexpr (std::is_same_v<A, float>) {
+    if (tasks == 1 && work_floats == 0 && cpu::is_thin(args)) return cpu::multiply_thin(args);
+  }
   const SerialBlas serial;
   const Interruption interruption;
   // Spare threads idle, because a smaller team would end them and the next would start them again.
-#pragma omp parallel num_threads(threads_) if (tasks > 1)
+#pragma omp parallel num_threads(threads) if (tasks > 1)
   {
     omp_set_num_threads(1);  // Holds for this region only, and keeps OpenBLAS on this thread.
 #pragma omp for schedule(static) nowait
@@ -109,7 +135,7 @@ void CpuBackend::matmul(const MatmulArgs& args) {
   }
   interruption.check();
   if (slices == 1) return;
-  Blocks(out.rows, out.cols * slices).for_each(threads_, [&](Block rows) {
+  Blocks(out.rows, out.cols * slices).for_each(threads, [&](Block rows) {
     for (std::int64_t r = rows.first; r < rows.last; ++r) {
       for (std::int64_t slice = 1; slice < slices; ++slice) {
         const float* part = partial(slice).row(r);
@@ -117,6 +143,12 @@ void CpuBackend::matmul(const MatmulArgs& args) {
       }
     }
   });
+}
+
+}  // namespace
+
+void CpuBackend::matmul(const MatmulArgs& args) {
+  std::visit([&](const auto& typed) { multiply_all(*this, threads_, typed); }, args.typed);
 }
 
 }  // namespace hopvec::kernels

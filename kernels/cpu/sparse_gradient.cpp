@@ -102,7 +102,7 @@ HWY_INLINE void add_column(const Strip& strip, int col, const float* tile, float
 
 /// For at most kVectors vectors of a's columns and kBlockCols of b's.
 template <int kVectors>
-HWY_NOINLINE void multiply_block(const MatmulArgs args, float* work) {
+HWY_NOINLINE void multiply_block(const Matmul<> args, float* work) {
   constexpr int kWidth = kVectors * kFloatLanes;
   if constexpr (kVectors > 1) {
     if (args.a.cols <= kWidth - kFloatLanes) return multiply_block<kVectors - 1>(args, work);
@@ -134,7 +134,7 @@ HWY_NOINLINE void multiply_block(const MatmulArgs args, float* work) {
   }
 }
 
-void multiply_blocks(const MatmulArgs& args, float* work) {
+void multiply_blocks(const Matmul<>& args, float* work) {
   const std::int64_t vectors = ceil_div(args.a.cols, kFloatLanes);
   const std::int64_t panel = ceil_div(vectors, ceil_div(vectors, kMostVectors)) * kFloatLanes;
   for (std::int64_t col = 0; col < args.b.cols; col += kBlockCols) {
@@ -158,7 +158,7 @@ namespace hopvec::kernels::cpu {
 
 HWY_EXPORT(multiply_blocks);
 
-void multiply_skipping_zeros(const MatmulArgs& args, float* work) {
+void multiply_skipping_zeros(const Matmul<>& args, float* work) {
   HWY_DYNAMIC_DISPATCH(multiply_blocks)(args, work);
 }
 

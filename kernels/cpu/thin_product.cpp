@@ -18,7 +18,7 @@ namespace {
 constexpr int kRowsAtOnce = 8;
 
 /// One vector of columns, from `col`, of the rows from `row`. b is not transposed.
-HWY_INLINE void multiply_patch(const MatmulArgs& args, std::int64_t row, std::int64_t col) {
+HWY_INLINE void multiply_patch(const Matmul<>& args, std::int64_t row, std::int64_t col) {
   constexpr Floats d;
   const auto inside = hn::FirstN(d, std::min<std::int64_t>(args.out.cols - col, kFloatLanes));
   const std::int64_t row_step = args.options.transpose_a ? 1 : args.a.stride;
@@ -48,7 +48,7 @@ HWY_INLINE void multiply_patch(const MatmulArgs& args, std::int64_t row, std::in
   }
 }
 
-void multiply_patches(MatmulArgs args) {
+void multiply_patches(Matmul<> args) {
   for (std::int64_t row = 0; row < args.out.rows; row += kRowsAtOnce) {
     for (std::int64_t col = 0; col < args.out.cols; col += kFloatLanes) {
       multiply_patch(args, row, col);
@@ -71,13 +71,13 @@ constexpr std::int64_t kMostTransposed = 4096;
 
 HWY_EXPORT(multiply_patches);
 
-bool is_thin(const MatmulArgs& args) {
+bool is_thin(const Matmul<>& args) {
   return std::min(args.out.cols, args.depth()) <= kThin &&
          (!args.options.transpose_b || args.b.rows * args.b.cols <= kMostTransposed);
 }
 
-void multiply_thin(const MatmulArgs& args) {
-  MatmulArgs plain = args;
+void multiply_thin(const Matmul<>& args) {
+  Matmul<> plain = args;
   std::array<float, kMostTransposed> transposed;
   if (args.options.transpose_b) {
     for (std::int64_t r = 0; r < args.b.rows; ++r) {

@@ -24,6 +24,15 @@ std::uint64_t slice_budget(const DeviceLimits& limits, const Tuning& tuning) {
   return limits.l2_bytes / 100 * tuning.aggregate_slice_l2_percent;
 }
 
+template <typename T>
+GatherChoice choice_by_rule(const Queue& queue, const PlannedRows& rows, MatrixView<const T> x) {
+  const std::int64_t bytes = slice_bytes(queue, rows.local ? 0 : rows.csr.cols, rows.csr.entries,
+                                         x.cols * std::int64_t{sizeof(T)});
+  const bool marks = rows.marked_indices != nullptr && queue.tuning.aggregate_hot_marks != 0 &&
+                     bytes == kNarrowestSlice;
+  return {static_cast<int>(bytes), marks ? 4 : queue.tuning.aggregate_loads_in_flight, marks};
+}
+
 // Shares out the columns of items, which are segments or hubs, among a grid's threads.
 struct Slices {
   int width;
@@ -156,17 +165,14 @@ void launch_all(const Queue& queue, const PlannedRows& rows, Terms<T> terms,
   const std::int64_t width = terms.x.cols;
   const bool whole = !results.out.empty();
 
-  const std::int64_t bytes = slice_bytes(queue, rows.local ? 0 : rows.csr.cols, rows.csr.entries,
- width * std::int64_t{sizeof(T)});
-  const auto segments =
-      Slices::of<C>(whole ? rows.gpu_segment_count() : rows.chunk_count, width,
-                    std::min<std::int64_t>(bytes / (C::kCount * sizeof(T)), kWarpSize));
-  auto* kernel = queue.tuning.aggregate_loads_in_flight > 4
-                     ? aggregate_kernel<C, kFold, kMostInFlight>
-                     : aggregate_kernel<C, kFold, 4>;
+  const GatherChoice choice = queue.choice.value_or(choice_by_rule(queue, rows, terms.x));
+  const auto segments = Slices::of<C>(
+      whole ? rows.gpu_segment_count() : rows.chunk_count, width,
+      std::min<std::int64_t>(choice.slice_bytes / (C::kCount * sizeof(T)), kWarpSize));
+  auto* kernel = choice.loads_in_flight > 4 ? aggregate_kernel<C, kFold, kMostInFlight>
+                                            : aggregate_kernel<C, kFold, 4>;
   if constexpr (kAligned && kFold != Fold::SumOfWinners) {
-    if (rows.marked_indices != nullptr && queue.tuning.aggregate_hot_marks != 0 &&
-        bytes == kNarrowestSlice) {
+    if (rows.marked_indices != nullptr && choice.hot_marks) {
       kernel = aggregate_kernel<C, kFold, 4, true>;
       terms.indices = rows.marked_indices;
     }
@@ -223,7 +229,7 @@ Partials partials_in_scratch(Backend& backend, const PlannedRows& rows, Reductio
 
 // Narrow slices read the indices more often, which pays only if rows are reused from L2.
 std::int64_t slice_bytes(const Queue& queue, std::int64_t scattered_cols, std::int64_t entries,
- std::int64_t row_bytes) {
+                         std::int64_t row_bytes) {
   const std::uint64_t budget = slice_budget(queue.limits, queue.tuning);
   if (budget == 0 || scattered_cols == 0 || entries < kLeastReuse * scattered_cols) {
     return kWidestSlice;
@@ -245,10 +251,30 @@ std::int64_t CudaBackend::hot_columns() const {
   return static_cast<std::int64_t>(cuda::slice_budget(limits_, tuning_)) / cuda::kNarrowestSlice;
 }
 
+std::vector<GatherChoice> CudaBackend::gather_choices(const AggregateArgs& args) const {
+  const auto list = [&]<typename T>(MatrixView<const T> x) {
+    const auto row_bytes = std::bit_ceil(static_cast<std::uint64_t>(x.cols) * sizeof(T));
+    const auto widest = static_cast<int>(std::clamp<std::int64_t>(
+        static_cast<std::int64_t>(row_bytes), cuda::kNarrowestSlice, cuda::kWidestSlice));
+    constexpr auto kNarrowest = static_cast<int>(cuda::kNarrowestSlice);
+    std::vector<GatherChoice> choices{
+        cuda::choice_by_rule({stream_, limits_, tuning_}, args.rows, x)};
+    choices[0].slice_bytes = std::min(choices[0].slice_bytes, widest);
+    for (const GatherChoice& other :
+         {GatherChoice{widest, 4}, GatherChoice{widest, 8},
+          GatherChoice{kNarrowest, 4, args.rows.marked_indices != nullptr},
+          GatherChoice{std::min(2 * kNarrowest, widest), 4}}) {
+      if (choices.size() < 4 && std::ranges::count(choices, other) == 0) choices.push_back(other);
+    }
+    return choices;
+  };
+  return std::visit(list, args.x);
+}
+
 void CudaBackend::aggregate(const AggregateArgs& args) {
   const cuda::DeviceScope scope(device_);
   cuda::gather_features(
-      {stream_, limits_, tuning_}, args.rows, args.reduction, args.x,
+      {stream_, limits_, tuning_, args.choice}, args.rows, args.reduction, args.x,
       cuda::partials_in_scratch(*this, args.rows, args.reduction, args.out.cols),
       {args.out, args.argmax, args.reduction == Reduction::Mean, args.accumulate});
 }

@@ -51,6 +51,7 @@ struct Queue {
   cudaStream_t stream;
   const DeviceLimits& limits;
   const Tuning& tuning;
+  std::optional<GatherChoice> choice = {};
 };
 
 /// In bytes of a row: one line of L2, and one load by each lane of a warp.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "kernels/common/elementwise.hpp"
 #include "kernels/cuda/blas.hpp"
 #include "kernels/cuda/pinned_ring.hpp"
 #include "kernels/cuda/plugin.hpp"
@@ -69,6 +70,14 @@ std::vector<int> candidates_of(const cuda::TuningRow& row) {
   std::vector<int> candidates;
   std::ranges::remove_copy(row.candidates, std::back_inserter(candidates), -1);
   return candidates;
+}
+
+/// With rows that start on 16 bytes, as tensor cores like them.
+template <typename T>
+MatrixView<T> scratch_matrix(Backend& backend, std::int64_t rows, std::int64_t cols) {
+  const std::int64_t stride = round_up(cols, 16 / sizeof(T));
+  return {reinterpret_cast<T*>(backend.scratch(rows * stride * sizeof(T))), rows, cols, stride,
+          backend.options().device};
 }
 
 }  // namespace
@@ -151,7 +160,21 @@ void CudaBackend::synchronize() {
 void CudaBackend::matmul(const MatmulArgs& args) {
   const DeviceScope scope(device_);
   if (!blas_) blas_ = std::make_unique<cuda::Blas>(device_);
-  blas_->multiply(args, options().precision, stream_);
+  const Precision precision = options().precision;
+  if (const auto* floats = std::get_if<Matmul<float>>(&args.typed)) {
+    return blas_->multiply(floats->a, floats->b, floats->out, floats->options, precision, stream_);
+  }
+  // cuBLAS takes one type for both factors.
+  const auto& [a, b, out, how, b_has_zeros] = std::get<Matmul<Bf16>>(args.typed);
+  if (precision == Precision::Bf16) {
+    const MatrixView<Bf16> rounded = scratch_matrix<Bf16>(*this, b.rows, b.cols);
+    convert({b, rounded, nullptr, rounded.data});
+    blas_->multiply<Bf16>(a, rounded, out, how, precision, stream_);
+  } else {
+    const MatrixView<float> widened = scratch_matrix<float>(*this, a.rows, a.cols);
+    convert({widened, a, widened.data, nullptr});
+    blas_->multiply<float>(widened, b, out, how, precision, stream_);
+  }
 }
 
 void CudaBackend::begin_range(const char* name) {

@@ -32,11 +32,13 @@ class CudaBackend final : public Backend {
   void zero(MatrixView<std::byte> target) override;
   void synchronize() override;
   std::function<void()> replayable(std::function<void()> step) override;
+  [[nodiscard]] bool is_recording() const override;
   void begin_range(const char* name) override;
   void end_range() override;
   [[nodiscard]] std::vector<TuningChoice> tuning_choices() const override;
   void tune(std::string_view name, int value) override;
 
+  [[nodiscard]] std::vector<GatherChoice> gather_choices(const AggregateArgs& args) const override;
   void aggregate(const AggregateArgs& args) override;
   void max_backward(const MaxBackwardArgs& args) override;
   void edge_dot(const EdgeDotArgs& args) override;

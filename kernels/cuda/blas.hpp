@@ -21,7 +21,10 @@ class Blas {
   Blas& operator=(const Blas&) = delete;
   ~Blas();
 
-  void multiply(const MatmulArgs& args, Precision precision, cudaStream_t stream);
+  /// T is float or Bf16.
+  template <typename T>
+  void multiply(MatrixView<const T> a, MatrixView<const T> b, MatrixView<float> out,
+                const MatmulOptions& how, Precision precision, cudaStream_t stream);
 
  private:
   std::size_t workspace_bytes_;

@@ -8,32 +8,51 @@ namespace hopvec::kernels {
 namespace cuda {
 namespace {
 
-__device__ __forceinline__ float after_dropout(const DropoutArgs& args, const RandomWords& random,
-                                               int place, float value) {
-  return dropout_level(random, place) < args.dropped_levels ? 0 : value * args.scale;
+/// Elements that one instruction moves.
+template <typename T>
+struct alignas(4 * sizeof(T)) Four {
+  T element[4];
+};
+
+template <typename T>
+bool has_aligned_rows(MatrixView<T> matrix) {
+  return reinterpret_cast<std::uintptr_t>(matrix.data) % sizeof(Four<T>) == 0 &&
+         (matrix.rows == 1 || matrix.stride % 4 == 0);
 }
 
-/// `in_vectors` promises that every draw starts at a multiple of 16 bytes.
-__global__ void drop_elements(const DropoutArgs args, bool in_vectors) {
+/// to[i] = change(i, from[i]).
+template <typename From, typename To, typename Change>
+__device__ __forceinline__ void move_four(const From* from, To* to, const Change& change) {
+  const Four<From> read = *reinterpret_cast<const Four<From>*>(from);
+  Four<To> written;
+#pragma unroll
+  for (int i = 0; i < 4; ++i) store_as(written.element + i, change(i, to_float(read.element[i])));
+  *reinterpret_cast<Four<To>*>(to) = written;
+}
+
+/// `in_vectors` promises that every draw starts at a multiple of four elements.
+template <typename From, typename To>
+__global__ void drop_elements(const Dropout<From, To> args, bool in_vectors) {
   if (grid_thread() >= args.draws()) return;
   const std::int64_t pitch = args.pitch();
   std::int64_t row = grid_thread() * kDropoutsPerDraw / pitch;
   std::int64_t col = grid_thread() * kDropoutsPerDraw - row * pitch;
   const RandomWords random = philox(args.key, args.counter(row, col), step_number(args.step));
+  const auto drop = [&](int place, float value) {
+    return dropout_level(random, place) < args.dropped_levels ? 0 : value * args.scale;
+  };
   if (in_vectors && col + kDropoutsPerDraw <= args.x.cols) {
 #pragma unroll
-    for (int i = 0; i < kDropoutsPerDraw; i += 4) {
-      const float4 x = *reinterpret_cast<const float4*>(args.x.row(row) + col + i);
-      *reinterpret_cast<float4*>(args.out.row(row) + col + i) = {
-          after_dropout(args, random, i, x.x), after_dropout(args, random, i + 1, x.y),
-          after_dropout(args, random, i + 2, x.z), after_dropout(args, random, i + 3, x.w)};
+    for (int first = 0; first < kDropoutsPerDraw; first += 4) {
+      move_four(args.x.row(row) + col + first, args.out.row(row) + col + first,
+                [&](int i, float value) { return drop(first + i, value); });
     }
     return;
   }
 #pragma unroll
   for (int i = 0; i < kDropoutsPerDraw; ++i) {
     if (row < args.x.rows && col < args.x.cols) {
-      args.out.row(row)[col] = after_dropout(args, random, i, args.x.row(row)[col]);
+      store_as(args.out.row(row) + col, drop(i, to_float(args.x.row(row)[col])));
     }
     if (++col == pitch) {
       col = 0;
@@ -51,7 +70,8 @@ __global__ void sum_elements(const ScaledSumArgs args) {
   if (row < args.out.rows) sum_element(args, row, grid_thread() % args.out.cols);
 }
 
-__global__ void gather_elements(const GatherRowsArgs args) {
+template <typename T>
+__global__ void gather_elements(const GatherRows<T> args) {
   const std::int64_t row = grid_thread() / args.out.cols;
   const std::int64_t col = grid_thread() % args.out.cols;
   if (row < args.out.rows) args.out.row(row)[col] = gathered(args, row, col);
@@ -76,9 +96,12 @@ __global__ void convert_elements(const ConvertArgs args) {
   if (row < args.wide.rows) convert_element(args, row, grid_thread() % args.wide.cols);
 }
 
-bool has_aligned_rows(MatrixView<const float> matrix) {
-  return reinterpret_cast<std::uintptr_t>(matrix.data) % sizeof(float4) == 0 &&
-         (matrix.rows == 1 || matrix.stride % 4 == 0);
+template <typename From, typename To>
+__global__ void convert_fours(MatrixView<const From> from, MatrixView<To> to) {
+  const std::int64_t row = grid_thread() / (from.cols / 4);
+  const std::int64_t col = grid_thread() * 4 - row * from.cols;
+  if (row >= from.rows) return;
+  move_four(from.row(row) + col, to.row(row) + col, [](int, float value) { return value; });
 }
 
 }  // namespace
@@ -86,10 +109,14 @@ bool has_aligned_rows(MatrixView<const float> matrix) {
 
 void CudaBackend::dropout(const DropoutArgs& args) {
   const cuda::DeviceScope scope(device_);
-  const bool in_vectors = (args.x.rows == 1 || args.pitch() % 4 == 0) &&
-                          cuda::has_aligned_rows(args.x) && cuda::has_aligned_rows(args.out);
-  cuda::launch(cuda::drop_elements, cuda::thread_for_each(args.draws(), tuning_.dense_threads),
-               stream_, args, in_vectors);
+  const auto drop = [&]<typename From, typename To>(const Dropout<From, To>& typed) {
+    const bool in_vectors = (typed.x.rows == 1 || typed.pitch() % 4 == 0) &&
+                            cuda::has_aligned_rows(typed.x) && cuda::has_aligned_rows(typed.out);
+    cuda::launch(cuda::drop_elements<From, To>,
+                 cuda::thread_for_each(typed.draws(), tuning_.dense_threads), stream_, typed,
+                 in_vectors);
+  };
+  std::visit(drop, args.typed);
 }
 
 void CudaBackend::fill_uniform(const FillUniformArgs& args) {
@@ -107,9 +134,12 @@ void CudaBackend::scaled_sum(const ScaledSumArgs& args) {
 
 void CudaBackend::gather_rows(const GatherRowsArgs& args) {
   const cuda::DeviceScope scope(device_);
-  cuda::launch(cuda::gather_elements,
-               cuda::thread_for_each(args.out.rows * args.out.cols, tuning_.dense_threads), stream_,
-               args);
+  const auto gather = [&]<typename T>(const GatherRows<T>& typed) {
+    cuda::launch(cuda::gather_elements<T>,
+                 cuda::thread_for_each(typed.out.rows * typed.out.cols, tuning_.dense_threads),
+                 stream_, typed);
+  };
+  std::visit(gather, args.typed);
 }
 
 void CudaBackend::scatter_add(const ScatterAddArgs& args) {
@@ -134,9 +164,20 @@ void CudaBackend::waves(const WavesArgs& args) {
 
 void CudaBackend::convert(const ConvertArgs& args) {
   const cuda::DeviceScope scope(device_);
-  cuda::launch(cuda::convert_elements,
-               cuda::thread_for_each(args.wide.rows * args.wide.cols, tuning_.dense_threads),
-               stream_, args);
+  const auto [wide, narrow, widened, narrowed] = args;
+  const bool in_fours =
+      wide.cols % 4 == 0 && cuda::has_aligned_rows(wide) && cuda::has_aligned_rows(narrow);
+  const cuda::LaunchShape shape =
+      cuda::thread_for_each(wide.rows * wide.cols / (in_fours ? 4 : 1), tuning_.dense_threads);
+  if (!in_fours) {
+    cuda::launch(cuda::convert_elements, shape, stream_, args);
+  } else if (narrowed != nullptr) {
+    cuda::launch(cuda::convert_fours<float, Bf16>, shape, stream_, wide,
+                 MatrixView<Bf16>{narrowed, wide.rows, wide.cols, narrow.stride});
+  } else {
+    cuda::launch(cuda::convert_fours<Bf16, float>, shape, stream_, narrow,
+                 MatrixView<float>{widened, wide.rows, wide.cols, wide.stride});
+  }
 }
 
 }  // namespace hopvec::kernels

@@ -310,7 +310,8 @@ Fusion CudaBackend::fusion(const FusedLayerShape& shape) const {
     return Fusion::Impossible;
   }
   // Each tile reads all the weights, and without tensor cores cuBLAS multiplies much faster.
-  const std::int64_t most_weights = options().precision == Precision::Tf32 ? 32 << 10 : 8 << 10;
+  const std::int64_t most_weights =
+      options().precision != Precision::StrictFp32 ? 32 << 10 : 8 << 10;
   if (shape.depth() * shape.out_width > most_weights) return Fusion::Possible;
   // A tile needs whole rows, so it cannot gather in slices.
   const std::int64_t row_bytes = shape.neighbor_width * std::int64_t{sizeof(float)};
@@ -325,7 +326,7 @@ void CudaBackend::fused_layer(const FusedLayerArgs& args) {
   const cuda::DeviceScope scope(device_);
   const cuda::Queue queue{stream_, limits_, tuning_};
   const FusedLayerShape& shape = args.shape;
-  const bool tf32 = options().precision == Precision::Tf32;
+  const bool tf32 = options().precision != Precision::StrictFp32;
 
   auto self_weights = cuda::packed_shape(shape.neighbor_offset(), shape.out_width);
   auto neighbor_weights = cuda::packed_shape(shape.neighbor_width, shape.out_width);

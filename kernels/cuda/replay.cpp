@@ -18,7 +18,7 @@ class CudaBackend::Replay {
 
   void run() {
     const cuda::DeviceScope scope(backend_.device_);
-    if (inside_another_capture()) return step_();
+    if (backend_.is_recording()) return step_();
     if (generation_ != backend_.generation_) {
       graph_.reset();
       step_();
@@ -30,12 +30,6 @@ class CudaBackend::Replay {
   }
 
  private:
-  [[nodiscard]] bool inside_another_capture() const {
-    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-    check(cudaStreamIsCapturing(backend_.stream_, &status), "query the stream");
-    return status != cudaStreamCaptureStatusNone;
-  }
-
   // On the back end's own stream, because the caller's may be the legacy one, which cannot record.
   void record() {
     cudaStream_t recorder = backend_.own_stream_.get();
@@ -67,6 +61,13 @@ class CudaBackend::Replay {
   std::optional<std::uint64_t> generation_;
   cuda::Owned<cudaGraphExec_t> graph_;
 };
+
+bool CudaBackend::is_recording() const {
+  const cuda::DeviceScope scope(device_);
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(stream_, &status), "query the stream");
+  return status != cudaStreamCaptureStatusNone;
+}
 
 std::function<void()> CudaBackend::replayable(std::function<void()> step) {
   return [replay = std::make_shared<Replay>(*this, std::move(step))] { replay->run(); };

@@ -3,16 +3,29 @@
 #include "kernels/reference/backend.hpp"
 
 namespace hopvec::kernels {
+namespace {
 
-void ReferenceBackend::dropout(const DropoutArgs& args) {
+void drop_elements(const auto& args) {
   for (std::int64_t r = 0; r < args.x.rows; ++r) {
     for (std::int64_t c = 0; c < args.x.cols; ++c) {
       const std::int64_t place = r * args.pitch() + c;
       const RandomWords random = philox(args.key, args.counter(r, c), step_number(args.step));
       const bool dropped = dropout_level(random, place % kDropoutsPerDraw) < args.dropped_levels;
-      args.out.row(r)[c] = dropped ? 0 : args.x.row(r)[c] * args.scale;
+      store_as(args.out.row(r) + c, dropped ? 0 : to_float(args.x.row(r)[c]) * args.scale);
     }
   }
+}
+
+void gather_elements(const auto& args) {
+  for (std::int64_t r = 0; r < args.out.rows; ++r) {
+    for (std::int64_t c = 0; c < args.out.cols; ++c) args.out.row(r)[c] = gathered(args, r, c);
+  }
+}
+
+}  // namespace
+
+void ReferenceBackend::dropout(const DropoutArgs& args) {
+  std::visit([](const auto& typed) { drop_elements(typed); }, args.typed);
 }
 
 void ReferenceBackend::fill_uniform(const FillUniformArgs& args) {
@@ -26,9 +39,7 @@ void ReferenceBackend::scaled_sum(const ScaledSumArgs& args) {
 }
 
 void ReferenceBackend::gather_rows(const GatherRowsArgs& args) {
-  for (std::int64_t r = 0; r < args.out.rows; ++r) {
-    for (std::int64_t c = 0; c < args.out.cols; ++c) args.out.row(r)[c] = gathered(args, r, c);
-  }
+  std::visit([](const auto& typed) { gather_elements(typed); }, args.typed);
 }
 
 void ReferenceBackend::scatter_add(const ScatterAddArgs& args) {

@@ -55,6 +55,19 @@ TEST_F(COperations, AggregatesForwardAndBackward) {
   }
 }
 
+TEST_F(COperations, TunesAPlanAndChecksItsPrecision) {
+  const AggregationPlan own = plan_both(HOPVEC_REDUCE_SUM, Reduce::Sum);
+  ASSERT_TRUE(works(hopvec_tune(context, plan, kWidth, HOPVEC_FLOAT32)));
+  ASSERT_TRUE(works(hopvec_tune(context, plan, 512, HOPVEC_BFLOAT16)));
+  ASSERT_TRUE(works(hopvec_aggregate(context, plan, c_view(x), c_view(actual), nullptr)));
+  aggregate(cpp, own, x.view(), expected.view());
+  EXPECT_EQ(actual.values, expected.values);
+  EXPECT_TRUE(refused("type is 2", hopvec_tune(context, plan, kWidth, HOPVEC_INT32)));
+  const hopvec_context_options both{.struct_size = sizeof both, .strict_fp32 = 1, .bf16 = 1};
+  hopvec_context* other = nullptr;
+  EXPECT_TRUE(refused("exclude each other", hopvec_context_create(&both, &other)));
+}
+
 TEST_F(COperations, TakesATopologyAndEachCallsValues) {
   const hopvec_topology_options loops{sizeof loops, HOPVEC_SELF_LOOPS_ONE_MORE};
   const hopvec_aggregation_plan_options gcn{sizeof gcn, HOPVEC_REDUCE_GCN, 0, 2};

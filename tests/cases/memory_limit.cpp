@@ -200,6 +200,18 @@ TEST_F(Streaming, FollowsResidentTraining) {
   }
 }
 
+TEST_F(Streaming, FollowsResidentTrainingInBf16) {
+  const Method method = streamable(sage());
+  const Dataset data = communities({.nodes = 31});
+  Context half = tested_context({.precision = Precision::Bf16});
+  const auto resident = make_descent(lone_setup(reference, method, data));
+  const auto streamed = make_descent(streamed_setup(half, method, data));
+  EXPECT_TRUE(near(streamed->embeddings(), resident->embeddings(), 2e-2));
+  resident->step(0);
+  streamed->step(0);
+  EXPECT_NEAR(streamed->end_epoch(1), resident->end_epoch(1), 1e-2);
+}
+
 TEST_F(Streaming, AModelInfersInBlocksThatFit) {
   const Dataset data = wide_communities();
   const Model model = Trainer(reference, streamable(sage()), data).model();

@@ -6,6 +6,7 @@
 #include "host/model/neighborhood_rows.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/datasets.hpp"
+#include "tests/support/features.hpp"
 #include "tests/support/graphs.hpp"
 #include "tests/support/matrices.hpp"
 

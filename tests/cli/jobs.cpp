@@ -65,6 +65,20 @@ TEST_F(Jobs, ANodeWithNoEdgeGetsAFiniteVector) {
   EXPECT_EQ(outcome.err.find('\r'), std::string::npos) << "a progress bar off a terminal";
 }
 
+TEST_F(Jobs, Bf16TrainsAsWellAndIsPartOfARunsIdentity) {
+  generate();
+  const std::string train =
+      "hopvec train --method sage --input edges.tsv --labels labels.tsv --features x.npy "
+      "--epochs 30 --json --checkpoint run.safetensors ";
+  const Outcome wide = succeed(train + "--no-tune");
+  const Outcome half = succeed(train + "--precision bf16");
+  EXPECT_NE(half["loss"], wide["loss"]);
+  EXPECT_NEAR(half["loss"], wide["loss"], 0.02 * wide["loss"]);
+  EXPECT_TRUE(fails(train + "--resume", 1, "precision: was bf16"));
+  EXPECT_TRUE(fails(train + "--precision bf16 --strict-fp32", 2, "cannot go with"));
+  EXPECT_TRUE(fails("hopvec embed --input edges.tsv --output z --precision bf16", 2, "no effect"));
+}
+
 TEST_F(Jobs, AnEmbeddingIsScoredSearchedAndDrawn) {
   generate();
   succeed(

@@ -1,4 +1,5 @@
 // A capture fails if an operation waits, allocates or leaves the caller's stream.
+#include "host/sparse/gather_tuner.hpp"
 #include "tests/cuda/stream_test.hpp"
 #include "tests/support/every_operation.hpp"
 
@@ -48,6 +49,25 @@ TEST_F(Capture, TheLockFreeModeIsCapturedToo) {
   EXPECT_EQ(operations.state(), before);
   ASSERT_EQ(cudaGraphLaunch(graph.get(), stream), cudaSuccess);
   EXPECT_NE(operations.state(), before);
+}
+
+TEST_F(Capture, NothingIsTimedUntilItHasEnded) {
+  const Csr csr = EveryOperation::graph();
+  const AggregationPlan plan(tested, csr.view());
+  Matrix<> x(tested, csr.cols, 64);
+  Matrix<> out(tested, csr.rows, 64);
+  zero(tested, x.view());
+  aggregate(tested, plan, x.view(), out.view());
+  const TuningScope scope(tested, kernels::Timing::Always);
+  ASSERT_EQ(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), cudaSuccess);
+  EXPECT_NO_THROW(aggregate(tested, plan, x.view(), out.view()));
+  EXPECT_THROW(tune(tested, plan, 64), Error);
+  cudaGraph_t graph = nullptr;
+  ASSERT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
+  const kernels::cuda::Owned<cudaGraph_t> recorded(graph);
+  EXPECT_TRUE(backend_of(tested).timing().made.empty());
+  aggregate(tested, plan, x.view(), out.view());
+  EXPECT_EQ(backend_of(tested).timing().made.size(), 1);
 }
 
 }  // namespace

@@ -56,7 +56,7 @@ class Faulty final : public ReferenceBackend {
   }
   void dropout(const DropoutArgs& args) override {
     DropoutArgs given = args;
-    if (fault_ == "dense") given.scale = 1;
+    if (fault_ == "dense") std::visit([](auto& typed) { typed.scale = 1; }, given.typed);
     ReferenceBackend::dropout(given);
   }
   void optimize(const OptimizerArgs& args) override {

@@ -9,6 +9,7 @@
 #include "host/model/features.hpp"
 #include "tests/support/datasets.hpp"
 #include "tests/support/errors.hpp"
+#include "tests/support/features.hpp"
 #include "tests/support/matrices.hpp"
 
 namespace hopvec::test {

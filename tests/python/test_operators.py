@@ -17,6 +17,7 @@ from torch.utils.checkpoint import checkpoint
 
 import hopvec
 import hopvec.torch as ours
+from hopvec.torch._runtime import context
 
 NODES = 30
 close = partial(torch.testing.assert_close, rtol=1e-4, atol=1e-4)
@@ -479,3 +480,21 @@ def test_a_forked_pool_works_after_its_parent_has_used_threads():
     assert large_sum(None) == 5000 * 64
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.map_async(large_sum, [None]).get(60) == [5000 * 64]
+
+
+def test_a_held_graph_is_tuned_once_that_is_repaid_unless_it_is_turned_off():
+    graph, x = ours.Graph(nodes(2, 1 << 17), NODES), torch.randn(NODES, 1024)
+    first = ours.aggregate(x, graph)
+
+    def tuned_in(calls):
+        before = context(x).tuned_gathers
+        assert all(torch.equal(ours.aggregate(x, graph), first) for _ in range(calls))
+        return context(x).tuned_gathers - before
+
+    assert tuned_in(199) == 0
+    ours.set_tuning(False)
+    try:
+        assert tuned_in(2) == 0
+    finally:
+        ours.set_tuning(True)
+    assert tuned_in(2) == 1

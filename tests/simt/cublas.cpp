@@ -2,6 +2,7 @@
 #include <cublas_v2.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <vector>
 
@@ -27,18 +28,23 @@ struct Operand {
   std::int64_t cols;
   std::int64_t stride;
   cublasOperation_t operation = CUBLAS_OP_N;
+  bool bf16 = false;
 
   [[nodiscard]] bool is_valid() const { return stride >= (operation == CUBLAS_OP_N ? rows : cols); }
   [[nodiscard]] std::int64_t offset(std::int64_t row, std::int64_t col) const {
     return operation == CUBLAS_OP_N ? col * stride + row : row * stride + col;
   }
   void require_on(int device) const {
-    require_allocated(device, data, (offset(rows - 1, cols - 1) + 1) * sizeof(float));
+    require_allocated(device, data, (offset(rows - 1, cols - 1) + 1) * (bf16 ? 2 : 4));
   }
   [[nodiscard]] std::vector<float> packed(bool tf32) const {
     std::vector<float> values(rows * cols);
     for (std::int64_t i = 0; i < rows * cols; ++i) {
-      const float value = static_cast<const float*>(data)[offset(i % rows, i / rows)];
+      const std::int64_t at = offset(i % rows, i / rows);
+      const float value =
+          bf16 ? std::bit_cast<float>(std::uint32_t{static_cast<const std::uint16_t*>(data)[at]}
+                                      << 16)
+               : static_cast<const float*>(data)[at];
       values[i] = tf32 ? round_to_tf32(value) : value;
     }
     return values;
@@ -92,17 +98,21 @@ cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void* workspace, std::s
 
 cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t operation_a,
                             cublasOperation_t operation_b, int m, int n, int k, const void* alpha,
-                            const void* a, cudaDataType /*a_type*/, int a_stride, const void* b,
-                            cudaDataType /*b_type*/, int b_stride, const void* beta, void* c,
+                            const void* a, cudaDataType a_type, int a_stride, const void* b,
+                            cudaDataType b_type, int b_stride, const void* beta, void* c,
                             cudaDataType /*c_type*/, int c_stride, cublasComputeType_t compute,
                             cublasGemmAlgo_t /*algorithm*/) {
   if (handle->device != current_device()) fail("the cuBLAS handle's device is not the current one");
   if (!handle->has_workspace) fail("cuBLAS has no work space, so it would allocate");
-  const Operand left{a, m, k, a_stride, operation_a};
-  const Operand right{b, k, n, b_stride, operation_b};
+  const Operand left{a, m, k, a_stride, operation_a, a_type == CUDA_R_16BF};
+  const Operand right{b, k, n, b_stride, operation_b, b_type == CUDA_R_16BF};
   const Operand out{c, m, n, c_stride};
   if (std::min({m, n, k}) <= 0 || !left.is_valid() || !right.is_valid() || !out.is_valid()) {
     return CUBLAS_STATUS_INVALID_VALUE;
+  }
+  // As in cuBLAS's table of types.
+  if (a_type != b_type || (left.bf16 && compute != CUBLAS_COMPUTE_32F)) {
+    return CUBLAS_STATUS_NOT_SUPPORTED;
   }
   const float scale = *static_cast<const float*>(alpha);
   const float keep = *static_cast<const float*>(beta);

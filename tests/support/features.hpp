@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "hopvec/buffer.hpp"
+#include "host/model/features.hpp"
 #include "kernels/common/scalar.hpp"
 #include "tests/support/matrices.hpp"
 
@@ -31,5 +32,12 @@ class Bf16Matrix {
   Buffer<Bf16> memory_;
   MatrixView<const Bf16> view_;
 };
+
+inline HostMatrix<> dense_features(const Features& features, const FeatureScaling& scaling = {}) {
+  const Csr shape = sparse_features(features, scaling);
+  auto dense = HostMatrix<>::zeros(shape.rows, shape.cols);
+  fill_features(features, scaling, 0, dense.view());
+  return dense;
+}
 
 }  // namespace hopvec::test

@@ -1,5 +1,6 @@
 // Aggregation, and the layer that is built on it.
 #include "hopvec/ops/layer.hpp"
+#include "hopvec/ops/tune.hpp"
 #include "host/bindings/c/csr.hpp"
 #include "host/sparse/aggregation_plan.hpp"
 
@@ -121,6 +122,14 @@ hopvec_status hopvec_aggregation_plan_create(hopvec_context* context, const hopv
 
 void hopvec_aggregation_plan_destroy(hopvec_aggregation_plan* plan) {
   delete plan;
+}
+
+hopvec_status hopvec_tune(hopvec_context* context, const hopvec_aggregation_plan* plan,
+                          int64_t width, int32_t type) {
+  return guarded([&] {
+    hopvec::tune(present(context, "context"), present(plan, "plan"), width,
+                 {.bf16 = choice(type, {false, true}, "type")});
+  });
 }
 
 hopvec_status hopvec_aggregate(hopvec_context* context, const hopvec_aggregation_plan* plan,

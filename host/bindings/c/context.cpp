@@ -23,7 +23,10 @@ ContextOptions convert(const hopvec_context_options& given) {
       .threads = given.threads,
       .deterministic = given.deterministic != 0,
       .precision = given.strict_fp32 != 0 ? Precision::StrictFp32 : Precision::Tf32,
-      .memory_limit = given.memory_limit};
+      .memory_limit = given.memory_limit,
+      .tune = given.no_tuning == 0};
+  require(given.bf16 == 0 || given.strict_fp32 == 0, "bf16 and strict_fp32 exclude each other");
+  if (given.bf16 != 0) options.precision = Precision::Bf16;
   if (given.use_stream != 0) options.stream = given.stream;
   if (given.allocate != nullptr) {
     options.allocator.allocate = std::bind_front(given.allocate, given.allocator_state);

@@ -1,4 +1,4 @@
-// Views of the arrays that cross by DLPack. Nothing is copied or converted.
+// Arguments from Python. Arrays cross by DLPack as views: nothing is copied or converted.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -6,9 +6,13 @@
 #include <nanobind/stl/optional.h>
 
 #include <optional>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "hopvec/graph.hpp"
 #include "host/runtime/require.hpp"
+#include "host/settings/value.hpp"
 
 namespace hopvec::python {
 
@@ -48,7 +52,7 @@ T* elements_of(const Array& array, std::size_t dimensions, const char* name) {
   require(
       array.size() == 0 || array.shape(dimensions - 1) == 1 || array.stride(dimensions - 1) == 1,
       "{} must be contiguous along its last dimension", name);
-  return static_cast<T*>(const_cast<void*>(array.data()));
+  return reinterpret_cast<T*>(static_cast<std::byte*>(array.data_handle()) + array.byte_offset());
 }
 
 template <typename T>
@@ -71,6 +75,17 @@ inline IndexSpan index_span(const Array& array, const char* name) {
   if (holds<std::int32_t>(array)) return span<const std::int32_t>(array, name);
   require(holds<std::int64_t>(array), "{} must hold int32 or int64", name);
   return span<const std::int64_t>(array, name);
+}
+
+template <typename T>
+T one_of(const char* name, const std::string& text,
+         std::initializer_list<std::pair<const char*, T>> choices) {
+  std::vector<std::string> words;
+  for (const auto& [word, value] : choices) {
+    if (text == word) return value;
+    words.emplace_back(word);
+  }
+  settings::Value{name, text}.refuse_choices(words);
 }
 
 void bind_embedding(nb::module_& module);

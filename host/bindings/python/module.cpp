@@ -3,6 +3,7 @@
 #include <nanobind/stl/string.h>
 
 #include "host/bindings/python/arrays.hpp"
+#include "host/runtime/context_access.hpp"
 
 namespace hopvec::python {
 namespace {
@@ -22,16 +23,21 @@ Allocator allocator_of(const nb::handle pool) {
 }
 
 void make_context(Context* context, const std::string& device, int threads, bool deterministic,
-                  bool strict_fp32, std::optional<std::uintptr_t> stream, std::size_t memory_limit,
-                  nb::handle pool) {
+                  const std::string& precision, bool tune, std::optional<std::uintptr_t> stream,
+                  std::size_t memory_limit, nb::handle pool) {
   ContextOptions options{.device = choose_device(device).device,
                          .threads = threads,
                          .deterministic = deterministic,
-                         .precision = strict_fp32 ? Precision::StrictFp32 : Precision::Tf32,
+                         .precision = one_of<Precision>("precision", precision,
+                                                        {{"fp32", Precision::Tf32},
+                                                         {"strict_fp32", Precision::StrictFp32},
+                                                         {"bf16", Precision::Bf16}}),
                          .memory_limit = memory_limit,
-                         .allocator = allocator_of(pool)};
+                         .allocator = allocator_of(pool),
+                         .tune = tune};
   if (stream) options.stream = reinterpret_cast<void*>(*stream);
   new (context) Context(options);
+  if (tune) backend_of(*context).timing().when = kernels::Timing::OnceRepaid;
 }
 
 void bind(nb::module_& module) {
@@ -42,8 +48,10 @@ void bind(nb::module_& module) {
   const nb::exception<OutOfMemory> out_of_memory(
       module, "OutOfMemory", nb::make_tuple(error, nb::handle(PyExc_MemoryError)));
   nb::class_<Context>(module, "Context")
-      .def("__init__", make_context, "device"_a, "threads"_a, "deterministic"_a, "strict_fp32"_a,
-           "stream"_a = nb::none(), "memory_limit"_a = 0, "pool"_a = nb::none());
+      .def("__init__", make_context, "device"_a, "threads"_a, "deterministic"_a, "precision"_a,
+           "tune"_a, "stream"_a = nb::none(), "memory_limit"_a = 0, "pool"_a = nb::none())
+      .def_prop_ro("tuned_gathers",
+                   [](const Context& context) { return backend_of(context).timing().made.size(); });
   bind_embedding(module);
   bind_operations(module);
 }

@@ -7,14 +7,13 @@
 
 #include "hopvec/hopvec.hpp"
 #include "host/bindings/python/arrays.hpp"
+#include "host/ops/layer_strategy.hpp"
 #include "host/runtime/access.hpp"
-#include "host/settings/value.hpp"
 #include "host/sparse/aggregation_plan.hpp"
 
 namespace hopvec::python {
 namespace {
 
-using settings::Value;
 using std::string;
 template <std::size_t Count>
 using Arrays = std::array<OptionalArray, Count>;
@@ -28,11 +27,11 @@ void make_topology(Topology* topology, Context& context, const Arrays<3>& arrays
                    bool trusted) {
   const auto& [rows, cols, self_loops] = shape;
   const auto& [col_indices, row_indices, offsets] = arrays;
-  const TopologyOptions options{
-      Value{"self_loops", self_loops}.one_of<SelfLoops>({{"as_given", SelfLoops::AsGiven},
-                                                         {"exactly_one", SelfLoops::ExactlyOne},
-                                                         {"one_more", SelfLoops::OneMore}}),
-      reused, trusted};
+  const TopologyOptions options{one_of<SelfLoops>("self_loops", self_loops,
+                                                  {{"as_given", SelfLoops::AsGiven},
+                                                   {"exactly_one", SelfLoops::ExactlyOne},
+                                                   {"one_more", SelfLoops::OneMore}}),
+                                reused, trusted};
   const IndexSpan indices = index_span(col_indices.value(), "edge_index");
   const IndexSpan by_row = index_span(offsets ? *offsets : row_indices.value(), "edge_index");
   Topology made = offsets ? Topology::from_csr(context, cols, by_row, indices, options)
@@ -50,7 +49,8 @@ Topology reordered(Context& context, const Topology& topology, const Arrays<2>& 
 
 void make_plan(AggregationPlan* plan, Context& context, const Topology& topology,
                const Arrays<1>& values, const string& reduce, float loop_weight) {
-  const auto chosen = Value{"reduce", reduce}.one_of<Reduce>(
+  const auto chosen = one_of<Reduce>(
+      "reduce", reduce,
       {{"sum", Reduce::Sum}, {"mean", Reduce::Mean}, {"max", Reduce::Max}, {"gcn", Reduce::Gcn}});
   // Python checks a call's weights, since it knows when a GPU may be waited for.
   new (plan) AggregationPlan(context, topology, span<const float>(values[0], "edge_weight"),
@@ -100,11 +100,11 @@ void run_layer(Context& context, const AggregationPlan& plan, const Arrays<Count
   const auto y = matrix<float>(arrays[6], "y");
   const LayerTape tape{matrix<float>(arrays[7], "aggregate"),
                        matrix<std::int32_t>(arrays[8], "argmax"), span<float>(arrays[9], "norms")};
-  const auto chosen =
-      Value{"activation", activation}.one_of<Activation>({{"identity", Activation::Identity},
-                                                          {"relu", Activation::Relu},
-                                                          {"tanh", Activation::Tanh},
-                                                          {"sigmoid", Activation::Sigmoid}});
+  const auto chosen = one_of<Activation>("activation", activation,
+                                         {{"identity", Activation::Identity},
+                                          {"relu", Activation::Relu},
+                                          {"tanh", Activation::Tanh},
+                                          {"sigmoid", Activation::Sigmoid}});
   LayerOptions options{.neighbor_width = inputs.neighbors.cols,
                        .self_width = inputs.self.cols,
                        .out_width = transposed ? inputs.weights.rows : inputs.weights.cols,
@@ -144,11 +144,12 @@ void run_walks(Context& context, const WalkPlan& plan, const Arrays<2>& arrays,
 void run_pair_loss(Context& context, const Arrays<4>& pairs, const Arrays<2>& tables,
                    const Arrays<3>& results, const string& decoder, const string& loss) {
   const PairLossOptions options{
-      Value{"decoder", decoder}.one_of<Decoder>(
-          {{"dot", Decoder::Dot}, {"squared_distance", Decoder::SquaredDistance}}),
-      Value{"loss", loss}.one_of<Loss>({{"negative_sampling", Loss::NegativeSampling},
-                                        {"logistic", Loss::Logistic},
-                                        {"squared", Loss::Squared}})};
+      one_of<Decoder>("decoder", decoder,
+                      {{"dot", Decoder::Dot}, {"squared_distance", Decoder::SquaredDistance}}),
+      one_of<Loss>("loss", loss,
+                   {{"negative_sampling", Loss::NegativeSampling},
+                    {"logistic", Loss::Logistic},
+                    {"squared", Loss::Squared}})};
   pair_loss(context,
             {span<const NodeId>(pairs[0], "sources"), span<const NodeId>(pairs[1], "targets"),
              span<const float>(pairs[2], "values"), matrix<const NodeId>(pairs[3], "negatives")},
@@ -169,6 +170,7 @@ void bind_operations(nb::module_& module) {
   module.def("aggregate", run_aggregate, unlocked);
   module.def("aggregate_backward", run_aggregate_backward, unlocked);
   module.def("edge_dot", run_edge_dot, unlocked);
+  module.def("keeps_aggregate", keeps_aggregate);
   module.def("layer_forward", run_layer<kForwardArrays>, unlocked);
   module.def("layer_backward", run_layer<kBackwardArrays>, unlocked);
   module.def("random_walks", run_walks, unlocked);

@@ -44,7 +44,7 @@ class Sampled : public Batches {
     }
     nodes = Buffer<NodeId>(home, hops.back().plan().rows());
     if (std::get<AggregationEncoder>(architecture.encoder).combine == Combine::None) return;
-    own_features = Matrix<>(home, nodes.size(), whole.features.cols());
+    own_features = Matrix<>(home, nodes.size(), architecture.inputs);
   }
 
   /// Given `places`, a neighbour is listed once, and the plans shrink to fit.
@@ -61,7 +61,7 @@ class Sampled : public Batches {
       if (inner) rows = hops[hop].plan().cols();
     }
     if (own_features.rows() == 0) return;
-    gather_rows(home, whole.features.view(), nodes.view().subspan(0, rows),
+    gather_rows(home, view_of(whole.features), nodes.view().subspan(0, rows),
                 own_features.view().row_block(0, rows));
   }
 
@@ -84,7 +84,7 @@ class Resident final : public Sampled {
  public:
   Resident(const TrainingSetup& setup, const NetworkSetup& network)
       : Sampled(setup, network, place_on_device(network)) {
-    const MatrixView<const float> features = whole.features.view();
+    const StoredView features = view_of(whole.features);
     ResidentInput input{{}, features, own_features.view(), 0, nodes.view()};
     for (const SampledBlock& hop : hops) input.plans.insert(input.plans.begin(), hop.plan());
     networks.push_back(stack_on(input, true));
@@ -127,7 +127,7 @@ class Streamed final : public Sampled {
       : Sampled(setup, network, place_on_host(network)),
         seed_(setup.options.seed),
         steps_(seeds->per_epoch * setup.method.epochs),
-        aggregated_(home, nodes.size(), whole.features.cols()),
+        aggregated_(home, nodes.size(), architecture.inputs),
         present_(context, present.size()),
         nodes_(context, nodes.size()),
         shipment_(context),
@@ -176,7 +176,8 @@ class Streamed final : public Sampled {
   void send(std::int64_t number) {
     sent_count_ = seeds->draw(number);
     sample(seed_, {static_cast<std::uint64_t>(number)});
-    aggregate(home, hops.back().plan(), whole.features.view(), aggregated_.view());
+    std::visit([&](auto x) { aggregate(home, hops.back().plan(), x, aggregated_.view()); },
+               view_of(whole.features));
     shipment_.send();
     sent_ = number;
   }

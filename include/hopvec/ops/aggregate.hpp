@@ -74,7 +74,11 @@ HOPVEC_API void aggregate(Context& context, const AggregationPlan& plan, MatrixV
 HOPVEC_API void aggregate(Context& context, const AggregationPlan& plan, MatrixView<const Bf16> x,
                           MatrixView<float> out, const AggregateOptions& options = {});
 
-/// out_gradient: rows x d. x_gradient: cols x d. Deterministic.
+/// out_gradient: rows x d, and fp32 for Reduce::Max. x_gradient: cols x d. Deterministic.
+HOPVEC_API void aggregate_backward(Context& context, const AggregationPlan& plan,
+                                   MatrixView<const Bf16> out_gradient,
+                                   MatrixView<float> x_gradient,
+                                   const AggregateOptions& options = {});
 HOPVEC_API void aggregate_backward(Context& context, const AggregationPlan& plan,
                                    MatrixView<const float> out_gradient,
                                    MatrixView<float> x_gradient,

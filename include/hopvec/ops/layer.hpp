@@ -38,7 +38,8 @@ struct LayerOptions {
   bool transposed_weights = false;
 };
 
-/// neighbors: cols x neighbor_width. self: rows x self_width, usually the same matrix.
+/// neighbors: cols x neighbor_width. self: rows x self_width, usually the same matrix. With bf16
+/// inputs and Precision::Bf16, the products and gradients that a layer gathers are rounded too.
 template <typename T = float>
 struct LayerInputs {
   MatrixView<const T> neighbors = {};

@@ -23,11 +23,14 @@ class Context:
         device: str,
         threads: int,
         deterministic: bool,
-        strict_fp32: bool,
+        precision: str,
+        tune: bool,
         stream: int | None = None,
         memory_limit: int = 0,
         pool: _Pool | None = None,
     ) -> None: ...
+    @property
+    def tuned_gathers(self) -> int: ...
 
 class Input:
     @property
@@ -87,6 +90,7 @@ def reordered(context: Context, topology: Topology, ids: _Arrays, /) -> Topology
 def aggregate(context: Context, plan: AggregationPlan, arrays: _Arrays, /) -> None: ...
 def aggregate_backward(context: Context, plan: AggregationPlan, arrays: _Arrays, /) -> None: ...
 def edge_dot(context: Context, plan: AggregationPlan, arrays: _Arrays, /) -> None: ...
+def keeps_aggregate(is_max: bool, width: int, out_width: int) -> bool: ...
 def layer_forward(
     context: Context, plan: AggregationPlan, arrays: _Arrays, *options: str | bool
 ) -> None: ...

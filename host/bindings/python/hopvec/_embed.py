@@ -61,6 +61,8 @@ def embed(
     workers: int = 0,
     deterministic: bool = False,
     strict_fp32: bool = False,
+    precision: str = "fp32",
+    tune: bool = True,
     memory_limit: int = 0,
     progress: bool | Callable[[int, int], object] | None = None,
     **settings: float | str | Sequence[int] | None,
@@ -74,6 +76,8 @@ def embed(
     node_column: where that file names the nodes.
     directed: by default, only a NetworkX graph that says so is.
     weighted: by default, the weights of anything but a file are used.
+    precision: "bf16" keeps an aggregation encoder's features and hidden layers in bf16.
+    tune: whether a long run may time ways to aggregate, which changes no result.
     memory_limit: the most bytes to hold on the device; 0 is no limit.
     progress: whether to show a bar, which by default a terminal does; or a function that takes
         the steps done and their total.
@@ -82,7 +86,10 @@ def embed(
     """
     if not 0 <= seed < 2**63 or memory_limit < 0:
         raise _core.Error("seed and memory_limit must each be from 0 to 2**63 - 1")
-    context = _core.Context(device, workers, deterministic, strict_fp32, memory_limit=memory_limit)
+    if strict_fp32 and precision != "fp32":
+        raise _core.Error(f"precision={precision!r} cannot go with strict_fp32")
+    rounding = "strict_fp32" if strict_fp32 else precision
+    context = _core.Context(device, workers, deterministic, rounding, tune, None, memory_limit)
     if features is not None:
         scaled = _as_text(settings.get("scale_features")) != "no"
         features = Features(features, node_column, scaled)

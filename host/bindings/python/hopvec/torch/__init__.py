@@ -5,6 +5,7 @@ from hopvec.torch._convolutions import GCNConv, SAGEConv
 from hopvec.torch._graph import Graph
 from hopvec.torch._layer import fused_layer
 from hopvec.torch._pairs import pair_loss, random_walk
+from hopvec.torch._runtime import set_tuning
 
 __all__ = [
     "GCNConv",
@@ -15,4 +16,5 @@ __all__ = [
     "fused_layer",
     "pair_loss",
     "random_walk",
+    "set_tuning",
 ]

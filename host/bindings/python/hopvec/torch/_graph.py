@@ -87,9 +87,9 @@ def structure_of(indices: Tensor, offsets: Tensor | None) -> Structure:
     if found is None or not (same(found.seen[0], indices) and same(found.seen[1], offsets)):
         if len(views) >= _MOST_KEPT:
             views.clear()
-        # Tuning changes the last bits of a CPU's sums, so a deterministic run starts with it.
-        tuned = torch.are_deterministic_algorithms_enabled()
-        found = views[view] = Structure((copy_of(indices), copy_of(offsets)), tuned)
+        # Reuse changes the last bits of a CPU's sums, so a deterministic run starts with it.
+        reused = torch.are_deterministic_algorithms_enabled()
+        found = views[view] = Structure((copy_of(indices), copy_of(offsets)), reused)
     return found
 
 
@@ -108,8 +108,8 @@ def _is_within(indices: Tensor, offsets: Tensor | None, rows: int, cols: int) ->
 class Graph:
     """A copy of an edge_index or a CSR matrix, which is taken in their place.
 
-    Unlike them it is not compared at each call, so a call never waits for a GPU. `size` is the
-    number of nodes, or of sources and of targets; with it, the indices are checked at once.
+    Unlike them it is not compared at each call, so a steady call does not wait for a GPU. `size`
+    is the number of nodes, or of sources and of targets; with it, the indices are checked at once.
     `reused` spends more on the topology to make calls faster. `trusted` vouches for the indices,
     and for GCN's weights, so that a GPU is not waited for to check them.
     """

@@ -20,12 +20,13 @@ _ARGUMENTS = (
 
 
 def _forward(edges: Edges, x: Tensor, x_self: Tensor | None, *rest: Any) -> tuple[Any, ...]:
-    """y and the tape. A layer that narrows its rows multiplies first, and keeps no aggregate."""
+    """y and the tape."""
     weight, bias, edge_weight, self_weight, activation, normalize, transposed, twice = rest
     width, out_width = x.shape[1], weight.shape[0 if transposed else 1]
+    keeps = _core.keeps_aggregate(edges.reduce == "max", int(width), int(out_width))
     results = (
         x.new_empty(edges.rows, out_width),
-        x.new_empty(edges.rows, width) if edges.reduce == "max" or out_width >= width else None,
+        x.new_empty(edges.rows, width) if keeps else None,
         argmax_for(edges, x),
         x.new_empty(edges.rows) if normalize else None,
     )

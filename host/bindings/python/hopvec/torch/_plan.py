@@ -10,7 +10,7 @@ from hopvec import _core
 from hopvec.torch._graph import structure_of
 from hopvec.torch._runtime import context, is_capturing, refuse_capture, shared, stream_of
 
-_USES_BEFORE_TUNING = 16  # More than one batch's layers are likely to make.
+_USES_BEFORE_REUSE = 16  # More than one batch's layers are likely to make.
 
 
 @dataclass
@@ -46,7 +46,7 @@ def plan_of(fields: Sequence[Any], weights: Tensor | None) -> Plan:
     structure, stream = structure_of(indices, offsets), stream_of(indices)
     if structure.seen and not structure.reused:  # A Graph stays as its user made it.
         structure.uses += 1
-        if structure.uses > _USES_BEFORE_TUNING:
+        if structure.uses > _USES_BEFORE_REUSE:
             structure.reused, structure.made = True, {}
     fixed = structure.holds(weights)
 

@@ -11,9 +11,10 @@ from hopvec import _core
 
 _PLAIN = frozenset((Tensor, torch.nn.Parameter, type(None), bool, str))
 _this_thread = threading.local()
-_captured: set[_core.Context] = (
-    set()
-)  # Replays use their work space, also after a thread has ended.
+# Replays use their work space, also after a thread has ended.
+_captured: set[_core.Context] = set()
+_tuning = threading.Event()
+_tuning.set()
 
 
 class _Pool:
@@ -60,12 +61,25 @@ def is_traced(*arguments: object) -> Any:
     )
 
 
+def set_tuning(enabled: bool) -> None:
+    """Whether a large graph times ways to aggregate, once it has served 200 calls of one width.
+
+    That waits for a GPU, and changes no result. It is on by default.
+    """
+    if enabled:
+        _tuning.set()
+    else:
+        _tuning.clear()
+
+
 def context(tensor: Tensor) -> _core.Context:
+    rounds = tensor.is_cuda and torch.backends.cuda.matmul.fp32_precision == "tf32"
     options = (
         tensor.device,
         torch.get_num_threads(),
         torch.are_deterministic_algorithms_enabled(),
-        not tensor.is_cuda or torch.backends.cuda.matmul.fp32_precision != "tf32",
+        "fp32" if rounds else "strict_fp32",
+        _tuning.is_set(),
         stream_of(tensor),
     )
     contexts: dict[object, _core.Context] = vars(_this_thread).setdefault("contexts", {})
