@@ -122,6 +122,7 @@ std::vector<std::string> CellColumn::find_categories(MatrixView<const double> nu
       file, description, different, counted(present, "row"));
 
   std::vector<std::string> categories;
+  categories.reserve(words.size() + distinct_numbers.size());
   for (const auto& word : words) categories.push_back(word.first);
   for (const double number : distinct_numbers) categories.push_back(name_of_number(number));
   std::ranges::sort(categories);

@@ -55,10 +55,11 @@ PlacedGraph place_on_device(const NetworkSetup& setup) {
 PlacedGraph place_on_host(const NetworkSetup& setup) {
   const Architecture& architecture = setup.architecture;
   const std::int64_t widest = std::ranges::max(encoder_of(architecture).widths);
-  // The features, a layer's input and result, the logits, and the graph's offsets.
-  const std::int64_t row_floats = architecture.inputs + 2 * widest + architecture.classes + 2;
+  const std::int64_t feature_bytes = architecture.inputs * (stores_bf16(setup.context) ? 2 : 4);
+  // A layer's input and result, the logits, and the graph's offsets.
+  const std::int64_t row_bytes = feature_bytes + 4 * (2 * widest + architecture.classes + 2);
   require_host_memory("with its features on the host",
-                      4 * static_cast<double>(row_floats) * setup.graph.nodes() +
+                      static_cast<double>(row_bytes) * setup.graph.nodes() +
                           8 * static_cast<double>(setup.graph.incoming().entries));
   return place(Context({.threads = backend_of(setup.context).options().threads}), setup, true);
 }

@@ -20,14 +20,22 @@ std::vector<TunedGather> tune(Context& context, const AggregationPlan& plan, std
   Matrix<> x(context, plan.cols(), width);
   Matrix<> out(context, plan.rows(), width);
   fill_uniform(context, x.view(), 1, {});
+  const bool backward = data_of(plan).options.backward && plan.reduce() != Reduce::Max;
+  // As a Layer does, which gathers bf16 gradients only at that precision.
+  const bool bf16_gradient = options.bf16 && call.backend().options().precision == Precision::Bf16;
+  const auto rounded = [&](const Matrix<>& values) {
+    Matrix<Bf16> result(context, values.rows(), width);
+    convert(context, values.view(), result.view());
+    return result;
+  };
   if (options.bf16) {
-    Matrix<Bf16> rounded(context, plan.cols(), width);
-    convert(context, x.view(), rounded.view());
-    aggregate(context, plan, rounded.view(), out.view());
+    aggregate(context, plan, rounded(x).view(), out.view());
   } else {
     aggregate(context, plan, x.view(), out.view());
   }
-  if (data_of(plan).options.backward && plan.reduce() != Reduce::Max) {
+  if (backward && bf16_gradient) {
+    aggregate_backward(context, plan, rounded(out).view(), x.view());
+  } else if (backward) {
     aggregate_backward(context, plan, out.view(), x.view());
   }
   return {made.begin() + before, made.end()};

@@ -18,6 +18,8 @@ using namespace kernels;
 constexpr double kLeastElements = 1 << 27;
 /// A smaller gain may be noise.
 constexpr double kLeastSpeedup = 1.04;
+/// A way whose first run is this much slower than the default gets no second.
+constexpr double kHopeless = 1.5;
 
 std::string describe(const GatherChoice& choice) {
   std::string text =
@@ -46,24 +48,28 @@ Winner race(Context& context, AggregateArgs args, const std::vector<GatherChoice
   Buffer<std::uint64_t> hashes(context, args.out.rows + 1);
   const Span<std::uint64_t> differences = hashes.view().subspan(args.out.rows, 1);
   std::vector<double> seconds(ways.size(), INFINITY);
+  std::size_t last = 0;
   const auto run = [&](std::size_t way) {
+    last = way;
     args.choice = ways[way];
     seconds[way] = std::min(seconds[way], seconds_of(backend_of(context), args));
   };
   for (std::size_t turn = 0; turn <= ways.size(); ++turn) run(turn % ways.size());
   run_step(context, HashRows{args.out.rows, args.out, hashes.data()});
-  for (std::size_t way = 1; way < ways.size(); ++way) run(way);
+  for (std::size_t way = 1; way < ways.size(); ++way) {
+    if (seconds[way] < kHopeless * seconds[0]) run(way);
+  }
 
   const std::size_t best = std::ranges::min_element(seconds) - seconds.begin();
   const std::size_t kept = seconds[0] >= kLeastSpeedup * seconds[best] ? best : 0;
   const Winner winner{ways[kept], seconds[0] / seconds[kept]};
   if (kept > 0) {
-    if (kept + 1 < ways.size()) run(kept);
+    if (last != kept) run(kept);
     zero(context, differences);
     run_step(context, HashRows{args.out.rows, args.out, hashes.data(), differences.data});
     if (to_host(context, differences).front() == 0) return winner;
   }
-  run(0);
+  if (last != 0) run(0);
   return {ways[0]};
 }
 

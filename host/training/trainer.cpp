@@ -96,7 +96,7 @@ struct Trainer::State {
   std::optional<Checkpoint> checkpoint = {};
   std::int64_t saved_steps = 0;
 
-  /// An epoch runs each gather over the whole graph at least once.
+  /// A gather over the whole graph that training runs at all, it runs in every epoch.
   [[nodiscard]] kernels::Timing::When timing() const {
     if (!backend_of(context).options().tune) return kernels::Timing::Never;
     const std::int64_t left = (progress.steps - progress.steps_done) / training->steps_per_epoch();
@@ -203,6 +203,7 @@ TrainingReport Trainer::fit(const ProgressCallback& progress) {
   state.save_checkpoint();
   state.report.tuned.insert(state.report.tuned.end(), tuned.begin(), tuned.end());
   TrainingReport report = state.report;
+  const TuningScope last_pass(state.context, kernels::Timing::Never);
   state.training->complete(report);
   return report;
 }

@@ -66,6 +66,16 @@ TEST_F(Tune, ListsEachPassOnceAndChangesNoResult) {
   EXPECT_TRUE(fails_with("width must be positive", [&] { tune(tested, plan, 0); }));
 }
 
+TEST_F(Tune, TimesTheTypeOfGradientThatALayerGathers) {
+  for (const Precision precision : {Precision::StrictFp32, Precision::Bf16}) {
+    Context context = tested_context({.precision = precision});
+    const auto tuned = tune(context, AggregationPlan(context, csr.view()), 256, {.bf16 = true});
+    ASSERT_EQ(tuned.size(), 2);
+    EXPECT_TRUE(tuned[0].bf16);
+    EXPECT_EQ(tuned[1].bf16, precision == Precision::Bf16);
+  }
+}
+
 TEST_F(Tune, AHashSeesAnyOneBitAndASwap) {
   HostMatrix<> values = random_matrix(70, 9, 1);
   Matrix<> matrix(tested, values.view());
