@@ -126,7 +126,7 @@ TEST_F(Dense, AWeightGradientBehindReluMatchesTheReference) {
     const HostMatrix<> actual = run(tested);
     EXPECT_TRUE(near(actual, run(reference), 1e-4)) << inputs;
     if (tested.device().kind != DeviceKind::Cpu) continue;
-    EXPECT_TRUE(kernels::cpu::can_skip_zeros(
+    EXPECT_TRUE(kernels::cpu::can_skip_zeros<float>(
         {{nullptr, rows, inputs}, {}, {nullptr, inputs, outputs}, {.transpose_a = true}, true}));
     Context five = tested_context({.threads = 5});
     EXPECT_EQ(run(five).values, actual.values);
@@ -277,8 +277,8 @@ TEST_F(Dense, AKeyedRowHasItsMaskWhereverItIs) {
     const HostMatrix<> ones{301, width, std::vector<float>(std::size_t{301} * width, 1)};
     const auto masks = [&](Context& context, Layout layout) {
       GuardedMatrix values(context, ones, layout);
-      dropout(context, values.view(), values.view(), 0.5F, {7},
-              Buffer<NodeId>(context, keys).view());
+      dropout<float>(context, values.view(), values.view(), 0.5F, {7},
+                     Buffer<NodeId>(context, keys).view());
       return values.read().values;
     };
     const std::vector<float> expected = masks(reference, Layout::Packed);

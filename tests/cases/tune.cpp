@@ -3,6 +3,7 @@
 
 #include "host/runtime/access.hpp"
 #include "host/sparse/aggregation_plan.hpp"
+#include "host/sparse/plan_steps.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/features.hpp"
@@ -80,13 +81,13 @@ TEST_F(Tune, AHashSeesAnyOneBitAndASwap) {
   HostMatrix<> values = random_matrix(70, 9, 1);
   Matrix<> matrix(tested, values.view());
   Buffer<std::uint64_t> hashes(tested, std::vector<std::uint64_t>(values.rows + 1));
-  backend_of(tested).plan_step({HashRows{values.rows, matrix.view(), hashes.data()}});
+  run_step(tested, HashRows{values.rows, matrix.view(), hashes.data()});
   values(3, 8) = -values(3, 8);
   values(40, 0) = std::nextafter(values(40, 0), 2.0F);
   std::swap(values(69, 1), values(69, 2));
   copy(tested, values.view(), matrix.view());
-  backend_of(tested).plan_step(
-      {HashRows{values.rows, matrix.view(), hashes.data(), hashes.data() + values.rows}});
+  run_step(tested,
+           HashRows{values.rows, matrix.view(), hashes.data(), hashes.data() + values.rows});
   EXPECT_EQ(to_host(tested, hashes.view()).back(), 3);
 }
 
