@@ -126,8 +126,13 @@ HWY_EXPORT(drop_elements);
 HWY_EXPORT(sum_elements);
 HWY_EXPORT(convert_rows);
 
+// Inside `cpu`, a static dispatch would look in that namespace's own targets.
+static void convert_block(const ConvertArgs& args, Block rows) {
+  HWY_DYNAMIC_DISPATCH(convert_rows)(args, rows);
+}
+
 void cpu::widen(MatrixView<const Bf16> from, MatrixView<float> to) {
-  HWY_DYNAMIC_DISPATCH(convert_rows)({to, from, to.data}, {0, 0, from.rows});
+  convert_block({to, from, to.data}, {0, 0, from.rows});
 }
 
 void CpuBackend::dropout(const DropoutArgs& args) {
@@ -195,7 +200,7 @@ void CpuBackend::waves(const WavesArgs& args) {
 
 void CpuBackend::convert(const ConvertArgs& args) {
   Blocks(args.wide.rows, args.wide.cols).for_each(threads_, [&](Block rows) {
-    HWY_DYNAMIC_DISPATCH(convert_rows)(args, rows);
+    convert_block(args, rows);
   });
 }
 

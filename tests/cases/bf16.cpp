@@ -157,11 +157,13 @@ TEST_F(InBf16, SageLearnsOnWholeGraphsAndOnBatchesWithoutAllocating) {
     narrow(method.encoder);
     method.epochs = 20;
     method.sampling = {fanout, 16};
-    Trainer trainer(half, method, data);
-    trainer.fit([](const Progress& at) { return at.steps_done < at.steps / 4; });
-    const std::size_t allocations = half.memory().allocations;
-    EXPECT_GE(trainer.fit().test_accuracy, 0.85);
-    EXPECT_EQ(half.memory().allocations, allocations);
+    std::vector<std::size_t> allocations;
+    const TrainingReport report = Trainer(half, method, data).fit([&](const Progress&) {
+      allocations.push_back(half.memory().allocations);
+      return true;
+    });
+    EXPECT_GE(report.test_accuracy, 0.85);
+    EXPECT_EQ(allocations.back(), allocations[allocations.size() / 4]);
   }
 }
 

@@ -201,7 +201,8 @@ TEST_F(Streaming, FollowsResidentTraining) {
 }
 
 TEST_F(Streaming, FollowsResidentTrainingInBf16) {
-  const Method method = streamable(sage());
+  Method method = streamable(sage());
+  method.optimizer = {.rule = UpdateRule::Sgd, .learning_rate = 0.05F};
   const Dataset data = communities({.nodes = 31});
   Context half = tested_context({.precision = Precision::Bf16});
   const auto resident = make_descent(lone_setup(reference, method, data));

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "hopvec/trainer.hpp"
+#include "host/training/final_table.hpp"
 #include "host/training/skipgram/partition_plan.hpp"
 #include "tests/support/datasets.hpp"
 #include "tests/support/errors.hpp"
