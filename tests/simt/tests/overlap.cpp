@@ -43,8 +43,8 @@ TEST_F(Overlap, TheNextBatchOfFeaturesArrivesWhileOneTrains) {
   simt::counts().bytes_moved_beside_work = 0;
   for (std::int64_t step = 1; step <= 3; ++step) training->step(step);
   // The first layer's rows of two matrices and their nodes, then each node's place, label and two
-  // slots.
-  constexpr int kWords = 8 * (3 * (2 * 24 + 1) + 2 + 2 * 3);
+  // slots, each a column and a weight.
+  constexpr int kWords = 8 * (3 * (2 * 24 + 1) + 2 + 2 * 2);
   EXPECT_EQ(simt::counts().bytes_moved_beside_work, sizeof(float) * 3 * kWords);
 }
 
