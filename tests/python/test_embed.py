@@ -151,7 +151,9 @@ def test_features_reach_the_encoder():
     sparse = scipy.sparse.csr_array(features)
     np.testing.assert_array_equal(vectors(EDGES, method="sage", features=sparse), result)
     assert not np.array_equal(vectors(EDGES, method="sage", features=features[::-1]), result)
-    assert not np.array_equal(vectors(EDGES, method="sage", features=features, precision="bf16"), result)
+    assert not np.array_equal(
+        vectors(EDGES, method="sage", features=features, precision="bf16"), result
+    )
     with pytest.raises(hopvec.Error, match="cannot go with"):
         vectors(EDGES, method="sage", features=features, precision="bf16", strict_fp32=True)
 

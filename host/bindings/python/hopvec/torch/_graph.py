@@ -39,7 +39,7 @@ class Structure:
         return found
 
     def holds(self, weights: Tensor | None) -> bool:
-        """Whether they are a Graph's own values. Those live as long as it does, and never change."""
+        """Whether they are a Graph's own values, which live as long as it and never change."""
         own = self.values
         return own is not None and weights is not None and weights.data_ptr() == own.data_ptr()
 
