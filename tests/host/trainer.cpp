@@ -74,6 +74,7 @@ TEST_F(Trainers, WithoutValidationNodesTheLastEpochIsKept) {
 
 TEST_F(Trainers, SeveralLabelsForANodeNeedTheLogisticLoss) {
   std::vector<std::vector<NodeId>> labels;
+  labels.reserve(data.labels.indices.size());
   for (const NodeId label : data.labels.indices) labels.push_back({label, 3 + label % 2});
   data.labels = csr_of(5, labels);
   Method method = lasting(60, sage());
