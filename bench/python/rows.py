@@ -114,6 +114,7 @@ ROWS = [
         "fixed weights",
         cpu=Plan(["arxiv"], ["sum", "gcn"], 1 / 1.15, 1 / 1.15),
         cuda=Plan(["arxiv"], ["sum", "gcn"], 1 / 1.15, 1 / 1.15),
+        rounds=3,
         alias="changing_weights",
     ),
     Row(
@@ -142,6 +143,7 @@ ROWS = [
         "PyG",
         cpu=Plan(["arxiv@0.35"], [""], 2.5),
         cuda=Plan(["arxiv@0.35"], [""], 2),
+        rounds=3,
         alias="new_graphs",
     ),
     Row(
@@ -159,6 +161,7 @@ ROWS = [
         cpu=Plan(["cora"], TRAINED, 1, 1),
         cuda=Plan(["cora"], TRAINED, 1, 1),
         input="data set",
+        rounds=3,
         alias="training_step",
     ),
     Row(

@@ -34,8 +34,12 @@ struct BandedRows {
 
   /// Whether they are faster for an x of this width. A small x mostly stays in the cache as it is.
   [[nodiscard]] bool suit(std::int64_t width, std::int64_t element_bytes) const {
-    // Where the two ways were measured to break even. A band holds bf16 widened.
-    const std::int64_t least_mib = has_long_rows ? 12 : element_bytes == sizeof(float) ? 36 : 96;
+    // Where the two ways were measured to break even. A band holds bf16 widened, and few rows of
+    // one size are wide ones, which memory delivers faster.
+    const std::int64_t float_mib = rest.csr.cols < 2 * kBandColumns ? 60 : 36;
+    const std::int64_t least_mib = has_long_rows                    ? 12
+                                   : element_bytes == sizeof(float) ? float_mib
+                                                                    : 96;
     return width >= kSliceWidth && rest.csr.cols * width * element_bytes > least_mib << 20;
   }
 };

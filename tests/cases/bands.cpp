@@ -159,10 +159,14 @@ TEST_F(Bands, SuitShortRowsOnlyAtLargerSizes) {
                              random_csr({.rows = 32768, .cols = 32768, .most_entries = 12}).view());
   const kernels::BandedRows* banded = bands_of(plan);
   ASSERT_NE(banded, nullptr);
-  EXPECT_FALSE(banded->suit(256, sizeof(float)));
+  EXPECT_FALSE(banded->suit(448, sizeof(float)));
   EXPECT_TRUE(banded->suit(512, sizeof(float)));
   EXPECT_FALSE(banded->suit(1024, sizeof(Bf16)));
   EXPECT_TRUE(banded->suit(2048, sizeof(Bf16)));
+  kernels::BandedRows taller = *banded;
+  taller.rest.csr.cols *= 4;
+  EXPECT_FALSE(taller.suit(64, sizeof(float)));
+  EXPECT_TRUE(taller.suit(112, sizeof(float)));
 }
 
 TEST_F(Bands, TakeEachCallsValuesInBothPasses) {
