@@ -6,15 +6,11 @@
 #include "hopvec/ops/cross_entropy.hpp"
 #include "hopvec/ops/dense.hpp"
 #include "host/analysis/minimize.hpp"
+#include "host/model/matrices.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::analysis {
 namespace {
-
-std::span<const NodeId> classes_of(const Csr& labels, NodeId node) {
-  return {labels.indices.data() + labels.offsets[node],
-          labels.indices.data() + labels.offsets[node + 1]};
-}
 
 /// The nodes' embeddings, and a column of ones for the bias.
 Matrix<> design_matrix(Context& context, const HostMatrix<>& embeddings,
@@ -35,7 +31,7 @@ Matrix<> fitted_weights(Context& context, MatrixView<const float> x, const Csr& 
   auto row_targets = HostMatrix<>::zeros(x.rows, labels.cols);
   for (NodeId row = 0; row < x.rows; ++row) {
     all_rows[row] = row;
-    for (const NodeId label : classes_of(labels, nodes[row])) {
+    for (const NodeId label : row_of(labels, nodes[row])) {
       row_targets(row, row_classes[row] = label) = 1;
     }
   }
@@ -85,7 +81,7 @@ F1 score_top_labels(const HostMatrix<>& scores, const Csr& labels, std::span<con
   std::vector<double> predicted_or_true(labels.cols);
   std::vector<NodeId> ranked(labels.cols);
   for (std::int64_t row = 0; row < scores.rows; ++row) {
-    const std::span<const NodeId> truth = classes_of(labels, nodes[row]);
+    const std::span<const NodeId> truth = row_of(labels, nodes[row]);
     std::iota(ranked.begin(), ranked.end(), 0);
     std::ranges::partial_sort(ranked, ranked.begin() + std::ssize(truth), {},
                               [&](NodeId label) { return std::pair(-scores(row, label), label); });

@@ -10,6 +10,8 @@
 #include "host/cli/training.hpp"
 #include "host/io/text.hpp"
 #include "host/io/tu_folder.hpp"
+#include "host/model/model_data.hpp"
+#include "host/runtime/access.hpp"
 #include "host/runtime/require.hpp"
 
 namespace hopvec::cli {
@@ -201,6 +203,11 @@ class Embed {
     }
     if (model.feature_width() == 0 && !nodes_.features.empty()) {
       throw UsageError(fmt::format("--features has no effect on {}, which reads none", model_));
+    }
+    if (run_.bf16 &&
+        !std::holds_alternative<AggregationEncoder>(data_of(model).architecture.encoder)) {
+      throw UsageError(
+          fmt::format("--precision has no effect on {}; it is for sage, gcn, gae and gin", model_));
     }
     if (model.classes() == 0 && !outputs_.answers_flag().empty()) {
       throw UsageError(fmt::format("{} was trained without labels, so it has no {}", model_,

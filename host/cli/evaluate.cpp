@@ -135,6 +135,7 @@ class Evaluate {
     if (!nodes_.split.empty() && !random_flag_.empty()) {
       throw UsageError(random_flag_ + " has no effect with --split");
     }
+    if (run_.bf16) throw UsageError("--precision has no effect on node classification");
     nodes_.check();
     check_paths({embeddings_.path, nodes_.labels.path, nodes_.split.path}, {}, report);
     run_.strict_fp32 = true;

@@ -137,13 +137,11 @@ void check_csr(CsrView csr, const char* what) {
   look_for_faults(host, csr, given);
 }
 
-Csr transpose(CsrView csr, std::vector<std::int32_t>* positions) {
+Csr transpose(CsrView csr) {
   Csr result{csr.cols, csr.rows, std::vector<std::int64_t>(csr.cols + 1),
              std::vector<NodeId>(csr.entries),
              std::vector<float>(csr.weights == nullptr ? 0 : csr.entries)};
-  if (positions != nullptr) positions->resize(csr.entries);
-  transpose_into(csr, result.offsets.data(), result.indices.data(), result.weights.data(),
-                 positions == nullptr ? nullptr : positions->data());
+  transpose_into(csr, result.offsets.data(), result.indices.data(), result.weights.data(), nullptr);
   return result;
 }
 

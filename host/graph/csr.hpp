@@ -44,11 +44,10 @@ GivenMatrix as_given(CsrView csr, const char* what);
 /// are finite, and its sizes and each row's length fit a NodeId.
 void check_csr(CsrView csr, const char* what);
 
-/// Each row of the result is sorted, with repeats in their first order. `positions`, if given,
-/// receives each entry's position within the row that it came from.
-Csr transpose(CsrView csr, std::vector<std::int32_t>* positions = nullptr);
+/// Each row of the result is sorted, with repeats in their first order.
+Csr transpose(CsrView csr);
 
-/// The same, into arrays of the result's sizes. `positions` may be null.
+/// The same, into arrays. `positions`, unless null, gets each entry's place in its former row.
 void transpose_into(CsrView csr, std::int64_t* offsets, NodeId* indices, float* weights,
                     std::int32_t* positions);
 

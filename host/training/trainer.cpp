@@ -95,11 +95,12 @@ struct Trainer::State {
   bool directed = false;
   std::optional<Checkpoint> checkpoint = {};
   std::int64_t saved_steps = 0;
+  /// A gather that training repeats runs at least once in this many steps.
+  std::int64_t steps_per_gather = 1;
 
-  /// A gather over the whole graph that training runs at all, it runs in every epoch.
   [[nodiscard]] kernels::Timing::When timing() const {
     if (!backend_of(context).options().tune) return kernels::Timing::Never;
-    const std::int64_t left = (progress.steps - progress.steps_done) / training->steps_per_epoch();
+    const std::int64_t left = (progress.steps - progress.steps_done) / steps_per_gather;
     return left >= kCallsThatRepayTuning ? kernels::Timing::AtOnce : kernels::Timing::OnceRepaid;
   }
 
@@ -170,6 +171,10 @@ Trainer::Trainer(Context& context, const Method& method, const Dataset& data,
   state_->table_scale = table_scale(method, unit.value_or(1));
   state_->report.weight_decay = settled.optimizer.weight_decay;
   state_->progress.steps = state_->training->steps_per_epoch() * method.epochs;
+  const bool whole_graphs =
+      std::holds_alternative<AggregationEncoder>(method.encoder) && method.sampling.fanout.empty();
+  state_->steps_per_gather =
+      whole_graphs ? state_->training->distinct_steps() : state_->training->steps_per_epoch();
   const auto* lookup = std::get_if<LookupEncoder>(&method.encoder);
   state_->unit_rows = lookup != nullptr && lookup->normalize;
   state_->directed = data.graph.directed();

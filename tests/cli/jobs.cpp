@@ -77,6 +77,12 @@ TEST_F(Jobs, Bf16TrainsAsWellAndIsPartOfARunsIdentity) {
   EXPECT_TRUE(fails(train + "--resume", 1, "precision: was bf16"));
   EXPECT_TRUE(fails(train + "--precision bf16 --strict-fp32", 2, "cannot go with"));
   EXPECT_TRUE(fails("hopvec embed --input edges.tsv --output z --precision bf16", 2, "no effect"));
+  succeed("hopvec embed --input edges.tsv --num-walks 1 --output z --save-model table.safetensors");
+  EXPECT_TRUE(
+      fails("hopvec embed --model table.safetensors --input edges.tsv --output z --precision bf16",
+            2, "no effect"));
+  EXPECT_TRUE(
+      fails("hopvec evaluate --embeddings z --labels labels.tsv --precision bf16", 2, "no effect"));
 }
 
 TEST_F(Jobs, AnEmbeddingIsScoredSearchedAndDrawn) {

@@ -138,6 +138,15 @@ TEST_F(GatherTuning, ATrainerDoesItForALongRunUnlessToldNotTo) {
   EXPECT_EQ(tuned_in_first_step(kCallsThatRepayTuning, true), 1);
   EXPECT_EQ(tuned_in_first_step(kCallsThatRepayTuning - 1, true), 0);
   EXPECT_EQ(tuned_in_first_step(kCallsThatRepayTuning, false), 0);
+
+  // Each of an epoch's batches of edges encodes the whole graph.
+  Method on_edges = unsupervised_sage();
+  on_edges.similarity = EdgeSimilarity{};
+  on_edges.encoder = method.encoder;
+  on_edges.batch_pairs = 1000;
+  method = on_edges;
+  EXPECT_EQ(tuned_in_first_step(1, true), 0);
+  EXPECT_EQ(tuned_in_first_step(2, true), 1);
 }
 
 }  // namespace

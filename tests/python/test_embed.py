@@ -156,6 +156,8 @@ def test_features_reach_the_encoder():
     )
     with pytest.raises(hopvec.Error, match="cannot go with"):
         vectors(EDGES, method="sage", features=features, precision="bf16", strict_fp32=True)
+    with pytest.raises(hopvec.Error, match="'fp32' or 'bf16'"):
+        vectors(EDGES, method="sage", features=features, precision="strict_fp32")
 
 
 @pytest.mark.parametrize(

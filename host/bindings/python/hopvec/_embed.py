@@ -86,6 +86,8 @@ def embed(
     """
     if not 0 <= seed < 2**63 or memory_limit < 0:
         raise _core.Error("seed and memory_limit must each be from 0 to 2**63 - 1")
+    if precision not in ("fp32", "bf16"):
+        raise _core.Error(f"precision must be 'fp32' or 'bf16', not {precision!r}")
     if strict_fp32 and precision != "fp32":
         raise _core.Error(f"precision={precision!r} cannot go with strict_fp32")
     rounding = "strict_fp32" if strict_fp32 else precision
