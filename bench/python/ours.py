@@ -44,6 +44,11 @@ def aggregation(programs: Path, task: Task) -> Outcome:
     return Outcome(case["median_ms"] / 1e3)
 
 
+def aggregation_renumbered(programs: Path, task: Task) -> Outcome:
+    case = counters(programs, task, "aggregate_renumbered", "--widths", task.variant)
+    return Outcome(case["median_ms"] / 1e3)
+
+
 def sage_layer(programs: Path, task: Task) -> Outcome:
     case = counters(programs, task, "layer_training", "--layers", task.variant)
     return Outcome(case["median_ms"] / 1e3)

@@ -59,6 +59,14 @@ ROWS = [
         alias="aggregation-products-like",
     ),
     Row(
+        ours.aggregation_renumbered,
+        "aggregation, products with communities, renumbered",
+        "PyTorch",
+        cpu=Plan(["products-like@0.1"], WIDTHS, 2.3),
+        rounds=3,
+        alias="aggregation-renumbered",
+    ),
+    Row(
         ours.aggregation,
         "aggregation, other graphs with communities",
         "PyTorch",
