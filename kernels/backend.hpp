@@ -24,6 +24,8 @@ struct ActivateArgs;
 struct ActivateBackwardArgs;
 struct ActivateChangeArgs;
 struct AggregateArgs;
+struct AttentionArgs;
+struct AttentionBackwardArgs;
 struct CharacteristicArgs;
 struct ConvertArgs;
 struct CrossEntropyArgs;
@@ -108,6 +110,8 @@ class Backend {
     if (bytes > staging_.bytes) grow(staging_, bytes);
     return staging_.memory;
   }
+  /// Gives both back. The destructor of the class that defines deallocate must call it.
+  void release_scratch() noexcept;
 
   /// Either side may be on the host, and the copy is then complete on return.
   virtual void copy(MatrixView<const std::byte> from, MatrixView<std::byte> to) = 0;
@@ -127,6 +131,8 @@ class Backend {
   virtual std::function<void()> replayable(std::function<void()> step) { return step; }
   /// Whether operations are being recorded and not run, by that or by the stream's owner.
   [[nodiscard]] virtual bool is_recording() const { return false; }
+  /// Takes from an idle back end the library handles that this one lacks. A capture can make none.
+  virtual void take_handles(Backend& /*other*/) {}
   /// Opens and closes a named range on a profiler's time line.
   virtual void begin_range(const char* /*name*/) {}
   virtual void end_range() {}
@@ -147,6 +153,8 @@ class Backend {
   virtual void edge_dot(const EdgeDotArgs& args) = 0;
   [[nodiscard]] virtual Fusion fusion(const FusedLayerShape& shape) const = 0;
   virtual void fused_layer(const FusedLayerArgs& args) = 0;
+  virtual void attention(const AttentionArgs& args) = 0;
+  virtual void attention_backward(const AttentionBackwardArgs& args) = 0;
 
   virtual void plan_step(const PlanStepArgs& args) = 0;
   virtual void sort_rows(const SortRowsArgs& args) = 0;
@@ -182,9 +190,6 @@ class Backend {
   /// Null if the device has no room.
   virtual void* try_allocate(std::size_t bytes) = 0;
   virtual void deallocate(void* memory) noexcept = 0;
-
-  /// For the destructor of the class that defines deallocate, which this one's cannot call.
-  void release_scratch() noexcept;
 
   std::uint64_t generation_ = 0;  ///< Advances when recorded steps go stale.
 

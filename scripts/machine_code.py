@@ -34,6 +34,8 @@ RULES = (
         allowed=NEVER,
         kernels=(
             "aggregate_kernel",
+            "attention_kernel",
+            "attention_by_",
             "edge_dot_kernel",
             "fused_layer_kernel",
             "walk_kernel",
@@ -48,6 +50,7 @@ RULES = (
         allowed=AT_LEAST_ONCE,
         kernels=(
             r"aggregate_kernel<Columns<\w+, true>",
+            r"attention_(kernel|by_target|by_source)<\S+, true>",
             r"edge_dot_kernel<Columns<\w+, true>",
             r"fused_layer_kernel<\w+, true",
             "pair_loss_lock_free<true",

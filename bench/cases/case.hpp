@@ -120,6 +120,8 @@ Recipe recipe(std::string family, std::string variant, Args... args) {
 void add_topology_cases(const Options& options, std::vector<Recipe>& recipes);
 void add_aggregation_cases(const Options& options, std::vector<Recipe>& recipes);
 void add_layer_cases(const Options& options, std::vector<Recipe>& recipes);
+void add_attention_cases(const Options& options, std::vector<Recipe>& recipes);
+void add_sampling_cases(const Options& options, std::vector<Recipe>& recipes);
 void add_walk_cases(const Options& options, std::vector<Recipe>& recipes);
 void add_pair_cases(const Options& options, std::vector<Recipe>& recipes);
 

@@ -33,8 +33,8 @@ double Bench::median_seconds(Case& timed) const {
 
 std::vector<Recipe> all_recipes(const Options& options) {
   std::vector<Recipe> recipes;
-  for (const auto add : {add_topology_cases, add_aggregation_cases, add_layer_cases, add_walk_cases,
-                         add_pair_cases}) {
+  for (const auto add : {add_topology_cases, add_aggregation_cases, add_layer_cases,
+                         add_attention_cases, add_sampling_cases, add_walk_cases, add_pair_cases}) {
     add(options, recipes);
   }
   return recipes;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -11,6 +12,7 @@
 #include "host/ops/dense.hpp"
 #include "host/ops/window_pairs.hpp"
 #include "host/sparse/sampled_block.hpp"
+#include "host/sparse/topology.hpp"
 
 namespace hopvec::check {
 namespace {
@@ -148,6 +150,46 @@ void edge_products(Trial& t, int width) {
   const Csr csr = rows_with_hubs();
   edge_dot(t.context, {t.context, csr.view(), {.backward = false}}, t.random(kNodes, width, 1),
            t.random(kNodes, width, 2), flat(t.result(1, csr.offsets.back())));
+}
+
+/// Both passes, with dropout and all that edges may carry.
+void attended(Trial& t, AttentionScore score, int heads, int head_width) {
+  const Csr csr = rows_with_hubs();
+  const AggregationPlan plan(t.context, csr.view());
+  const std::int64_t edges = csr.offsets.back();
+  const bool gatv2 = score == AttentionScore::Gatv2;
+  const int width = heads * head_width;
+  const int query_width = score == AttentionScore::Gat ? heads : width;
+  const int features = gatv2 ? 2 : 0;
+  const auto arrays = [&](const auto& make) {
+    return std::array{make(kNodes, query_width), make(kNodes, gatv2 ? 0 : query_width),
+                      make(kNodes, width),       make(1, gatv2 ? width : 0),
+                      make(edges, heads),        make(edges, features),
+                      make(features, width)};
+  };
+  int seed = 0;
+  const auto in = arrays([&](std::int64_t rows, int cols) { return t.random(rows, cols, ++seed); });
+  const auto of = arrays([&](std::int64_t rows, int cols) { return t.result(rows, cols); });
+  const AttentionInputs inputs{in[0], in[1], in[2], flat(in[3]), in[4], in[5], in[6]};
+  const AttentionOptions options{.score = score, .heads = heads, .dropout = 0.25F};
+  const auto statistics = t.blank(kNodes, 2 * heads);
+  attention(t.context, plan, inputs, {t.result(kNodes, width), statistics, t.result(edges, heads)},
+            options);
+  attention_backward(t.context, plan, inputs, {t.random(kNodes, width, 0), statistics},
+                     {of[0], of[1], of[2], flat(of[3]), of[4], of[5], of[6]}, options);
+}
+
+void sampled_hops(Trial& t, bool weighted, bool disjoint) {
+  const Csr csr = rows_with_hubs();
+  const NeighborSampler sampler(t.context, topology_of(t.context, as_given(csr.view(), "rows"), {}),
+                                {csr.weights.data(), weighted ? csr.offsets.back() : 0});
+  const NeighborSample sample = sample_neighbors(t.context, sampler, flat(t.skewed(1, 20, 1)),
+                                                 {.fanout = {5, 3}, .disjoint = disjoint});
+  const auto keep = [&]<typename T>(const Buffer<T>& array) {
+    copy(t.context, array.view(), flat(t.result<T>(1, array.size())));
+  };
+  for (const auto* array : {&sample.nodes, &sample.sources, &sample.targets}) keep(*array);
+  keep(sample.edges);
 }
 
 /// ReLU would turn a rounding near 0 into a whole term of the gradient.
@@ -319,6 +361,9 @@ std::vector<Case> kernel_cases() {
       {"aggregation", "trusted topology", kFp32, with(from_edges, true)},
       {"layer", "fused mean, tf32", kTf32, with(fused_layer, Reduce::Mean, 32, 48)},
       {"layer", "fused max, strict fp32", kFp32, with(fused_layer, Reduce::Max, 9, 130), strict},
+      {"attention", "GAT", kFp32, with(attended, AttentionScore::Gat, 4, 8)},
+      {"attention", "GATv2, edge features", kFp32, with(attended, AttentionScore::Gatv2, 2, 4)},
+      {"attention", "dot product, odd width", kFp32, with(attended, AttentionScore::Dot, 1, 7)},
       {"walks", "uniform", kExact, with(walked, false, {})},
       {"walks", "weighted", kExact, with(walked, true, {})},
       {"walks", "node2vec", kExact, with(walked, false, {.p = 0.5, .q = 2})},
@@ -326,6 +371,8 @@ std::vector<Case> kernel_cases() {
       {"sampling", "pairs in windows", kExact, with(paired_windows, 3)},
       {"sampling", "negatives", kExact, with(drawn_nodes, 2000)},
       {"sampling", "neighbours", kExact, with(sampled_neighbors, 300, 5)},
+      {"sampling", "hops", kExact, with(sampled_hops, false, false)},
+      {"sampling", "weighted, disjoint hops", kExact, with(sampled_hops, true, true)},
       {"pair loss", "dot product", kFp32, with(pair_gradients, 64, {})},
       {"pair loss", "distance, deterministic", kFp32,
        with(pair_gradients, 19, {Decoder::SquaredDistance, Loss::Logistic}), deterministic},

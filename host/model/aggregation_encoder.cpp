@@ -1,11 +1,14 @@
 #include <string>
 #include <utility>
 
+#include "host/graph/entries.hpp"
+#include "host/model/attention_stage.hpp"
 #include "host/model/encoders.hpp"
 #include "host/model/features.hpp"
 #include "host/model/layer_stage.hpp"
 #include "host/model/linear_stage.hpp"
 #include "host/runtime/require.hpp"
+#include "host/sparse/aggregation_plan.hpp"
 
 namespace hopvec {
 namespace {
@@ -16,6 +19,7 @@ struct Round {
   LayerOptions layer;
   int dense_layers = 0;
   Epilogue last_epilogue = {};
+  int heads = 1;
 
   [[nodiscard]] std::string dense_name(int number) const {
     return fmt::format("{}.dense.{}", name, number);
@@ -25,6 +29,29 @@ struct Round {
     return number + 1 == dense_layers ? last_epilogue : layer.epilogue;
   }
 };
+
+int heads_for(const AggregationEncoder& encoder, int width) {
+  constexpr int kUsualHeads = 8;
+  int heads = encoder.heads == 0 ? kUsualHeads : encoder.heads;
+  while (width % heads != 0) --heads;
+  return heads;
+}
+
+Reduce reduce_of(Aggregator aggregator) {
+  switch (aggregator) {
+    case Aggregator::Mean:
+      return Reduce::Mean;
+    case Aggregator::Sum:
+    case Aggregator::Attention:
+      return Reduce::Sum;
+    case Aggregator::Max:
+    case Aggregator::MaxPool:
+      return Reduce::Max;
+    case Aggregator::Gcn:
+      return Reduce::Gcn;
+  }
+  fail("{} is not an aggregator", static_cast<int>(aggregator));
+}
 
 std::vector<Round> rounds_of(const Architecture& architecture) {
   const auto& encoder = std::get<AggregationEncoder>(architecture.encoder);
@@ -41,7 +68,8 @@ std::vector<Round> rounds_of(const Architecture& architecture) {
                        .combine = encoder.combine,
                        .epilogue = {encoder.activation}},
                       encoder.dense_layers,
-                      {encoder.activation, encoder.normalize}});
+                      {encoder.activation, encoder.normalize},
+                      attends(architecture.encoder) ? heads_for(encoder, width) : 1});
     inputs = width;
   }
   if (architecture.classes == 0) {
@@ -56,28 +84,33 @@ std::vector<Round> rounds_of(const Architecture& architecture) {
   return rounds;
 }
 
-std::unique_ptr<Stage> make_first_stage(const NetworkSetup& setup, const LayerSetup& layer,
-                                        InputDropout dropout) {
+std::unique_ptr<Stage> make_stage(Context& context, const LayerSetup& layer,
+                                  std::unique_ptr<DenseInput> input) {
+  if (layer.attends()) return make_attention_stage(context, layer, std::move(input));
+  return make_layer_stage(context, layer, std::move(input));
+}
+
+std::unique_ptr<Stage> make_first_stage(const NetworkSetup& setup, const LayerSetup& layer) {
   Context& context = setup.context;
   const FeatureScaling& scaling = setup.architecture.scaling;
   check_features(setup);
-  if (layer.plan.reduce() != Reduce::Max && are_sparse(setup.features, scaling)) {
-    return make_transform_first_stage(
+  if (layer.plan.reduce() == Reduce::Max || !are_sparse(setup.features, scaling)) {
+    return make_stage(
         context, layer,
-        sparse_input(context, sparse_features(setup.features, scaling), dropout,
-                     setup.parameters.trained()));
+        std::make_unique<DenseInput>(context, placed_features(context, setup, stores_bf16(context)),
+                                     layer.dropout));
   }
-  return make_layer_stage(
-      context, layer,
-      std::make_unique<DenseInput>(context, placed_features(context, setup, stores_bf16(context)),
-                                   dropout));
+  auto input = sparse_input(context, sparse_features(setup.features, scaling), layer.dropout,
+                            setup.parameters.trained());
+  if (layer.attends()) return make_attention_stage(context, layer, std::move(input));
+  return make_transform_first_stage(context, layer, std::move(input));
 }
 
 /// `x` has a row for each of the plan's, which shrinks to each sample if it is a sampled block's.
 std::unique_ptr<DenseInput> rows_of(const AggregationPlan& plan, Context& context, StoredView x,
                                     InputDropout dropout) {
   auto input = dense_input(context, x, dropout, stores_bf16(context));
-  input->follow(plan);
+  input->follow([plan] { return plan.rows(); });
   return input;
 }
 
@@ -96,13 +129,14 @@ void add_rounds(Context& context, const Architecture& architecture, Parameters& 
     layer.options.backward = network.trained();
     if (encoder.aggregator == Aggregator::MaxPool)
       layer.pool = parameters.layer(round.name + ".pool");
+    if (attends(architecture.encoder)) layer.scores = parameters[round.name + ".scores"];
     // A readout adds up many nodes, so there dropout comes after it instead.
-    const InputDropout dropout{network.trained() && !architecture.readout ? encoder.dropout : 0,
-                               network.size(), input.nodes};
-    network.add(number == first ? first_stage(layer, dropout)
-                                : make_layer_stage(context, layer,
-                                                   rows_of(plans[number - first - 1], context,
-                                                           network.outputs(), dropout)));
+    layer.dropout = {network.trained() && !architecture.readout ? encoder.dropout : 0,
+                     network.size(), input.nodes};
+    network.add(number == first ? first_stage(layer)
+                                : make_stage(context, layer,
+                                             rows_of(plans[number - first - 1], context,
+                                                     network.outputs(), layer.dropout)));
     for (int dense = 0; dense < round.dense_layers; ++dense) {
       network.add(make_linear_stage(context, parameters.layer(round.dense_name(dense)),
                                     round.epilogue(dense),
@@ -114,24 +148,24 @@ void add_rounds(Context& context, const Architecture& architecture, Parameters& 
 
 }  // namespace
 
-bool aggregates_apart(const Encoder& encoder) {
+bool runs_on_blocks(const Encoder& encoder) {
   const auto* stack = std::get_if<AggregationEncoder>(&encoder);
   return stack != nullptr && stack->aggregator != Aggregator::MaxPool;
 }
 
-Reduce reduce_of(Aggregator aggregator) {
-  switch (aggregator) {
-    case Aggregator::Mean:
-      return Reduce::Mean;
-    case Aggregator::Sum:
-      return Reduce::Sum;
-    case Aggregator::Max:
-    case Aggregator::MaxPool:
-      return Reduce::Max;
-    case Aggregator::Gcn:
-      return Reduce::Gcn;
+AggregationPlan plan_graph(Context& context, const NetworkSetup& setup, bool backward,
+                           bool reused) {
+  const Encoder& encoder = setup.architecture.encoder;
+  const CsrView rows = setup.graph.incoming();
+  if (attends(encoder) && rows.weights != nullptr) {
+    for_each_entry(rows, [](NodeId, NodeId, float weight) {
+      require(weight >= 0, "an edge weighs {}, but attention needs weights that are not negative",
+              weight);
+    });
   }
-  fail("{} is not an aggregator", static_cast<int>(aggregator));
+  return plan_of(context, as_given(rows, "AggregationPlan"),
+                 {reduce_of(std::get<AggregationEncoder>(encoder).aggregator), backward}, reused,
+                 attends(encoder));
 }
 
 std::size_t aggregating_layers(const Architecture& architecture) {
@@ -148,6 +182,10 @@ std::vector<TensorSpec> aggregation_tensors(const Architecture& architecture) {
     if (encoder.aggregator == Aggregator::MaxPool) {
       add_layer_specs(specs, round.name + ".pool", layer.self_width, layer.neighbor_width);
     }
+    if (attends(architecture.encoder)) {
+      specs.push_back(
+          weights_spec(round.name + ".scores", 2 * round.heads, layer.out_width / round.heads));
+    }
     for (int dense = 0; dense < round.dense_layers; ++dense) {
       add_layer_specs(specs, round.dense_name(dense), layer.out_width, layer.out_width);
     }
@@ -156,26 +194,25 @@ std::vector<TensorSpec> aggregation_tensors(const Architecture& architecture) {
 }
 
 void add_aggregation_stages(const NetworkSetup& setup, Network& network) {
-  const auto& encoder = std::get<AggregationEncoder>(setup.architecture.encoder);
-  const AggregationPlan plan(setup.context, setup.graph.incoming(),
-                             {reduce_of(encoder.aggregator), network.trained()});
+  const AggregationPlan plan = plan_graph(setup.context, setup, network.trained(), true);
   add_rounds(setup.context, setup.architecture, setup.parameters, network,
              {std::vector(aggregating_layers(setup.architecture), plan)},
-             [&](const LayerSetup& layer, InputDropout dropout) {
-               return make_first_stage(setup, layer, dropout);
-             });
+             [&](const LayerSetup& layer) { return make_first_stage(setup, layer); });
 }
 
 std::unique_ptr<Network> make_resident_stack(Context& context, const Architecture& architecture,
                                              Parameters& parameters, const ResidentInput& input,
                                              bool trained) {
   auto network = std::make_unique<Network>(context, trained);
-  add_rounds(context, architecture, parameters, *network, input,
-             [&](LayerSetup layer, InputDropout dropout) {
-               layer.neighbors = input.features;
-               return make_layer_stage(context, layer,
-                                       rows_of(layer.plan, context, input.own_features, dropout));
-             });
+  add_rounds(context, architecture, parameters, *network, input, [&](LayerSetup layer) {
+    auto own = rows_of(layer.plan, context, input.own_features, layer.dropout);
+    if (layer.attends()) {
+      own->follow([plan = layer.plan] { return plan.cols(); });
+    } else {
+      layer.neighbors = input.features;
+    }
+    return make_stage(context, layer, std::move(own));
+  });
   return network;
 }
 

@@ -34,10 +34,10 @@ std::unique_ptr<Network> make_network(const NetworkSetup& setup);
 std::vector<TensorSpec> aggregation_tensors(const Architecture& architecture);
 void add_aggregation_stages(const NetworkSetup& setup, Network& network);
 
-/// Whether it is a stack whose layers aggregate their inputs as they are, which lets a sample or a
-/// block of rows be aggregated apart from the rest of the layer.
-bool aggregates_apart(const Encoder& encoder);
-Reduce reduce_of(Aggregator aggregator);
+/// Whether it is a stack that can train on samples, and leave its graph and features on the host.
+bool runs_on_blocks(const Encoder& encoder);
+/// For an aggregation encoder, in this context and not in the setup's.
+AggregationPlan plan_graph(Context& context, const NetworkSetup& setup, bool backward, bool reused);
 /// Of an aggregation encoder, with the one that gives logits.
 std::size_t aggregating_layers(const Architecture& architecture);
 
@@ -45,13 +45,13 @@ std::size_t aggregating_layers(const Architecture& architecture);
 struct ResidentInput {
   std::vector<AggregationPlan> plans = {};  ///< For each aggregating layer to run.
   StoredView features = {};                 ///< Of the first plan's columns; never dropped out.
-  StoredView own_features = {};             ///< Of its rows.
+  StoredView own_features = {};             ///< Of its rows, or under attention of its columns.
   std::size_t first_layer = 0;              ///< Past 0, the features are that layer's input.
-  Span<const NodeId> nodes =
-      {};  ///< Of a batch: the first plan's rows, which start with the others'.
+  /// Of a batch: those of own_features, which start with every later layer's.
+  Span<const NodeId> nodes = {};
 };
 
-/// The input's matrices must outlive it. Only where aggregates_apart(), and it has no readout.
+/// The input's matrices must outlive it. Only where runs_on_blocks(), and it has no readout.
 std::unique_ptr<Network> make_resident_stack(Context& context, const Architecture& architecture,
                                              Parameters& parameters, const ResidentInput& input,
                                              bool trained);

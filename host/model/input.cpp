@@ -68,7 +68,7 @@ DenseInput::DenseInput(Context& context, StoredMatrix x, InputDropout dropout)
 }
 
 std::int64_t DenseInput::rows() const {
-  return followed_ ? std::min(followed_->rows(), row_count(x_)) : row_count(x_);
+  return most_rows_ ? std::min(most_rows_(), row_count(x_)) : row_count(x_);
 }
 
 template <typename From, typename To>

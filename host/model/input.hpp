@@ -1,7 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <memory>
-#include <optional>
+#include <utility>
 
 #include "host/model/encoders.hpp"
 #include "host/model/features.hpp"
@@ -35,8 +36,8 @@ class DenseInput final : public StageInput {
   DenseInput(Context& context, StoredView x, InputDropout dropout, bool bf16 = false);
   DenseInput(Context& context, StoredMatrix x, InputDropout dropout);
 
-  /// From now on it has no more rows than `plan` has at each pass.
-  void follow(const AggregationPlan& plan) { followed_ = plan; }
+  /// From now on it has no more rows than `most_rows` gives at each pass.
+  void follow(std::function<std::int64_t()> most_rows) { most_rows_ = std::move(most_rows); }
 
   /// As the latest pass reads it.
   [[nodiscard]] const StoredView& view() const { return current_; }
@@ -55,7 +56,7 @@ class DenseInput final : public StageInput {
 
   StoredMatrix owned_;
   StoredView x_;
-  std::optional<AggregationPlan> followed_;
+  std::function<std::int64_t()> most_rows_;
   InputDropout dropout_;
   StoredMatrix changed_;  ///< x after dropout or rounding, in the type that passes read.
   StoredView current_;

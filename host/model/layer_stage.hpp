@@ -17,6 +17,11 @@ struct LayerSetup {
   LayerParameters pool = {};  ///< For Aggregator::MaxPool.
   /// For a first stage: aggregated in place of the input, which then holds only the plan's rows.
   std::optional<StoredView> neighbors = {};
+  /// For Aggregator::Attention: a row for each head's query, and then for each head's key.
+  Parameter scores = {};
+  InputDropout dropout = {};
+
+  [[nodiscard]] bool attends() const { return !scores.value.empty(); }
 };
 
 /// The plan's rows are the first rows of the input.

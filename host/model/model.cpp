@@ -46,7 +46,7 @@ HostMatrix<> infer(Context& context, const Model::Data& data, Result result, con
     const auto network = make_network(setup);
     return result == Result::Logits ? to_host(context, network->forward({})) : network->embed();
   } catch (const OutOfMemory&) {
-    if (!aggregates_apart(encoder) || subgraphs != nullptr) throw;
+    if (!runs_on_blocks(encoder) || subgraphs != nullptr) throw;
   }
   return infer_in_blocks_that_fit(setup, result == Result::Logits
                                              ? aggregating_layers(data.architecture)

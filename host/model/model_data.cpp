@@ -39,6 +39,12 @@ void check(const AggregationEncoder& encoder) {
   check_share("dropout", encoder.dropout);
   require(encoder.dense_layers >= 0 && encoder.dense_layers <= kMostDenseLayers,
           "dense_layers must be from 0 to {}, not {}", kMostDenseLayers, encoder.dense_layers);
+  if (encoder.aggregator != Aggregator::Attention || encoder.heads == 0) return;
+  require(encoder.heads > 0, "heads must not be negative, but is {}", encoder.heads);
+  for (const int width : encoder.widths) {
+    require(width % encoder.heads == 0, "{} dimensions cannot be shared among {} heads", width,
+            encoder.heads);
+  }
 }
 
 void check(const FixedPointEncoder& encoder) {
@@ -97,6 +103,11 @@ bool has_linear_classifier(const Architecture& architecture) {
 bool reads_features(const Encoder& encoder) {
   return std::holds_alternative<AggregationEncoder>(encoder) ||
          std::holds_alternative<FixedPointEncoder>(encoder);
+}
+
+bool attends(const Encoder& encoder) {
+  const auto* stack = std::get_if<AggregationEncoder>(&encoder);
+  return stack != nullptr && stack->aggregator == Aggregator::Attention;
 }
 
 bool scales_features(const Encoder& encoder) {

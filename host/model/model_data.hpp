@@ -53,6 +53,7 @@ std::vector<TensorSpec> tensor_specs(const Architecture& architecture);
 /// An aggregation stack that classifies nodes ends in one more aggregating layer instead.
 bool has_linear_classifier(const Architecture& architecture);
 bool reads_features(const Encoder& encoder);
+bool attends(const Encoder& encoder);
 bool scales_features(const Encoder& encoder);
 std::int64_t embedding_width(const Encoder& encoder);
 

@@ -42,15 +42,17 @@ Fields table(LookupEncoder& of) {
 Fields table(AggregationEncoder& of) {
   const Flag aggregator{
       "--aggregator", "mean, sum, max or maxpool", {}, {"mean", "sum", "max", "maxpool"}};
-  return {{"widths", &of.widths, InModel},
-          {"aggregator", choice(of.aggregator, {"mean", "sum", "max", "max-pool", "gcn"}), InModel,
-           aggregator},
-          {"combine", choice(of.combine, {"concat", "sum", "none"}), InModel},
-          {"activation", choice(of.activation, {"identity", "relu", "tanh", "sigmoid"}), InModel},
-          {"normalize", &of.normalize, InModel},
-          {"dropout", &of.dropout, InRun, kDropout},
-          {"scale_features", &of.scale_features, InRun, kScaleFeatures},
-          {"dense_layers", &of.dense_layers, InModel}};
+  return {
+      {"widths", &of.widths, InModel},
+      {"aggregator", choice(of.aggregator, {"mean", "sum", "max", "max-pool", "gcn", "attention"}),
+       InModel, aggregator},
+      {"combine", choice(of.combine, {"concat", "sum", "none"}), InModel},
+      {"activation", choice(of.activation, {"identity", "relu", "tanh", "sigmoid"}), InModel},
+      {"normalize", &of.normalize, InModel},
+      {"dropout", &of.dropout, InRun, kDropout},
+      {"scale_features", &of.scale_features, InRun, kScaleFeatures},
+      {"dense_layers", &of.dense_layers, InModel},
+      {"heads", &of.heads, of.aggregator == Aggregator::Attention ? InModel : Nowhere}};
 }
 
 Fields table(FixedPointEncoder& of) {

@@ -20,13 +20,18 @@ const AggregationEncoder& encoder_of(const Architecture& architecture) {
 
 /// A graph that is `sliced` is never aggregated whole.
 PlacedGraph place(Context context, const NetworkSetup& setup, bool sliced) {
-  const AggregationEncoder& encoder = encoder_of(setup.architecture);
   StoredMatrix features = placed_features(context, setup, stores_bf16(setup.context));
-  const CsrView rows = setup.graph.incoming();
-  const AggregationPlanOptions options{reduce_of(encoder.aggregator), false};
-  AggregationPlan plan =
-      plan_of(context, as_given(rows, "AggregationPlan"), options, /*reused=*/!sliced);
+  AggregationPlan plan = plan_graph(context, setup, /*backward=*/false, /*reused=*/!sliced);
   return {context, std::move(plan), std::move(features)};
+}
+
+HostMatrix<> infer_on_host(const Model::Data& model, PlacedGraph& graph, std::size_t layers) {
+  Parameters parameters(graph.context, tensor_specs(model.architecture), *model.tensors);
+  const StoredView features = view_of(graph.features);
+  const auto network =
+      make_resident_stack(graph.context, model.architecture, parameters,
+                          {std::vector(layers, graph.plan), features, features}, false);
+  return to_host(graph.context, network->forward({}));
 }
 
 AggregationPlan plan_of_rows(PlacedGraph& graph, std::int64_t first, std::int64_t count) {
@@ -57,7 +62,11 @@ PlacedGraph place_on_host(const NetworkSetup& setup) {
   const std::int64_t widest = std::ranges::max(encoder_of(architecture).widths);
   const std::int64_t feature_bytes = architecture.inputs * (stores_bf16(setup.context) ? 2 : 4);
   // A layer's input and result, the logits, and the graph's offsets.
-  const std::int64_t row_bytes = feature_bytes + 4 * (2 * widest + architecture.classes + 2);
+  // Attention keeps the like for every layer.
+  const std::int64_t layers =
+      attends(architecture.encoder) ? std::ssize(encoder_of(architecture).widths) + 1 : 1;
+  const std::int64_t row_bytes =
+      feature_bytes + 4 * (2 * widest * layers + architecture.classes + 2);
   require_host_memory("with its features on the host",
                       static_cast<double>(row_bytes) * setup.graph.nodes() +
                           8 * static_cast<double>(setup.graph.incoming().entries));
@@ -74,6 +83,9 @@ AggregationPlan identity_plan(Context& context, std::int64_t rows) {
 HostMatrix<> infer_in_blocks(Context& context, const Architecture& architecture,
                              Parameters& parameters, PlacedGraph& graph, std::size_t layers,
                              std::int64_t block_rows) {
+  if (attends(architecture.encoder)) {
+    return infer_on_host(parameters.model(context, architecture), graph, layers);
+  }
   const std::int64_t nodes = graph.plan.rows();
   const std::int64_t rows = std::min(block_rows, nodes);
   const bool reads_self = encoder_of(architecture).combine != Combine::None;

@@ -22,7 +22,8 @@ AggregationPlan identity_plan(Context& context, std::int64_t rows);
 
 /// The exact result of the stack's first `layers` aggregating layers, for a graph on the host. Each
 /// layer goes over every node in turn: the host aggregates a block of rows, and the device, which
-/// holds no more than that block, does the rest. Only where aggregates_apart().
+/// holds no more than that block, does the rest. Attention cannot be split so, and the host
+/// runs all of it. Only where runs_on_blocks().
 HostMatrix<> infer_in_blocks(Context& context, const Architecture& architecture,
                              Parameters& parameters, PlacedGraph& graph, std::size_t layers,
                              std::int64_t block_rows);

@@ -38,6 +38,8 @@ class CountingBackend final : public Backend {
   void max_backward(const MaxBackwardArgs& /*args*/) override {}
   void edge_dot(const EdgeDotArgs& /*args*/) override {}
   void fused_layer(const FusedLayerArgs& /*args*/) override {}
+  void attention(const AttentionArgs& /*args*/) override {}
+  void attention_backward(const AttentionBackwardArgs& /*args*/) override {}
   void plan_step(const PlanStepArgs& /*args*/) override {}
   void sort_rows(const SortRowsArgs& /*args*/) override {}
   void random_walks(const WalkArgs& /*args*/) override {}

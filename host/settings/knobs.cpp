@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <span>
 
+#include "host/model/model_data.hpp"
 #include "host/model/option_fields.hpp"
 #include "host/sparse/sampled_block.hpp"
 
@@ -21,8 +22,9 @@ constexpr int kMostDimensions = 1 << 16;
 /// Any that are not here come last.
 constexpr std::string_view kOrder =
     "--dimensions --walk-length --num-walks --window-size --p --q --negatives --order --steps "
-    "--decay --contexts --normalize --hops --heat-scale --aggregator --layers --dropout "
-    "--scale-features --contraction --tolerance --first-order --surfing --fanout --batch-size "
+    "--decay --contexts --normalize --hops --heat-scale --aggregator --heads --layers "
+    "--dropout --scale-features --contraction --tolerance --first-order --surfing --fanout "
+    "--batch-size "
     "--epochs --learning-rate --weight-decay --rare-classes ";
 
 void add_field(const Field& field, std::vector<Knob>& knobs) {
@@ -66,6 +68,12 @@ Knob layers(std::vector<int>& widths, int extra) {
   };
   return {{"--layers", "N", "Layers, or rounds of aggregation", set},
           to_string(widths.size() + extra)};
+}
+
+Knob heads(int& count) {
+  const auto set = [&count](const Value& to) { count = to.text == "auto" ? 0 : to.count(); };
+  return {{"--heads", "N", "Attention heads; auto: the most, up to 8, that divide the width", set},
+          count == 0 ? "auto" : to_string(count)};
 }
 
 Knob order(LookupEncoder& table) {
@@ -145,6 +153,9 @@ std::vector<Knob> knobs_of(Method& method) {
   };
   std::visit(add_widths, method.encoder);
   if (auto* table = std::get_if<LookupEncoder>(&method.encoder)) knobs.push_back(order(*table));
+  if (attends(method.encoder)) {
+    knobs.push_back(heads(std::get<AggregationEncoder>(method.encoder).heads));
+  }
   if (auto* roles = std::get_if<RoleSimilarity>(&method.similarity)) {
     auto* wavelets = std::get_if<WaveletSignature>(&roles->signature);
     if (wavelets != nullptr) knobs.push_back(heat_scale(wavelets->scales));

@@ -6,14 +6,15 @@
 namespace hopvec::settings {
 namespace {
 
-Method unsupervised_gcn() {
-  Method method = unsupervised_sage(Aggregator::Gcn);
+/// For an aggregator that counts a node among its own neighbours.
+Method unsupervised(Aggregator aggregator) {
+  Method method = unsupervised_sage(aggregator);
   std::get<AggregationEncoder>(method.encoder).combine = Combine::None;
   return method;
 }
 
 Method gae() {
-  Method method = unsupervised_gcn();
+  Method method = unsupervised(Aggregator::Gcn);
   method.similarity = EdgeSimilarity{};
   return method;
 }
@@ -26,8 +27,11 @@ std::vector<MethodEntry> rows() {
       {"embed", "node2vec", "Skip-gram on biased random walks", node2vec(), skipgram},
       {"embed", "deepwalk", "Skip-gram on uniform random walks", deepwalk(), skipgram + "--p --q "},
       {"embed", "sage", "GraphSAGE on features, trained on walks", unsupervised_sage()},
-      {"embed", "gcn", "Graph convolutional network, trained on walks", unsupervised_gcn()},
-      {"embed", "gae", "Graph autoencoder: the same, trained on edges", gae()},
+      {"embed", "gcn", "Graph convolutional network, trained on walks",
+       unsupervised(Aggregator::Gcn)},
+      {"embed", "gat", "Graph attention network, trained on walks",
+       unsupervised(Aggregator::Attention)},
+      {"embed", "gae", "Graph autoencoder: a GCN trained on edges", gae()},
       {"embed", "eigenmaps", "Laplacian eigenmaps", eigenmaps(), solved + "--negatives "},
       {"embed", "factorization", "Inner products fitted to edge weights", factorization(),
        "--order --strict-fp32 "},
@@ -44,6 +48,7 @@ std::vector<MethodEntry> rows() {
        "graphwave takes quadratic time, nodes x edges; --method roles takes linear time"},
       {"train", "sage", "GraphSAGE on features, trained on labels", sage()},
       {"train", "gcn", "Graph convolutional network", gcn()},
+      {"train", "gat", "Graph attention network", gat()},
       {"train", "gnn", "Scarselli's fixed-point network", gnn()},
       {"train", "gin", "Graph isomorphism network, for whole graphs", gin(), "--aggregator "},
   };

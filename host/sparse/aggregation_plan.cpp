@@ -108,11 +108,11 @@ void check_square(Reduce reduce, std::int64_t rows, std::int64_t cols) {
 }  // namespace
 
 AggregationPlan plan_of(Context& context, const GivenMatrix& given,
-                        const AggregationPlanOptions& options, bool reused) {
+                        const AggregationPlanOptions& options, bool reused, bool with_loops) {
   given.check_sizes();
   check_square(options.reduce, given.rows, given.cols);
   const SelfLoops loops =
-      options.reduce == Reduce::Gcn ? SelfLoops::WhereMissing : SelfLoops::AsGiven;
+      with_loops || options.reduce == Reduce::Gcn ? SelfLoops::WhereMissing : SelfLoops::AsGiven;
   AggregationPlan plan(context, topology_of(context, given, {loops, reused}), given.weights,
                        options);
   if (options.backward) static_cast<void>(data_of(plan).transpose(context));
@@ -172,12 +172,12 @@ EdgeValues Plan::edge_values(Span<const float> given) const {
 
 void Plan::check_values(Context& context, Span<const float> given, const char* what) const {
   if (given.empty() || (options.trusted && context.device().kind != DeviceKind::Cpu)) return;
-  const WorkSpace work(backend_of(context), &Backend::staging, sizeof(FirstPlace),
-                       given.data != values.data());
+  const bool own = given.data == values.data();
+  const WorkSpace work(backend_of(context), &Backend::staging, sizeof(FirstPlace), !own);
   const Span<FirstPlace> found{reinterpret_cast<FirstPlace*>(work.data()), 1, context.device()};
   zero(context, found);
   run_step(context, CheckValues{given.size, given.data,
-                                options.reduce == Reduce::Gcn ? 0 : -FLT_MAX, found.data});
+                                options.reduce == Reduce::Gcn ? 0 : -FLT_MAX, own, found.data});
   FirstPlace bad{};
   copy(context, found, Span<FirstPlace>{&bad, 1});
   if (!bad.found()) return;

@@ -48,8 +48,10 @@ struct AggregationPlan::Data {
 };
 
 /// What AggregationPlan makes of a CsrView. One that is not `reused` does not pay for bands.
+/// `with_loops` adds those that Reduce::Gcn would.
 AggregationPlan plan_of(Context& context, const GivenMatrix& given,
-                        const AggregationPlanOptions& options, bool reused);
+                        const AggregationPlanOptions& options, bool reused,
+                        bool with_loops = false);
 
 /// Writes each row's total value at its first piece.
 void sum_values(Context& context, const kernels::Entries& entries,

@@ -32,9 +32,7 @@ Topology topology_of(Context& context, const GivenMatrix& given, const TopologyO
   given.check_sizes();
   const OpCall call(context, given.what);
   const SelfLoops loops = options.self_loops;
-  const std::int64_t added = loops == SelfLoops::AsGiven ? 0 : given.rows;
-  call.require(loops == SelfLoops::AsGiven || given.rows == given.cols,
-               "self-loops need a square matrix, but this one is {} x {}", given.rows, given.cols);
+  const std::int64_t added = loops == SelfLoops::AsGiven ? 0 : std::min(given.rows, given.cols);
   call.require(given.entries() == 0 || (given.rows > 0 && given.cols > 0),
                "entry 0 is outside a matrix of {} x {}", given.rows, given.cols);
   const DeviceArray<std::byte> row_array = bytes_on_device(context, given.row_array);
@@ -57,7 +55,7 @@ Topology topology_of(Context& context, const GivenMatrix& given, const TopologyO
       return run_step(context, CopyRows{rows.arrays().items(), edges, rows.arrays()});
     const std::int64_t items = std::max(edges.count, size_of(given.row_array));
     run_step(context, ListEdges{items, edges, loops, rows.last_loops(), listing});
-    run_step(context, ListLoops{added, edges.count, loops, rows.last_loops(), listing});
+    run_step(context, ListLoops{added, given.rows, edges.count, loops, rows.last_loops(), listing});
   });
   const TopologyFindings& findings = matrix.findings();
   if (findings.bad_row.found()) given.fail_at_row(context, findings.bad_row.place());

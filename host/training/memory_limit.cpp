@@ -80,7 +80,7 @@ std::string advice_for(const Method& method) {
   if (std::holds_alternative<LookupEncoder>(method.encoder)) {
     return "; only deepwalk and node2vec can train in partitions";
   }
-  if (!aggregates_apart(method.encoder) || !can_sample(method)) return "";
+  if (!runs_on_blocks(method.encoder) || !can_sample(method)) return "";
   return "; sampled batches (--fanout) can leave the graph and the features in host memory";
 }
 

@@ -138,7 +138,7 @@ void check_halves(const LookupEncoder& encoder) {
 void check_sampling(const Method& method) {
   require(can_sample(method),
           "sampled batches train only an aggregation encoder, on pairs or on the labels of nodes");
-  require(aggregates_apart(method.encoder),
+  require(runs_on_blocks(method.encoder),
           "the maxpool aggregator cannot be trained on sampled batches; mean, sum and max can");
   check_count("the batch size", method.sampling.batch_size);
   const std::size_t layers = std::get<AggregationEncoder>(method.encoder).widths.size() +
@@ -175,7 +175,7 @@ void check_job(const TrainingSetup& setup) {
   if (setup.job.ranks() == 1) return;
   require(shares_its_work(setup.method),
           "this method runs in one process only; several can share deepwalk, node2vec, sage, gcn, "
-          "gae and the classifiers");
+          "gat, gae and the classifiers");
   const auto require_same = [&](const std::string& what, const std::string& own) {
     const std::vector<std::uint32_t> all = setup.job.gather(extend_crc32(0, own));
     for (int rank = 1; rank < setup.job.ranks(); ++rank) {

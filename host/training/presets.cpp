@@ -81,6 +81,11 @@ Method gcn() {
       AggregationEncoder{.widths = {64}, .aggregator = Aggregator::Gcn, .combine = Combine::None});
 }
 
+Method gat() {
+  return classifier(AggregationEncoder{
+      .widths = {64}, .aggregator = Aggregator::Attention, .combine = Combine::None});
+}
+
 Method gnn() {
   return classifier(FixedPointEncoder{});
 }

@@ -226,6 +226,93 @@ HOPVEC_API hopvec_status hopvec_layer_backward(hopvec_context* context, hopvec_l
                                                hopvec_matrix y_gradient,
                                                const hopvec_layer_arrays* gradients);
 
+/* Attention. */
+
+enum { HOPVEC_SCORE_GAT = 0, HOPVEC_SCORE_GATV2 = 1, HOPVEC_SCORE_DOT = 2 };
+
+typedef struct hopvec_attention_options {
+  size_t struct_size;
+  int32_t score;
+  int32_t heads;        /* 1 by default. */
+  float negative_slope; /* 0.2 by default. */
+  int32_t zero_slope;   /* Makes it 0. */
+  float scale;          /* 1 by default. */
+  float dropout;
+  uint64_t seed;
+  uint64_t step;
+  const uint64_t* step_counter; /* Optional; added to `step`, so that a replay draws afresh. */
+} hopvec_attention_options;
+
+/* The inputs, or their gradients. */
+typedef struct hopvec_attention_arrays {
+  size_t struct_size;
+  hopvec_matrix queries;
+  hopvec_matrix keys;
+  hopvec_matrix values;
+  hopvec_matrix score_weights; /* One row. */
+  hopvec_matrix edge_terms;
+  hopvec_matrix edge_features;
+  hopvec_matrix edge_weights;
+} hopvec_attention_arrays;
+
+/* statistics and coefficients are optional. */
+HOPVEC_API hopvec_status hopvec_attention(hopvec_context* context,
+                                          const hopvec_aggregation_plan* plan,
+                                          const hopvec_attention_arrays* inputs, hopvec_matrix out,
+                                          hopvec_matrix statistics, hopvec_matrix coefficients,
+                                          const hopvec_attention_options* options);
+/* coefficients_gradient is optional. */
+HOPVEC_API hopvec_status hopvec_attention_backward(
+    hopvec_context* context, const hopvec_aggregation_plan* plan,
+    const hopvec_attention_arrays* inputs, hopvec_matrix out_gradient, hopvec_matrix statistics,
+    hopvec_matrix coefficients_gradient, const hopvec_attention_arrays* gradients,
+    const hopvec_attention_options* options);
+
+/* Sampled neighbourhoods. */
+
+typedef struct hopvec_neighbor_sampler hopvec_neighbor_sampler;
+typedef struct hopvec_neighbor_sample hopvec_neighbor_sample;
+
+typedef struct hopvec_neighbor_sample_options {
+  size_t struct_size;
+  int64_t hops;
+  const int32_t* fanout; /* On the host; one for each hop, and -1 for all neighbours. */
+  int32_t replace;
+  int32_t disjoint;
+  uint64_t seed;
+  uint64_t step;
+} hopvec_neighbor_sample_options;
+
+/* They last as long as their sample. */
+typedef struct hopvec_neighbor_sample_arrays {
+  size_t struct_size;
+  int64_t node_count;
+  int64_t edge_count;
+  const int32_t* nodes;
+  const int32_t* seeds; /* Null unless it is disjoint. */
+  const int32_t* sources;
+  const int32_t* targets;
+  const int64_t* edges;
+  const int64_t* node_counts; /* On the host; hops + 1. */
+  const int64_t* edge_counts; /* On the host; hops. */
+  const hopvec_topology* topology;
+} hopvec_neighbor_sample_arrays;
+
+/* weights: optional; one row, with a weight for each edge. */
+HOPVEC_API hopvec_status hopvec_neighbor_sampler_create(hopvec_context* context,
+                                                        const hopvec_topology* topology,
+                                                        hopvec_matrix weights,
+                                                        hopvec_neighbor_sampler** sampler);
+HOPVEC_API void hopvec_neighbor_sampler_destroy(hopvec_neighbor_sampler* sampler);
+HOPVEC_API hopvec_status hopvec_sample_neighbors(hopvec_context* context,
+                                                 const hopvec_neighbor_sampler* sampler,
+                                                 const int32_t* seeds, int64_t seed_count,
+                                                 const hopvec_neighbor_sample_options* options,
+                                                 hopvec_neighbor_sample** sample);
+HOPVEC_API hopvec_status hopvec_neighbor_sample_get(const hopvec_neighbor_sample* sample,
+                                                    hopvec_neighbor_sample_arrays* arrays);
+HOPVEC_API void hopvec_neighbor_sample_destroy(hopvec_neighbor_sample* sample);
+
 /* Random walks. Row v of the matrix lists the nodes that v leads to. */
 
 typedef struct hopvec_walk_plan hopvec_walk_plan;

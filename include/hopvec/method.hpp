@@ -30,7 +30,10 @@ enum class Aggregator {
   Sum,
   Max,
   MaxPool,  ///< The maximum of relu(h * W + b), with W and b learnt for each layer.
-  Gcn
+  Gcn,
+  /// GAT's: the sum of h * W over a node's neighbours and itself, under a learnt softmax. Edge
+  /// weights multiply its exponentials. Dropout also falls on its coefficients.
+  Attention
 };
 
 /// A stack of layers over node features: h = activation(COMBINE(h, AGGREGATE(h)) * W + b).
@@ -47,6 +50,9 @@ struct AggregationEncoder {
   /// model keeps the scaling that the training features gave.
   bool scale_features = true;
   int dense_layers = 0;  ///< Further layers of the same width after each aggregation; GIN has one.
+  /// For Aggregator::Attention. It must divide each width, and 0 takes the most that do, up to 8.
+  /// A layer that gives logits has one.
+  int heads = 0;
 };
 
 /// Scarselli's graph neural network: the states that a contraction over each node's neighbours
@@ -160,8 +166,8 @@ struct NeighborSampling {
   int batch_size = 1024;
 };
 
-/// As a Method's weight decay, and that of sage(), gcn() and gnn(): Trainer takes 5e-4 for up to
-/// 140 training labels, and 5e-4 * 140 / labels for more.
+/// As a Method's weight decay, and that of sage(), gcn(), gat() and gnn(): Trainer takes 5e-4 for
+/// up to 140 training labels, and 5e-4 * 140 / labels for more.
 inline constexpr float kDecayByLabels = -1;
 
 struct Method {
@@ -186,6 +192,8 @@ HOPVEC_API Method sage(Aggregator aggregator = Aggregator::Mean);
 /// GraphSAGE trained on random walks.
 HOPVEC_API Method unsupervised_sage(Aggregator aggregator = Aggregator::Mean);
 HOPVEC_API Method gcn();
+/// The graph attention network, trained on labels.
+HOPVEC_API Method gat();
 /// Structural roles, from the degrees around each node.
 HOPVEC_API Method roles();
 /// Structural roles, from heat wavelets. Its time is quadratic.

@@ -35,10 +35,12 @@ struct CheckValues {
   std::int64_t items;
   const float* values;
   float least;
+  bool only_finite;  ///< Otherwise an overflow passes, for the caller to find in the result.
   FirstPlace* bad;
 
   HOPVEC_HOST_DEVICE void operator()(std::int64_t edge, auto atomics) const {
-    if (!(values[edge] >= least && values[edge] <= FLT_MAX)) bad->note(edge, atomics);
+    const bool finite = std::fabs(values[edge]) <= FLT_MAX;
+    if (finite ? values[edge] < least : only_finite) bad->note(edge, atomics);
   }
 };
 

@@ -5,10 +5,12 @@
 #include <variant>
 
 #include "kernels/common/alias_sweep.hpp"
+#include "kernels/common/attention.hpp"
 #include "kernels/common/cache_hints.hpp"
 #include "kernels/common/communities.hpp"
 #include "kernels/common/edge_values.hpp"
 #include "kernels/common/gather_choice.hpp"
+#include "kernels/common/neighbor_hops.hpp"
 #include "kernels/common/row_pieces.hpp"
 #include "kernels/common/second_order_tables.hpp"
 #include "kernels/common/topology.hpp"
@@ -28,7 +30,9 @@ struct PlanStepArgs {
       ForEachEntry<GcnWeights>, ForEachEntry<WinnerDots>, ForEachEntry<GcnTerms>,
       ForEachEntry<ReturnToEdges>, PropagateLabels, InvertPermutation, SampleNearness,
       MeasureRankedRows, CopyRankedRows, ForEachEntry<ListRenumbered>, ListChunks, CountReads,
-      ListColumns, MarkHotColumns, HashRows>
+      ListColumns, MarkHotColumns, HashRows, ForEachEntry<NormalizeScores>,
+      ForEachEntry<WeighNeighbors>, CheckSeeds, CountDraws, ChooseDraws, ForEachEntry<LookUpDraws>,
+      ListMeetings, MarkFirstMeetings, NumberMeetings, FindOffsets>
       step;
 };
 

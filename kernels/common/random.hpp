@@ -49,7 +49,8 @@ enum class Purpose : std::uint32_t {
   Shuffle,
   Generate,
   Analysis,
-  SampleNeighbors
+  SampleNeighbors,
+  Attention
 };
 
 HOPVEC_HOST_DEVICE std::uint64_t philox_key(std::uint64_t seed, Purpose purpose,

@@ -27,17 +27,17 @@ struct SampleNeighborsArgs {
 };
 
 /// Floyd's algorithm: every set of `count` positions below `degree` is as likely as any other.
-HOPVEC_HOST_DEVICE void choose_positions(const SampleNeighborsArgs& args, NodeId node,
+HOPVEC_HOST_DEVICE void choose_positions(std::uint64_t key, const Step& given_step, NodeId item,
                                          std::int32_t degree, int count, std::int32_t* positions) {
   if (count == degree) {
     for (int i = 0; i < count; ++i) positions[i] = i;
     return;
   }
-  const std::uint64_t step = step_number(args.step);
+  const std::uint64_t step = step_number(given_step);
   RandomWords random{};
   for (int i = 0; i < count; ++i) {
     if (i % 2 == 0) {
-      random = philox(args.key, static_cast<std::uint64_t>(node) << 32 | i, step);
+      random = philox(key, static_cast<std::uint64_t>(item) << 32 | i, step);
     } else {
       random = {{random.word[2], random.word[3], 0, 0}};
     }
@@ -78,7 +78,7 @@ HOPVEC_HOST_DEVICE void sample_row(const SampleNeighborsArgs& args, std::int64_t
   if (args.present != nullptr) args.present[row] = real ? static_cast<NodeId>(row) : kNoNode;
 
   // The columns hold the positions until each has been looked up.
-  choose_positions(args, node, degree, count, args.columns + first_slot);
+  choose_positions(args.key, args.step, node, degree, count, args.columns + first_slot);
   const float scale = sample_scale(args.reduction, degree, count);
   for (std::int64_t slot = first_slot; slot < first_slot + count; ++slot) {
     const std::int64_t entry = first_entry + args.columns[slot];

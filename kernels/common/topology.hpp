@@ -174,9 +174,10 @@ struct ListEdges {
   }
 };
 
-/// An item is a row.
+/// An item is a node that has both a row and a column.
 struct ListLoops {
   std::int64_t items;
+  std::int64_t rows;
   std::int64_t edges;
   SelfLoops self_loops;
   const std::uint64_t* last_loops;
@@ -184,7 +185,7 @@ struct ListLoops {
 
   HOPVEC_HOST_DEVICE void operator()(std::int64_t row, auto /*atomics*/) const {
     const bool spare = self_loops == SelfLoops::WhereMissing && last_loops[row] != 0;
-    to.write(edges + row, spare ? items : row, static_cast<NodeId>(row));
+    to.write(edges + row, spare ? rows : row, static_cast<NodeId>(row));
   }
 };
 

@@ -19,6 +19,8 @@ class CpuBackend final : public HostBackend {
   void edge_dot(const EdgeDotArgs& args) override;
   [[nodiscard]] Fusion fusion(const FusedLayerShape& shape) const override;
   void fused_layer(const FusedLayerArgs& args) override;
+  void attention(const AttentionArgs& args) override;
+  void attention_backward(const AttentionBackwardArgs& args) override;
 
   void plan_step(const PlanStepArgs& args) override;
   void sort_rows(const SortRowsArgs& args) override;

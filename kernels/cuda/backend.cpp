@@ -157,6 +157,11 @@ void CudaBackend::synchronize() {
   check(cudaStreamSynchronize(stream_), "finish the queued work");
 }
 
+void CudaBackend::take_handles(Backend& other) {
+  if (blas_ || other.options().device != options().device) return;
+  blas_ = std::move(static_cast<CudaBackend&>(other).blas_);
+}
+
 void CudaBackend::matmul(const MatmulArgs& args) {
   const DeviceScope scope(device_);
   if (!blas_) blas_ = std::make_unique<cuda::Blas>(device_);

@@ -33,6 +33,7 @@ class CudaBackend final : public Backend {
   void synchronize() override;
   std::function<void()> replayable(std::function<void()> step) override;
   [[nodiscard]] bool is_recording() const override;
+  void take_handles(Backend& other) override;
   void begin_range(const char* name) override;
   void end_range() override;
   [[nodiscard]] std::vector<TuningChoice> tuning_choices() const override;
@@ -44,6 +45,8 @@ class CudaBackend final : public Backend {
   void edge_dot(const EdgeDotArgs& args) override;
   [[nodiscard]] Fusion fusion(const FusedLayerShape& shape) const override;
   void fused_layer(const FusedLayerArgs& args) override;
+  void attention(const AttentionArgs& args) override;
+  void attention_backward(const AttentionBackwardArgs& args) override;
 
   void plan_step(const PlanStepArgs& args) override;
   void sort_rows(const SortRowsArgs& args) override;

@@ -12,6 +12,7 @@ struct Tuning {
   int aggregate_slice_l2_percent = 50;  ///< Of L2 that a column slice may fill; 0 never slices.
   int aggregate_hot_marks = 1;          ///< 0 ignores those of a plan.
   int edge_dot_threads = 256;
+  int attention_threads = 128;
   int layer_tile_rows = 64;
   int layer_max_mean_degree = 64;  ///< Above it, fusing saves too little to be chosen.
   int walk_threads = 128;
@@ -33,6 +34,7 @@ inline constexpr std::array kTuningTable{
     TuningRow{"aggregate_slice_l2_percent", &Tuning::aggregate_slice_l2_percent, {0, 25, 50, 75}},
     TuningRow{"aggregate_hot_marks", &Tuning::aggregate_hot_marks, {0, 1, -1, -1}},
     TuningRow{"edge_dot_threads", &Tuning::edge_dot_threads, {64, 128, 256, -1}},
+    TuningRow{"attention_threads", &Tuning::attention_threads, {64, 128, 256, -1}},
     TuningRow{"layer_tile_rows", &Tuning::layer_tile_rows, {32, 64, -1, -1}},
     TuningRow{"layer_max_mean_degree", &Tuning::layer_max_mean_degree, {16, 32, 64, 128}},
     TuningRow{"walk_threads", &Tuning::walk_threads, {64, 128, 256, -1}},

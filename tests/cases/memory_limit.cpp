@@ -38,6 +38,7 @@ const std::map<std::string, Method>& presets() {
       {"maxpool", sage(Aggregator::MaxPool)},
       {"gcn", gcn()},
       {"unsupervised_sage", unsupervised_sage()},
+      {"gat", gat()},
       {"gnn", gnn()},
       {"gin", gin()},
       {"sdne", sdne()},
@@ -52,6 +53,7 @@ const std::map<std::string, Method>& presets() {
       {"graphwave", graphwave()},
       {"deepwalk", deepwalk()},
       {"node2vec", node2vec({2, 0.5})},
+      {"sampled_attention", streamable(gat())},
       {"sampled_labels", streamable(sage())},
       {"sampled_walks", streamable(unsupervised_sage())}};
   return all;
@@ -184,8 +186,12 @@ TEST_F(Streaming, FollowsResidentTraining) {
                          EXPECT_LT(epoch, 2) << "a batch past the last was prepared";
                          pairs = {{epoch, 7}, {static_cast<NodeId>(batch + 3), 9}, {1, 2}};
                        }};
+  Method attending = streamable(gat());
+  // A CPU numbers a batch's nodes in its own way, and the masks of coefficients follow those.
+  std::get<AggregationEncoder>(attending.encoder).dropout = 0;
   const Dataset data = communities({.nodes = 31, .sparse_features = true});
-  for (Method method : {streamable(sage()), several_labels, deep, on_walks, on_edges, custom}) {
+  for (Method method :
+       {streamable(sage()), several_labels, deep, on_walks, on_edges, custom, attending}) {
     method.optimizer = {.rule = UpdateRule::Sgd, .learning_rate = 0.05F};
     const auto resident = make_descent(lone_setup(reference, method, data));
     const auto streamed = make_descent(streamed_setup(tested, method, data));
@@ -215,12 +221,14 @@ TEST_F(Streaming, FollowsResidentTrainingInBf16) {
 
 TEST_F(Streaming, AModelInfersInBlocksThatFit) {
   const Dataset data = wide_communities();
-  const Model model = Trainer(reference, streamable(sage()), data).model();
-  Context context = limited_to(quarter_of_features(data));
-  EXPECT_TRUE(near(model.embed(context, data.graph, data.features),
-                   model.embed(reference, data.graph, data.features), 1e-4));
-  EXPECT_EQ(model.predict(context, data.graph, data.features).indices,
-            model.predict(reference, data.graph, data.features).indices);
+  for (const Method& method : {sage(), gat()}) {
+    const Model model = Trainer(reference, streamable(method), data).model();
+    Context context = limited_to(quarter_of_features(data));
+    EXPECT_TRUE(near(model.embed(context, data.graph, data.features),
+                     model.embed(reference, data.graph, data.features), 1e-4));
+    EXPECT_EQ(model.predict(context, data.graph, data.features).indices,
+              model.predict(reference, data.graph, data.features).indices);
+  }
 }
 
 }  // namespace

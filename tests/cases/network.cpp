@@ -106,7 +106,8 @@ TEST_P(Networks, SparseFeaturesGiveWhatTheDensePathGives) {
 
 INSTANTIATE_TEST_SUITE_P(, Networks,
                          ::testing::Values(Aggregator::Mean, Aggregator::Sum, Aggregator::Max,
-                                           Aggregator::MaxPool, Aggregator::Gcn),
+                                           Aggregator::MaxPool, Aggregator::Gcn,
+                                           Aggregator::Attention),
                          [](const auto& choice) { return std::to_string(choice.index); });
 
 TEST_F(Encoders, ReadoutGradientsMatchFiniteDifferences) {

@@ -52,8 +52,11 @@ TEST_F(TrainsOnBatches, OneBatchOfEveryNeighbourFollowsFullBatchTraining) {
                  .dense_layers = 1};
   Method multi_label = sage();
   multi_label.loss = Loss::Logistic;
+  Method residual = gat();
+  stack(residual).combine = Combine::Concat;
+  stack(residual).heads = 2;
   const Dataset data = sparse_graph();
-  for (Method method : {multi_label, sage(Aggregator::Max), gcn(), deep}) {
+  for (Method method : {multi_label, sage(Aggregator::Max), gcn(), deep, residual}) {
     stack(method).dropout = 0;
     method = sampled(method, {}, 3);
     method.optimizer.rule = UpdateRule::Sgd;
@@ -194,7 +197,7 @@ TEST_F(TrainsOnBatches, ASeedGivesTheSameBitsAndASteadyStepAllocatesNothing) {
   const Dataset data = sparse_graph();
   for (const Method& method :
        {sampled(sage(), {{2, 1}, 4}, 3), sampled(unsupervised_sage(), {{2, 1}, 45}, 3),
-        sampled(on_edges(unsupervised_sage()), {{2, 1}, 14}, 3)}) {
+        sampled(on_edges(unsupervised_sage()), {{2, 1}, 14}, 3), sampled(gat(), {{2, 1}, 4}, 3)}) {
     const auto embed = [&](int threads, std::uint64_t seed) {
       Context context = tested_context({.threads = threads, .deterministic = true});
       Trainer trainer(context, method, data, {seed});

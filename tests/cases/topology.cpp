@@ -390,9 +390,6 @@ TEST_F(Topologies, NameTheFirstBadEntry) {
   EXPECT_TRUE(fails_with("entry 0 is outside", [&] {
     return Edges{3, 0, {0}, {0}}.topology(tested);
   }));
-  EXPECT_TRUE(fails_with("square matrix, but this one is 3 x 2", [&] {
-    return Edges{3, 2}.topology(tested, {SelfLoops::OneMore});
-  }));
   for (const SelfLoops loops : {SelfLoops::AsGiven, SelfLoops::WhereMissing}) {
     const auto csr = [&](const Indices& offsets, const Indices& indices) {
       return [=, this] {

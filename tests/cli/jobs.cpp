@@ -104,7 +104,8 @@ TEST_F(Jobs, AnEmbeddingIsScoredSearchedAndDrawn) {
 
 TEST_F(Jobs, ConvolutionsLearnFromWalksOrEdgesWholeOrSampled) {
   generate();
-  for (const char* method : {"gcn", "gcn --fanout 3,3", "gae", "gae --fanout 3,3"}) {
+  for (const char* method :
+       {"gcn", "gcn --fanout 3,3", "gat", "gat --fanout 3,3", "gae", "gae --fanout 3,3"}) {
     const auto loss_after = [&](int epochs) {
       return succeed(
           fmt::format("hopvec embed --input edges.tsv --features x.npy --dimensions 16 "
@@ -146,8 +147,9 @@ TEST_F(Jobs, ASavedClassifierRepeatsItsPredictionsAndEmbeddings) {
   generate();
   succeed("sed -i 's/\\t/\\tclass /' labels.tsv");
   const Lines labels = lines_of(folder.read("labels.tsv"));
-  for (const char* method : {"gcn", "sage --aggregator maxpool --layers 3",
-                             "sage --fanout 5,3 --batch-size 32 --epochs 10"}) {
+  for (const char* method :
+       {"gcn", "gat --heads 2", "gat --fanout 3,3", "sage --aggregator maxpool --layers 3",
+        "sage --fanout 5,3 --batch-size 32 --epochs 10"}) {
     const Outcome trained = succeed(
         fmt::format("hopvec train --method {} --input edges.tsv --features x.npy --labels "
                     "labels.tsv --dimensions 16 --model m --predictions p1 --output z1 --json",

@@ -1,4 +1,6 @@
 // A capture fails if an operation waits, allocates or leaves the caller's stream.
+#include <utility>
+
 #include "host/sparse/gather_tuner.hpp"
 #include "tests/cuda/stream_test.hpp"
 #include "tests/support/every_operation.hpp"
@@ -16,6 +18,10 @@ class Capture : public StreamTest {
   kernels::cuda::Owned<cudaGraphExec_t> record(EveryOperation& operations) {
     EXPECT_EQ(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), cudaSuccess);
     EXPECT_NO_THROW(operations.step());
+    return end_capture();
+  }
+
+  kernels::cuda::Owned<cudaGraphExec_t> end_capture() {
     cudaGraph_t graph = nullptr;
     EXPECT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
     const kernels::cuda::Owned<cudaGraph_t> recorded(graph);
@@ -49,6 +55,56 @@ TEST_F(Capture, TheLockFreeModeIsCapturedToo) {
   EXPECT_EQ(operations.state(), before);
   ASSERT_EQ(cudaGraphLaunch(graph.get(), stream), cudaSuccess);
   EXPECT_NE(operations.state(), before);
+}
+
+// As under PyTorch, where a graph's indices may change between replays.
+TEST_F(Capture, ANewContextRecordsATopologyAndALayerInTheCallersMemory) {
+  constexpr std::int64_t kNodes = 3;
+  Buffer<std::byte> pool(tested, 1 << 20);
+  std::size_t used = 0;
+  const Allocator allocator{[&](std::size_t bytes) -> void* {
+                              return pool.data() + std::exchange(used, used + (bytes | 255) + 1);
+                            },
+                            [](void* /*memory*/, std::size_t /*bytes*/) {}};
+  Buffer<NodeId> rows = upload<NodeId>({0, 0, 2});
+  const Buffer<NodeId> cols = upload<NodeId>({1, 2, 0});
+  const Matrix<> x(tested, HostMatrix<>{kNodes, 1, {1, 2, 4}}.view());
+  Matrix<> sums(tested, kNodes, 1);
+  Matrix<> gradient(tested, kNodes, 1);
+  Matrix<> product(tested, 1, 1);
+  const auto multiply = [&](Context& context) {
+    matmul(context, sums.view(), gradient.view(), product.view(), {.transpose_a = true});
+  };
+  zero(tested, sums.view());
+  zero(tested, gradient.view());
+  multiply(tested);
+  tested.synchronize();
+
+  ASSERT_EQ(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), cudaSuccess);
+  Context context =
+      tested_context({.device = tested.device(), .stream = stream, .allocator = allocator});
+  EXPECT_NO_THROW({
+    backend_of(context).take_handles(backend_of(tested));
+    const AggregationPlan plan(
+        context,
+        Topology::from_coo(context, kNodes, kNodes, std::as_const(rows).view(), cols.view(),
+                           {.self_loops = SelfLoops::ExactlyOne, .trusted = true}),
+        {}, {.trusted = true});
+    aggregate(context, plan, x.view(), sums.view());
+    aggregate_backward(context, plan, x.view(), gradient.view());
+    multiply(context);
+    backend_of(context).release_scratch();
+  });
+  const auto graph = end_capture();
+  EXPECT_EQ(context.memory().bytes, 0U);
+  const auto replayed = [&] {
+    EXPECT_EQ(cudaGraphLaunch(graph.get(), stream), cudaSuccess);
+    return to_host(tested, product.view()).values.front();
+  };
+  EXPECT_EQ(replayed(), 7 * 5 + 2 * 3 + 5 * 5);
+  const NodeId others[] = {1, 1, 1};
+  copy(tested, Span<const NodeId>{others, 3}, rows.view());
+  EXPECT_EQ(replayed(), 1 * 3 + 7 * 2 + 4 * 6);
 }
 
 TEST_F(Capture, NothingIsTimedUntilItHasEnded) {

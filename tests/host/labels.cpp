@@ -95,7 +95,8 @@ TEST_F(Labels, EveryMethodFindsARareClassAsATunedRegressionDoes) {
   Method fixed_point = gnn();
   fixed_point.encoder = FixedPointEncoder{.dimensions = 8, .tolerance = 0.05F};
   int number = 0;
-  for (const Method& method : {sage(), gcn(), sampled_sage, sampled_gcn, sigmoids, fixed_point}) {
+  for (const Method& method :
+       {sage(), gcn(), gat(), sampled_sage, sampled_gcn, sigmoids, fixed_point}) {
     const TrainingReport report = Trainer(context, method, data).fit();
     EXPECT_EQ(report.rare_classes, std::vector{kRare});
     EXPECT_GT(report.test_classes.at(kRare).f1(), regression - 0.1) << "method " << number;

@@ -127,7 +127,7 @@ TEST_F(ModelFile, ASavedModelEmbedsAsTheTrainedOneDid) {
   for (const bool sparse : {false, true}) {
     const Dataset data = communities({.sparse_features = sparse});
     for (Method method : {gcn(), sage(Aggregator::Sum), sage(Aggregator::Max), unsupervised_sage(),
-                          unsupervised_sage(Aggregator::MaxPool), gnn(), sdne(), dngr()}) {
+                          unsupervised_sage(Aggregator::MaxPool), gat(), gnn(), sdne(), dngr()}) {
       method.epochs = 2;
       Trainer trainer(context, method, data);
       trainer.fit();

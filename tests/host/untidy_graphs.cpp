@@ -87,8 +87,9 @@ class UntidyGraphs : public ::testing::Test {
 
 TEST_F(UntidyGraphs, TheUnitOfTheWeightsChangesNoResult) {
   std::vector<Method> methods = methods_of_edges();
-  methods.insert(methods.end(), {unsupervised_sage(), sampled(unsupervised_sage()), sage(),
-                                 sage(Aggregator::Max), gcn(), sampled(gcn()), gnn(), gin()});
+  methods.insert(methods.end(),
+                 {unsupervised_sage(), sampled(unsupervised_sage()), sage(), sage(Aggregator::Max),
+                  gcn(), sampled(gcn()), gat(), sampled(gat()), gnn(), gin()});
   for (const Method& preset : methods) {
     SCOPED_TRACE(&preset - methods.data());
     const Method method = small(preset);

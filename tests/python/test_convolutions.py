@@ -1,4 +1,4 @@
-"""The layers beside PyTorch Geometric's."""
+"""SAGEConv and GCNConv, whose kernel is fused, beside PyTorch Geometric's."""
 
 import copy
 import pickle
@@ -251,32 +251,6 @@ def test_200_steps_of_changing_weights(change, normalize):
 
 
 @pytest.mark.parametrize("name", ["SAGEConv", "GCNConv"])
-def test_a_cuda_graph_captures_a_held_graph(name, device):
-    if device != "cuda":
-        pytest.skip("needs a GPU")
-    x, edges, layer = features(NODES, 8), awkward_edges(), getattr(ours, name)(8, 12)
-    weights = [torch.rand(edges.shape[1]).requires_grad_()] if name == "GCNConv" else []
-
-    def step(graph):
-        y = layer(x, graph, *weights)
-        return y.detach(), torch.autograd.grad(y.square().sum(), [x, *weights, *layer.parameters()])
-
-    held, stream, captured = ours.Graph(edges), torch.cuda.Stream(), torch.cuda.CUDAGraph()
-    stream.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(stream):
-        step(held)
-    with torch.cuda.graph(captured, stream=stream):
-        results = step(held)
-        with pytest.raises(hopvec.Error, match=r"only a hopvec\.torch\.Graph"):
-            layer(x, edges)
-    for _ in range(3):
-        for tensor in (x, *weights, *layer.parameters()):
-            tensor.data.uniform_(0.5, 1)
-        captured.replay()
-        close(results, step(edges))
-
-
-@pytest.mark.parametrize("name", ["SAGEConv", "GCNConv"])
 def test_compiled(name):
     x = features(NODES, 8)
     compiled = partial(torch.compile, fullgraph=True)
@@ -303,18 +277,6 @@ def test_lazy_widths_copies_and_state_dicts(name):
         close(other(x, edges), y)
     with torch.inference_mode():
         close(layer(x, edges.clone()), y)
-
-
-@pytest.mark.parametrize("name", ["SAGEConv", "GCNConv"])
-def test_under_autocast(name, device):
-    x, edges = features(NODES, 8), awkward_edges()
-    layer, before = getattr(ours, name)(8, 12), torch.nn.Linear(8, 8)
-    with torch.autocast(device, torch.bfloat16):
-        hidden = before(x)
-        y = layer(hidden, edges)
-    close(y, layer(hidden.float(), edges))
-    y.sum().backward()
-    assert x.grad.abs().sum() > 0
 
 
 def test_one_layer_used_twice_before_the_backward_pass():
@@ -345,9 +307,8 @@ def test_bad_input_is_named():
         ((x, edges + torch.tensor([[NODES], [0]])), "40"),
         ((x, edges + torch.tensor([[0], [NODES]])), "at entry 0.* 40 "),
         ((x, edges - 1), "-1"),
-        ((x.double(), edges), "float32"),
         ((x[:, :5], edges), "weights"),
-        ((x[None], edges), "a row for each node"),
+        ((x, edges.tolist()), "a tensor or a Graph, not list"),
     ]:
         with pytest.raises(hopvec.Error, match=message):
             layer(*inputs)

@@ -2,12 +2,9 @@
 
 import gc
 import multiprocessing
-import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import partial
-from types import SimpleNamespace
 
 import pytest
 import torch
@@ -46,36 +43,6 @@ def scattered(messages, targets, reduce):
 
 def plain_sum(x, edges):
     return scattered(x[edges[0]], edges[1], "sum")
-
-
-@pytest.fixture
-def topologies(monkeypatch):
-    """Lists whether each topology that is made is tuned for reuse."""
-    made, make = [], hopvec._core.Topology
-    monkeypatch.setattr(hopvec._core, "Topology", lambda *a: made.append(a[-2]) or make(*a))
-    return made
-
-
-@pytest.fixture
-def gpu(monkeypatch):
-    """Takes CUDA's branches on any device. Only the native context keeps its real stream."""
-    state = SimpleNamespace(stream=1, capturing=False)
-
-    @contextmanager
-    def capture():
-        state.capturing = True
-        try:
-            yield
-        finally:
-            state.capturing = False
-
-    for name, module in sys.modules.copy().items():
-        if name.startswith("hopvec.torch._"):
-            monkeypatch.setattr(module, "is_capturing", lambda _: state.capturing, raising=False)
-            if not name.endswith("_runtime"):
-                monkeypatch.setattr(module, "stream_of", lambda _: state.stream, raising=False)
-    state.capture = capture
-    return state
 
 
 @pytest.fixture
@@ -153,6 +120,71 @@ def test_pair_loss(one_table):
     assert ours.pair_loss(u, v, sources + 2**32, targets) == 0
 
 
+@pytest.mark.parametrize("one_table", [False, True])
+def test_pair_loss_with_sparse_gradients(one_table):
+    u = leaf(NODES + 9, 8)
+    v = u if one_table else leaf(NODES + 5, 8)
+    pairs, negatives = (nodes(50) - 1, nodes(50)), nodes(50, 3) * 2
+    dense = ours.pair_loss(u, v, *pairs, negatives=negatives)
+    loss = ours.pair_loss(u, v, *pairs, negatives=negatives, sparse=True)
+    loss.backward()
+    close(
+        (loss, u.grad.to_dense(), v.grad.to_dense()), (dense, *torch.autograd.grad(dense, [u, v]))
+    )
+    torch.optim.SparseAdam([u] if one_table else [u, v], 0.1).step()
+    assert ours.pair_loss(u, v, *pairs, negatives=negatives) < dense
+
+
+@pytest.mark.parametrize("loss", ["negative_sampling", "logistic", "squared"])
+@pytest.mark.parametrize("decoder", ["dot", "squared_distance"])
+def test_pair_loss_in_float64(loss, decoder):
+    u, v, pairs = leaf(NODES, 3), leaf(NODES, 3), (nodes(50) - 2, nodes(50) + 2)
+    options = {"negatives": nodes(50, 2) - 3, "values": torch.rand(50), "decoder": decoder}
+    narrow, wide = (
+        ours.pair_loss(u.to(dtype), v.to(dtype), *pairs, loss=loss, **options) / 100
+        for dtype in (torch.float32, torch.float64)
+    )
+    assert_same(narrow, wide.float(), [u, v])
+
+
+def test_dot_product_attention():
+    queries, keys, values, bias = (
+        leaf(7, 2, 5),
+        leaf(NODES, 2, 5),
+        leaf(NODES, 2, 5),
+        leaf(7 * NODES, 2),
+    )
+    every_pair = torch.ones(7, NODES).nonzero().T.flip(0)
+    by_head = [tensor.transpose(0, 1) for tensor in (queries, keys, values)]
+    expected = functional.scaled_dot_product_attention(*by_head, bias.T.view(2, 7, NODES))
+    y = ours.attention(queries, keys, values, every_pair, bias)
+    assert_same(y, expected.transpose(0, 1), [queries, keys, values, bias])
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, torch.float64])
+def test_operators_take_other_types(dtype):
+    x, weight, edges = leaf(NODES, 4).to(dtype), leaf(8, 3).to(dtype), nodes(2, 100)
+    for function in [
+        lambda x, weight: ours.edge_dot(x, x, edges),
+        lambda x, weight: ours.fused_layer(x, edges, weight, x_self=x, activation="tanh"),
+        lambda x, weight: ours.attention(*[x[:, None]] * 3, edges),
+    ]:
+        y, expected = function(x, weight), function(x.float(), weight.float())
+        close(y, expected.to(dtype), rtol=1e-2)
+        assert torch.autograd.grad(y.sum(), x)[0].dtype == dtype
+
+
+def test_each_layout_of_a_matrix_is_planned_once_and_walked_from_rows_to_columns(topologies):
+    x, dense = torch.randn(NODES, 4), torch.eye(NODES).roll(1, 1) * 2
+    matrices = dense.to_sparse_coo(), dense.to_sparse_csr(), dense.to_sparse_csc()
+    for matrix in matrices * 2:
+        close(ours.aggregate(x, matrix), dense @ x)
+    assert len(topologies) == 3
+    for matrix in matrices:
+        assert ours.random_walk(matrix, torch.tensor([4]), 2).tolist() == [[4, 5, 6]]
+        close(ours.aggregate(x, ours.Graph(matrix, NODES)), dense @ x)
+
+
 FUNCTIONS_OF_X = {
     "sum": lambda x, edges: ours.aggregate(x, edges),
     "max": lambda x, edges: ours.aggregate(x, edges, reduce="max"),
@@ -160,6 +192,7 @@ FUNCTIONS_OF_X = {
     "edge_dot": lambda x, edges: ours.edge_dot(x, x, edges),
     "layer": lambda x, edges: ours.fused_layer(x, edges, torch.eye(4), activation="tanh"),
     "pair_loss": lambda x, edges: ours.pair_loss(x, x, *edges),
+    "attention": lambda x, edges: ours.attention(*[x[:, None]] * 3, edges),
     "SAGEConv": lambda x, edges: ours.SAGEConv(4, 4, normalize=True)(x, edges),
     "GCNConv": lambda x, edges: ours.GCNConv(4, 4)(x, edges),
     "learnt GCNConv": lambda x, edges: ours.GCNConv(4, 4)(x, edges, x[:, 0].exp()),
@@ -211,13 +244,19 @@ def test_random_walks_follow_the_seed_even_when_compiled():
 def test_pytorch_accepts_each_registration():
     x, edges, operators = leaf(NODES, 8), (nodes(2, 60), None), torch.ops.hopvec
     pairs = (nodes(20).int(), nodes(20).int(), None, None)
-    graph, layer = (*edges, NODES, NODES), (x, None, leaf(16, 12), leaf(12), None, None)
+    graph, layer = (*edges, NODES, NODES, False), (x, None, leaf(16, 12), leaf(12), None, None)
+    attended = (x, None, leaf(NODES, 8), leaf(8), leaf(90, 2), leaf(90, 3), leaf(3, 8), nodes(1))
+    walk = (nodes(5), torch.tensor(1), *edges, None, NODES, 4, 1.0, 2.0, True)
     for operator, arguments in [
-        (operators.aggregate, (*graph, "mean", 1.0, x, leaf(60))),
-        (operators.edge_dot, (*graph, "sum", 1.0, x, leaf(NODES, 8))),
-        (operators.layer, (*graph, "max", 1.0, *layer, "tanh", True, False, True)),
+        (operators.aggregate, (*graph, "mean", "as_given", 1.0, x, leaf(60))),
+        (operators.edge_dot, (*graph, "sum", "as_given", 1.0, x, leaf(NODES, 8))),
+        (operators.layer, (*graph, "max", "as_given", 1.0, *layer, "tanh", True, False, True)),
+        (
+            operators.attention,
+            (*graph, "sum", "exactly_one", 1.0, *attended, "gatv2", 2, 0.2, 1.0, 0.5, True),
+        ),
         (operators.pair_loss, (x, None, *pairs, "dot", "logistic", True)),
-        (operators.random_walk, (nodes(5), torch.tensor(1), *edges, None, NODES, 4, 1.0, 2.0)),
+        (operators.random_walk, walk),
     ]:
         assert set(torch.library.opcheck(operator, arguments).values()) == {"SUCCESS"}
 
@@ -277,69 +316,6 @@ def test_a_graph_keeps_the_topology_that_it_was_asked_for(reused, topologies, gp
 def test_a_graph_makes_only_the_topology_that_is_read(topologies):
     ours.GCNConv(4, 4)(leaf(NODES, 4), ours.Graph(nodes(2, 60), NODES))
     assert len(topologies) == 1
-
-
-@pytest.mark.parametrize("trusted", [False, True])
-@pytest.mark.parametrize("name", ["aggregate", "layer"])
-def test_a_capture_only_repeats_what_has_run(name, trusted, topologies, gpu):
-    x, edges, weights = leaf(NODES, 4), nodes(2, 60), torch.rand(60)
-    graph = ours.Graph(edges, NODES, trusted=trusted)
-    over = ours.aggregate if name == "aggregate" else ours.GCNConv(4, 4)
-
-    def step():
-        return torch.autograd.grad(over(x, graph, weights).sum(), x)
-
-    def refuses(what, action):
-        with gpu.capture(), pytest.raises(hopvec.Error, match=what):
-            action()
-
-    refuses("plan cannot be prepared", step)
-    assert not topologies
-    over(x, graph, weights)
-    refuses("this pass", step)
-    expected = step()
-    with gpu.capture():
-        close(step(), expected)
-    refuses("plan cannot be prepared", lambda: ours.aggregate(x, graph, reduce="max"))
-    refuses("a Graph cannot", lambda: ours.Graph(edges, trusted=trusted))
-    gpu.stream = 2
-    refuses("plan cannot be prepared", step)
-    assert len(topologies) == 1
-
-
-def test_a_capture_takes_no_pass_over_a_tensor(gpu):
-    x, edges = leaf(NODES, 4), nodes(2, 60)
-    y, matrix = ours.aggregate(x, edges).sum(), torch.eye(NODES).to_sparse_csr()
-    y.backward(retain_graph=True)
-    for action in (y.backward, *(partial(ours.aggregate, x, g) for g in (edges, matrix))):
-        with gpu.capture(), pytest.raises(hopvec.Error, match=r"hopvec\.torch\.Graph"):
-            action()
-
-
-def test_what_a_capture_has_read_is_kept(gpu, monkeypatch):
-    made, make = [], hopvec._core.WalkPlan
-    monkeypatch.setattr(hopvec._core, "WalkPlan", lambda *a: made.append(None) or make(*a))
-    walk = partial(ours.random_walk, ours.Graph(nodes(2, 60)), nodes(5), 3, num_nodes=NODES, seed=1)
-    with gpu.capture(), pytest.raises(hopvec.Error, match="tables cannot"):
-        walk()
-    expected, weights = walk(), torch.rand(60)
-    walk(edge_weight=weights)
-    with gpu.capture():
-        close(walk(), expected)
-        with pytest.raises(hopvec.Error, match="weighted walk"):
-            walk(edge_weight=weights)
-    assert len(made) == 2
-
-    def capture_on_a_new_thread():
-        with gpu.capture(), pytest.raises(hopvec.Error, match="work space"):
-            walk()
-        walk()
-        with gpu.capture():
-            walk()
-        return id(ours._runtime.context(expected))
-
-    with ThreadPoolExecutor(1) as pool:
-        assert pool.submit(capture_on_a_new_thread).result() in map(id, ours._runtime._captured)
 
 
 def test_fixed_weights_are_checked_like_any_others():

@@ -27,9 +27,24 @@ void EveryOperation::step() {
   matmul(context_, gradient_.view(), weights_.view(), x_.view());
   activate(context_, {Activation::Sigmoid}, x_.view());
   edge_dot(context_, sums_, x_.view(), y_.view(), dots_.view());
+  step_attention();
   step_layers();
   step_pairs();
   advance(context_, counter_.view());
+}
+
+void EveryOperation::step_attention() {
+  const auto first_row = [](Matrix<>& of) {
+    return Span<float>{of.view().data, kWidth, of.view().device};
+  };
+  const AttentionInputs inputs{x_.view(), {}, x_.view(), first_row(weights_)};
+  const AttentionOptions options{
+      .score = AttentionScore::Gatv2, .dropout = 0.5F, .key = {.step = step_}};
+  const MatrixView<float> statistics = y_.view().col_block(0, 2);
+  attention(context_, sums_, inputs, {gradient_.view(), statistics}, options);
+  attention_backward(context_, sums_, inputs, {x_.view(), statistics},
+                     {gradient_.view(), {}, table_.view(), first_row(weights_gradient_)}, options);
+  copy(context_, table_.view(), x_.view());
 }
 
 void EveryOperation::step_layers() {

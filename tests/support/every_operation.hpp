@@ -28,6 +28,7 @@ class EveryOperation {
   Matrix<> random(std::int64_t rows, std::uint32_t seed) {
     return {context_, random_matrix(rows, kWidth, seed).view()};
   }
+  void step_attention();
   void step_layers();
   void step_pairs();
 

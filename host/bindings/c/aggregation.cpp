@@ -7,18 +7,9 @@
 using namespace hopvec;
 using namespace hopvec::c;
 
-struct hopvec_topology : Topology {};                 // NOLINT(readability-identifier-naming)
-struct hopvec_aggregation_plan : AggregationPlan {};  // NOLINT(readability-identifier-naming)
-struct hopvec_layer : Layer {};                       // NOLINT(readability-identifier-naming)
+struct hopvec_layer : Layer {};  // NOLINT(readability-identifier-naming)
 
 namespace {
-
-template <typename T>
-Span<T> row_of(const hopvec_matrix& matrix, Device device, const char* name) {
-  const MatrixView<T> row = view<T>(matrix, device, name);
-  require(row.rows <= 1, "{} has {} rows, but must have 1", name, row.rows);
-  return {row.data, row.rows * row.cols, device};
-}
 
 AggregateOptions convert(const hopvec_aggregate_options* options, Device device) {
   const auto given = read(options, "options");

@@ -97,6 +97,13 @@ MatrixView<T> view(const hopvec_matrix& matrix, Device device, const char* name)
 }
 
 template <typename T>
+Span<T> row_of(const hopvec_matrix& matrix, Device device, const char* name) {
+  const MatrixView<T> row = view<T>(matrix, device, name);
+  require(row.rows <= 1, "{} has {} rows, but must have 1", name, row.rows);
+  return {row.data, row.rows * row.cols, device};
+}
+
+template <typename T>
 Span<T> optional_span(T* data, std::int64_t size, Device device) {
   return {data, data == nullptr ? 0 : size, device};
 }

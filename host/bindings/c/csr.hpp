@@ -2,8 +2,14 @@
 
 #include <limits>
 
+#include "hopvec/ops/aggregate.hpp"
 #include "host/bindings/c/boundary.hpp"
 #include "host/graph/csr.hpp"
+
+// NOLINTBEGIN(readability-identifier-naming)
+struct hopvec_topology : hopvec::Topology {};
+struct hopvec_aggregation_plan : hopvec::AggregationPlan {};
+// NOLINTEND(readability-identifier-naming)
 
 namespace hopvec::c {
 

@@ -3,8 +3,10 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 
+#include <array>
 #include <optional>
 #include <string>
 #include <utility>
@@ -20,6 +22,8 @@ namespace nb = nanobind;
 
 using Array = nb::ndarray<nb::ro>;
 using OptionalArray = std::optional<Array>;
+template <std::size_t Count>
+using Arrays = std::array<OptionalArray, Count>;
 
 template <typename T>
 bool holds(const Array& array) {
@@ -88,6 +92,8 @@ T one_of(const char* name, const std::string& text,
   settings::Value{name, text}.refuse_choices(words);
 }
 
+void bind_attention(nb::module_& module);
+void bind_neighbors(nb::module_& module);
 void bind_embedding(nb::module_& module);
 void bind_operations(nb::module_& module);
 

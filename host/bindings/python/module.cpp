@@ -50,10 +50,18 @@ void bind(nb::module_& module) {
   nb::class_<Context>(module, "Context")
       .def("__init__", make_context, "device"_a, "threads"_a, "deterministic"_a, "precision"_a,
            "tune"_a, "stream"_a = nb::none(), "memory_limit"_a = 0, "pool"_a = nb::none())
+      .def("release_work_space",
+           [](const Context& context) { backend_of(context).release_scratch(); })
+      .def("take_handles",
+           [](const Context& context, const Context& other) {
+             backend_of(context).take_handles(backend_of(other));
+           })
       .def_prop_ro("tuned_gathers",
                    [](const Context& context) { return backend_of(context).timing().made.size(); });
   bind_embedding(module);
   bind_operations(module);
+  bind_attention(module);
+  bind_neighbors(module);
 }
 
 }  // namespace

@@ -1,9 +1,6 @@
 // What hopvec.torch calls. Each function writes into arrays that the caller made.
-#include <nanobind/stl/array.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
-
-#include <array>
 
 #include "hopvec/hopvec.hpp"
 #include "host/bindings/python/arrays.hpp"
@@ -15,8 +12,6 @@ namespace hopvec::python {
 namespace {
 
 using std::string;
-template <std::size_t Count>
-using Arrays = std::array<OptionalArray, Count>;
 
 constexpr std::size_t kForwardArrays = 10;
 constexpr std::size_t kBackwardArrays = 17;

@@ -34,16 +34,19 @@ class Sampled : public Batches {
         architecture(network.architecture),
         parameters(network.parameters),
         whole(std::move(placed)),
+        gathers_all(attends(architecture.encoder)),
         present(home, seeds->nodes.size()) {
     const std::vector<int>& fanout = setup.method.sampling.fanout;
     check_reach(present.size(), fanout);
     for (const int count : fanout) {
       const std::int64_t rows = hops.empty() ? present.size() : hops.back().plan().cols();
       hops.emplace_back(home, whole.plan,
-                        BlockShape{rows, count, hops.size() + 1 == fanout.size()});
+                        BlockShape{rows, count, !gathers_all && hops.size() + 1 == fanout.size()});
     }
-    nodes = Buffer<NodeId>(home, hops.back().plan().rows());
-    if (std::get<AggregationEncoder>(architecture.encoder).combine == Combine::None) return;
+    const AggregationPlan& outermost = hops.back().plan();
+    nodes = Buffer<NodeId>(home, gathers_all ? outermost.cols() : outermost.rows());
+    const Combine combine = std::get<AggregationEncoder>(architecture.encoder).combine;
+    if (combine == Combine::None && !gathers_all) return;
     own_features = Matrix<>(home, nodes.size(), architecture.inputs);
   }
 
@@ -53,7 +56,7 @@ class Sampled : public Batches {
     copy(home, seeds->nodes.view(), nodes.view().subspan(0, rows));
     for (std::uint32_t hop = 0; hop < hops.size(); ++hop) {
       if (!places.empty()) hops[hop].resize(rows);
-      const bool inner = hop + 1 < hops.size();
+      const bool inner = gathers_all || hop + 1 < hops.size();
       const std::int64_t slots = inner ? hops[hop].plan().cols() - rows : 0;
       hops[hop].sample(home, nodes.view().subspan(0, rows), nodes.view().subspan(rows, slots),
                        {seed, hop, step}, hop == 0 ? present.view() : Span<NodeId>{});
@@ -73,10 +76,12 @@ class Sampled : public Batches {
   const Architecture& architecture;
   Parameters& parameters;
   PlacedGraph whole;
+  /// Attention transforms neighbours before it sums them, so it lists the outermost hop's too.
+  bool gathers_all;
   Buffer<NodeId> present;          ///< i where seed i is a node, and otherwise kNoNode.
   std::vector<SampledBlock> hops;  ///< Outwards from the seeds, so the first layer reads the last.
-  Buffer<NodeId> nodes;   ///< The rows of the outermost hop, which start with every other hop's.
-  Matrix<> own_features;  ///< Of those, unless the layers read only neighbours.
+  Buffer<NodeId> nodes;            ///< All that are listed, which start with every hop's rows.
+  Matrix<> own_features;           ///< Of those, unless the layers read only neighbours.
 };
 
 /// Everything is on the device, so a step samples there and never waits.
@@ -119,26 +124,26 @@ class Resident final : public Sampled {
 };
 
 /// The graph and the features stay on the host, which prepares and sends the next batch while the
-/// device trains on this one. It aggregates the outermost hop itself: that reads no more than
-/// gathering those rows would, and sends one row in place of a fan-out of them.
+/// device trains on this one. Unless it gathers all, it aggregates the outermost hop itself: that
+/// reads no more than gathering those rows would, and sends one row in place of a fan-out of them.
 class Streamed final : public Sampled {
  public:
   Streamed(const TrainingSetup& setup, const NetworkSetup& network)
       : Sampled(setup, network, place_on_host(network)),
         seed_(setup.options.seed),
         steps_(seeds->per_epoch * setup.method.epochs),
-        aggregated_(home, nodes.size(), architecture.inputs),
+        aggregated_(home, gathers_all ? 0 : nodes.size(), architecture.inputs),
         present_(context, present.size()),
         nodes_(context, nodes.size()),
         shipment_(context),
         values_(mirror(seeds->values.view())) {
     shipment_.add(present.view(), present_.view());
     shipment_.add(nodes.view(), nodes_.view());
-    ResidentInput input{.plans = {identity_plan(context, aggregated_.rows())},
-                        .features = mirror(aggregated_.view()),
+    ResidentInput input{.features = mirror(aggregated_.view()),
                         .own_features = mirror(own_features.view()),
                         .nodes = nodes_.view()};
-    for (std::size_t hop = hops.size() - 1; hop-- > 0;) {
+    if (!gathers_all) input.plans.push_back(identity_plan(context, aggregated_.rows()));
+    for (std::size_t hop = hops.size() - input.plans.size(); hop-- > 0;) {
       input.plans.push_back(hops[hop].mirror(context, shipment_));
     }
     networks.push_back(stack_on(input, true));
@@ -176,8 +181,10 @@ class Streamed final : public Sampled {
   void send(std::int64_t number) {
     sent_count_ = seeds->draw(number);
     sample(seed_, {static_cast<std::uint64_t>(number)});
-    std::visit([&](auto x) { aggregate(home, hops.back().plan(), x, aggregated_.view()); },
-               view_of(whole.features));
+    if (!gathers_all) {
+      std::visit([&](auto x) { aggregate(home, hops.back().plan(), x, aggregated_.view()); },
+                 view_of(whole.features));
+    }
     shipment_.send();
     sent_ = number;
   }

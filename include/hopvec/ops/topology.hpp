@@ -12,8 +12,9 @@
 
 namespace hopvec {
 
-/// The loops (v, v) that a square topology adds, as the last entries of their rows. An added loop
-/// is no edge: its value is AggregationPlanOptions::loop_weight.
+/// The loops (v, v) that a topology adds, as the last entries of their rows, for each v that is
+/// both a row and a column. An added loop is no edge: its value is
+/// AggregationPlanOptions::loop_weight.
 enum class SelfLoops {
   AsGiven,       ///< None is added.
   WhereMissing,  ///< One for each row that has none.

@@ -7,8 +7,11 @@ import torch
 from torch import Tensor
 
 from hopvec import _core
+from hopvec.torch import _float64
+from hopvec.torch._edges import Edges, check_rows, edges_of
 from hopvec.torch._graph import Graph
-from hopvec.torch._operator import Edges, check_rows, differentiable, edges_of, operator
+from hopvec.torch._operator import differentiable, operator
+from hopvec.torch._runtime import narrowed, widened
 
 
 def argmax_for(edges: Edges, x: Tensor) -> Tensor | None:
@@ -55,7 +58,7 @@ def _dot_gradients(edges: Edges, wanted: Sequence[bool], gradient: Tensor, *save
     return of_sources, aggregate_over(edges, at_sources, gradient) if wanted[1] else None
 
 
-aggregate_over = differentiable(
+_aggregate = differentiable(
     "aggregate", "Tensor x, Tensor? edge_weight) -> (Tensor, Tensor?)", _forward, _save, _gradients
 )
 _aggregate_backward = operator(
@@ -73,6 +76,13 @@ _edge_dot = differentiable(
 )
 
 
+def aggregate_over(edges: Edges, x: Tensor, weights: Tensor | None) -> Tensor:
+    """In float32, or in float64 if x is."""
+    if x.dtype == torch.float64:
+        return _float64.aggregate(edges, x, weights)
+    return _aggregate(edges, x.float() if x.dtype == torch.float16 else x, weights)
+
+
 def aggregate(
     x: Tensor,
     edge_index: Tensor | Graph,
@@ -83,8 +93,8 @@ def aggregate(
 ) -> Tensor:
     """For each target, the "sum", "mean", "max" or "gcn" of its sources' weighted rows of x.
 
-    x holds float32 or bfloat16, and the result float32. By default there are as many targets as
-    x has rows.
+    The result holds float32, unless x holds float64. By default there are as many targets as x
+    has rows.
     """
     edges, weights = edges_of(edge_index, edge_weight, x, reduce, num_targets)
     return aggregate_over(edges, x, weights)
@@ -95,4 +105,6 @@ def edge_dot(at_sources: Tensor, at_targets: Tensor, edge_index: Tensor | Graph)
     check_rows(at_sources, "at_sources")
     check_rows(at_targets, "at_targets")
     edges, _ = edges_of(edge_index, None, at_sources, "sum", at_targets.shape[0])
-    return _edge_dot(edges, at_sources, at_targets)
+    if at_sources.dtype == torch.float64:
+        return _float64.edge_dot(edges, at_sources, at_targets)
+    return narrowed(_edge_dot(edges, widened(at_sources), widened(at_targets)), at_sources)

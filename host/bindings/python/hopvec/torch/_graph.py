@@ -9,11 +9,10 @@ import torch
 from torch import Tensor
 
 from hopvec import _core
-from hopvec.torch._runtime import context, is_capturing, refuse_capture, shared, stream_of
+from hopvec.torch._forms import Parts, coordinates, parts_of_tensor
+from hopvec.torch._runtime import call, context, is_capturing, refuse_capture, shared, stream_of
 
 T = TypeVar("T")
-# The indices, 2 x edges or a CSR matrix's columns; its offsets; the weights; the number of targets.
-Parts = tuple[Tensor, Tensor | None, Tensor | None, int | None]
 
 _HELD = "held"
 _MOST_KEPT = 16  # Of a tensor's views, and of the things that are made from each.
@@ -43,15 +42,21 @@ class Structure:
         own = self.values
         return own is not None and weights is not None and weights.data_ptr() == own.data_ptr()
 
-    def topology(self, indices: Tensor, offsets: Tensor | None, shape: Any) -> _core.Topology:
+    def topology(self, parts: Parts, shape: Any) -> _core.Topology:
         """`shape` is the rows, the columns and the rule for self-loops."""
 
-        def make() -> _core.Topology:
-            refuse_capture(indices, "the graph's topology")
-            arrays = shared(*(indices.unbind() if offsets is None else (indices, None)), offsets)
-            return _core.Topology(context(indices), arrays, shape, self.reused, self.trusted)
+        def make() -> Any:
+            arrays = shared(*coordinates(parts))
+            return call(_core.Topology, parts.indices, arrays, shape, self.reused, self.trusted)
 
-        return self.keep((*shape, stream_of(indices)), make)
+        return self.keep(_key_of(parts, shape), make)
+
+    def adopt(self, parts: Parts, shape: Any, topology: _core.Topology) -> None:
+        self.made[_key_of(parts, shape)] = topology
+
+
+def _key_of(parts: Parts, shape: Any) -> Hashable:
+    return *shape, parts.flipped, stream_of(parts.indices)
 
 
 # It needs no lock, since threads that race only make the same thing twice.
@@ -66,9 +71,9 @@ def same(old: Tensor | None, new: Tensor | None) -> bool:
     return old is new if old is None or new is None else torch.equal(old, new)
 
 
-def _refuse_captured_tensor(graph: Tensor) -> None:
-    if is_capturing(graph):
-        raise _core.Error("a CUDA graph can capture only a hopvec.torch.Graph, not a tensor")
+def held_structure(indices: Tensor) -> Structure | None:
+    """If they are a Graph's."""
+    return _structures.get(indices.untyped_storage(), {}).get(_HELD)
 
 
 def structure_of(indices: Tensor, offsets: Tensor | None) -> Structure:
@@ -81,7 +86,8 @@ def structure_of(indices: Tensor, offsets: Tensor | None) -> Structure:
     views = _structures.get(storage) or _structures.setdefault(storage, {})
     if _HELD in views:
         return views[_HELD]
-    _refuse_captured_tensor(indices)
+    if is_capturing(indices):
+        raise _core.Error("a CUDA graph can capture a walk only on a hopvec.torch.Graph")
     view = (indices.storage_offset(), indices.numel())
     found = views.get(view)
     if found is None or not (same(found.seen[0], indices) and same(found.seen[1], offsets)):
@@ -93,20 +99,21 @@ def structure_of(indices: Tensor, offsets: Tensor | None) -> Structure:
     return found
 
 
-def _is_within(indices: Tensor, offsets: Tensor | None, rows: int, cols: int) -> bool:
-    if min(rows, cols) < 0 or indices.dtype not in (torch.int32, torch.int64):
+def _is_within(parts: Parts, rows: int, cols: int) -> bool:
+    if min(rows, cols) < 0 or parts.indices.dtype not in (torch.int32, torch.int64):
         return False
+    sources, targets, offsets = coordinates(parts)
     if offsets is not None and len(offsets) != rows + 1:
         return False
-    if indices.numel() == 0:
+    if len(sources) == 0:
         return True
-    ends = indices.unbind() if offsets is None else (indices,)
+    ends = (sources,) if targets is None else (sources, targets)
     ranges = torch.stack([torch.stack(nodes.aminmax()) for nodes in ends]).tolist()
     return all(low >= 0 and high < n for (low, high), n in zip(ranges, (cols, rows), strict=False))
 
 
 class Graph:
-    """A copy of an edge_index or a CSR matrix, which is taken in their place.
+    """A copy of an edge_index or a sparse matrix, which is taken in their place.
 
     Unlike them it is not compared at each call, so a steady call does not wait for a GPU. `size`
     is the number of nodes, or of sources and of targets; with it, the indices are checked at once.
@@ -122,70 +129,69 @@ class Graph:
         reused: bool = True,
         trusted: bool = False,
     ) -> None:
-        indices, offsets, values, rows = parts_of(edge_index, None)
-        refuse_capture(indices, "a Graph")
-        if values is not None and values.requires_grad:
+        parts = parts_of(edge_index, None)
+        if parts.values is not None and parts.values.requires_grad:
             raise _core.Error("a Graph copies a matrix's values; pass learnt ones as edge_weight")
+        structure = self._hold(parts, reused, trusted)
+        if size is None:
+            return
+        cols, rows = (size, size) if isinstance(size, int) else size
+        parts = self._parts = self._parts._replace(rows=rows, cols=cols)
+        vouched = trusted and stream_of(parts.indices) is not None
+        if not vouched and not _is_within(parts, rows, cols):
+            # Only a layer knows which topology it needs, but any of them names the fault.
+            structure.topology(parts, (rows, cols, "as_given"))
+
+    def _hold(self, parts: Parts, reused: bool, trusted: bool) -> Structure:
+        indices, offsets, values = parts[:3]
+        refuse_capture(indices, "a Graph")
+        learnt = values is not None and values.requires_grad
         with torch.inference_mode(False):  # Training may follow.
             # torch.stack gives a plain tensor, even of PyG's EdgeIndex.
             indices = torch.stack(list(indices)) if offsets is None else indices.clone()
-            offsets, values = copy_of(offsets), copy_of(values)
+            offsets, values = copy_of(offsets), values if learnt else copy_of(values)
         structure = Structure((), reused, trusted)
         _structures[indices.untyped_storage()] = {_HELD: structure}
-        if values is not None and values.dtype == torch.float32 and values.isfinite().all():
+        fits = values is not None and not learnt and values.dtype == torch.float32
+        if fits and values.isfinite().all():
             structure.values = values  # Plans may hold these, but refuse any that is not finite.
-        cols = None
-        if size is not None:
-            cols, rows = (size, size) if isinstance(size, int) else size
-            vouched = trusted and stream_of(indices) is not None
-            if not vouched and not _is_within(indices, offsets, rows, cols):
-                # Only a layer knows which topology it needs, but any of them names the fault.
-                structure.topology(indices, offsets, (rows, cols, "as_given"))
-        self._parts: Parts = (indices, offsets, values, rows)
-        self._cols = cols
+        self._parts = parts._replace(indices=indices, offsets=offsets, values=values)
+        return structure
 
     def reordered(self) -> tuple["Graph", Tensor, Tensor]:
         """The graph with each community's nodes numbered side by side, `old_ids` and `new_ids`.
 
         It reads `x[old_ids]`, and node v's result is in row `new_ids[v]`. Edges keep their order.
         """
-        indices, offsets, _, nodes = self._parts
-        if offsets is not None or nodes is None or nodes != self._cols:
+        parts = self._parts
+        nodes = parts.rows
+        if parts.sparse or nodes is None or nodes != parts.cols:
             raise _core.Error(
                 "reordered() needs a Graph of an edge_index, with one size for both ends"
             )
-        own, shape = structure_of(indices, None), (nodes, nodes, "as_given")
-        ids = indices.new_empty((2, nodes), dtype=torch.int32)
-        topology = _core.reordered(context(ids), own.topology(indices, None, shape), shared(*ids))
-        graph = Graph(ids[1][indices], reused=own.reused, trusted=own.trusted)
-        indices = graph._parts[0]
-        graph._parts, graph._cols = (indices, None, None, nodes), nodes
-        structure_of(indices, None).keep((*shape, stream_of(indices)), lambda: topology)
+        own, shape = structure_of(parts.indices, None), (nodes, nodes, "as_given")
+        ids = parts.indices.new_empty((2, nodes), dtype=torch.int32)
+        topology = _core.reordered(context(ids), own.topology(parts, shape), shared(*ids))
+        graph = Graph(ids[1][parts.indices], reused=own.reused, trusted=own.trusted)
+        parts = graph._parts = graph._parts._replace(rows=nodes, cols=nodes)
+        structure_of(parts.indices, None).adopt(parts, shape, topology)
         return graph, ids[0].long(), ids[1].long()
 
 
-def _all_one(values: Tensor) -> bool:
-    starts_otherwise = values.is_cpu and len(values) > 0 and values[0].item() != 1
-    return not starts_otherwise and bool((values == 1).all())
+def held(parts: Parts) -> Parts:
+    """A copy that is planned as a Graph is. Values that are learnt are not copied."""
+    graph = Graph.__new__(Graph)
+    graph._hold(parts, reused=True, trusted=False)
+    return graph._parts
 
 
 def parts_of(graph: Tensor | Graph, weights: Tensor | None) -> Parts:
-    offsets = values = rows = None
-    if isinstance(graph, Graph):
-        indices, offsets, values, rows = graph._parts
-    elif graph.layout == torch.sparse_csr:
-        if weights is not None:
-            raise _core.Error("a sparse graph's weights are its values, so it takes no edge_weight")
-        _refuse_captured_tensor(graph)
-        indices, offsets, rows = graph.col_indices(), graph.crow_indices(), len(graph)
-        if graph.requires_grad or not _all_one(graph.values()):  # Else the kernels read less.
-            values = graph.values()
-    elif graph.layout != torch.strided:
-        raise _core.Error(f"a sparse graph must be CSR, not {graph.layout}: call to_sparse_csr()")
-    elif graph.dim() != 2 or graph.shape[0] != 2:
-        raise _core.Error(f"edge_index must be 2 x edges, not {list(graph.shape)}")
-    else:
-        indices = graph
-    if weights is not None and weights.shape != indices.shape[-1:]:
-        raise _core.Error(f"there are {indices.shape[-1]} edges but {list(weights.shape)} weights")
-    return indices, offsets, values if weights is None else weights, rows
+    parts = graph._parts if isinstance(graph, Graph) else parts_of_tensor(graph)
+    if weights is None:
+        return parts
+    if parts.sparse and not isinstance(graph, Graph):
+        raise _core.Error("a sparse graph's weights are its values, so it takes no edge_weight")
+    edges = parts.indices.shape[-1]
+    if weights.shape != (edges,) and weights.shape != (edges, 1):
+        raise _core.Error(f"there are {edges} edges but {list(weights.shape)} weights")
+    return parts._replace(values=weights if weights.dim() == 1 else weights[:, 0])

@@ -7,9 +7,12 @@ import torch
 from torch import Tensor
 
 from hopvec import _core
+from hopvec.torch import _float64
 from hopvec.torch._aggregation import argmax_for
+from hopvec.torch._edges import Edges, edges_of
 from hopvec.torch._graph import Graph
-from hopvec.torch._operator import Edges, Gradients, differentiable, edges_of, operator
+from hopvec.torch._operator import Gradients, differentiable, operator
+from hopvec.torch._runtime import narrowed, widened
 
 # With `twice`, x is the self input too, and one pass writes both parts of its gradient. With
 # `transposed`, the weight and the self input's own weight are each that of an nn.Linear.
@@ -88,9 +91,12 @@ def fused_layer(
 ) -> Tensor:
     """activation(cat([x_self, aggregate(x)], 1) @ weight + bias), then unit rows if asked.
 
-    The activation is "identity", "relu", "tanh" or "sigmoid". Everything holds float32.
+    The activation is "identity", "relu", "tanh" or "sigmoid".
     """
     edges, edge_weight = edges_of(edge_index, edge_weight, x, reduce, num_targets, x_self)
+    if x.dtype == torch.float64:
+        return _float64.layer(edges, x, x_self, weight, bias, edge_weight, activation, normalize)
     twice = x_self is x
-    inputs = (x, None if twice else x_self, weight.contiguous(), bias, edge_weight, None)
-    return layer_over(edges, *inputs, activation, normalize, False, twice)
+    given = (x, None if twice else x_self, weight.contiguous(), bias, edge_weight, None)
+    inputs = [None if tensor is None else widened(tensor) for tensor in given]
+    return narrowed(layer_over(edges, *inputs, activation, normalize, False, twice), x)

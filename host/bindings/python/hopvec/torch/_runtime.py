@@ -1,6 +1,7 @@
 """Runs the library on PyTorch's memory, stream, threads and precision."""
 
 import threading
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -9,9 +10,12 @@ from torch.utils.dlpack import to_dlpack
 
 from hopvec import _core
 
-_PLAIN = frozenset((Tensor, torch.nn.Parameter, type(None), bool, str))
+_PLAIN = frozenset((Tensor, torch.nn.Parameter, type(None), bool, int, float, str))
+# Compiled code leaves such operators out of its CUDA graphs, and runs them in between: they keep
+# plans and work space, which that graph's pool must not hold.
+OUTSIDE_CUDA_GRAPHS = (torch.Tag.cudagraph_unsafe,)
 _this_thread = threading.local()
-# Replays use their work space, also after a thread has ended.
+# Replays use their cuBLAS work space, also after a thread has ended.
 _captured: set[_core.Context] = set()
 _tuning = threading.Event()
 _tuning.set()
@@ -45,8 +49,8 @@ def refuse_capture(tensor: Tensor, what: str) -> None:
     """A capture only records the kernels that make a thing, which would then pass for made."""
     if is_capturing(tensor):
         raise _core.Error(
-            f"{what} cannot be prepared while a CUDA graph is captured: hold a hopvec.torch.Graph, "
-            "and first run the whole step, with any backward pass, on the same stream and thread"
+            f"{what} cannot be prepared while a CUDA graph is captured: make it beforehand, "
+            "and for a walk hold a hopvec.torch.Graph and first run it on the same stream"
         )
 
 
@@ -72,7 +76,7 @@ def set_tuning(enabled: bool) -> None:
         _tuning.clear()
 
 
-def context(tensor: Tensor) -> _core.Context:
+def context(tensor: Tensor, capturing: bool = False) -> _core.Context:
     rounds = tensor.is_cuda and torch.backends.cuda.matmul.fp32_precision == "tf32"
     options = (
         tensor.device,
@@ -83,14 +87,48 @@ def context(tensor: Tensor) -> _core.Context:
         stream_of(tensor),
     )
     contexts: dict[object, _core.Context] = vars(_this_thread).setdefault("contexts", {})
-    found = contexts.get(options)
+    found = contexts.get((options, capturing))
     if found is None:
-        refuse_capture(tensor, "work space")
         name = "cpu" if tensor.is_cpu else str(tensor.device)
-        found = contexts[options] = _core.Context(name, *options[1:], pool=_Pool(tensor.device))
-    elif is_capturing(tensor):
+        found = _core.Context(name, *options[1:], pool=_Pool(tensor.device))
+        contexts[options, capturing] = found
+    if capturing:
         _captured.add(found)
+        for other in contexts.values():
+            if other not in _captured:
+                found.take_handles(other)
     return found
+
+
+def call(native: Callable[..., Any], tensor: Tensor, *arguments: object) -> Any:
+    """Calls `native` with the context for `tensor`.
+
+    What is allocated during a capture belongs to that CUDA graph's pool, so none of it is kept.
+    """
+    if not is_capturing(tensor):
+        return native(context(tensor), *arguments)
+    recording = context(tensor, capturing=True)
+    try:
+        return native(recording, *arguments)
+    finally:
+        recording.release_work_space()
+
+
+def is_half(tensor: Tensor) -> bool:
+    return tensor.dtype in (torch.float16, torch.bfloat16)
+
+
+def is_autocast(tensor: Tensor) -> Any:
+    return torch.is_autocast_enabled("cuda" if tensor.is_cuda else "cpu")
+
+
+def widened(tensor: Tensor) -> Tensor:
+    return tensor.float() if is_half(tensor) else tensor
+
+
+def narrowed(result: Tensor, given: Tensor) -> Tensor:
+    """An operator's result in its input's type. Under autocast it stays float32, as sums do."""
+    return result.to(given.dtype) if is_half(given) and not is_autocast(given) else result
 
 
 def _with_dense_rows(tensor: Tensor) -> Tensor:
