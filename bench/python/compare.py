@@ -11,9 +11,9 @@ from pathlib import Path
 
 from ours import torch_step
 from programs import DEFAULT_BIN, ProgramError, data_set, output_of, score, served
-from protocol import Outcome, Task
+from protocol import Outcome, Plan, Task
 from results import Case, RowResult, plot, tables
-from rows import ROWS, Plan, Row
+from rows import ROWS, Row
 from whole_jobs import JOBS, Job, Setting, chosen_jobs, time_jobs
 
 PEER_SCRIPTS = {
@@ -91,14 +91,20 @@ def our_outcome(row: Row, task: Task, options: argparse.Namespace) -> Outcome:
 
 
 def peer_python(row: Row) -> str:
-    # PecanPy needs an older NumPy than the others.
-    return (row.peer == "PecanPy" and os.environ.get("HOPVEC_PECANPY_PYTHON")) or sys.executable
+    # PecanPy needs an older NumPy than the others, and pyg-lib a PyTorch that it was built for.
+    variables = {"node2vec": "HOPVEC_PECANPY_PYTHON", "loader_epoch": "HOPVEC_PYG_LIB_PYTHON"}
+    return os.environ.get(variables.get(row.name, "")) or sys.executable
 
 
 def peer_outcomes(row: Row, tasks: list[Task], options: argparse.Namespace) -> list[Outcome]:
-    if row.ours is torch_step:
-        return [torch_step(options.bin, dataclasses.replace(task, for_peer=True)) for task in tasks]
-    return served(peer_python(row), PEER_SCRIPTS[row.peer][0], tasks)
+    if row.peer == "none":
+        return [Outcome() for _ in tasks]
+    if row.ours is not torch_step:
+        return served(peer_python(row), PEER_SCRIPTS[row.peer][0], tasks)
+    tasks = [dataclasses.replace(task, for_peer=True) for task in tasks]
+    if peer_python(row) != sys.executable:
+        return served(peer_python(row), "torch_models.py", tasks)
+    return [torch_step(options.bin, task) for task in tasks]
 
 
 def peer_label(row: Row) -> str:
@@ -122,7 +128,7 @@ def median_outcome(outcomes: list[Outcome]) -> Outcome:
 
 
 def compare(row: Row, plan: Plan, options: argparse.Namespace, scratch: str) -> RowResult:
-    result = RowResult(row.title, peer_label(row), plan.target, plan.floor, [])
+    result = RowResult(row.title, peer_label(row), plan, [])
     tasks = []
     for graph in plan.graphs:
         source = input_of(row, graph, options)
@@ -171,7 +177,7 @@ def main() -> int:
             try:
                 results.append(compare(row, plan, options, scratch))
             except ProgramError as error:
-                results.append(RowResult(row.title, row.peer, plan.target, plan.floor, []))
+                results.append(RowResult(row.title, row.peer, plan, []))
                 errors.append(f"{row.name}: {error}")
             for case in results[-1].cases:
                 sides = (case.hopvec, case.peer)

@@ -23,6 +23,16 @@ TOPOLOGY_RATES = {"cpu": 20e6, "cuda": 5e9}  # The entries a second that are aim
 
 
 @dataclass(frozen=True)
+class Plan:
+    graphs: list[str]
+    variants: list[str]
+    target: float | None = None  # For the geometric mean.
+    floor: float = 0  # For each input.
+    memory: float | None = None  # How many times less than the peer's peak is aimed for.
+    most_bytes: float | None = None  # Where the aim is to fit, and the peer is not expected to.
+
+
+@dataclass(frozen=True)
 class Task:
     row: str
     graph: str
@@ -39,6 +49,7 @@ class Outcome:
     seconds: float | None = None
     setting: str = ""
     score: float | None = None
+    peak_bytes: int | None = None  # Beyond the inputs.
     error: str = ""
     tried: dict[str, float | str] = field(default_factory=dict)  # Seconds, or why not.
 

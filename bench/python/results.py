@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from programs import markdown_table
-from protocol import Outcome
+from protocol import Outcome, Plan
 
 MOST_F1_LOST = 0.005
 
@@ -23,6 +23,12 @@ class Case:
         return self.peer.seconds / self.hopvec.seconds
 
     @property
+    def memory_saving(self) -> float | None:
+        if self.hopvec.peak_bytes is None or self.peer.peak_bytes is None:
+            return None
+        return self.peer.peak_bytes / self.hopvec.peak_bytes
+
+    @property
     def loses_quality(self) -> bool:
         return (self.peer.score or 0) - (self.hopvec.score or 0) > MOST_F1_LOST
 
@@ -31,8 +37,7 @@ class Case:
 class RowResult:
     title: str
     peer: str
-    target: float | None
-    floor: float
+    plan: Plan
     cases: list[Case]
 
     @property
@@ -42,7 +47,7 @@ class RowResult:
 
 def duration(outcome: Outcome) -> str:
     if outcome.seconds is None:
-        return "failed"
+        return "failed" if outcome.error else ""
     return f"{outcome.seconds:.3g} s" if outcome.seconds >= 1 else f"{outcome.seconds * 1e3:.3g} ms"
 
 
@@ -50,18 +55,35 @@ def ratio(speedup: float | None) -> str:
     return "" if speedup is None else f"{speedup:.2f}x"
 
 
+def gigabytes(count: float | None) -> str:
+    return "" if count is None else f"{count / 1e9:.3g} GB"
+
+
+def memory_cells(row: RowResult, case: Case) -> list[str]:
+    least, most, peak = row.plan.memory, row.plan.most_bytes, case.hopvec.peak_bytes
+    aim = ""
+    if most is not None and peak is not None:
+        aim = f"{gigabytes(most)}, {'met' if peak <= most else 'missed'}"
+    elif least is not None and case.memory_saving is not None:
+        aim = f"{least:.3g}x, {'met' if case.memory_saving >= least else 'missed'}"
+    peaks = (gigabytes(side.peak_bytes) for side in (case.hopvec, case.peer))
+    return [row.title, case.name, *peaks, ratio(case.memory_saving), aim]
+
+
 def verdict(row: RowResult) -> str:
+    if row.plan.most_bytes is not None:
+        return ""
     if not row.speedups or len(row.speedups) < len(row.cases):
         return "incomplete"
-    if row.target is None:
+    if row.plan.target is None:
         return ""
-    if statistics.geometric_mean(row.speedups) < row.target:
-        return f"{row.target:.3g}x, missed"
-    if min(row.speedups) < row.floor:
-        return f"{row.target:.3g}x, missed: an input is under {row.floor:.3g}x"
+    if statistics.geometric_mean(row.speedups) < row.plan.target:
+        return f"{row.plan.target:.3g}x, missed"
+    if min(row.speedups) < row.plan.floor:
+        return f"{row.plan.target:.3g}x, missed: an input is under {row.plan.floor:.3g}x"
     if any(case.loses_quality for case in row.cases):
-        return f"{row.target:.3g}x, missed: F1 is over {MOST_F1_LOST} lower"
-    return f"{row.target:.3g}x, met"
+        return f"{row.plan.target:.3g}x, missed: F1 is over {MOST_F1_LOST} lower"
+    return f"{row.plan.target:.3g}x, met"
 
 
 def summary_cells(row: RowResult) -> list[str]:
@@ -105,7 +127,11 @@ def tables(rows: list[RowResult]) -> str:
         ["row", "peer's setting", "speed-up, geometric mean", "lowest"],
         [cells for row in rows for cells in setting_cells(row)],
     )
-    return f"{summary}\n{cases}\n{settings}"
+    peaks = [memory_cells(row, c) for row in rows for c in row.cases if c.hopvec.peak_bytes]
+    memory = markdown_table(
+        ["row", "input", "hopvec's peak", "peer's peak", "less", "target"], peaks
+    )
+    return f"{summary}\n{cases}\n{settings}" + (f"\n{memory}" if peaks else "")
 
 
 def plot(rows: list[RowResult], title: str, path: Path) -> None:
@@ -119,7 +145,7 @@ def plot(rows: list[RowResult], title: str, path: Path) -> None:
     axes.barh(places, [mean - 1 for mean in means], 0.6, 1, color="#9ecae1", label="geometric mean")
     cases = [(speedup, place) for place, row in enumerate(rows) for speedup in row.speedups]
     axes.scatter([x for x, _ in cases], [y for _, y in cases], 14, "#08519c", label="one input")
-    targets = [row.target or float("nan") for row in rows]
+    targets = [row.plan.target or float("nan") for row in rows]
     axes.scatter(targets, places, 400, "#cb181d", marker="|", label="target")
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set_xscale("log", base=2)

@@ -6,15 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 import ours
-from protocol import Outcome, Task
-
-
-@dataclass(frozen=True)
-class Plan:
-    graphs: list[str]
-    variants: list[str]
-    target: float | None = None  # For the geometric mean.
-    floor: float = 0  # For each input.
+from protocol import Outcome, Plan, Task
 
 
 @dataclass(frozen=True)
@@ -171,6 +163,47 @@ ROWS = [
         input="data set",
         rounds=3,
         alias="training_step",
+    ),
+    Row(
+        ours.torch_step,
+        "GATConv, 4 heads of 32, forward and backward",
+        "PyG",
+        cpu=Plan(["arxiv"], ["GATConv"], 4, memory=5),
+        cuda=Plan(["arxiv"], ["GATConv"], 5, memory=5),
+        alias="gat",
+    ),
+    Row(
+        ours.torch_step,
+        "GATv2Conv, 4 heads of 32, forward and backward",
+        "PyG",
+        cpu=Plan(["arxiv"], ["GATv2Conv"], 5, memory=8),
+        cuda=Plan(["arxiv"], ["GATv2Conv"], 7, memory=8),
+        alias="gatv2",
+    ),
+    Row(
+        ours.torch_step,
+        "GATv2Conv on the largest graph",
+        "none",
+        cuda=Plan(["products"], ["GATv2Conv"], most_bytes=20e9),
+        alias="gatv2-products",
+    ),
+    Row(
+        ours.torch_step,
+        "a GIN script on a DataLoader, an epoch",
+        "PyG",
+        cpu=Plan(["PROTEINS"], [""], 1.3),
+        cuda=Plan(["PROTEINS"], [""], 1.2),
+        input="data set",
+        rounds=3,
+        alias="gin_epoch",
+    ),
+    Row(
+        ours.torch_step,
+        "a NeighborLoader script, an epoch",
+        "PyG",
+        cpu=Plan(["products@0.1"], ["plain", "trimmed"], 2.5),
+        cuda=Plan(["products@0.1"], ["plain", "trimmed"], 5),
+        alias="loader_epoch",
     ),
     Row(
         ours.walks,

@@ -202,6 +202,18 @@ TEST_F(Attention, MatchesTheReferenceOnHubsWithEachRuleForLoops) {
   expect_parity({with_hubs(), {Dot, 2, 0, true, {SelfLoops::OneMore}}});
 }
 
+// A GPU's workers then take several segments each.
+TEST_F(Attention, DISABLED_SlowMatchesTheReferenceOnMoreRowsThanWorkers) {
+  constexpr int kNodes = (1 << 14) + 50;
+  Csr csr{kNodes, kNodes, std::vector<std::int64_t>(kNodes + 1), std::vector<NodeId>(2 * kNodes)};
+  for (NodeId entry = 0; entry < 2 * kNodes; ++entry) csr.indices[entry] = entry * 7 % kNodes;
+  for (NodeId row = 0; row <= kNodes; ++row) csr.offsets[row] = 2 * row;
+  Problem problem(csr, {Gatv2, 1, 68, true});
+  for (float& value : problem.of_out.values) value /= 16;  // The sums over all edges stay near 1.
+  for (float& value : problem.of_coefficients.values) value /= 16;
+  expect_parity(problem);
+}
+
 TEST_F(Attention, AcceptsEmptyShapes) {
   for (const AttentionScore score : kScores) {
     for (const Csr& csr : {csr_of(0, {}), csr_of(3, {}), csr_of(0, {{}, {}}), csr_of(2, {{}})}) {

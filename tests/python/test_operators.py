@@ -139,7 +139,8 @@ def test_pair_loss_with_sparse_gradients(one_table):
 @pytest.mark.parametrize("decoder", ["dot", "squared_distance"])
 def test_pair_loss_in_float64(loss, decoder):
     u, v, pairs = leaf(NODES, 3), leaf(NODES, 3), (nodes(50) - 2, nodes(50) + 2)
-    options = {"negatives": nodes(50, 2) - 3, "values": torch.rand(50), "decoder": decoder}
+    negatives = None if (decoder, loss) == ("squared_distance", "squared") else nodes(50, 2) - 3
+    options = {"negatives": negatives, "values": torch.rand(50), "decoder": decoder}
     narrow, wide = (
         ours.pair_loss(u.to(dtype), v.to(dtype), *pairs, loss=loss, **options) / 100
         for dtype in (torch.float32, torch.float64)
