@@ -1,7 +1,5 @@
 """A PyTorch Geometric script for GraphSAGE on sampled batches, but for its imports."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -17,7 +15,7 @@ FANOUT, HIDDEN = [15, 10], 256
 class Training(torch.nn.Module):
     """With `trims`, a layer leaves out the hops that no later one reads."""
 
-    def __init__(self, data: Data, seeds: Tensor, trims: bool = True, **options: Any) -> None:
+    def __init__(self, data: Data, seeds: Tensor, trims: bool = True, **options: int) -> None:
         super().__init__()
         widths = [data.num_features, HIDDEN, int(data.y.max()) + 1]
         self.convs = torch.nn.ModuleList(map(SAGEConv, widths, widths[1:])).to(data.x.device)

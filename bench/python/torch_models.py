@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ from torch_timing import Run, Settings, fastest, scaled, set_up
 TIMED_BATCHES = 8
 
 
-def source_of(task: Task) -> Any:
+def source_of(task: Task) -> ModuleType:
     return importlib.import_module("torch_geometric.nn" if task.for_peer else "hopvec.torch")
 
 
@@ -121,7 +122,7 @@ def loader_epoch(task: Task) -> Outcome:
         example("sampled_sage", names)["Training"], data, seeds, task.variant == "trimmed"
     )
 
-    def epoch(**options: Any) -> Run:
+    def epoch(**options: int) -> Run:
         run: Run = make(**options).epoch
         return run
 

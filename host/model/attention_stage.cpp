@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "hopvec/ops/attention.hpp"
+#include "host/ops/attention.hpp"
 #include "host/ops/dense.hpp"
 
 namespace hopvec {
@@ -34,7 +34,7 @@ class AttentionStage final : public Stage {
     matmul(context, values(forward_), forward_.scores.view(), terms(forward_),
            {.transpose_b = true});
     attention(context, setup_.plan, arrays<const float>(forward_),
-              {y, at_targets(statistics_.view())}, options(pass));
+              {y, at_targets(statistics_.view())}, options(pass), setup_.dropout.nodes);
     if (combine() == Combine::Concat) x_->multiply(context, for_self(weights), own(forward_));
     if (combine() != Combine::None) scaled_sum(context, 1, y, 1, at_targets(own(forward_)), y);
     activate(context, setup_.options.epilogue, y, as_span(setup_.parameters.bias.value), norms());
@@ -48,7 +48,7 @@ class AttentionStage final : public Stage {
     zero(context, terms(backward_));  // Only targets have queries.
     attention_backward(context, setup_.plan, arrays<const float>(forward_),
                        {gradient, at_targets(statistics_.view())}, arrays<float>(backward_),
-                       options(pass));
+                       options(pass), setup_.dropout.nodes);
     matmul(context, terms(backward_), values(forward_), backward_.scores.view(),
            {.transpose_a = true});
     for (const int end : {0, 1}) {

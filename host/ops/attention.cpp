@@ -1,4 +1,4 @@
-#include "hopvec/ops/attention.hpp"
+#include "host/ops/attention.hpp"
 
 #include <cmath>
 #include <limits>
@@ -88,13 +88,16 @@ class Arguments {
     return side;
   }
 
-  [[nodiscard]] AttentionProblem problem(const AttentionInputs& inputs, bool reads_edges) const {
+  [[nodiscard]] AttentionProblem problem(const AttentionInputs& inputs, bool reads_edges,
+                                         Span<const NodeId> nodes) const {
+    call.require(nodes.empty() || nodes.size >= plan_.forward.rows.csr.cols,
+                 "there are too few nodes");
     const float rate = options_.dropout;
     const RandomKey& key = options_.key;
     const CoefficientDropout dropout{
         static_cast<std::uint64_t>(std::llround(std::ldexp(double{rate}, 32))),
         rate == 1 ? 0 : 1 / (1 - rate), philox_key(key.seed, Purpose::Attention, key.stream),
-        key.step, !plan_.topology};
+        key.step, nodes.empty() ? nullptr : nodes.data};
     return {side(false, reads_edges),
             options_.score,
             options_.heads,
@@ -146,7 +149,8 @@ class Arguments {
 }  // namespace
 
 void attention(Context& context, const AggregationPlan& plan, const AttentionInputs& inputs,
-               const AttentionResults& results, const AttentionOptions& options) {
+               const AttentionResults& results, const AttentionOptions& options,
+               Span<const NodeId> nodes) {
   Arguments arguments(context, "attention", plan, inputs, options);
   const AttentionInputs read = arguments.arrays(inputs);
   AttentionResults written = results;
@@ -159,7 +163,7 @@ void attention(Context& context, const AggregationPlan& plan, const AttentionInp
   }
   const bool gives_coefficients = !written.coefficients.empty();
   const AttentionArgs args{
-      arguments.problem(read, gives_coefficients || arguments.reads_edges(read)), written};
+      arguments.problem(read, gives_coefficients || arguments.reads_edges(read), nodes), written};
   if (!gives_coefficients) return arguments.call.backend().attention(args);
 
   zero(context, written.coefficients);
@@ -171,7 +175,8 @@ void attention(Context& context, const AggregationPlan& plan, const AttentionInp
 
 void attention_backward(Context& context, const AggregationPlan& plan,
                         const AttentionInputs& inputs, const AttentionTape& tape,
-                        const AttentionGradients& gradients, const AttentionOptions& options) {
+                        const AttentionGradients& gradients, const AttentionOptions& options,
+                        Span<const NodeId> nodes) {
   Arguments arguments(context, "attention_backward", plan, inputs, options);
   arguments.call.require(data_of(plan).options.backward, "the plan was made with backward = false");
   const AttentionInputs read = arguments.arrays(inputs);
@@ -192,7 +197,18 @@ void attention_backward(Context& context, const AggregationPlan& plan,
   zero(context, written.edge_terms);
   zero(context, written.edge_features);
   arguments.call.backend().attention_backward(
-      {arguments.problem(read, reads_edges), transpose, given, written});
+      {arguments.problem(read, reads_edges, nodes), transpose, given, written});
+}
+
+void attention(Context& context, const AggregationPlan& plan, const AttentionInputs& inputs,
+               const AttentionResults& results, const AttentionOptions& options) {
+  attention(context, plan, inputs, results, options, {});
+}
+
+void attention_backward(Context& context, const AggregationPlan& plan,
+                        const AttentionInputs& inputs, const AttentionTape& tape,
+                        const AttentionGradients& gradients, const AttentionOptions& options) {
+  attention_backward(context, plan, inputs, tape, gradients, options, {});
 }
 
 }  // namespace hopvec

@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "host/ops/dense.hpp"
+#include "host/ops/idle_rows.hpp"
 #include "host/ops/layer_checks.hpp"
 #include "host/ops/layer_strategy.hpp"
 #include "host/runtime/access.hpp"
@@ -53,7 +54,10 @@ class Layer::State {
         most_cols_(plan.cols()),
         strategy_(choose_strategy(call, plan, shape_, options)),
         fuses_after_gather_(strategy_ == LayerStrategy::AggregateFirst &&
-                            call.backend().fusion(shape_) == Fusion::AfterGather) {}
+                            call.backend().fusion(shape_) == Fusion::AfterGather) {
+    if (options.strategy != LayerStrategy::Auto || aggregated_rows() == shape_.rows) return;
+    if (strategy_ == LayerStrategy::Fused) strategy_ = LayerStrategy::AggregateFirst;
+  }
 
   [[nodiscard]] LayerStrategy strategy() const { return strategy_; }
 
@@ -72,10 +76,13 @@ class Layer::State {
       transform_first(context, in, y);
     } else {
       gather_apart(context, in);
-      if (fuses_after_gather_) return fuse(context, in, y);
-      matmul(context, tape_.aggregate, neighbor_part(in), y,
-             {.transpose_b = options_.transposed_weights});
-      add_self_product(context, in, y);
+      const std::int64_t rows = aggregated_rows();
+      if (fuses_after_gather_ && rows == y.rows) return fuse(context, in, y);
+      const bool has_self = multiplies_self_apart();
+      const bool transposed = options_.transposed_weights;
+      if (has_self) matmul(context, in.self, self_part(in), y, {.transpose_b = transposed});
+      multiply_first_rows(context, tape_.aggregate.row_block(0, rows), neighbor_part(in), y,
+                          {.transpose_b = transposed, .accumulate = has_self});
     }
     activate(context, options_.epilogue, y, in.bias, tape_.norms);
   }
@@ -101,19 +108,32 @@ class Layer::State {
                         gradients.bias);
     }
     LayerGradients owed = gradients;
-    if (strategy_ == LayerStrategy::Fused) fuse_backward(context, in, z_gradient, owed);
+    const MatrixView<const float> live = live_rows(z_gradient);
+    if (strategy_ == LayerStrategy::Fused && live.rows == shape_.rows) {
+      fuse_backward(context, in, z_gradient, owed);
+    }
     if (strategy_ == LayerStrategy::TransformFirst) {
       backward_through_transform(context, in, z_gradient, owed);
     } else {
-      backward_through_aggregate(context, in, z_gradient, owed);
+      backward_through_aggregate(context, in,
+                                 live.row_block(0, std::min(live.rows, aggregated_rows())), owed);
     }
-    backward_to_self(context, in, z_gradient, owed, share_memory(gradients));
+    backward_to_self(context, in, live, owed, share_memory(gradients));
   }
 
  private:
   void follow_plan() {
     shape_.rows = plan_.rows();
     shape_.entries = data_of(plan_).forward.rows.csr.entries;
+  }
+
+  /// The aggregate is zero from here on.
+  [[nodiscard]] std::int64_t aggregated_rows() const {
+    const bool skips = options_.skips_idle_rows && shape_.combine != Combine::Sum;
+    return skips ? rows_before_idle(data_of(plan_).forward.rows.csr) : shape_.rows;
+  }
+  [[nodiscard]] MatrixView<const float> live_rows(MatrixView<const float> gradient) const {
+    return options_.skips_idle_rows ? gradient.row_block(0, rows_before_idle(gradient)) : gradient;
   }
 
   void choose_tape(Context& context, const OpCall& call, const std::optional<LayerTape>& callers) {
@@ -183,28 +203,22 @@ class Layer::State {
                for_gather<T>(context, gradient));
   }
 
+  // `gradient` may leave out last rows that are zeros.
   template <typename T>
   void differentiate(Context& context, MatrixView<const T> x, Matrix<>& staging,
                      MatrixView<const float> gradient, Activation activation,
                      MatrixView<float> part, bool accumulate = false) const {
     if (options_.transposed_weights) {
-      return matmul(context, gradient, as_fp32(context, x, staging), part,
-                    {.transpose_a = true, .accumulate = accumulate});
+      return matmul(context, gradient, as_fp32(context, x, staging).row_block(0, gradient.rows),
+                    part, {.transpose_a = true, .accumulate = accumulate});
     }
-    weight_gradient(context, x, gradient, activation, part, accumulate);
+    weight_gradient(context, x.row_block(0, gradient.rows), gradient, activation, part, accumulate);
   }
 
   // Otherwise there is no self, or the aggregate already holds it.
   [[nodiscard]] bool multiplies_self_apart() const {
     return shape_.combine == Combine::Concat ||
            (shape_.combine == Combine::Sum && strategy_ == LayerStrategy::TransformFirst);
-  }
-
-  template <typename T>
-  void add_self_product(Context& context, const LayerInputs<T>& in, MatrixView<float> z) {
-    if (!multiplies_self_apart()) return;
-    matmul(context, in.self, self_part(in), z,
-           {.transpose_b = options_.transposed_weights, .accumulate = true});
   }
 
   template <typename T>
@@ -238,7 +252,9 @@ class Layer::State {
   void transform_first(Context& context, const LayerInputs<T>& in, MatrixView<float> z) {
     std::visit([&](auto read) { aggregate(context, plan_, read, z, {.values = in.edge_values}); },
                for_gather<T>(context, transform(context, in)));
-    add_self_product(context, in, z);
+    if (!multiplies_self_apart()) return;
+    matmul(context, in.self, self_part(in), z,
+           {.transpose_b = options_.transposed_weights, .accumulate = true});
   }
 
   template <typename T>
@@ -296,13 +312,14 @@ class Layer::State {
     if (gradients.weights.empty() && gradients.neighbors.empty()) return;
     const MatrixView<float> transformed_gradient = transformed(context);
     gather_gradient<T>(context, z_gradient, transformed_gradient, {.values = in.edge_values});
+    const MatrixView<const float> live = live_rows(transformed_gradient);
     if (!gradients.weights.empty()) {
-      differentiate(context, in.neighbors, neighbors_fp32_, transformed_gradient,
-                    Activation::Identity, neighbor_part(gradients));
+      differentiate(context, in.neighbors, neighbors_fp32_, live, Activation::Identity,
+                    neighbor_part(gradients));
     }
     if (!gradients.neighbors.empty()) {
-      matmul(context, transformed_gradient, neighbor_part(in), gradients.neighbors,
-             {.transpose_b = !options_.transposed_weights});
+      multiply_first_rows(context, live, neighbor_part(in), gradients.neighbors,
+                          {.transpose_b = !options_.transposed_weights});
     }
   }
 
@@ -317,8 +334,8 @@ class Layer::State {
     if (gradients.neighbors.empty() && gradients.edge_values.empty()) return;
     const MatrixView<float> gradient =
         lazily(context, aggregate_gradient_, {shape_.rows, full_.rows}, shape_.neighbor_width);
-    matmul(context, z_gradient, neighbor_part(in), gradient,
-           {.transpose_b = !options_.transposed_weights});
+    multiply_first_rows(context, z_gradient, neighbor_part(in), gradient,
+                        {.transpose_b = !options_.transposed_weights});
     const AggregateOptions pass{.argmax = tape_.argmax, .values = in.edge_values};
     if (!gradients.edge_values.empty()) {
       aggregate_values_backward(context, plan_, as_fp32(context, in.neighbors, neighbors_fp32_),
@@ -338,8 +355,8 @@ class Layer::State {
                     self_part(gradients), shape_.combine == Combine::Sum);
     }
     if (!gradients.self.empty()) {
-      matmul(context, z_gradient, self_part(in), gradients.self,
-             {.transpose_b = !options_.transposed_weights, .accumulate = shared});
+      multiply_first_rows(context, z_gradient, self_part(in), gradients.self,
+                          {.transpose_b = !options_.transposed_weights, .accumulate = shared});
     }
   }
 

@@ -22,8 +22,13 @@ struct EdgeLink {
   NodeId target = 0;
   NodeId source = 0;
   EdgeId edge = 0;
-  float prior = 0;  ///< The logarithm of its value.
+  float weight = 1;
 };
+
+/// What an entry's value adds to its score.
+HOPVEC_HOST_DEVICE float prior_of(float weight) {
+  return std::log(weight > 0 ? weight : 0.0F);
+}
 
 struct AttentionSide {
   PlannedRows rows;
@@ -32,12 +37,9 @@ struct AttentionSide {
   template <bool kTransposed>
   [[nodiscard]] HOPVEC_HOST_DEVICE EdgeLink link(NodeId row, std::int64_t entry) const {
     const NodeId col = rows.csr.indices[entry];
-    EdgeLink link{kTransposed ? col : row, kTransposed ? row : col,
-                  edges == nullptr ? static_cast<EdgeId>(entry) : edges[entry]};
-    if (rows.csr.weights == nullptr) return link;
-    const float weight = rows.csr.weights[entry];
-    link.prior = weight > 0 ? std::log(weight) : -INFINITY;
-    return link;
+    return {kTransposed ? col : row, kTransposed ? row : col,
+            edges == nullptr ? static_cast<EdgeId>(entry) : edges[entry],
+            rows.csr.weights == nullptr ? 1 : rows.csr.weights[entry]};
   }
 };
 
@@ -55,7 +57,9 @@ struct CoefficientDropout {
   float scale = 1;
   std::uint64_t key = 0;
   Step step;
-  bool by_ends = false;  ///< For a sampled block, whose two sides do not number edges alike.
+  /// For a sampled block: the node of each column, and so of each row. An edge's mask then follows
+  /// from its ends, wherever a batch lists them.
+  const NodeId* nodes = nullptr;
 
   [[nodiscard]] HOPVEC_HOST_DEVICE std::uint64_t state(int head) const {
     return dropped_levels == 0 ? 0 : split_mix(split_mix(key, step_number(step)), head);
@@ -63,8 +67,11 @@ struct CoefficientDropout {
   /// What a coefficient is multiplied by.
   [[nodiscard]] HOPVEC_HOST_DEVICE float kept(std::uint64_t state, const EdgeLink& link) const {
     if (dropped_levels == 0) return 1;
+    const auto name = [&](NodeId place) -> std::uint64_t {
+      return static_cast<std::uint32_t>(nodes[place]);
+    };
     const std::uint64_t item =
-        by_ends ? static_cast<std::uint64_t>(link.target) << 32 | link.source : link.edge;
+        nodes == nullptr ? link.edge : name(link.target) << 32 | name(link.source);
     return split_mix(state, item) >> 32 < dropped_levels ? 0 : scale;
   }
 };
@@ -114,11 +121,12 @@ HOPVEC_HOST_DEVICE EdgeScore edge_score(const AttentionProblem& args, const Edge
                                         int head, float from_nodes) {
   const MatrixView<const float>& terms = args.inputs.edge_terms;
   const float term = terms.data == nullptr ? 0 : terms.row(link.edge)[head];
+  const float prior = args.matrix.rows.csr.weights == nullptr ? 0 : prior_of(link.weight);
   if constexpr (kScore == AttentionScore::Gat) {
     const float slope = args.slope_at(from_nodes + term);
-    return {(from_nodes + term) * slope + link.prior, slope};
+    return {(from_nodes + term) * slope + prior, slope};
   } else {
-    return {from_nodes * (kScore == AttentionScore::Dot ? args.scale : 1) + term + link.prior, 1};
+    return {from_nodes * (kScore == AttentionScore::Dot ? args.scale : 1) + term + prior, 1};
   }
 }
 

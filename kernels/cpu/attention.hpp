@@ -14,6 +14,7 @@ struct AttentionBlock {
   TargetSummary* summaries = nullptr;
   /// Its own sums of the gradient of Gatv2's score weights, and below them of its edge weights.
   MatrixView<float> shared_gradients = {};
+  int ahead = 0;  ///< How many entries ahead rows are prefetched.
 };
 
 }  // namespace hopvec::kernels::cpu

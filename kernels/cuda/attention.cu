@@ -51,7 +51,7 @@ __global__ void __launch_bounds__(kMostAttentionThreads)
     for (int k = 0; k < kAttentionBatch; ++k) {
       const float share = __expf(scores[k] - largest);
       sum += share;
-      weighted = scale_add(share * lane.kept(links[k]), rows[k].value, weighted);
+      weighted = scale_add(k < count ? share * lane.kept(links[k]) : 0, rows[k].value, weighted);
     }
   }
 

@@ -38,7 +38,7 @@ __device__ __forceinline__ Pull pull_of(const AttentionBackwardArgs& args, const
 }
 
 template <AttentionScore kScore, bool kAligned>
-__global__ void __launch_bounds__(kMostAttentionThreads)
+__global__ void __launch_bounds__(kMostAttentionThreads, 1)
     attention_by_target(const AttentionBackwardArgs args, const AttentionGrid grid,
                         const BackwardWork work) {
   const HeadLane<kScore, kAligned> lane(args, grid);
@@ -160,7 +160,7 @@ __device__ __forceinline__ SourceSums sum_source(const AttentionBackwardArgs& ar
 }
 
 template <AttentionScore kScore, bool kAligned>
-__global__ void __launch_bounds__(kMostAttentionThreads)
+__global__ void __launch_bounds__(kMostAttentionThreads, 1)
     attention_by_source(const AttentionBackwardArgs args, const AttentionGrid grid,
                         const BackwardWork work) {
   const HeadLane<kScore, kAligned> lane(args, grid);

@@ -38,9 +38,9 @@ double gatv2_sum(const AttentionInputs& inputs, const EdgeLink& link, int col) {
 }
 
 double score_of(const AttentionProblem& args, const EdgeLink& link, int head) {
-  if (args.score == Gat) return leaky(args, gat_sum(args, link, head)) + link.prior;
+  if (args.score == Gat) return leaky(args, gat_sum(args, link, head)) + prior_of(link.weight);
   const AttentionInputs& inputs = args.inputs;
-  double score = term_of(args, link, head) + link.prior;
+  double score = term_of(args, link, head) + prior_of(link.weight);
   for (int col = head * args.width; col < (head + 1) * args.width; ++col) {
     score += args.score == Gatv2
                  ? inputs.score_weights.data[col] * leaky(args, gatv2_sum(inputs, link, col))

@@ -185,6 +185,8 @@ TEST_F(Attention, MatchesTheReferenceAtEveryWidthOfHead) {
     }
     expect_parity({csr, {score, 1, 8, true}}, Layout::Unaligned);
     expect_parity({csr, {score, 40, 1}});
+    for (const int width : {8, 24})
+      expect_parity({csr, {score, 8, width, score != Gatv2}}, Layout::Unaligned);
   }
 }
 
@@ -198,6 +200,7 @@ TEST_F(Attention, MatchesTheReferenceOnHubsWithEachRuleForLoops) {
   for (const AttentionScore score : kScores) {
     expect_parity({with_hubs(), {score, 2, 5, true, {SelfLoops::ExactlyOne}}});
     expect_parity({with_hubs(), {score, 1, 4, true, {SelfLoops::WhereMissing, false, true}}});
+    expect_parity({with_hubs(), {score, 4, 8}});
   }
   expect_parity({with_hubs(), {Dot, 2, 0, true, {SelfLoops::OneMore}}});
 }

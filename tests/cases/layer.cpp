@@ -114,6 +114,24 @@ void expect_parity(Context& reference, Context& tested, const Problem& problem) 
   }
 }
 
+TEST_F(GnnLayer, LeavingOutIdleRowsChangesNoResult) {
+  const Csr csr = csr_of(9, {{2, 1}, {3}, {8, 0, 4}, {}, {}, {}, {}, {}, {}});
+  for (const Combine combine : {Combine::Concat, Combine::Sum, Combine::None}) {
+    for (const int live : {0, 2, 4, 9}) {
+      Problem problem = random_problem(csr, live == 4 ? Reduce::Max : Reduce::Mean,
+                                       {5, 0, 3, combine, {Activation::Tanh}});
+      std::fill(problem.y_gradient.values.begin() + 3 * live, problem.y_gradient.values.end(), 0);
+      const Passes expected = both_passes(reference, problem, LayerStrategy::AggregateFirst);
+      problem.options.skips_idle_rows = true;
+      expect_near(both_passes(tested, problem, LayerStrategy::Auto), expected, 1e-5);
+      for (const LayerStrategy strategy : kStrategies) {
+        if (problem.allows(strategy))
+          expect_near(both_passes(tested, problem, strategy), expected, 1e-5);
+      }
+    }
+  }
+}
+
 TEST_F(GnnLayer, GivesKnownValuesWithEveryStrategy) {
   // The means are 3 and 0, so z is (1, 3) * W + b = (3, 4) and (2, 0) * W + b = (-2, 5).
   const Problem problem{csr_of(2, {{0, 1}, {}}),

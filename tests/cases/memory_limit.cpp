@@ -186,12 +186,9 @@ TEST_F(Streaming, FollowsResidentTraining) {
                          EXPECT_LT(epoch, 2) << "a batch past the last was prepared";
                          pairs = {{epoch, 7}, {static_cast<NodeId>(batch + 3), 9}, {1, 2}};
                        }};
-  Method attending = streamable(gat());
-  // A CPU numbers a batch's nodes in its own way, and the masks of coefficients follow those.
-  std::get<AggregationEncoder>(attending.encoder).dropout = 0;
   const Dataset data = communities({.nodes = 31, .sparse_features = true});
   for (Method method :
-       {streamable(sage()), several_labels, deep, on_walks, on_edges, custom, attending}) {
+       {streamable(sage()), several_labels, deep, on_walks, on_edges, custom, streamable(gat())}) {
     method.optimizer = {.rule = UpdateRule::Sgd, .learning_rate = 0.05F};
     const auto resident = make_descent(lone_setup(reference, method, data));
     const auto streamed = make_descent(streamed_setup(tested, method, data));

@@ -1,8 +1,11 @@
 """Every layer beside PyTorch Geometric's, over a seeded grid of arguments and inputs."""
 
 import copy
+import json
 import pickle
 import random
+import subprocess
+import sys
 from functools import partial
 
 import pytest
@@ -369,6 +372,60 @@ def test_hooks_on_a_layers_own_parts_are_called():
         getattr(layer, part).register_forward_hook(lambda *_: seen.append(None))
         close(layer(x, edges), expected)
     assert len(seen) == 2
+
+
+@pytest.mark.parametrize("name", ["GATConv", "GATv2Conv"])
+def test_a_wrapped_projection_of_edges_is_called(name):
+    x, edges = torch.randn(NODES, WIDTH), random_edges()
+    layers = both(name, edge_dim=2, fill_value=None)
+    for layer in layers:
+        layer.lin_edge = torch.nn.Linear(2, 3)
+    layers[0].load_state_dict(layers[1].state_dict())
+    assert_same(*layers, (x, edges, torch.randn(edges.shape[1], 2)), {}, [])
+
+
+def test_aggregators_as_modules_and_sizes_from_an_edge_index():
+    x = torch.randn(NODES, WIDTH, requires_grad=True)
+    edges = torch_geometric.EdgeIndex(random_edges(NODES, 6), sparse_size=(NODES, 6))
+    layers = both("SAGEConv", aggr=pyg.MultiAggregation(["mean", "max"]), root_weight=False)
+    assert_same(*layers, ((x, None), edges), {}, [x])
+    layers = both("SAGEConv")
+    for layer in layers:
+        layer.aggr_module = pyg.MinAggregation()
+    assert_same(*layers, (x, random_edges()), {}, [x])
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_the_transforms_of_torch_func(name):
+    x, edges = torch.randn(NODES, WIDTH), random_edges()
+    close(*(torch.func.jvp(partial(layer, edge_index=edges), (x,), (x,)) for layer in both(name)))
+
+
+def test_a_compiled_layer_takes_a_matrix_and_a_scripted_softmax_is_pygs():
+    x, matrix = torch.randn(NODES, WIDTH), torch.rand(NODES, NODES).to_sparse_csr()
+    layer, index = make(ours, "SAGEConv"), torch.arange(NODES) % 3
+    close(torch.compile(layer, backend="aot_eager")(x, matrix), layer(x, matrix))
+    close(torch.jit.script(ours.softmax)(x, index), ours.softmax(x, index))
+
+
+WITHOUT_PYG = """
+import sys, torch
+sys.modules["torch_geometric"] = None
+import hopvec.torch as module
+torch.manual_seed(1)
+x, edges = torch.randn(3, 5), torch.tensor([[0, 1, 1], [1, 2, 0]])
+layers = [module.SAGEConv(-1, 2, ["mean", "max"]), module.GCNConv(5, 2), module.GATv2Conv(-1, 2)]
+result = torch.cat([layer(x, edges) for layer in layers * 2]).tolist()
+print(result)
+"""
+
+
+def test_the_layers_are_the_same_without_pyg():
+    found = subprocess.check_output([sys.executable, "-c", WITHOUT_PYG], text=True)
+    script = {}
+    with torch.device("cpu"):
+        exec(WITHOUT_PYG.replace("sys.modules", "{}").replace("hopvec.torch", pyg.__name__), script)
+    close(json.loads(found), script["result"])
 
 
 def test_what_stays_out_raises_at_once():

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 import torch
 from torch_geometric.data import Data, HeteroData
+from torch_geometric.loader import ZipLoader
+from torch_geometric.nn import GraphSAGE
 from torch_geometric.sampler import NegativeSampling
 from torch_geometric.utils import subgraph, trim_to_layer
 
@@ -113,6 +115,20 @@ def test_a_loader_reads_its_data_as_it_is_now(data):
     assert (batch.x, int(batch.n_id[0]), seen) == (None, 106, "seen")
 
 
+def test_pygs_own_code_takes_a_loader(data):
+    model = GraphSAGE(4, 4, num_layers=2).eval()
+    loader = copy.deepcopy(ours.NeighborLoader(data, [-1], batch_size=20))
+    close(model.inference(loader), model(data.x, data.edge_index))
+    first, second = next(iter(ZipLoader([loader, loader], batch_size=3, filter_per_worker=False)))
+    assert first.input_id.tolist() == second.input_id.tolist() == [0, 1, 2]
+
+
+def test_links_of_a_graph_without_edges():
+    links = torch.tensor([[4, 9], [2, 4]])
+    batch = ours.LinkNeighborLoader(Data(num_nodes=10), [], links)([0, 1])
+    assert (batch.n_id.tolist(), batch.edge_index) == ([2, 4, 9], None)
+
+
 @pytest.mark.parametrize("disjoint", [False, True])
 def test_links_with_binary_negatives(data, disjoint):
     links, labels = data.edge_index[:, :10], torch.arange(10) % 2
@@ -147,7 +163,7 @@ def test_bad_input_to_a_loader_is_named(data):
     nodes, links = partial(ours.NeighborLoader, data), partial(ours.LinkNeighborLoader, data, [1])
     for action, words in [
         (lambda: ours.NeighborLoader(HeteroData(), [1]), "one type of node, not HeteroData"),
-        (lambda: ours.NeighborLoader(Data(x=data.x), [1]), "need data.edge_index"),
+        (lambda: ours.NeighborLoader(Data(adj_t=torch.eye(2)), [1]), "need data.edge_index"),
         (lambda: ours.NeighborLoader(Data(data.x[:3], data.edge_index), [1]), "entry"),
         (lambda: nodes([-2]), "-1 for all"),
         (lambda: nodes([1], [3, NODES]), "input_nodes has 50, but the graph has 50"),

@@ -106,7 +106,8 @@ void run_layer(Context& context, const AggregationPlan& plan, const Arrays<Count
                        .combine = arrays[1] ? Combine::Concat : Combine::None,
                        .epilogue = {chosen, normalize},
                        .strategy = arrays[7] ? LayerStrategy::Auto : LayerStrategy::TransformFirst,
-                       .transposed_weights = transposed};
+                       .transposed_weights = transposed,
+                       .skips_idle_rows = true};
   Layer layer(context, plan, options);
   // A tape's aggregate is always written, as the backward pass may choose another strategy.
   if (arrays[7] && layer.strategy() == LayerStrategy::TransformFirst) {

@@ -54,8 +54,8 @@ struct AttentionResults {
 
 /// out[v] = the sum of values[u] over row v, weighted in each head by the softmax of the scores.
 /// The plan must have Reduce::Sum. Its values, if any, multiply the exponentials, and an entry
-/// whose value is not positive is left out. A row with no entries gives 0. With d = 0 and Dot, it
-/// is a softmax of edge_terms. Deterministic.
+/// whose value is not positive has the coefficient 0. A row with no entries gives 0. With d = 0 and
+/// Dot, it is a softmax of edge_terms. Deterministic.
 HOPVEC_API void attention(Context& context, const AggregationPlan& plan,
                           const AttentionInputs& inputs, const AttentionResults& results,
                           const AttentionOptions& options = {});

@@ -36,6 +36,9 @@ struct LayerOptions {
   /// Weights lie as in PyTorch's Linear: `weights` is out_width x neighbor_width, and for
   /// Combine::Concat `self_weights` is out_width x self_width. So do their gradients.
   bool transposed_weights = false;
+  /// On a CPU, leave the last rows out of products if half or more have no entries, or a gradient
+  /// of zeros. Those of a NeighborSample's last hop have neither. It can change the last bits.
+  bool skips_idle_rows = false;
 };
 
 /// neighbors: cols x neighbor_width. self: rows x self_width, usually the same matrix. With bf16

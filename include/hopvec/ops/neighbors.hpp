@@ -54,7 +54,8 @@ struct NeighborSample {
 };
 
 /// `seeds` are on the host or the context's device. Throws Error if one is no node. The result is
-/// identical on every back end. A GPU is waited for once, and twice for each hop.
+/// identical on every back end. A GPU is waited for once, and twice for each hop. Each hop also
+/// allocates, so give its context an Allocator that pools, or cudaFree waits too.
 [[nodiscard]] HOPVEC_API NeighborSample sample_neighbors(Context& context,
                                                          const NeighborSampler& sampler,
                                                          Span<const NodeId> seeds,

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 
 from hopvec import _core
-from hopvec.torch import _float64
+from hopvec.torch import _plain
 from hopvec.torch._edges import Edges, check_rows, edges_of
 from hopvec.torch._graph import Graph
 from hopvec.torch._operator import differentiable, operator
-from hopvec.torch._runtime import narrowed, widened
+from hopvec.torch._runtime import narrowed, skips_kernels, widened
 
 
 def argmax_for(edges: Edges, x: Tensor) -> Tensor | None:
@@ -78,8 +78,8 @@ _edge_dot = differentiable(
 
 def aggregate_over(edges: Edges, x: Tensor, weights: Tensor | None) -> Tensor:
     """In float32, or in float64 if x is."""
-    if x.dtype == torch.float64:
-        return _float64.aggregate(edges, x, weights)
+    if skips_kernels(x):
+        return _plain.aggregate(edges, widened(x), weights)
     return _aggregate(edges, x.float() if x.dtype == torch.float16 else x, weights)
 
 
@@ -105,6 +105,5 @@ def edge_dot(at_sources: Tensor, at_targets: Tensor, edge_index: Tensor | Graph)
     check_rows(at_sources, "at_sources")
     check_rows(at_targets, "at_targets")
     edges, _ = edges_of(edge_index, None, at_sources, "sum", at_targets.shape[0])
-    if at_sources.dtype == torch.float64:
-        return _float64.edge_dot(edges, at_sources, at_targets)
-    return narrowed(_edge_dot(edges, widened(at_sources), widened(at_targets)), at_sources)
+    dots = _plain.edge_dot if skips_kernels(at_sources) else _edge_dot
+    return narrowed(dots(edges, widened(at_sources), widened(at_targets)), at_sources)

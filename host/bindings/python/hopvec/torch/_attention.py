@@ -7,18 +7,23 @@ import torch
 from torch import Tensor
 
 from hopvec import _core
-from hopvec.torch import _float64
+from hopvec.torch import _plain
 from hopvec.torch._edges import Edges, edges_of
 from hopvec.torch._graph import Graph
 from hopvec.torch._operator import Gradients, differentiable, operator
 from hopvec.torch._pooling import groups_of
-from hopvec.torch._runtime import narrowed, widened
+from hopvec.torch._pyg import scripted_from
+from hopvec.torch._runtime import narrowed, skips_kernels, widened
 
 
 class Inputs(NamedTuple):
-    """As in the C++ library's AttentionArrays, with the heads' columns side by side."""
+    """As in the C++ library's AttentionArrays, with the heads' columns side by side.
 
-    queries: Tensor
+    For GAT, `values` may end with the keys' columns and the queries', which are then None. One
+    product can make all three, and their gradient needs no copy.
+    """
+
+    queries: Tensor | None
     keys: Tensor | None
     values: Tensor
     score_weights: Tensor | None = None
@@ -38,15 +43,23 @@ class Settings(NamedTuple):
 _INPUTS = len(Inputs._fields)
 _ALWAYS_WRITTEN = 4  # The kernels write these inputs' gradients whether or not they are wanted.
 _ARGUMENTS = (
-    "Tensor queries, Tensor? keys, Tensor values, Tensor? score_weights, Tensor? edge_terms, "
+    "Tensor? queries, Tensor? keys, Tensor values, Tensor? score_weights, Tensor? edge_terms, "
     "Tensor? edge_features, Tensor? feature_weights, Tensor? seed, str score, int heads, "
     "float negative_slope, float scale, float dropout"
 )
 
 
+def _unpacked(tensors: Sequence[Any], heads: int) -> Sequence[Any]:
+    if tensors[0] is not None:
+        return tensors
+    values, keys, queries = tensors[2].split([tensors[2].shape[1] - 2 * heads, heads, heads], 1)
+    return queries, keys, values, *tensors[3:]
+
+
 def _forward(edges: Edges, *arguments: Any) -> tuple[Any, ...]:
     """The result, the coefficients and the statistics."""
-    tensors, settings = arguments[: _INPUTS + 1], arguments[_INPUTS + 1 : -1]
+    settings = arguments[_INPUTS + 1 : -1]
+    tensors = _unpacked(arguments[: _INPUTS + 1], settings[1])
     values, heads, listed = tensors[2], settings[1], edges.indices.shape[-1] + edges.added_loops()
     out = values.new_empty(edges.rows, values.shape[1])
     statistics = values.new_empty(edges.rows, 2 * heads)
@@ -63,7 +76,8 @@ def _backward(edges: Edges, wanted: Sequence[bool], *arguments: Any) -> Gradient
         else None
         for at, (given, want) in enumerate(zip(tensors, wanted, strict=False))
     ]
-    edges.run(_core.attention_backward, (*tensors, *tape, *found), settings)
+    arrays = (*_unpacked(tensors, settings[1]), *tape, *_unpacked(found, settings[1]))
+    edges.run(_core.attention_backward, arrays, settings)
     return tuple(found)
 
 
@@ -74,7 +88,7 @@ def _save(results: Sequence[Any], *arguments: Any) -> Any:
 def _gradients(edges: Edges, wanted: Sequence[bool], of_out: Any, *rest: Any) -> Gradients:
     of_coefficients, statistics, *arguments = rest
     if of_out is None:
-        of_out = statistics.new_zeros(edges.rows, arguments[2].shape[1])
+        of_out = statistics.new_zeros(edges.rows, _unpacked(arguments, arguments[-4])[2].shape[1])
     tape = (of_out, statistics, of_coefficients)
     found = _attention_backward(edges, wanted[:_INPUTS], *tape, *arguments)
     return *found, *(None,) * (len(wanted) - _INPUTS)
@@ -99,11 +113,11 @@ _attention_backward = operator(
 def attention_over(edges: Edges, inputs: Inputs, settings: Settings, coefficients: bool) -> Any:
     """The result and, if asked, the coefficients. They hold float32, or float64 if values do."""
     values = inputs.values
-    if values.dtype == torch.float64:
-        return _float64.attention(edges, inputs, settings)
+    tensors = [None if tensor is None else widened(tensor) for tensor in inputs]
+    if skips_kernels(values):
+        return _plain.attention(edges, tensors, settings)
     # It is drawn on the device, so that a replayed step drops other edges.
     seed = torch.randint(2**62, (1,), device=values.device) if settings.dropout > 0 else None
-    tensors = [None if tensor is None else widened(tensor) for tensor in inputs]
     return _attention(edges, *tensors, seed, *settings, coefficients)
 
 
@@ -136,6 +150,7 @@ def attention(
     return (out, narrowed(weights, values)) if return_attention_weights else out
 
 
+@scripted_from("utils")
 def softmax(
     src: Tensor,
     index: Tensor | None = None,
@@ -160,4 +175,4 @@ def softmax(
     at_targets, at_sources = terms.new_empty(edges.rows, 0), terms.new_empty(count, 0)
     inputs = Inputs(at_targets, at_sources, at_sources, edge_terms=terms)
     _, shares = attention_over(edges, inputs, Settings("dot", int(terms.shape[1])), True)
-    return narrowed(shares.view(moved.shape).movedim(0, dim), src)
+    return narrowed(shares.view(moved.shape).movedim(0, dim).contiguous(), src)

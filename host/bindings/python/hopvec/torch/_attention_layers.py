@@ -8,12 +8,12 @@ from torch import Tensor, nn
 from hopvec import _core
 from hopvec.torch._attention import Inputs, Settings, attention_over
 from hopvec.torch._edges import Edges
-from hopvec.torch._float64 import scatter
 from hopvec.torch._forms import Parts
 from hopvec.torch._graph import Graph, parts_of
-from hopvec.torch._linear import LazyLinear, Linear, glorot, linear
+from hopvec.torch._linear import glorot, is_plain, linear
 from hopvec.torch._message_passing import MessagePassing, Pair, Size
-from hopvec.torch._runtime import is_autocast, widened
+from hopvec.torch._plain import scatter
+from hopvec.torch._runtime import is_autocast, is_plain_matrix, widened
 
 _FILLS = {"add": "sum", "sum": "sum", "mean": "mean", "min": "amin", "max": "amax", "mul": "prod"}
 
@@ -31,7 +31,7 @@ def _by_head(vectors: Tensor) -> Tensor:
 
 
 class _Attending(MessagePassing):
-    def _projection(self, inputs: int, bias: bool = False) -> Linear:
+    def _projection(self, inputs: int, bias: bool = False) -> nn.Module:
         return linear(inputs, self.heads * self.out_channels, bias, by_glorot=True)
 
     def _score_weights(self) -> nn.Parameter:
@@ -97,14 +97,15 @@ class _Attending(MessagePassing):
         elif isinstance(fill, Tensor):
             filled = fill.to(features).expand(loops, features.shape[1])
         else:
-            filled = features.new_full((loops, features.shape[1]), fill)
+            filled = features.new_full((loops, features.shape[1]), 1 if fill is None else fill)
         return torch.cat([features, filled])
 
-    def _feature_weights(self, features: Tensor) -> Tensor:
-        """lin_edge as a matrix, so that its result, with a row for each edge, is never made."""
-        if isinstance(self.lin_edge, LazyLinear):
-            self.lin_edge(features[:0].to(self.lin_edge.weight.dtype))
-        return self.lin_edge.weight.T
+    def _factors(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Two whose product is lin_edge's result, which has a row for each edge and is not made."""
+        if is_plain(self.lin_edge):
+            return features, self.lin_edge.weight.T
+        made = widened(self.lin_edge(features.to(self.lin_edge.weight.dtype)))
+        return made, torch.eye(made.shape[1], dtype=made.dtype, device=made.device)
 
     def _aggregate_heads(self, edges: Edges, values: Tensor, coefficients: Tensor) -> Tensor:
         """For an `aggr` that is no sum."""
@@ -189,6 +190,20 @@ class GATConv(_Attending):
             [self.lin, self.lin_src, self.lin_dst], [self.att_src, self.att_dst, self.att_edge]
         )
 
+    def _of_nodes(self, first: Tensor, second: Tensor | None, rows: int) -> Inputs:
+        lin_src, lin_dst = (self.lin_src, self.lin_dst) if self.lin is None else (self.lin,) * 2
+        of_keys, of_queries = _by_head(self.att_src), _by_head(self.att_dst)
+        shares = second is first and lin_dst is lin_src
+        if shares and is_plain(lin_src) and is_plain_matrix(first) and self._reduce == "sum":
+            weights = lin_src.weight.T
+            packed = torch.cat([weights, weights @ of_keys, weights @ of_queries], 1)
+            return Inputs(None, None, first @ packed)
+        values = lin_src(first)
+        keys = _times(values, of_keys)
+        if second is None:
+            return Inputs(keys.new_zeros(rows, self.heads), keys, values)
+        return Inputs(_times(values if shares else lin_dst(second), of_queries), keys, values)
+
     def forward(
         self,
         x: Tensor | Pair,
@@ -198,24 +213,14 @@ class GATConv(_Attending):
         return_attention_weights: bool | None = None,
     ) -> Any:
         first, second, residual = self._pair(x)
-        lin_src, lin_dst = (self.lin_src, self.lin_dst) if self.lin is None else (self.lin,) * 2
-        by_head = _by_head(self.att_src), _by_head(self.att_dst)
-        if second is first and lin_dst is lin_src:
-            h = (lin_src(first),) * 2
-            terms = _times(h[0], torch.cat(by_head, 1)).chunk(2, 1)
-        else:
-            h = lin_src(first), None if second is None else lin_dst(second)
-            terms = _times(h[0], by_head[0]), None if second is None else _times(h[1], by_head[1])
         parts = parts_of(edge_index, None)
-        edges = self._attended_edges(parts, h, size)
-        keys, queries = terms
-        if queries is None:
-            queries = keys.new_zeros(edges.rows, self.heads)
-        inputs = Inputs(queries, keys, h[0])
+        edges = self._attended_edges(parts, (first, second), size)
+        inputs = self._of_nodes(first, second, edges.rows)
         features = self._edge_features(parts, edges, edge_attr)
         if features is not None:
-            weights = _times(self._feature_weights(features), _by_head(self.att_edge))
-            inputs = inputs._replace(edge_terms=_times(features, weights))
+            features, weights = self._factors(features)
+            terms = _times(features, _times(weights, _by_head(self.att_edge)))
+            inputs = inputs._replace(edge_terms=terms)
         listed = edge_index if return_attention_weights else None
         return self._attend("gat", edges, inputs, residual, listed)
 
@@ -274,7 +279,7 @@ class GATv2Conv(_Attending):
         inputs = Inputs(queries, None, values, self.att.flatten())
         features = self._edge_features(parts, edges, edge_attr)
         if features is not None:
-            weights = self._feature_weights(features).contiguous()
-            inputs = inputs._replace(edge_features=features, feature_weights=weights)
+            features, weights = self._factors(features)
+            inputs = inputs._replace(edge_features=features, feature_weights=weights.contiguous())
         listed = edge_index if return_attention_weights else None
         return self._attend("gatv2", edges, inputs, residual, listed)

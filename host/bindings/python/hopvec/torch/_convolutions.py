@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hopvec import _core
-from hopvec.torch import _float64
+from hopvec.torch import _plain
 from hopvec.torch._edges import Edges, gcn_loops, weights_of
 from hopvec.torch._forms import Parts
 from hopvec.torch._graph import Graph, held, parts_of
@@ -16,13 +16,11 @@ from hopvec.torch._layer import layer_over
 from hopvec.torch._linear import is_plain, linear
 from hopvec.torch._message_passing import MessagePassing, Pair, Size
 from hopvec.torch._pooling import reduce_along
-from hopvec.torch._runtime import is_autocast
+from hopvec.torch._runtime import is_plain_matrix, is_traced
 
 
-def _fuses(layer: MessagePassing, x: Tensor) -> bool:
-    return (
-        layer._reduce in ("sum", "mean", "max") and layer.node_dim in (0, -2) and not is_autocast(x)
-    )
+def _fuses(layer: MessagePassing, dense: nn.Module, x: Tensor) -> bool:
+    return layer.node_dim in (0, -2) and is_plain(dense) and is_plain_matrix(x)
 
 
 class SAGEConv(MessagePassing):
@@ -53,8 +51,10 @@ class SAGEConv(MessagePassing):
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
-        for part in self.children():
-            part.reset_parameters()
+        super().reset_parameters()
+        for name in ("lin", "lin_l", "lin_r"):
+            if name in self._modules:
+                self._modules[name].reset_parameters()
 
     def extra_repr(self) -> str:
         return f"{self.in_channels}, {self.out_channels}, aggr={self.aggr}"
@@ -65,11 +65,10 @@ class SAGEConv(MessagePassing):
             sources = self.lin(sources).relu()
         parts, reduce = parts_of(edge_index, None), self._reduce
         edges = self._edges(parts, (sources, own), size, reduce)
-        # PyG reads a matrix's values only where it multiplies by the matrix.
-        weights = weights_of(parts, sources) if reduce else None
+        weights = self._values(parts, sources)
         lin_l, lin_r = self.lin_l, self.lin_r if self.root_weight and own is not None else None
-        plain = is_plain(lin_l, sources) and (lin_r is None or is_plain(lin_r, own))
-        if plain and _fuses(self, sources):
+        fuses = reduce in ("sum", "mean", "max") and _fuses(self, lin_l, sources)
+        if fuses and (lin_r is None or _fuses(self, lin_r, own)):
             twice = lin_r is not None and own is sources
             x_self, root = (None, None) if lin_r is None else (None if twice else own, lin_r.weight)
             inputs = (sources, x_self, lin_l.weight, lin_l.bias, weights, root)
@@ -101,7 +100,7 @@ class _Normalizing(MessagePassing):
         if weights is None:
             wide = torch.promote_types(x.dtype, torch.float32)
             weights = x.new_ones(edges.indices.shape[-1], dtype=wide)
-        sources, targets, weights = _float64.gcn_edges(edges, weights)
+        sources, targets, weights = _plain.gcn_edges(edges, weights)
         listed = Edges(torch.stack([sources, targets]), None, edges.rows, edges.cols)
         return self._aggregate(listed, x, weights)
 
@@ -166,7 +165,7 @@ class GCNConv(_Normalizing):
             doubles = self.improved and (weights is not None or parts.sparse)
             edges = edges._replace(loops=gcn_loops(parts), loop_weight=2.0 if doubles else 1.0)
         lin, bias = self.lin, self.bias
-        if self._reduce == "sum" and is_plain(lin, x) and _fuses(self, x):
+        if self._reduce == "sum" and _fuses(self, lin, x):
             inputs = (x, None, lin.weight, bias, weights, None)
             return layer_over(edges, *inputs, "identity", False, True, False)
         out = self._spread(edges, lin(x), weights)
@@ -221,9 +220,19 @@ class GINConv(MessagePassing):
     def extra_repr(self) -> str:
         return f"nn={self.nn}"
 
+    def _loop_weight(self, x: Tensor) -> float:
+        """That of a self-loop which adds x in the same pass, or -1 if none can."""
+        eps = self.eps
+        known = eps.is_cpu and not eps.requires_grad and not is_traced(eps, x)
+        return 1 + float(eps) if known and is_plain_matrix(x) else -1
+
     def forward(self, x: Tensor | Pair, edge_index: Tensor | Graph, size: Size = None) -> Tensor:
         sources, own = (x, x) if isinstance(x, Tensor) else x
-        parts, reduce = parts_of(edge_index, None), self._reduce
-        edges = self._edges(parts, (sources, own), size, reduce)
-        out = self._aggregate(edges, sources, weights_of(parts, sources) if reduce else None)
+        parts = parts_of(edge_index, None)
+        edges = self._edges(parts, (sources, own), size, self._reduce)
+        weights = self._values(parts, sources)
+        if own is sources and self._reduce == "sum" and (loop := self._loop_weight(own)) >= 0:
+            looped = edges._replace(loops="one_more", loop_weight=loop)
+            return self.nn(reduce_along(looped, sources, weights, self.node_dim))
+        out = self._aggregate(edges, sources, weights)
         return self.nn(out if own is None else torch.addcmul(out, own, 1 + self.eps))

@@ -57,6 +57,7 @@ def _all_one(values: Tensor) -> bool:
     return not starts_otherwise and bool((values == 1).all())
 
 
+@torch.compiler.disable  # It cannot trace a sparse tensor.
 def _parts_of_matrix(matrix: Tensor) -> Parts:
     """A row lists the sources of its target, as in PyG's adj_t."""
     if matrix.layout == torch.sparse_coo:
@@ -70,9 +71,13 @@ def _parts_of_matrix(matrix: Tensor) -> Parts:
         raise _core.Error(f"a sparse graph must be COO, CSR or CSC, not {matrix.layout}")
     if matrix.dim() - matrix.dense_dim() != 2:
         raise _core.Error(f"a sparse graph must be one matrix, not {list(matrix.shape)}")
-    values = None if _all_one(matrix.values()) else matrix.values()  # The kernels then read less.
-    if values is not None and offsets is None:
-        values = values.clone()  # PyG's own layers mark a COO matrix as changed when they read it.
+    # Compiled code takes no view of a sparse tensor, and PyG's layers mark a COO one as changed.
+    indices, offsets = indices.detach(), None if offsets is None else offsets.detach()
+    values = matrix.values()
+    if _all_one(values):
+        values = None  # The kernels then read less.
+    else:
+        values = values.clone() if values.requires_grad or offsets is None else values.detach()
     flipped = matrix.layout != torch.sparse_csr
     return Parts(indices, offsets, values, matrix.shape[0], matrix.shape[1], flipped, True)
 
@@ -87,7 +92,9 @@ def parts_of_tensor(graph: Tensor) -> Parts:
         return _parts_of_matrix(graph)
     if graph.dim() != 2 or graph.shape[0] != 2:
         raise _core.Error(f"edge_index must be 2 x edges, not {list(graph.shape)}")
-    return Parts(graph)
+    if type(graph) is Tensor:
+        return Parts(graph)
+    return Parts(graph, rows=getattr(graph, "num_cols", None))  # PyG's EdgeIndex may know.
 
 
 def node_ids(nodes: Tensor | None, name: str) -> Any:

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 
 from hopvec import _core
-from hopvec.torch import _float64
+from hopvec.torch import _plain
 from hopvec.torch._aggregation import argmax_for
 from hopvec.torch._edges import Edges, edges_of
 from hopvec.torch._graph import Graph
 from hopvec.torch._operator import Gradients, differentiable, operator
-from hopvec.torch._runtime import narrowed, widened
+from hopvec.torch._runtime import narrowed, skips_kernels, widened
 
 # With `twice`, x is the self input too, and one pass writes both parts of its gradient. With
 # `transposed`, the weight and the self input's own weight are each that of an nn.Linear.
@@ -94,8 +94,8 @@ def fused_layer(
     The activation is "identity", "relu", "tanh" or "sigmoid".
     """
     edges, edge_weight = edges_of(edge_index, edge_weight, x, reduce, num_targets, x_self)
-    if x.dtype == torch.float64:
-        return _float64.layer(edges, x, x_self, weight, bias, edge_weight, activation, normalize)
+    if skips_kernels(x):
+        return _plain.layer(edges, x, x_self, weight, bias, edge_weight, activation, normalize)
     twice = x_self is x
     given = (x, None if twice else x_self, weight.contiguous(), bias, edge_weight, None)
     inputs = [None if tensor is None else widened(tensor) for tensor in given]

@@ -1,10 +1,16 @@
-"""Dense layers that start as PyG's do, so that one seed gives the same parameters."""
+"""Dense layers that start as PyG's do, so that one seed gives the same parameters.
+
+They are PyG's own where it is installed, since scripts tell them from an nn.Linear.
+"""
 
 import math
 
 import torch
 from torch import Tensor, nn
+from torch.nn.modules import module as modules
 from torch.nn.modules.lazy import LazyModuleMixin
+
+from hopvec.torch import _pyg
 
 
 def glorot(tensor: Tensor) -> None:
@@ -46,18 +52,23 @@ class LazyLinear(LazyModuleMixin, Linear):
         self.in_features = self.weight.shape[1]
 
 
-def linear(inputs: int, outputs: int, bias: bool = False, by_glorot: bool = False) -> Linear:
+_KIND = _pyg.pygs("nn.Linear", Linear)
+
+
+def linear(inputs: int, outputs: int, bias: bool = False, by_glorot: bool = False) -> nn.Module:
+    if _pyg.INSTALLED:
+        return _KIND(inputs, outputs, bias, "glorot" if by_glorot else None)
     if inputs <= 0:
         return LazyLinear(outputs, bias, by_glorot)
     return Linear(inputs, outputs, bias, by_glorot)
 
 
-def is_plain(layer: nn.Module, x: Tensor) -> bool:
-    """Whether a fused kernel may stand in for calling it: it is not lazy, wrapped or hooked."""
-    return (
-        type(layer) is Linear
-        and not (layer._forward_hooks or layer._forward_pre_hooks)
-        and x.dtype == torch.float32
-        and x.dim() == 2
-        and x.layout == torch.strided
+def is_plain(layer: nn.Module) -> bool:
+    """Whether its weights may stand in for calling it: it is not lazy, replaced or hooked."""
+    return type(layer) is _KIND and not (
+        layer._forward_hooks
+        or layer._forward_pre_hooks
+        or layer._backward_hooks
+        or layer._backward_pre_hooks
+        or modules._has_any_global_hook()
     )

@@ -10,9 +10,13 @@ from torch.utils.data import DataLoader
 
 from hopvec import _core
 from hopvec.torch._forms import node_ids, parts_of_tensor
+from hopvec.torch._pyg import pygs
 from hopvec.torch._sampler import Sampler, batch_of
 
 Transform = Callable[[Any], Any] | None
+
+_OfNodes: Any = pygs("loader.NeighborLoader", DataLoader)
+_OfLinks: Any = pygs("loader.LinkNeighborLoader", DataLoader)
 
 _OF_WORKERS = (
     "num_workers",
@@ -37,7 +41,10 @@ def _checked_nodes(nodes: Tensor, name: str, count: int) -> Tensor:
     return nodes
 
 
-class _Loader(DataLoader):
+class _Loader:
+    """Of PyG's loader, only the DataLoader is set up. A batch is whole once it is collated."""
+
+    filter_per_worker = True
     data: Any
     transform: Transform
 
@@ -46,7 +53,10 @@ class _Loader(DataLoader):
             if value is not None:
                 raise _core.Error(f"{type(self).__name__} does not support {name}")
         options = without_workers(options) | {"dataset": range(items), "collate_fn": self}
-        super().__init__(**options)
+        DataLoader.__init__(self, **options)
+
+    def filter_fn(self, batch: Any) -> Any:
+        return batch
 
     def _batch(self, places: Tensor) -> Any:
         raise NotImplementedError
@@ -60,7 +70,7 @@ class _Loader(DataLoader):
         return f"{type(self).__name__}()"
 
 
-class NeighborLoader(_Loader):
+class NeighborLoader(_Loader, _OfNodes):
     """Batches of `input_nodes`, each with num_neighbors[i] neighbours drawn for a node at hop i.
 
     Further keywords are those of a DataLoader, such as `batch_size` and `shuffle`.
@@ -87,9 +97,9 @@ class NeighborLoader(_Loader):
         **kwargs: Any,
     ) -> None:
         kind = subgraph_type if directed else "induced"
-        self._sampler = Sampler(data, num_neighbors, replace, kind, disjoint, weight_attr)
+        self.node_sampler = Sampler(data, num_neighbors, replace, kind, disjoint, weight_attr)
         self.data, self.input_nodes, self.transform = data, input_nodes, transform
-        count, device = self._sampler.nodes, self._sampler.device
+        count, device = self.node_sampler.nodes, self.node_sampler.device
         given = torch.arange(count) if input_nodes is None else torch.as_tensor(input_nodes)
         is_mask = given.dtype == torch.bool
         if given.dim() != 1 or (is_mask and len(given) != count):
@@ -99,7 +109,8 @@ class NeighborLoader(_Loader):
         if is_mask or len(given) == 0:
             given = given.nonzero()[:, 0]
         self._seeds = _checked_nodes(given, "input_nodes", count).to(device)
-        self._ids = self._seeds if is_mask else None
+        ids = kwargs.pop("input_id", self._seeds if is_mask else None)
+        self._ids = None if ids is None else ids.to(device)
         unsupported = {
             "input_time": input_time,
             "time_attr": time_attr,
@@ -109,8 +120,8 @@ class NeighborLoader(_Loader):
         self._start(len(given), unsupported, kwargs)
 
     def _batch(self, places: Tensor) -> Any:
-        places = places.to(self._sampler.device)
-        batch = batch_of(self.data, self._sampler.sample(self._seeds[places], self.generator))
+        places = places.to(self.node_sampler.device)
+        batch = batch_of(self.data, self.node_sampler.sample(self._seeds[places], self.generator))
         batch.input_id = places if self._ids is None else self._ids[places]
         batch.batch_size = len(places)
         return batch
@@ -158,7 +169,7 @@ class _Negatives:
         return torch.cat([nodes, drawn.to(nodes.device)])
 
 
-class LinkNeighborLoader(_Loader):
+class LinkNeighborLoader(_Loader, _OfLinks):
     """As NeighborLoader, but around both ends of a batch of edges and of any negatives."""
 
     def __init__(
@@ -185,11 +196,13 @@ class LinkNeighborLoader(_Loader):
         **kwargs: Any,
     ) -> None:
         kind = subgraph_type if directed else "induced"
-        self._sampler = Sampler(data, num_neighbors, replace, kind, disjoint, weight_attr)
+        self.link_sampler = Sampler(data, num_neighbors, replace, kind, disjoint, weight_attr)
         self.data, self.edge_label_index, self.transform = data, edge_label_index, transform
-        given = data.edge_index if edge_label_index is None else edge_label_index
-        edges = torch.stack(list(parts_of_tensor(given).indices)).to(self._sampler.device)
-        self._edges = _checked_nodes(edges, "edge_label_index", self._sampler.nodes).long()
+        # PyG also takes a type of edge, which is None, and the edges.
+        given = edge_label_index[-1] if isinstance(edge_label_index, tuple) else edge_label_index
+        given = data.edge_index if given is None else given
+        edges = torch.stack(list(parts_of_tensor(given).indices)).to(self.link_sampler.device)
+        self._edges = _checked_nodes(edges, "edge_label_index", self.link_sampler.nodes).long()
         self._negatives = _Negatives.of(
             ("binary", neg_sampling_ratio) if neg_sampling_ratio else neg_sampling
         )
@@ -210,7 +223,7 @@ class LinkNeighborLoader(_Loader):
         self._start(edges.shape[1], unsupported, kwargs)
 
     def _batch(self, places: Tensor) -> Any:
-        sampler, negatives, count = self._sampler, self._negatives, len(places)
+        sampler, negatives, count = self.link_sampler, self._negatives, len(places)
         mode = None if negatives is None else negatives.mode
         labels = None if self._labels is None else self._labels[places.to(self._labels.device)]
         places = places.to(sampler.device)

@@ -1,23 +1,24 @@
 """What the layers share: PyG's common arguments, and refusals of what they cannot do."""
 
-import importlib
-import importlib.util
 from typing import Any, NoReturn
 
 import torch
 from torch import Tensor, nn
 
 from hopvec import _core
-from hopvec.torch._edges import Edges
+from hopvec.torch import _pyg
+from hopvec.torch._edges import Edges, weights_of
 from hopvec.torch._forms import Parts
 from hopvec.torch._pooling import REDUCTIONS, reduce_along
 
 Pair = tuple[Tensor, Tensor | None]
 Size = tuple[int | None, int | None] | None
 
-_HAS_PYG = importlib.util.find_spec("torch_geometric") is not None
-# PyG's to_hetero and its models tell a layer of a graph by its class.
-_Base: Any = importlib.import_module("torch_geometric.nn").MessagePassing if _HAS_PYG else nn.Module
+_Base: Any = _pyg.pygs("nn.MessagePassing", nn.Module)
+_Several: Any = _pyg.pygs("nn.MultiAggregation", list)
+_OF_MODULES = {
+    _pyg.pygs(f"nn.{name.title()}Aggregation"): name for name in ("sum", "mean", "max", "min")
+}
 
 _STEPS = ("propagate", "message", "aggregate", "message_and_aggregate", "update", "edge_update")
 
@@ -26,14 +27,11 @@ def _refuse(what: str) -> NoReturn:
     raise _core.Error(f"hopvec's layers make no messages, so they do not support {what}")
 
 
-def _pyg_aggregation(aggr: Any, options: dict[str, Any]) -> Any:
-    if not _HAS_PYG:
-        raise _core.Error(
-            f"aggr={aggr!r} needs torch_geometric, unless it is from {', '.join(REDUCTIONS)} "
-            "and has no aggr_kwargs"
-        )
-    resolver = importlib.import_module("torch_geometric.nn.resolver")
-    return resolver.aggregation_resolver(aggr, **options)
+def _reduction(aggregator: Any) -> str | None:
+    """The kernels' name for a name or a module, if they have it."""
+    if isinstance(aggregator, str):
+        return REDUCTIONS.get(aggregator)
+    return _OF_MODULES.get(type(aggregator))
 
 
 class MessagePassing(_Base):
@@ -66,14 +64,27 @@ class MessagePassing(_Base):
         if aggr is None or any(name.lower().startswith("lstm") for name in names):
             _refuse(f"aggr={aggr!r}")
         self.aggr = names if listed else names[0]
-        own = bool(names) and not aggr_kwargs and all(name in REDUCTIONS for name in names)
-        if not own:
-            self.aggr_module = _pyg_aggregation(aggr, aggr_kwargs or {})
+        if _pyg.INSTALLED:
+            resolve = _pyg.pygs("nn.resolver.aggregation_resolver")
+            self.aggr_module = resolve(aggr, **aggr_kwargs or {})
+        elif aggr_kwargs or not names or not all(map(_reduction, names)):
+            raise _core.Error(
+                f"aggr={aggr!r} needs torch_geometric, unless it is from {', '.join(REDUCTIONS)} "
+                "and has no aggr_kwargs"
+            )
+
+    @property
+    def _aggregator(self) -> Any:
+        return self._modules.get("aggr_module", self.aggr)
 
     @property
     def _reduce(self) -> str | None:
-        """The kernels' name for `aggr`, if it is one reduction that they have."""
-        return None if isinstance(self.aggr, list) else REDUCTIONS.get(self.aggr)
+        return _reduction(self._aggregator)
+
+    def _values(self, parts: Parts, x: Tensor) -> Tensor | None:
+        """PyG's layers without weights read a matrix's values only where they multiply by it."""
+        multiplies = parts.values is not None and _reduction(self.aggr)
+        return weights_of(parts, x) if multiplies else None
 
     def reset_parameters(self) -> None:
         if "aggr_module" in self._modules:
@@ -86,10 +97,10 @@ class MessagePassing(_Base):
         return f"{type(self).__name__}({self.extra_repr()})"
 
     def _width_of_aggregate(self, width: int) -> Any:
-        if not isinstance(self.aggr, list):
-            return width
-        module = self._modules.get("aggr_module")
-        return width * len(self.aggr) if module is None else module.get_out_channels(width)
+        chosen = self._aggregator
+        if isinstance(chosen, list):
+            return width * len(chosen)
+        return chosen.get_out_channels(width) if isinstance(chosen, _Several) else width
 
     def _ends(self, pair: Any) -> Any:
         """Turns what is in the order of edge_index's rows to sources and targets, and back."""
@@ -116,22 +127,22 @@ class MessagePassing(_Base):
     def _aggregate(self, edges: Edges, x: Tensor, weights: Tensor | None) -> Tensor:
         """By `aggr`. The kernels do what they have, and PyG's modules the rest, from messages."""
 
-        def by(name: str, module: Any) -> Tensor:
-            if name in REDUCTIONS:
-                reduced = edges._replace(reduce=REDUCTIONS[name])
+        def by(aggregator: Any) -> Tensor:
+            if reduce := _reduction(aggregator):
+                reduced = edges if edges.reduce == reduce else edges._replace(reduce=reduce)
                 return reduce_along(reduced, x, weights, self.node_dim)
             sources, targets = edges.given_ends()
             messages = x.index_select(self.node_dim, sources)
             if weights is not None:
                 messages = messages * weights[:, None].to(x.dtype)
-            return module(messages, targets, dim_size=edges.rows, dim=self.node_dim)
+            return aggregator(messages, targets, dim_size=edges.rows, dim=self.node_dim)
 
-        module = self._modules.get("aggr_module")
-        if not isinstance(self.aggr, list):
-            return by(self.aggr, module)
-        if module is None:
-            return torch.cat([by(name, None) for name in self.aggr], dim=-1)
-        return module.combine([by(*one) for one in zip(self.aggr, module.aggrs, strict=True)])
+        chosen = self._aggregator
+        if isinstance(chosen, list):
+            return torch.cat([by(name) for name in chosen], dim=-1)
+        if isinstance(chosen, _Several):
+            return chosen.combine([by(module) for module in chosen.aggrs])
+        return by(chosen)
 
     @property
     def explain(self) -> None:

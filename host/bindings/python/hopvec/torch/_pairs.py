@@ -8,11 +8,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from hopvec import _core
-from hopvec.torch import _float64
+from hopvec.torch import _plain
 from hopvec.torch._edges import check_rows
 from hopvec.torch._forms import node_ids
 from hopvec.torch._operator import Gradients, first_order
-from hopvec.torch._runtime import OUTSIDE_CUDA_GRAPHS, call, shared, widened
+from hopvec.torch._runtime import OUTSIDE_CUDA_GRAPHS, call, shared, skips_kernels, widened
 
 
 def _learns(tensor: Tensor | None) -> bool:
@@ -120,9 +120,9 @@ def pair_loss(
     elif sparse:
         source_table, sources = _rows_read(source_table, sources)
         target_table, targets, negatives = _rows_read(target_table, targets, negatives)
-    if source_table.dtype == torch.float64:
+    if skips_kernels(source_table):
         pairs = (sources, targets, values, negatives)
-        return _float64.pair_loss(source_table, target_table, *pairs, decoder, loss)
+        return _plain.pair_loss(source_table, target_table, *pairs, decoder, loss)
     total = _pair_loss(
         widened(source_table),
         None if target_table is source_table else widened(target_table),

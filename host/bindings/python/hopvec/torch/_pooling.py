@@ -8,6 +8,7 @@ from torch import Tensor
 from hopvec import _core
 from hopvec.torch._aggregation import aggregate_over
 from hopvec.torch._edges import Edges
+from hopvec.torch._pyg import scripted_from
 
 # PyG's names for what the kernels do.
 REDUCTIONS = {"add": "sum", "sum": "sum", "mean": "mean", "max": "max", "min": "min"}
@@ -49,16 +50,19 @@ def _pool(x: Tensor, batch: Tensor | None, size: int | None, reduce: str) -> Ten
     return reduce_along(groups_of(batch, x.shape[dim], size, reduce), x, None, dim)
 
 
+@scripted_from("nn")
 def global_add_pool(x: Tensor, batch: Tensor | None, size: int | None = None) -> Tensor:
     """The sum of each graph's nodes. `batch` numbers each node's graph, from 0 to size - 1."""
     return _pool(x, batch, size, "sum")
 
 
+@scripted_from("nn")
 def global_mean_pool(x: Tensor, batch: Tensor | None, size: int | None = None) -> Tensor:
     """As global_add_pool, but their mean."""
     return _pool(x, batch, size, "mean")
 
 
+@scripted_from("nn")
 def global_max_pool(x: Tensor, batch: Tensor | None, size: int | None = None) -> Tensor:
     """As global_add_pool, but their maximum."""
     return _pool(x, batch, size, "max")

@@ -55,12 +55,11 @@ def refuse_capture(tensor: Tensor, what: str) -> None:
 
 
 def is_traced(*arguments: object) -> Any:
-    """Whether a compiler, a transform or a subclass of Tensor must see the call as an operator."""
+    """Whether a compiler, a tracer or a subclass of Tensor must see the call as an operator."""
     return (
         torch.compiler.is_compiling()
         or not _PLAIN.issuperset(map(type, arguments))
         or torch._C._len_torch_dispatch_stack() > 0
-        or torch._C._are_functorch_transforms_active()
         or torch._C._is_tracing()
     )
 
@@ -112,6 +111,19 @@ def call(native: Callable[..., Any], tensor: Tensor, *arguments: object) -> Any:
         return native(recording, *arguments)
     finally:
         recording.release_work_space()
+
+
+def skips_kernels(tensor: Tensor) -> Any:
+    """They have no float64, and no rules for the transforms of torch.func."""
+    return tensor.dtype == torch.float64 or (
+        not torch.compiler.is_compiling() and torch._C._are_functorch_transforms_active()
+    )
+
+
+def is_plain_matrix(x: Tensor) -> bool:
+    """Whether a fused kernel may read it in place of a dense layer."""
+    plain = x.dtype == torch.float32 and x.dim() == 2 and x.layout == torch.strided
+    return plain and not (is_autocast(x) or skips_kernels(x))
 
 
 def is_half(tensor: Tensor) -> bool:

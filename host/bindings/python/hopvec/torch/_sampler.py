@@ -59,29 +59,42 @@ class Sampler:
             raise _core.Error(
                 f"the loaders take a Data with one type of node, not {type(data).__name__}"
             )
-        if not isinstance(data.edge_index, Tensor) or data.edge_index.layout != torch.strided:
-            raise _core.Error("the loaders need data.edge_index, as 2 x edges")
-        self.fanout, self.replace, self.disjoint = [int(n) for n in fanout], replace, disjoint
+        if "adj_t" in data or "adj" in data:
+            raise _core.Error("the loaders need data.edge_index, and take no sparse matrix")
+        self.num_neighbors = [int(count) for count in getattr(fanout, "values", fanout)]
+        self.replace, self.disjoint = replace, disjoint
         self.kind = getattr(kind, "value", kind)
         if self.kind not in _KINDS:
             raise _core.Error(f"subgraph_type is {kind!r}, but must be one of {', '.join(_KINDS)}")
         if disjoint and self.kind == "induced":
             raise _core.Error("an induced subgraph cannot be disjoint")
-        if min(self.fanout, default=0) < -1:
+        if min(self.num_neighbors, default=0) < -1:
             raise _core.Error(
-                f"num_neighbors is {self.fanout}, but each must be a count, or -1 for all"
+                f"num_neighbors is {self.num_neighbors}, but each must be a count, or -1 for all"
             )
         if weight_attr is not None and weight_attr not in data:
             raise _core.Error(f"weight_attr is {weight_attr!r}, which the data does not have")
-        edge_index = torch.stack(list(parts_of_tensor(data.edge_index).indices))
-        self.nodes, self.device = data.num_nodes, edge_index.device
-        weights = None if weight_attr is None else data[weight_attr].detach().flatten()
-        if weights is not None:
-            weights = weights.to(self.device, torch.float32)
-        topology = Structure().topology(Parts(edge_index), (self.nodes, self.nodes, "as_given"))
-        self._native = _core.NeighborSampler(context(edge_index), topology, shared(weights))
+        self.nodes, self._edge_index = data.num_nodes, data.edge_index
+        if self._edge_index is None:
+            self._edge_index = torch.empty(2, 0, dtype=torch.int64)
+        self._weights = None if weight_attr is None else data[weight_attr].detach().flatten()
+        self.device = self._edge_index.device
+        self._prepare()
+
+    def _prepare(self) -> None:
+        edges = Parts(torch.stack(list(parts_of_tensor(self._edge_index).indices)))
+        weights = None if self._weights is None else self._weights.to(self.device, torch.float32)
+        topology = Structure().topology(edges, (self.nodes, self.nodes, "as_given"))
+        self._native = _core.NeighborSampler(context(edges.indices), topology, shared(weights))
         if self.device.type == "cuda":
             torch.cuda.current_stream(self.device).synchronize()  # Any stream may then draw.
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_native": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._prepare()
 
     def _draw(self, seeds: Tensor, fanout: list[int], seed: int) -> tuple[Sample, _core.Topology]:
         own, given = context(seeds), shared(node_ids(seeds, "the seeds"))
@@ -96,7 +109,7 @@ class Sampler:
     def sample(self, seeds: Tensor, generator: torch.Generator | None) -> Sample:
         device = "cpu" if generator is None else generator.device
         seed = int(torch.randint(2**62, (), device=device, generator=generator))
-        sample, topology = self._draw(seeds, self.fanout, seed)
+        sample, topology = self._draw(seeds, self.num_neighbors, seed)
         if self.kind == "bidirectional":
             return _both_ways(sample)
         count = len(sample.nodes)

@@ -1,4 +1,4 @@
-"""The operators in plain PyTorch, for float64, which the kernels do not have.
+"""The operators in plain PyTorch, for float64 and for the transforms of torch.func.
 
 They are slow, and hold a row for each edge.
 """
