@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from ours import torch_step
+from ours import torch_model, torch_step
 from programs import DEFAULT_BIN, ProgramError, data_set, output_of, score, served
 from protocol import Outcome, Plan, Task
 from results import Case, RowResult, plot, tables
@@ -99,10 +99,10 @@ def peer_python(row: Row) -> str:
 def peer_outcomes(row: Row, tasks: list[Task], options: argparse.Namespace) -> list[Outcome]:
     if row.peer == "none":
         return [Outcome() for _ in tasks]
-    if row.ours is not torch_step:
+    if row.ours not in (torch_step, torch_model):
         return served(peer_python(row), PEER_SCRIPTS[row.peer][0], tasks)
     tasks = [dataclasses.replace(task, for_peer=True) for task in tasks]
-    if peer_python(row) != sys.executable:
+    if row.ours is torch_model:
         return served(peer_python(row), "torch_models.py", tasks)
     return [torch_step(options.bin, task) for task in tasks]
 

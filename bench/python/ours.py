@@ -72,6 +72,11 @@ def torch_step(programs: Path, task: Task) -> Outcome:
     return step_server(task.threads).answer(task)
 
 
+def torch_model(programs: Path, task: Task) -> Outcome:
+    """In a process of its own, as compilers and profilers leave traces."""
+    return served(sys.executable, "torch_models.py", [task])[0]
+
+
 def pair_loss(programs: Path, task: Task) -> Outcome:
     case = counters(programs, task, "pair_loss", "--widths", task.variant, "--pairs", PAIRS)
     return Outcome(case["median_ms"] / 1e3)

@@ -165,7 +165,7 @@ ROWS = [
         alias="training_step",
     ),
     Row(
-        ours.torch_step,
+        ours.torch_model,
         "GATConv, 4 heads of 32, forward and backward",
         "PyG",
         cpu=Plan(["arxiv"], ["GATConv"], 4, memory=5),
@@ -173,7 +173,7 @@ ROWS = [
         alias="gat",
     ),
     Row(
-        ours.torch_step,
+        ours.torch_model,
         "GATv2Conv, 4 heads of 32, forward and backward",
         "PyG",
         cpu=Plan(["arxiv"], ["GATv2Conv"], 5, memory=8),
@@ -181,14 +181,14 @@ ROWS = [
         alias="gatv2",
     ),
     Row(
-        ours.torch_step,
+        ours.torch_model,
         "GATv2Conv on the largest graph",
         "none",
         cuda=Plan(["products"], ["GATv2Conv"], most_bytes=20e9),
         alias="gatv2-products",
     ),
     Row(
-        ours.torch_step,
+        ours.torch_model,
         "a GIN script on a DataLoader, an epoch",
         "PyG",
         cpu=Plan(["PROTEINS"], [""], 1.3),
@@ -198,7 +198,7 @@ ROWS = [
         alias="gin_epoch",
     ),
     Row(
-        ours.torch_step,
+        ours.torch_model,
         "a NeighborLoader script, an epoch",
         "PyG",
         cpu=Plan(["products@0.1"], ["plain", "trimmed"], 2.5),

@@ -10,7 +10,6 @@ from types import ModuleType
 import numpy as np
 import torch
 import torch_geometric.nn
-import torch_models
 from peer_pyg import Citations
 from protocol import GCN_DROPOUT, GCN_HIDDEN, TOPOLOGY_RATES, Outcome, Task, serve
 from torch import Tensor
@@ -171,7 +170,7 @@ def training_step(task: Task) -> Outcome:
 def run(task: Task) -> Outcome:
     set_up(task)
     rows = (changing_weights, tiny_graph, new_batches, new_graphs, topology, training_step)
-    outcome = ({row.__name__: row for row in rows} | torch_models.ROWS)[task.row](task)
+    outcome = {row.__name__: row for row in rows}[task.row](task)
     torch.cuda.empty_cache()  # This process waits while other rows need the memory.
     ctypes.CDLL(None).malloc_trim(0)
     return outcome

@@ -169,7 +169,9 @@ void attended(Trial& t, AttentionScore score, int heads, int head_width) {
   };
   int seed = 0;
   const auto in = arrays([&](std::int64_t rows, int cols) { return t.random(rows, cols, ++seed); });
-  const auto of = arrays([&](std::int64_t rows, int cols) { return t.result(rows, cols); });
+  const auto of = arrays([&](std::int64_t rows, int cols) {
+    return rows * cols == 0 ? t.blank(rows, cols) : t.result(rows, cols);
+  });
   const AttentionInputs inputs{in[0], in[1], in[2], flat(in[3]), in[4], in[5], in[6]};
   const AttentionOptions options{.score = score, .heads = heads, .dropout = 0.25F};
   const auto statistics = t.blank(kNodes, 2 * heads);

@@ -130,6 +130,8 @@ void add_rounds(Context& context, const Architecture& architecture, Parameters& 
     if (encoder.aggregator == Aggregator::MaxPool)
       layer.pool = parameters.layer(round.name + ".pool");
     if (attends(architecture.encoder)) layer.scores = parameters[round.name + ".scores"];
+    // It guards a few labels from being learnt by heart. Pairs are many, and it only blurs them.
+    layer.drops_coefficients = architecture.classes > 0;
     // A readout adds up many nodes, so there dropout comes after it instead.
     layer.dropout = {network.trained() && !architecture.readout ? encoder.dropout : 0,
                      network.size(), input.nodes};

@@ -136,7 +136,8 @@ class AttentionStage final : public Stage {
             values(of)};
   }
   [[nodiscard]] AttentionOptions options(const Pass& pass) const {
-    return {.heads = heads_, .dropout = setup_.dropout.rate(pass), .key = setup_.dropout.key(pass)};
+    const float rate = setup_.drops_coefficients ? setup_.dropout.rate(pass) : 0;
+    return {.heads = heads_, .dropout = rate, .key = setup_.dropout.key(pass)};
   }
 
   LayerSetup setup_;

@@ -19,6 +19,7 @@ struct LayerSetup {
   std::optional<StoredView> neighbors = {};
   /// For Aggregator::Attention: a row for each head's query, and then for each head's key.
   Parameter scores = {};
+  bool drops_coefficients = false;  ///< Of attention, at the rate of the input.
   InputDropout dropout = {};
 
   [[nodiscard]] bool attends() const { return !scores.value.empty(); }

@@ -425,9 +425,14 @@ TEST_F(Topologies, NameABadValue) {
       return [&, values] { run(tested, problem, topology, values, in_plan); };
     };
     EXPECT_TRUE(fails_with("no negative weight, but entry 1 has -2", with({1, -2})));
-    EXPECT_TRUE(fails_with("weight nan at entry 0", with({NAN, 1})));
     EXPECT_TRUE(fails_with(in_plan ? "2 edges but 3 values" : "must have 2", with({1, 1, 1})));
   }
+  EXPECT_TRUE(fails_with("weight nan at entry 0", [&] {
+    run(tested, problem, topology, {NAN, 1}, true);
+  }));
+  // A call's own values may be learnt, and a loss scaler must see their overflow.
+  EXPECT_TRUE(std::ranges::any_of(run(tested, problem, topology, {NAN, 1}, false).out,
+                                  [](float value) { return std::isnan(value); }));
 }
 
 }  // namespace

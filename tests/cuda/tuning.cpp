@@ -3,6 +3,7 @@
 #include <array>
 
 #include "hopvec/ops/aggregate.hpp"
+#include "hopvec/ops/attention.hpp"
 #include "hopvec/ops/layer.hpp"
 #include "hopvec/ops/optimizer.hpp"
 #include "hopvec/ops/pair_loss.hpp"
@@ -44,6 +45,20 @@ Result edge_products(Context& context) {
   Buffer<float> out(context, std::ssize(csr.indices));
   edge_dot(context, AggregationPlan(context, csr.view()), x.view(), x.view(), out.view());
   return to_host(context, out.view());
+}
+
+Result attended(Context& context) {
+  const AggregationPlan plan(context, graph().view());
+  const Matrix<> x = random_on(context, kNodes, kWidth, 1);
+  const AttentionInputs inputs{x.view(), x.view(), x.view()};
+  const AttentionOptions options{.score = AttentionScore::Dot, .heads = 2};
+  Matrix<> statistics(context, kNodes, 4);
+  Matrix<> results(context, 4 * kNodes, kWidth);
+  const auto part = [&](int index) { return results.view().row_block(index * kNodes, kNodes); };
+  attention(context, plan, inputs, {part(0), statistics.view()}, options);
+  attention_backward(context, plan, inputs, {x.view(), statistics.view()},
+                     {part(1), part(2), part(3)}, options);
+  return to_host(context, results.view()).values;
 }
 
 Result layer_output(Context& context) {
@@ -115,6 +130,7 @@ struct Workload {
 };
 
 constexpr std::array kWorkloads{Workload{"aggregate_", aggregated},
+                                Workload{"attention_", attended},
                                 Workload{"edge_dot_", edge_products},
                                 Workload{"layer_", layer_output, 1e-5},
                                 Workload{"walk_", walked},

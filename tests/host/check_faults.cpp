@@ -3,6 +3,7 @@
 #include <set>
 
 #include "host/check/check.hpp"
+#include "kernels/common/attention.hpp"
 #include "kernels/common/elementwise.hpp"
 #include "kernels/common/layer.hpp"
 #include "kernels/common/optimizer.hpp"
@@ -32,6 +33,11 @@ class Faulty final : public ReferenceBackend {
   void fused_layer(const FusedLayerArgs& args) override {
     ReferenceBackend::fused_layer(args);
     if (fault_ == "layer") args.y.data[0] += 0.01F;
+  }
+  void attention_backward(const AttentionBackwardArgs& args) override {
+    AttentionBackwardArgs given = args;
+    if (fault_ == "attention") ++given.dropout.key;
+    ReferenceBackend::attention_backward(given);
   }
   void random_walks(const WalkArgs& args) override {
     ReferenceBackend::random_walks(args);

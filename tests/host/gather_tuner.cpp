@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "hopvec/hopvec.hpp"
+#include "kernels/common/matmul.hpp"
 #include "tests/support/backend_test.hpp"
 #include "tests/support/datasets.hpp"
 #include "tests/support/graphs.hpp"
@@ -20,20 +21,25 @@ class TwoWays final : public ReferenceBackend {
  public:
   using ReferenceBackend::ReferenceBackend;
 
+  void clear(MatrixView<float> out) {
+    zero({reinterpret_cast<std::byte*>(out.data), out.rows, 4 * out.cols, 4 * out.stride});
+  }
+
   [[nodiscard]] bool is_recording() const override { return recording; }
   [[nodiscard]] std::vector<GatherChoice> gather_choices(
       const AggregateArgs& /*args*/) const override {
     return {{}, kFast};
   }
-  void matmul(const MatmulArgs& /*args*/) override {}
+  void matmul(const MatmulArgs& args) override {
+    std::visit([&](const auto& product) { clear(product.out); }, args.typed);
+  }
   void aggregate(const AggregateArgs& args) override {
     ++gathers;
     took_fast = args.choice == kFast;
     if (args.choice && !took_fast && timing().made.empty()) {
       std::this_thread::sleep_for(std::chrono::milliseconds(200));
     }
-    zero({reinterpret_cast<std::byte*>(args.out.data), args.out.rows, 4 * args.out.cols,
-          4 * args.out.stride});
+    clear(args.out);
     args.out.data[0] = took_fast && fast_is_wrong ? 2 : 1;
   }
 

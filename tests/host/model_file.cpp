@@ -123,6 +123,18 @@ TEST_F(ModelFile, Version2KeepsItsTable) {
                    {4, 2, {0, 0.016601F, 5.562006F, 0, 0, 0, 0, 0.736198F}}, 1e-5));
 }
 
+// The expected values were computed in Python from the file's tensors.
+TEST_F(ModelFile, Version2KeepsItsAttention) {
+  const Model model = Model::load(kFixtures / "model-v2-gat.safetensors");
+  EXPECT_TRUE(near(model.embed(context, graph, features),
+                   {4,
+                    4,
+                    {0, 0, 0.570670F, 0.363400F, 0, 0, 0.578621F, 0.365088F, 0, 0, 0.562817F,
+                     0.244055F, 0, 0, 1.271935F, 0}},
+                   1e-5));
+  EXPECT_EQ(model.predict(context, graph, features).indices, (std::vector<NodeId>{0, 0, 0, 0}));
+}
+
 TEST_F(ModelFile, ASavedModelEmbedsAsTheTrainedOneDid) {
   for (const bool sparse : {false, true}) {
     const Dataset data = communities({.sparse_features = sparse});

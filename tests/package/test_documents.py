@@ -51,12 +51,35 @@ def test_python(code, tmp_path):
     run(sys.executable, "-c", code, cwd=tmp_path)
 
 
-def test_the_pyg_example_learns_with_either_import():
-    script = (ROOT / "examples/switch_from_pyg.py").read_text()
-    original = script.replace("from hopvec.torch import", "from torch_geometric.nn import")
-    assert original != script
-    for code in (script, original):
-        assert float(run(sys.executable, "-c", code, 1000).split()[-1]) > 0.95
+def accuracies(tmp_path, *scripts):
+    """They share a process, since importing PyG takes longer than most of them."""
+    for number, script in enumerate(scripts):
+        (tmp_path / f"{number}.py").write_text(script)
+    paths = [str(tmp_path / f"{number}.py") for number in range(len(scripts))]
+    code = f"import runpy\nfor path in {paths}: runpy.run_path(path, run_name='__main__')"
+    return [float(line.split()[-1]) for line in run(sys.executable, "-c", code, 1000).splitlines()]
+
+
+def example(name):
+    return (ROOT / f"examples/{name}.py").read_text()
+
+
+def test_the_pyg_examples_learn_alike_with_either_import(tmp_path):
+    ours = [example(name) for name in ("switch_from_pyg", "gat", "gin", "sampled_sage")]
+    theirs = [
+        code.replace("from hopvec.torch import", "from torch_geometric.nn import") for code in ours
+    ]
+    # PyG's own loader and Node2Vec need pyg-lib.
+    theirs[-1] = theirs[-1].replace(
+        "import NeighborLoader, SAGEConv",
+        "import SAGEConv\nfrom hopvec.torch import NeighborLoader",
+    )
+    assert not set(ours) & set(theirs)
+    found = accuracies(tmp_path, *ours, *theirs, example("node2vec"))
+    assert len(found) == 10
+    assert found[:4] == pytest.approx(found[4:8], abs=0.02)
+    assert min(found[0], *found[2:5], *found[6:]) > 0.95
+    assert found[1] > 0.85
 
 
 def prose(page):

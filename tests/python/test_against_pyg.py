@@ -438,6 +438,7 @@ def test_what_stays_out_raises_at_once():
     for action, words in [
         (lambda: torch.jit.script(layer), "TorchScript"),
         (lambda: torch.jit.script(torch.nn.Sequential(layer)), "TorchScript"),
+        (lambda: torch.jit.trace(layer, (x, random_edges())), "TorchScript"),
         (lambda: layer.register_message_forward_hook(print), "hooks"),
         (lambda: layer.register_propagate_forward_pre_hook(print), "hooks"),
         (lambda: setattr(layer, "explain", True), "explainer"),

@@ -37,7 +37,7 @@ struct LayerOptions {
   /// Combine::Concat `self_weights` is out_width x self_width. So do their gradients.
   bool transposed_weights = false;
   /// On a CPU, leave the last rows out of products if half or more have no entries, or a gradient
-  /// of zeros. Those of a NeighborSample's last hop have neither. It can change the last bits.
+  /// of zeros. A NeighborSample's last hop is such. It can change the last bits.
   bool skips_idle_rows = false;
 };
 

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 import torch
 from torch import Tensor
 
+from hopvec import _core
 from hopvec.torch._edges import FIELDS, SCHEMA, Edges
 from hopvec.torch._runtime import OUTSIDE_CUDA_GRAPHS, is_traced
 
@@ -130,6 +131,10 @@ def differentiable(
 
     def apply(edges: Edges, *inputs: Any) -> Any:
         if edges.plan is not None or is_traced(edges.indices, *inputs):
+            if torch.jit.is_tracing():
+                raise _core.Error(
+                    "hopvec's operators do not support TorchScript; use torch.compile"
+                )
             return call(edges, *inputs)[given]
         return eager(_planned(edges[:FIELDS], inputs, weights_at), *inputs)
 
