@@ -1,7 +1,11 @@
 # The installed prefix names nothing outside itself but the CUDA toolkit, so it can be moved.
 include(CMakePackageConfigHelpers)
 
-if(HOPVEC_WITH_CUDA)
+if(HOPVEC_WITH_CUDA AND HOPVEC_WHEEL)
+  # NVIDIA's own wheels lie beside this one.
+  set_target_properties(hopvec_cuda PROPERTIES
+    INSTALL_RPATH "$ORIGIN;$ORIGIN/../../nvidia/cu${CUDAToolkit_VERSION_MAJOR}/lib")
+elseif(HOPVEC_WITH_CUDA)
   set_target_properties(hopvec_cuda PROPERTIES INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
 endif()
 if(HOPVEC_WITH_NCCL)

@@ -11,7 +11,11 @@ void* Backend::allocate(std::size_t bytes) {
   const bool allowed = limit == 0 || bytes <= limit - bytes_;
   const Allocator& callers = options_.allocator;
   void* memory = nullptr;
-  if (allowed) memory = callers.allocate ? callers.allocate(bytes) : try_allocate(bytes);
+  if (allowed) {
+    memory = callers.allocate_async ? callers.allocate_async(bytes, stream())
+             : callers.allocate     ? callers.allocate(bytes)
+                                    : try_allocate(bytes);
+  }
   if (memory == nullptr) {
     throw OutOfMemory("out of memory: " + std::to_string(bytes) + " bytes are needed, with " +
                           std::to_string(bytes_) + " already in use" +
@@ -29,7 +33,11 @@ void* Backend::allocate(std::size_t bytes) {
 
 void Backend::release(void* memory, std::size_t bytes) noexcept {
   const Allocator& callers = options_.allocator;
-  callers.release ? callers.release(memory, bytes) : deallocate(memory);
+  if (callers.release_async) {
+    callers.release_async(memory, bytes, stream());
+  } else {
+    callers.release ? callers.release(memory, bytes) : deallocate(memory);
+  }
   bytes_ -= bytes;
 }
 

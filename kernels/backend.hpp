@@ -125,6 +125,12 @@ class Backend {
   virtual void read_rows(MatrixView<const std::byte> from, const TakeRows& take);
   virtual void zero(MatrixView<std::byte> target) = 0;
   virtual void synchronize() = 0;
+  /// As in Context. A step that is being recorded does not change it.
+  [[nodiscard]] void* stream() const { return given_stream_; }
+  void set_stream(void* stream) {
+    move_to(stream);
+    options_.stream = given_stream_ = stream;
+  }
 
   /// Returns a function with the effect of `step`, which must queue the same operations on the same
   /// memory on every call, and never wait. CUDA runs it once, then replays it as a graph.
@@ -190,8 +196,12 @@ class Backend {
   /// Null if the device has no room.
   virtual void* try_allocate(std::size_t bytes) = 0;
   virtual void deallocate(void* memory) noexcept = 0;
+  virtual void move_to(void* /*stream*/) {
+    throw Error("a stream was given, but the device is the CPU");
+  }
 
-  std::uint64_t generation_ = 0;  ///< Advances when recorded steps go stale.
+  std::atomic<void*> given_stream_ = nullptr;  ///< Any thread may release memory.
+  std::uint64_t generation_ = 0;               ///< Advances when recorded steps go stale.
 
  private:
   struct Allocation {

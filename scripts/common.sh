@@ -54,8 +54,14 @@ unpack_package() {
 # there.
 # HOPVEC_WERROR=ON in the environment turns warnings into errors.
 configure() {
-  local options=("$@")
   install_listed "$root/scripts/packages.txt"
+  [[ ! -L $build/bin/hopvec ]] || rm "$build/bin/hopvec" # scripts/quickstart's would look up to date.
+  configure_only "$@"
+}
+
+# configure_only [OPTION...]: the same, but it installs nothing.
+configure_only() {
+  local options=("$@")
   [[ -f $build/CMakeCache.txt ]] || options+=(-G Ninja)
   [[ -z ${HOPVEC_WERROR:-} ]] || options+=("-DHOPVEC_WERROR=$HOPVEC_WERROR")
   ! command -v ccache >/dev/null || export CMAKE_{CXX,CUDA}_COMPILER_LAUNCHER=ccache
@@ -110,7 +116,10 @@ configure_with_python() {
 stage_python_package() {
   build_targets hopvec_python_package
   rm -rf "$build/python/package"
-  cmake --install "$build" --component python --prefix "$build/python/package" >/dev/null
+  local component
+  for component in hopvec python; do
+    cmake --install "$build" --component "$component" --prefix "$build/python/package/hopvec" >/dev/null
+  done
   export PYTHONPATH=$build/python/package
 }
 

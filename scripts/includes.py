@@ -13,6 +13,7 @@ from pathlib import Path
 # A folder includes those of the rows below, and those of its own row unless that makes a cycle.
 LAYERS = [
     "host/cli host/bindings host/check",
+    "host/jobs",
     "host/settings",
     "host/io host/analysis",
     "host/training",

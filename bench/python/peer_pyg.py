@@ -10,7 +10,7 @@ import scipy.io
 import torch
 from graph_files import read_edges
 from protocol import GCN_DROPOUT, GCN_EPOCHS, GCN_HIDDEN, GCN_SEEDS, Outcome, Task, serve
-from sampled_sage import sampled_sage
+from sampled_epoch import sampled_sage
 from switched_script import script_epoch
 from torch.nn import functional
 from torch_geometric.nn import GCNConv, SAGEConv

@@ -58,4 +58,16 @@ HostMatrix<Match> nearest_rows(Context& context, MatrixView<const float> queries
   return matches;
 }
 
+std::vector<Match> most_similar(Context& context, MatrixView<const float> vectors, NodeId row,
+                                std::int64_t count) {
+  Matrix<> table(context, vectors);
+  activate(context, {.normalize = true}, table.view());
+  count = std::min(count, table.rows() - 1);
+  std::vector<Match> matches =
+      nearest_rows(context, table.view().row_block(row, 1), table.view(), count + 1).values;
+  std::erase_if(matches, [&](const Match& match) { return match.row == row; });
+  matches.resize(count);
+  return matches;
+}
+
 }  // namespace hopvec::analysis

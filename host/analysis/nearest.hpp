@@ -17,4 +17,8 @@ struct Match {
 HostMatrix<Match> nearest_rows(Context& context, MatrixView<const float> queries,
                                MatrixView<const float> table, std::int64_t k);
 
+/// Up to `count` other rows of `vectors`, which is on the host or the device, by their cosine.
+std::vector<Match> most_similar(Context& context, MatrixView<const float> vectors, NodeId row,
+                                std::int64_t count);
+
 }  // namespace hopvec::analysis

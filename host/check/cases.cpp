@@ -320,6 +320,8 @@ void cross_entropies(Trial& t, int classes) {
                         t.result(kNodes, classes), flat(t.result<double>(1, kTotalCount)));
   sigmoid_cross_entropy(t.context, logits, t.input(targets), rows, t.result(kNodes, classes),
                         flat(t.result<double>(1, kTotalCount)));
+  squared_error(t.context, logits, t.input(targets), rows, t.result(kNodes, classes),
+                flat(t.result<double>(1, kTotalCount)));
 }
 
 void characteristic_function(Trial& t, int columns) {
@@ -387,7 +389,7 @@ std::vector<Case> kernel_cases() {
       {"dense", "bf16", kBf16, with(in_bf16), {.precision = Precision::Bf16}},
       {"dense", "epilogue, and backward", kFp32, with(epilogue, 130)},
       {"dense", "element-wise", kFp32, with(element_wise, 36)},
-      {"dense", "cross-entropy", kFp32, with(cross_entropies, 40)},
+      {"dense", "losses on labels", kFp32, with(cross_entropies, 40)},
       {"dense", "characteristic function", kFp32, with(characteristic_function, 20)},
       {"optimizer", "SGD", kFp32, with(optimized, UpdateRule::Sgd)},
       {"optimizer", "Adam", kFp32, with(optimized, UpdateRule::Adam)},

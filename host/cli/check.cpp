@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <fstream>
 
-#include "host/cli/run_flags.hpp"
+#include "host/cli/terminal.hpp"
+#include "host/jobs/run_flags.hpp"
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/cuda_plugin.hpp"
 #include "kernels/reference/backend.hpp"
@@ -89,7 +90,7 @@ void check_command(const Parse& parse) {
   add_results(report, results);
   add_rates(report, rates.measured);
   if (failures == 0) return;
-  report.print();
+  print(report);
   throw Error(fmt::format("{} of {} checks failed", failures, results.size()));
 }
 

@@ -2,9 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "host/cli/output_flags.hpp"
-#include "host/cli/run_flags.hpp"
+#include "host/cli/terminal.hpp"
 #include "host/io/text.hpp"
+#include "host/jobs/output_flags.hpp"
+#include "host/jobs/run_flags.hpp"
 
 namespace hopvec::cli {
 namespace {

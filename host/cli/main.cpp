@@ -2,9 +2,10 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <filesystem>
 #include <new>
 
-#include "host/cli/command.hpp"
+#include "host/cli/terminal.hpp"
 #include "host/io/text.hpp"
 
 namespace hopvec::cli {
@@ -21,7 +22,7 @@ struct Command {
 
 const std::vector<Command> kCommands{
     {"embed", "Learn a vector for each node, or apply a saved model", embed_command},
-    {"train", "Train a classifier of nodes or graphs", train_command},
+    {"train", "Learn the labels or numbers of nodes or graphs", train_command},
     {"evaluate", "Score an embedding on labels, or a method on held-out edges", evaluate_command},
     {"neighbors", "List the nodes nearest to one, by cosine similarity", neighbors_command},
     {"plot", "Draw an embedding in two dimensions, as SVG", plot_command},
@@ -94,11 +95,23 @@ void apply_flags(const CLI::App& command, const std::vector<FlagGroup>& groups) 
   if (!missing.empty()) throw UsageError(command.get_name() + " needs " + missing);
 }
 
+void print_cmake_folder() {
+  namespace fs = std::filesystem;
+  const fs::path folder =
+      (fs::read_symlink("/proc/self/exe").parent_path() / HOPVEC_CMAKE_FOLDER).lexically_normal();
+  if (!fs::is_directory(folder))
+    throw Error("this hopvec is not installed, so it has no CMake package");
+  std::puts(folder.c_str());
+  throw CLI::Success();
+}
+
 int run(int argc, char** argv, Job& job) {
   CLI::App app("Representation learning on graphs", "hopvec");
   app.formatter(std::make_shared<HelpFormatter>());
   app.allow_extras()->require_subcommand(0, 1);
   app.set_version_flag("--version", "hopvec " HOPVEC_VERSION, "Print the version");
+  app.add_flag_callback("--cmake-dir", print_cmake_folder,
+                        "Print where find_package(hopvec) should look");
   for (const Command& one : kCommands) app.add_subcommand(one.name, one.summary)->group("Commands");
   app.footer(
       "Example:\n  hopvec embed --input edges.csv --output graph.emb\n\n"
@@ -130,7 +143,7 @@ int run(int argc, char** argv, Job& job) {
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }
-  if (job.rank() == 0) report->print();
+  if (job.rank() == 0) print(*report);
   job.finish();
   return 0;
 }
@@ -142,15 +155,16 @@ int main(int argc, char** argv) {
   using namespace hopvec::cli;
   // Never destroyed: after a failure, closing NCCL could wait for ever on the other processes.
   static hopvec::Job& job = *new hopvec::Job;
+  Terminal terminal(job);
   try {
     return run(argc, argv, job);
   } catch (const UsageError& error) {
-    say_error(error.what());
+    terminal.say_error(error.what());
     return kBadUsage;
   } catch (const std::bad_alloc&) {
-    say_error("out of memory");
+    terminal.say_error("out of memory");
   } catch (const std::exception& error) {
-    say_error(error.what());
+    terminal.say_error(error.what());
   }
   return kFailure;
 }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "host/graph/csr.hpp"
 #include "host/graph/graph_data.hpp"
 #include "host/graph/sorted_rows.hpp"
 #include "host/runtime/pieces.hpp"
@@ -51,6 +52,18 @@ CsrView weighed(const Csr& rows, const std::vector<float>& weights) {
   return view;
 }
 
+const Graph::Data::Edges& on_host(const Graph::Data::Edges& edges) {
+  if (!edges.placed) return edges;
+  std::call_once(edges.fetched, [&edges, &placed = *edges.placed] {
+    Context context = placed.context;
+    Csr incoming{edges.nodes, edges.nodes, to_host(context, placed.offsets.view()),
+                 to_host(context, placed.indices.view())};
+    if (edges.directed) edges.outgoing = transpose(incoming.view());
+    (edges.directed ? edges.incoming : edges.outgoing) = std::move(incoming);
+  });
+  return edges;
+}
+
 }  // namespace
 
 Graph::Graph(const EdgeList& edges) {
@@ -65,17 +78,19 @@ Graph::Graph(const EdgeList& edges) {
   };
   own->outgoing = rows(edges.sources, edges.targets);
   if (edges.directed) own->incoming = rows(edges.targets, edges.sources);
+  own->nodes = edges.nodes;
+  own->entries = std::ssize(own->outgoing.indices);
   own->self_loops = count_self_loops(own->outgoing.view());
   data_ = std::make_shared<Data>(Data{own, std::exchange(own->outgoing.weights, {}),
                                       std::exchange(own->incoming.weights, {})});
 }
 
 NodeId Graph::nodes() const {
-  return static_cast<NodeId>(data_->edges->outgoing.rows);
+  return data_->edges->nodes;
 }
 
 std::int64_t Graph::edges() const {
-  const std::int64_t entries = std::ssize(data_->edges->outgoing.indices);
+  const std::int64_t entries = data_->edges->entries;
   return directed() ? entries : (entries + self_loops()) / 2;
 }
 
@@ -92,11 +107,12 @@ bool Graph::weighted() const {
 }
 
 CsrView Graph::outgoing() const {
-  return weighed(data_->edges->outgoing, data_->outgoing_weights);
+  return weighed(on_host(*data_->edges).outgoing, data_->outgoing_weights);
 }
 
 CsrView Graph::incoming() const {
-  return directed() ? weighed(data_->edges->incoming, data_->incoming_weights) : outgoing();
+  return directed() ? weighed(on_host(*data_->edges).incoming, data_->incoming_weights)
+                    : outgoing();
 }
 
 }  // namespace hopvec

@@ -2,19 +2,33 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <vector>
 
+#include "hopvec/buffer.hpp"
 #include "hopvec/graph.hpp"
 
 namespace hopvec {
 
+/// A graph's incoming rows, where they were sorted.
+struct PlacedRows {
+  Context context;
+  Buffer<std::int64_t> offsets;
+  Buffer<NodeId> indices;
+};
+
 struct Graph::Data {
   /// All but the weights, so that graphs which differ only in those can share it.
   struct Edges {
-    Csr outgoing;
-    Csr incoming;  ///< Unused if undirected.
+    NodeId nodes = 0;
+    std::int64_t entries = 0;
     bool directed = false;
     std::int64_t self_loops = 0;
+    std::optional<PlacedRows> placed;
+    mutable std::once_flag fetched;  ///< The next two, from `placed`.
+    mutable Csr outgoing;
+    mutable Csr incoming;  ///< Unused if undirected.
   };
 
   std::shared_ptr<const Edges> edges;

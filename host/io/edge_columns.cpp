@@ -188,6 +188,10 @@ EdgeColumns choose_columns(const Table& table, const GraphOptions& options, Name
   return columns;
 }
 
+bool names_weights(Cells header) {
+  return find_column(header, kWeightNames).has_value();
+}
+
 bool is_relation_column(Cells header, std::size_t column) {
   return find_column(header, kRelationNames) == column;
 }

@@ -97,11 +97,7 @@ NamedEdges read_edge_list(Input& input, const GraphOptions& options) {
   resolve_keys(names, edges);
   if (!columns.weight_key.empty()) fill_absent_weights(columns.weight_key, edges);
   refuse_counts(table, first_row, edges);
-  if (columns.may_be_triples) {
-    refuse_triples(edges, table.first_cells(columns.target), table.first_cells(columns.target + 1),
-                   columns.target);
-  }
-  if (!options.bipartite) refuse_merged_sides(table, columns, edges);
+  refuse_other_kinds(table, columns, options, edges);
   if (!options.text.header) note_odd_names(!table.header().empty(), edges);
   return edges;
 }

@@ -67,32 +67,17 @@ NamedEdges array_edges(const Array& array, bool by_rows, const GraphOptions& opt
           "{}: the source, target and weight need a column each", array.name());
   require(!options.weighted || !array.underflows(), "{}: a weight {}", array.name(), kUnderflow);
   NamedEdges edges{array.name()};
-  NameCollector names;
   const auto index = [&](std::int64_t edge, int part) {
     return by_rows ? edge * width + part : part * count + edge;
   };
-  const auto add = [&](KeyList& keys, std::int64_t at) {
-    array.holds_text() ? keys.add(names, array.text(at)) : keys.add(names, array.integer(at));
-  };
-  constexpr std::int64_t kEdgesInPart = 1 << 14;
-  std::vector<EdgePart> parts(64);
-  for (std::int64_t done = 0; done < count;) {
-    const std::int64_t round = std::min(count - done, kEdgesInPart * std::ssize(parts));
-    for_each_piece(round, kEdgesInPart, [&](std::int64_t first, std::int64_t last) {
-      // Side by side, the parts would share cache lines.
-      EdgePart part = std::move(parts[first / kEdgesInPart]);
-      for (std::int64_t edge = done + first; edge < done + last; ++edge) {
-        add(part.sources, index(edge, source));
-        add(part.targets, index(edge, target));
-        if (options.weighted) part.weights.push_back(array.real(index(edge, weight)));
-      }
-      parts[first / kEdgesInPart] = std::move(part);
-    });
-    done += round;
-    const double growth = static_cast<double>(count) / static_cast<double>(done);
-    for (EdgePart& part : parts) part.append_to(edges.list, names, growth);
-  }
-  resolve_keys(names, edges);
+  collect_edges(count, edges, [&](std::int64_t edge, const NameCollector& names, EdgePart& part) {
+    const auto add = [&](KeyList& keys, std::int64_t at) {
+      array.holds_text() ? keys.add(names, array.text(at)) : keys.add(names, array.integer(at));
+    };
+    add(part.sources, index(edge, source));
+    add(part.targets, index(edge, target));
+    if (options.weighted) part.weights.push_back(array.real(index(edge, weight)));
+  });
   if (width == 2 || options.weighted || std::max(source, target) > 1) return edges;
   edges.notes.emplace_back("each edge's third value unused (--weighted reads it as a weight)");
   if (array.holds_reals() || !options.target_column.empty() || options.bipartite == true)
@@ -205,23 +190,26 @@ NamedEdges read_edges(Input& input, const GraphOptions& options) {
   settled.weighted = options.weighted || !options.weight_column.empty();
   settled.text.flag_prefix = "--";
   if (!settled.bipartite && declares_two_sides(input)) settled.bipartite = true;
-  NamedEdges edges = read_any_format(input, settled);
+  return settled_edges(read_any_format(input, settled), settled);
+}
+
+NamedEdges settled_edges(NamedEdges edges, const GraphOptions& options) {
   require(!options.count_from || edges.positional,
-          "{}: --count-from is for a matrix, and this file names its nodes", input.name());
-  if (settled.bipartite == true && !edges.bipartite) {
+          "{}: --count-from is for a matrix, and this file names its nodes", edges.file);
+  if (options.bipartite == true && !edges.bipartite) {
     separate_sides(edges, edges.list.sources, edges.list.targets);
   }
   edges.list.directed = options.directed;
   const EdgeList& list = edges.list;
-  require(list.nodes > 0, "{}: it holds no edges", input.name());
+  require(list.nodes > 0, "{}: it holds no edges", edges.file);
   require(list.weights.empty() ||
               std::ranges::any_of(list.weights, [](float weight) { return weight != 0; }),
           "{}: every edge weighs 0; read it without --weighted, or give it other weights",
-          input.name());
+          edges.file);
   // Text has been checked line by line.
   for (std::size_t edge = 0; edge < list.weights.size() && !options.negative_weights; ++edge) {
     if (list.weights[edge] >= 0) continue;
-    fail("{}: the weight from {} to {} is {}, but must not be negative", input.name(),
+    fail("{}: the weight from {} to {} is {}, but must not be negative", edges.file,
          shown(edges.names[list.sources[edge]]), shown(edges.names[list.targets[edge]]),
          list.weights[edge]);
   }

@@ -99,7 +99,7 @@ std::vector<std::string> CellColumn::find_categories(MatrixView<const double> nu
   for (const auto& [text, word] : words) is_text[word.number] = !cell_value(text);
   const std::int64_t texts =
       std::ranges::count_if(cells, [&](const WordCell& cell) { return is_text[cell.word]; });
-  if (texts == 0) return {};
+  if (texts == 0 && !categorical) return {};
 
   std::set<double> distinct_numbers;
   std::int64_t number_cells = 0;
@@ -110,7 +110,8 @@ std::vector<std::string> CellColumn::find_categories(MatrixView<const double> nu
   }
   const std::int64_t distinct = std::ssize(words) + std::ssize(distinct_numbers);
   const std::int64_t filled = std::ssize(cells) + number_cells;
-  if (number_cells >= texts && (distinct > kMostMixedCategories || 4 * distinct > filled))
+  if (!categorical && number_cells >= texts &&
+      (distinct > kMostMixedCategories || 4 * distinct > filled))
     return {};
   // Markers of a missing value do not make a column of names any less so.
   const std::int64_t different = std::ranges::count(is_text, true) + std::ssize(distinct_numbers);
@@ -136,7 +137,7 @@ void CellColumn::to_numbers(MatrixView<double> numbers) const {
   for (const auto* word : in_order) {
     const std::optional<double> value = cell_value(word->first);
     if (!value) {
-      fail("{}, line {}: {} holds numbers, and {} is none; leave a missing cell empty", file,
+      fail("{}, {} {}: {} holds numbers, and {} is none; leave a missing cell empty", file, unit,
            word->second.first_line, description, shown(word->first));
     }
     values.push_back(*value);

@@ -28,6 +28,8 @@ struct CellColumn {
   std::string name;
   std::string description;
   bool unread = false;  ///< Its header or --label-column says that it holds labels or a split.
+  const char* unit = "line";  ///< What `first_line` counts.
+  bool categorical = false;   ///< Even if it holds only numbers.
   std::unordered_map<std::string, Word> words = {};
   std::vector<WordCell> cells = {};
 

@@ -36,6 +36,20 @@ std::vector<double> find_shifts(std::int64_t rows, std::int64_t cols, const Cell
   return low;
 }
 
+template <typename Cell>
+std::vector<float> shifted(std::int64_t rows, std::int64_t cols, const Cell& cell,
+                           const FeatureOptions& options, FeatureLayout& layout) {
+  layout.shifts = options.trained ? options.trained->shifts
+                                  : find_shifts(options.scaled ? rows : 0, cols, cell);
+  layout.shifts.resize(cols);
+  std::vector<float> values;
+  resize_on_threads(values, rows * cols);
+  for_each_item(rows * cols, [&](std::int64_t at) {
+    values[at] = static_cast<float>(cell(at / cols, at % cols) - layout.shifts[at % cols]);
+  });
+  return values;
+}
+
 std::vector<float> array_values(Array array, const FeatureOptions& options, FeatureLayout& layout) {
   if (!array.exceeds_fp32() || !options.scaled) return std::move(array).reals();
   const std::int64_t rows = array.shape()[0];
@@ -43,14 +57,7 @@ std::vector<float> array_values(Array array, const FeatureOptions& options, Feat
   const auto cell = [&](std::int64_t row, std::int64_t col) {
     return array.wide(row * cols + col);
   };
-  layout.shifts = options.trained ? options.trained->shifts : find_shifts(rows, cols, cell);
-  layout.shifts.resize(cols);
-  std::vector<float> values;
-  resize_on_threads(values, array.size());
-  for_each_item(array.size(), [&](std::int64_t at) {
-    values[at] = static_cast<float>(array.wide(at) - layout.shifts[at % cols]);
-  });
-  return values;
+  return shifted(rows, cols, cell, options, layout);
 }
 
 /// A column of the table that gives features.
@@ -199,7 +206,9 @@ void refuse_gaps(const FeatureCells& cells, const std::vector<Source>& sources) 
   }
 }
 
-NamedRows table_rows(FeatureCells cells, const FeatureOptions& options, FeatureLayout& layout) {
+}  // namespace
+
+NamedRows table_features(FeatureCells cells, const FeatureOptions& options, FeatureLayout& layout) {
   const std::vector<Source> sources = choose_sources(cells, options, layout);
   const std::string note = cells.node_note + settle_words(cells, sources);
   if (!options.scaled) refuse_gaps(cells, sources);
@@ -210,12 +219,16 @@ NamedRows table_rows(FeatureCells cells, const FeatureOptions& options, FeatureL
           false, note};
 }
 
-}  // namespace
+HostMatrix<> array_features(MatrixView<const double> values, const FeatureOptions& options,
+                            FeatureLayout& layout) {
+  const auto cell = [&](std::int64_t row, std::int64_t col) { return values.row(row)[col]; };
+  return {values.rows, values.cols, shifted(values.rows, values.cols, cell, options, layout)};
+}
 
 NamedRows read_features(Input& input, const Names& nodes, const FeatureOptions& options,
                         FeatureLayout& layout) {
   const auto of_table = [&](Input& table) {
-    return table_rows(read_feature_cells(table, nodes, options.table), options, layout);
+    return table_features(read_feature_cells(table, nodes, options.table), options, layout);
   };
   const auto of_array = [&](Array&& array) {
     return array_values(std::move(array), options, layout);

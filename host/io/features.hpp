@@ -28,6 +28,12 @@ struct FeatureOptions {
 NamedRows read_features(Input& input, const Names& nodes, const FeatureOptions& options,
                         FeatureLayout& layout);
 
+struct FeatureCells;
+/// The same, of a table's cells or of an array in host memory.
+NamedRows table_features(FeatureCells cells, const FeatureOptions& options, FeatureLayout& layout);
+HostMatrix<> array_features(MatrixView<const double> values, const FeatureOptions& options,
+                            FeatureLayout& layout);
+
 /// Takes out each column of a table that has every labelled node's label, whatever its header and
 /// whichever file the labels came from. Returns their places in the layout.
 std::vector<std::size_t> leave_out_labels(Features& features, FeatureLayout& layout,

@@ -45,7 +45,8 @@ void adopt_nodes(NamedEdges& edges, const NamedRows& features) {
 
 }  // namespace
 
-NamedGraph build_graph(NamedEdges edges, const RowReader& read_features) {
+NamedGraph build_graph(NamedEdges edges, const RowReader& read_features,
+                       const std::optional<MadeGraph>& made) {
   NamedGraph read{.positional = edges.positional, .origin_in_doubt = edges.origin_in_doubt};
   if (read_features) {
     NamedRows features = read_features(edges.names);
@@ -58,10 +59,10 @@ NamedGraph build_graph(NamedEdges edges, const RowReader& read_features) {
                                       counted(left, "node"), shown(edges.names[0]),
                                       edges.list.nodes - left, shown(edges.names[left])));
   }
-  const Graph& graph = read.data.graph = Graph(edges.list);
+  const Graph& graph = read.data.graph = made ? made->graph : Graph(edges.list);
   read.names = std::move(edges.names);
   read.notes = std::move(edges.notes);
-  read.duplicates = std::ssize(edges.list.sources) - graph.edges();
+  read.duplicates = (made ? made->listed_edges : std::ssize(edges.list.sources)) - graph.edges();
   read.summary =
       fmt::format("{}: {}, {}, {} merged, {}", edges.file, counted(graph.nodes(), "node"),
                   counted(graph.edges(), graph.directed() ? "directed edge" : "undirected edge"),

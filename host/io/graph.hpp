@@ -39,9 +39,16 @@ struct NamedGraph {
 /// Reads features, given the nodes that the edges name.
 using RowReader = std::function<NamedRows(const Names&)>;
 
+struct MadeGraph {
+  Graph graph;
+  std::int64_t listed_edges = 0;
+};
+
 /// The nodes are those of the features, if there are any, which may have nodes that no edge names.
-/// Throws Error if a node has no features.
-NamedGraph build_graph(NamedEdges edges, const RowReader& read_features = {});
+/// Throws Error if a node has no features. `made` stands for the list, of edges that are
+/// positional.
+NamedGraph build_graph(NamedEdges edges, const RowReader& read_features = {},
+                       const std::optional<MadeGraph>& made = {});
 /// The path "-" is standard input.
 NamedGraph read_graph(const std::filesystem::path& path, const GraphOptions& options = {},
                       const RowReader& read_features = {});

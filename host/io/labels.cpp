@@ -121,9 +121,9 @@ std::vector<NodeId> nodes_of(const NodeValues& values, const Names& nodes) {
   return ids;
 }
 
-[[noreturn]] void fail_unknown(const NodeValue& row, const Names& nodes, const std::string& file) {
-  fail("{}, line {}: {} is not one of the {}, which have names such as {}", file, row.line,
-       shown(row.node), counted(std::ssize(nodes), "node"), shown(nodes.back()));
+[[noreturn]] void fail_unknown(const NodeValue& row, const Names& nodes, const NodeValues& of) {
+  fail("{}, {} {}: {} is not one of the {}, which have names such as {}", of.file, of.unit,
+       row.line, shown(row.node), counted(std::ssize(nodes), "node"), shown(nodes.back()));
 }
 
 }  // namespace
@@ -154,12 +154,16 @@ Names unknown_nodes(const NodeValues& values, const Names& nodes) {
   return unknown.finish();
 }
 
-Subgraphs read_subgraphs(Input& input, const Names& nodes, const TextOptions& text) {
-  const Labels sets =
-      to_labels(read_values(input, nodes,
-                            {"subgraph", kSubgraphNames, "a header named subgraph", true}, {text}),
-                nodes);
+Subgraphs to_subgraphs(const NodeValues& members, const Names& nodes) {
+  const Labels sets = to_labels(members, nodes);
   return {sets.classes, transpose(sets.of_nodes.view())};
+}
+
+Subgraphs read_subgraphs(Input& input, const Names& nodes, const TextOptions& text) {
+  return to_subgraphs(
+      read_values(input, nodes, {"subgraph", kSubgraphNames, "a header named subgraph", true},
+                  {text}),
+      nodes);
 }
 
 Labels to_labels(const NodeValues& labels, const Names& nodes) {
@@ -171,7 +175,7 @@ Labels to_labels(const NodeValues& labels, const Names& nodes) {
                 .col = std::vector<NodeId>(count),
                 .values = std::vector<float>(count, 1)};
   for (std::size_t row = 0; row < count; ++row) {
-    if (pairs.row[row] == kNoNode) fail_unknown(labels.rows[row], nodes, labels.file);
+    if (pairs.row[row] == kNoNode) fail_unknown(labels.rows[row], nodes, labels);
     pairs.col[row] = classes.key(labels.rows[row].value);
   }
   Labels result{classes.finish()};
@@ -198,14 +202,14 @@ Split to_split(const NodeValues& split, const Names& nodes, const Csr& labels) {
     const NodeValue& row = split.rows[at];
     const auto part = part_named(row.value);
     if (part == nullptr) {
-      fail("{}, line {}: expected train, val or test, but found {}", split.file, row.line,
+      fail("{}, {} {}: expected train, val or test, but found {}", split.file, split.unit, row.line,
            shown(row.value));
     }
-    if (ids[at] == kNoNode) fail_unknown(row, nodes, split.file);
+    if (ids[at] == kNoNode) fail_unknown(row, nodes, split);
     Choice& earlier = choices[ids[at]];
     if (earlier.row != nullptr && earlier.part != part) {
-      fail("{}, line {}: the node {} is in {} here, but in {} on line {}", split.file, row.line,
-           shown(row.node), row.value, earlier.row->value, earlier.row->line);
+      fail("{0}, {1} {2}: the node {3} is in {4} here, but in {5} on {1} {6}", split.file,
+           split.unit, row.line, shown(row.node), row.value, earlier.row->value, earlier.row->line);
     }
     earlier = {&row, part};
   }

@@ -20,6 +20,7 @@ struct NodeValues {
   std::string file = {};
   std::vector<NodeValue> rows = {};  ///< A row whose value is empty is left out.
   std::string note = {};             ///< Which column names the nodes, to follow a summary.
+  const char* unit = "line";         ///< What a row's `line` counts.
 };
 
 /// Null unless it is a word such as train.
@@ -52,6 +53,7 @@ struct Subgraphs {
   Csr nodes = {};  ///< subgraphs x nodes.
 };
 
+Subgraphs to_subgraphs(const NodeValues& members, const Names& nodes);
 /// From rows of a subgraph and one of its nodes, in that order unless a header says otherwise.
 Subgraphs read_subgraphs(Input& input, const Names& nodes, const TextOptions& text = {});
 

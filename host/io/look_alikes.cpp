@@ -170,6 +170,15 @@ void refuse_merged_sides(const Table& table, const EdgeColumns& columns, const N
   }
 }
 
+void refuse_other_kinds(const Table& table, const EdgeColumns& columns, const GraphOptions& options,
+                        const NamedEdges& edges) {
+  if (columns.may_be_triples) {
+    refuse_triples(edges, table.first_cells(columns.target), table.first_cells(columns.target + 1),
+                   columns.target);
+  }
+  if (!options.bipartite) refuse_merged_sides(table, columns, edges);
+}
+
 void note_odd_names(bool has_header, NamedEdges& edges) {
   const auto text = std::ranges::partition_point(edges.names, is_whole_number);
   const std::int64_t texts = edges.names.end() - text;

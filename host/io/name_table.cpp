@@ -47,6 +47,10 @@ void NameTable::write(std::initializer_list<std::string_view> cells) {
   }
 }
 
+void NameTable::write(std::string_view node, double number) {
+  out_.write(fmt::format("{}{}{}\n", field(node), separator_, number));
+}
+
 void NameTable::write(const Names& nodes, const Names& columns, const HostMatrix<>& values) {
   constexpr std::int64_t kCellBytes = 12;
   out_.write(kCsvNodeColumn);

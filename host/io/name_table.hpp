@@ -27,6 +27,7 @@ class NameTable {
   /// Throws Error if the file cannot hold a name.
   void check(const Names& names) const;
   void write(std::initializer_list<std::string_view> cells);
+  void write(std::string_view node, double number);
   /// A header that names the columns, then a row for each node.
   void write(const Names& nodes, const Names& columns, const HostMatrix<>& values);
   void commit() { out_.commit(); }

@@ -102,6 +102,15 @@ NodeId NameCollector::hashed_key(std::string_view name) {
   return ~slot.index;
 }
 
+void NameCollector::prefetch(std::string_view far_ahead, std::string_view near_ahead) const {
+  const std::size_t mask = slots_.size() - 1;
+  __builtin_prefetch(&slots_[hash_of(far_ahead) & mask]);
+  const std::uint32_t hash = hash_of(near_ahead);
+  std::size_t place = hash & mask;
+  while (slots_[place].index != kNoNode && slots_[place].hash != hash) place = (place + 1) & mask;
+  if (slots_[place].index != kNoNode) __builtin_prefetch(&others_[slots_[place].index]);
+}
+
 void NameCollector::grow() {
   std::vector<Slot> larger;
   resize_huge(larger, 2 * slots_.size());

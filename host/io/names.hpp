@@ -34,6 +34,9 @@ class NameCollector {
   NodeId key(std::string_view name);
   NodeId key(std::int64_t number);
 
+  /// Starts the two reads from memory that a later look-up of each name would wait for.
+  void prefetch(std::string_view far_ahead, std::string_view near_ahead) const;
+
   /// Ends the collecting.
   Names finish();
   /// After finish().

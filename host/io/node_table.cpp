@@ -58,8 +58,11 @@ bool holds_answers(const Table& table, std::size_t column, const NodeTableOption
       column == table.column(options.value_column, "--label-column")) {
     return true;
   }
-  if (table.header().empty()) return false;
-  const std::string key = column_key(table.header()[column]);
+  return !table.header().empty() && names_answers(table.header()[column]);
+}
+
+bool names_answers(std::string_view column_name) {
+  const std::string key = column_key(column_name);
   return key == "label" || key == "labels" || key == "class" || key == "split";
 }
 

@@ -13,6 +13,7 @@ namespace hopvec::io {
 
 /// Whether a row heads a table of nodes and their numbers.
 bool is_row_header(Cells row, const NodeTableOptions& options);
+bool names_answers(std::string_view column_name);
 /// Whether its header or --label-column says that it holds labels or a split.
 bool holds_answers(const Table& table, std::size_t column, const NodeTableOptions& options);
 

@@ -8,6 +8,7 @@
 #include "host/io/node_table.hpp"
 #include "host/io/numpy.hpp"
 #include "host/io/text.hpp"
+#include "host/model/features.hpp"
 #include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
 
@@ -175,8 +176,7 @@ HostMatrix<> to_dense(Features values) {
 }
 
 std::int64_t width_of(const Features& values) {
-  const Csr* sparse = std::get_if<Csr>(&values);
-  return sparse != nullptr ? sparse->cols : std::get<HostMatrix<>>(values).cols;
+  return shape_of(values).second;
 }
 
 }  // namespace hopvec::io

@@ -9,6 +9,7 @@
 #include "host/model/linear_stage.hpp"
 #include "host/runtime/require.hpp"
 #include "host/sparse/aggregation_plan.hpp"
+#include "host/sparse/device_graph.hpp"
 
 namespace hopvec {
 namespace {
@@ -100,8 +101,7 @@ std::unique_ptr<Stage> make_first_stage(const NetworkSetup& setup, const LayerSe
         std::make_unique<DenseInput>(context, placed_features(context, setup, stores_bf16(context)),
                                      layer.dropout));
   }
-  auto input = sparse_input(context, sparse_features(setup.features, scaling), layer.dropout,
-                            setup.parameters.trained());
+  auto input = sparse_feature_input(setup, layer.dropout);
   if (layer.attends()) return make_attention_stage(context, layer, std::move(input));
   return make_transform_first_stage(context, layer, std::move(input));
 }
@@ -158,7 +158,7 @@ bool runs_on_blocks(const Encoder& encoder) {
 AggregationPlan plan_graph(Context& context, const NetworkSetup& setup, bool backward,
                            bool reused) {
   const Encoder& encoder = setup.architecture.encoder;
-  const CsrView rows = setup.graph.incoming();
+  const CsrView rows = incoming_for(context, setup.graph);
   if (attends(encoder) && rows.weights != nullptr) {
     for_each_entry(rows, [](NodeId, NodeId, float weight) {
       require(weight >= 0, "an edge weighs {}, but attention needs weights that are not negative",

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "host/model/feature_view.hpp"
 #include "host/model/matrices.hpp"
 #include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
@@ -15,12 +16,6 @@ namespace hopvec {
 namespace {
 
 using Entry = std::pair<NodeId, float>;
-
-std::pair<std::int64_t, std::int64_t> shape_of(const Features& features) {
-  if (const auto* dense = std::get_if<HostMatrix<>>(&features)) return {dense->rows, dense->cols};
-  const Csr& sparse = std::get<Csr>(features);
-  return {sparse.rows, sparse.cols};
-}
 
 /// Gives a row's sorted entries that are not zero once scaled.
 class RowReader {
@@ -94,6 +89,14 @@ float present(const Entry& entry, std::int64_t row) {
 
 }  // namespace
 
+std::pair<std::int64_t, std::int64_t> shape_of(const Features& features) {
+  if (const auto* dense = std::get_if<HostMatrix<>>(&features)) return {dense->rows, dense->cols};
+  if (const auto* view = std::get_if<FeatureView>(&features))
+    return {view->values.rows, view->values.cols};
+  const Csr& sparse = std::get<Csr>(features);
+  return {sparse.rows, sparse.cols};
+}
+
 std::int64_t checked_width(const Features& features, NodeId nodes) {
   require(!std::holds_alternative<std::monostate>(features),
           "this encoder reads node features, and none were given");
@@ -101,6 +104,10 @@ std::int64_t checked_width(const Features& features, NodeId nodes) {
   require(rows == nodes, "the features have {} rows, but the graph has {} nodes", rows, nodes);
   require(cols > 0 && cols <= std::numeric_limits<NodeId>::max(),
           "the features must have from 1 to 2^31 - 1 columns, not {}", cols);
+  if (const auto* view = std::get_if<FeatureView>(&features)) {
+    const FeatureSurvey checked(*view, {});
+    return cols;
+  }
   if (const auto* dense = std::get_if<HostMatrix<>>(&features)) {
     require(std::ssize(dense->values) == rows * cols, "the features hold {} values, not {} x {}",
             dense->values.size(), rows, cols);
@@ -123,14 +130,21 @@ std::int64_t checked_width(const Features& features, NodeId nodes) {
 
 bool are_sparse(const Features& features, const FeatureScaling& scaling) {
   const auto [rows, cols] = shape_of(features);
-  RowReader entries(features, scaling);
   auto spare = static_cast<std::int64_t>(kMostSparseDensity * static_cast<double>(rows * cols));
+  if (const auto* view = std::get_if<FeatureView>(&features)) {
+    return FeatureSurvey(*view, scaling).entries() <= spare;
+  }
+  RowReader entries(features, scaling);
   for (std::int64_t row = 0; row < rows && spare >= 0; ++row) spare -= std::ssize(entries(row));
   return spare >= 0;
 }
 
 void fill_features(const Features& features, const FeatureScaling& scaling, std::int64_t first,
                    MatrixView<float> out) {
+  if (const auto* view = std::get_if<FeatureView>(&features)) {
+    return FeatureSurvey({view->context, view->values.row_block(first, out.rows)}, scaling, first)
+        .write(out);
+  }
   for_each_piece(out.rows, piece_rows(out.cols), [&](std::int64_t begin, std::int64_t end) {
     RowReader entries(features, scaling);
     for (std::int64_t row = begin; row < end; ++row) {
@@ -143,6 +157,9 @@ void fill_features(const Features& features, const FeatureScaling& scaling, std:
 }
 
 Csr sparse_features(const Features& features, const FeatureScaling& scaling, bool keep_gaps) {
+  if (const auto* view = std::get_if<FeatureView>(&features)) {
+    return sparse_features(fetched(*view), scaling, keep_gaps);
+  }
   const auto [rows, cols] = shape_of(features);
   Csr sparse{rows, cols};
   RowReader entries(features, scaling);

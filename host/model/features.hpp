@@ -1,8 +1,9 @@
-// Node features on the host. How they are computed on depends on their values alone, never on
-// whether they were handed over dense or sparse.
+// Node features. How they are computed on depends on their values alone, never on
+// whether they were handed over dense, sparse or on a device.
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "hopvec/dataset.hpp"
 #include "host/model/feature_scaling.hpp"
@@ -11,6 +12,9 @@ namespace hopvec {
 
 /// A gather costs several times as much as a dense product for each element.
 inline constexpr double kMostSparseDensity = 0.15;
+
+/// Rows and columns, of features that are not none.
+std::pair<std::int64_t, std::int64_t> shape_of(const Features& features);
 
 /// Throws Error unless there is a row for each node, and no infinity. The functions below assume
 /// it.

@@ -93,8 +93,7 @@ void add_fixed_point_stage(const NetworkSetup& setup, Network& network) {
   const FeatureScaling& scaling = setup.architecture.scaling;
   check_features(setup);
   if (are_sparse(setup.features, scaling)) {
-    input = sparse_input(setup.context, sparse_features(setup.features, scaling), dropout,
-                         setup.parameters.trained());
+    input = sparse_feature_input(setup, dropout);
   } else {
     input = std::make_unique<DenseInput>(setup.context,
                                          placed_features(setup.context, setup, false), dropout);

@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "hopvec/ops/aggregate.hpp"
+#include "host/model/feature_view.hpp"
 #include "host/ops/dense.hpp"
+#include "host/runtime/counting_context.hpp"
 #include "host/runtime/require.hpp"
 #include "kernels/common/scalar.hpp"
 
@@ -19,10 +21,11 @@ MatrixView<float> as_column(Buffer<float>& buffer) {
 
 class SparseInput final : public StageInput {
  public:
-  SparseInput(Context& context, const Csr& x, InputDropout dropout, bool trained)
-      : dropout_(dropout), plan_(context, x.view(), {.backward = trained}) {
+  SparseInput(Context& context, CsrView x, InputDropout dropout, bool trained)
+      : dropout_(dropout), plan_(context, x, {.backward = trained}) {
     if (!trained || dropout.training_rate == 0) return;
-    values_ = Buffer<float>(context, x.weights);
+    values_ = Buffer<float>(context, x.entries);
+    copy(context, {x.weights, x.entries, x.device}, values_.view());
     kept_ = Buffer<float>(context, values_.size());
   }
 
@@ -52,6 +55,20 @@ class SparseInput final : public StageInput {
   Buffer<float> kept_;
   Span<const float> current_;  ///< Empty if the pass reads the plan's own values.
 };
+
+void scale_on_device(Context& context, MatrixView<const float> x, const FeatureScaling& scaling,
+                     std::int64_t block_rows, StoredMatrix& out) {
+  const Features features = FeatureView{context, x};
+  if (auto* floats = std::get_if<Matrix<>>(&out)) {
+    return fill_features(features, scaling, 0, floats->view());
+  }
+  Matrix<> block(context, block_rows, x.cols);
+  for (std::int64_t first = 0; first < x.rows; first += block_rows) {
+    const MatrixView<float> part = block.view().row_block(0, std::min(block_rows, x.rows - first));
+    fill_features(features, scaling, first, part);
+    convert(context, part, std::get<Matrix<Bf16>>(out).view().row_block(first, part.rows));
+  }
+}
 
 }  // namespace
 
@@ -118,6 +135,11 @@ StoredMatrix placed_features(Context& context, const NetworkSetup& setup, bool b
   const std::int64_t cols = setup.architecture.inputs;
   StoredMatrix placed = stored_matrix(context, nodes, cols, bf16);
   const std::int64_t rows = std::min(nodes, std::max<std::int64_t>(1, (1 << 23) / cols));
+  const auto* view = std::get_if<FeatureView>(&setup.features);
+  if (view != nullptr && view->values.device == context.device()) {
+    scale_on_device(context, view->values, setup.architecture.scaling, rows, placed);
+    return placed;
+  }
   auto block = HostMatrix<>::zeros(rows, cols);
   auto rounded = HostMatrix<Bf16>::zeros(bf16 ? rows : 0, cols);
   for (std::int64_t first = 0; first < nodes; first += rows) {
@@ -136,7 +158,19 @@ StoredMatrix placed_features(Context& context, const NetworkSetup& setup, bool b
 
 std::unique_ptr<StageInput> sparse_input(Context& context, const Csr& x, InputDropout dropout,
                                          bool trained) {
-  return std::make_unique<SparseInput>(context, x, dropout, trained);
+  return std::make_unique<SparseInput>(context, x.view(), dropout, trained);
+}
+
+std::unique_ptr<StageInput> sparse_feature_input(const NetworkSetup& setup, InputDropout dropout) {
+  const FeatureScaling& scaling = setup.architecture.scaling;
+  const bool trained = setup.parameters.trained();
+  const auto* view = std::get_if<FeatureView>(&setup.features);
+  if (view == nullptr || view->values.device != setup.context.device() ||
+      only_counts(setup.context)) {
+    return sparse_input(setup.context, sparse_features(setup.features, scaling), dropout, trained);
+  }
+  const SparseFeatures rows = FeatureSurvey({setup.context, view->values}, scaling).sparse();
+  return std::make_unique<SparseInput>(setup.context, rows.view, dropout, trained);
 }
 
 void check_features(const NetworkSetup& setup) {

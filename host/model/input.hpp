@@ -74,6 +74,9 @@ StoredMatrix placed_features(Context& context, const NetworkSetup& setup, bool b
 std::unique_ptr<StageInput> sparse_input(Context& context, const Csr& x, InputDropout dropout,
                                          bool trained);
 
+/// The same, of the scaled features.
+std::unique_ptr<StageInput> sparse_feature_input(const NetworkSetup& setup, InputDropout dropout);
+
 /// Throws Error unless the features fit the graph and the model.
 void check_features(const NetworkSetup& setup);
 

@@ -10,7 +10,8 @@
 #include "host/model/input.hpp"
 #include "host/model/placed_graph.hpp"
 #include "host/model/readout.hpp"
-#include "host/runtime/require.hpp"
+#include "host/runtime/op_call.hpp"
+#include "host/sparse/plan_steps.hpp"
 
 namespace hopvec {
 namespace {
@@ -36,38 +37,87 @@ HostMatrix<> infer_in_blocks_that_fit(const NetworkSetup& setup, std::size_t lay
   }
 }
 
+/// It is given a result that lasts for the call, on the device or on the host.
+using Take = std::function<void(MatrixView<const float>)>;
+
 /// On the whole graph at once, or if that does not fit and the encoder allows it, in blocks.
-HostMatrix<> infer(Context& context, const Model::Data& data, Result result, const Graph& graph,
-                   const Features& features, const Csr* subgraphs = nullptr) {
+void infer(Context& context, const Model::Data& data, Result result, const Graph& graph,
+           const Features& features, const Csr* subgraphs, const Take& take) {
   Parameters parameters(context, tensor_specs(data.architecture), *data.tensors);
   const NetworkSetup setup{context, data.architecture, parameters, graph, features, subgraphs};
   const Encoder& encoder = data.architecture.encoder;
   try {
     const auto network = make_network(setup);
-    return result == Result::Logits ? to_host(context, network->forward({})) : network->embed();
+    return take(result == Result::Logits ? network->forward({}) : network->embed_in_place());
   } catch (const OutOfMemory&) {
     if (!runs_on_blocks(encoder) || subgraphs != nullptr) throw;
   }
-  return infer_in_blocks_that_fit(setup, result == Result::Logits
-                                             ? aggregating_layers(data.architecture)
-                                             : std::get<AggregationEncoder>(encoder).widths.size());
+  const std::size_t layers = result == Result::Logits
+                                 ? aggregating_layers(data.architecture)
+                                 : std::get<AggregationEncoder>(encoder).widths.size();
+  take(infer_in_blocks_that_fit(setup, layers).view());
 }
 
-HostMatrix<> logits_of(Context& context, const Model::Data& data, const Graph& graph,
-                       const Features& features, const Csr& subgraphs) {
-  require(data.architecture.classes > 0,
-          "this model was not trained on labels, so it predicts none");
+void with_embeddings(Context& context, const Model::Data& data, const Graph& graph,
+                     const Features& features, const Take& take) {
+  const Architecture& architecture = data.architecture;
+  if (!std::holds_alternative<LookupEncoder>(architecture.encoder)) {
+    return infer(context, data, Result::Embeddings, as_read_by(architecture, graph), features,
+                 nullptr, take);
+  }
+  require(graph.nodes() == architecture.inputs,
+          "this model is a table of {} nodes, and cannot embed a graph of {}", architecture.inputs,
+          graph.nodes());
+  take(data.tensors->at(kLookupTable).view());
+}
+
+void with_logits(Context& context, const Model::Data& data, const Graph& graph,
+                 const Features& features, const Csr& subgraphs, const Take& take) {
   const Graph read = as_read_by(data.architecture, graph);
   if (!data.architecture.readout) {
     require(subgraphs.rows == 0, "this model classifies nodes, not subgraphs");
-    return infer(context, data, Result::Logits, read, features);
+    return infer(context, data, Result::Logits, read, features, nullptr, take);
   }
   check_subgraphs(subgraphs, graph.nodes());
   checked_width(features, graph.nodes());
   std::vector<NodeId> all(subgraphs.rows);
   std::iota(all.begin(), all.end(), 0);
   const Dataset batch = batch_of(read, features, subgraphs, {}, all);
-  return infer(context, data, Result::Logits, batch.graph, batch.features, &batch.subgraphs);
+  infer(context, data, Result::Logits, batch.graph, batch.features, &batch.subgraphs, take);
+}
+
+Take fetch_to(Context& context, HostMatrix<>& result) {
+  return [&](MatrixView<const float> made) { result = to_host(context, made); };
+}
+
+void check_classifies(const Model& model) {
+  require(!model.regresses(), "this model is a regression, so it has no classes");
+  require(model.classes() > 0, "this model was not trained on labels, so it predicts none");
+}
+
+template <typename T>
+void check_result(Context& context, MatrixView<T> out, std::int64_t rows, std::int64_t cols) {
+  require(out.rows == rows && out.cols == cols, "the result is {} x {}, but must be {} x {}",
+          out.rows, out.cols, rows, cols);
+  if (out.device != Device{}) OpCall(context, "Model").matrix("the result", out);
+  require(out.empty() || (out.data != nullptr && out.stride >= cols),
+          "the result is null, or its rows overlap");
+}
+
+std::int64_t answered_rows(const Model& model, const Graph& graph, const Csr& subgraphs) {
+  return model.readout() && subgraphs.rows > 0 ? subgraphs.rows : graph.nodes();
+}
+
+/// Runs step(logits, answers) where the logits lie, and brings the answers to `out`.
+template <typename T, typename MakeStep>
+Take answer_into(Context& context, MatrixView<T> out, MakeStep step) {
+  return [&context, out, step](MatrixView<const float> logits) {
+    Context there = logits.device == context.device() ? context : Context();
+    const bool in_place = out.device == logits.device;
+    Matrix<T> staged(there, in_place ? 0 : out.rows, out.cols);
+    run_step(there, step(logits, in_place ? out : staged.view()));
+    if (!in_place) copy(context, staged.view(), out);
+  };
 }
 
 void check_names(const std::vector<std::string>& names, std::int64_t count, const char* what) {
@@ -98,7 +148,15 @@ std::int64_t Model::dimensions() const {
 }
 
 std::int64_t Model::classes() const {
-  return data_->architecture.classes;
+  return regresses() ? 0 : data_->architecture.classes;
+}
+
+bool Model::multi_label() const {
+  return data_->architecture.multi_label;
+}
+
+bool Model::regresses() const {
+  return data_->architecture.targets.spread > 0;
 }
 
 const ModelNames& Model::names() const {
@@ -118,26 +176,72 @@ Model Model::with_names(ModelNames names) const {
 }
 
 HostMatrix<> Model::embed(Context& context, const Graph& graph, const Features& features) const {
-  if (inductive()) {
-    return infer(context, *data_, Result::Embeddings, as_read_by(data_->architecture, graph),
-                 features);
-  }
-  require(graph.nodes() == data_->architecture.inputs,
-          "this model is a table of {} nodes, and cannot embed a graph of {}",
-          data_->architecture.inputs, graph.nodes());
-  return data_->tensors->at(kLookupTable);
+  HostMatrix<> embeddings;
+  with_embeddings(context, *data_, graph, features, fetch_to(context, embeddings));
+  return embeddings;
 }
 
 Csr Model::predict(Context& context, const Graph& graph, const Features& features,
                    const Csr& subgraphs) const {
-  return predicted_classes(logits_of(context, *data_, graph, features, subgraphs),
-                           data_->architecture.multi_label);
+  check_classifies(*this);
+  HostMatrix<> logits;
+  with_logits(context, *data_, graph, features, subgraphs, fetch_to(context, logits));
+  return predicted_classes(logits, multi_label());
 }
 
 HostMatrix<> Model::probabilities(Context& context, const Graph& graph, const Features& features,
                                   const Csr& subgraphs) const {
-  return class_probabilities(logits_of(context, *data_, graph, features, subgraphs),
-                             data_->architecture.multi_label);
+  check_classifies(*this);
+  HostMatrix<> logits;
+  with_logits(context, *data_, graph, features, subgraphs, fetch_to(context, logits));
+  return class_probabilities(std::move(logits), multi_label());
+}
+
+std::vector<double> Model::estimates(Context& context, const Graph& graph, const Features& features,
+                                     const Csr& subgraphs) const {
+  std::vector<double> numbers(answered_rows(*this, graph, subgraphs));
+  estimates_into(context, graph, features, {numbers.data(), std::ssize(numbers)}, subgraphs);
+  return numbers;
+}
+
+void Model::embed_into(Context& context, const Graph& graph, const Features& features,
+                       MatrixView<float> out) const {
+  check_result(context, out, graph.nodes(), dimensions());
+  with_embeddings(context, *data_, graph, features,
+                  [&](MatrixView<const float> made) { copy(context, made, out); });
+}
+
+void Model::predict_into(Context& context, const Graph& graph, const Features& features,
+                         MatrixView<std::int32_t> out, const Csr& subgraphs) const {
+  check_classifies(*this);
+  check_result(context, out, answered_rows(*this, graph, subgraphs),
+               out.cols == 1 && !multi_label() ? 1 : classes());
+  const auto step = [this](MatrixView<const float> logits, MatrixView<std::int32_t> to) {
+    return kernels::ChooseClasses{logits.rows, logits, multi_label(), to};
+  };
+  with_logits(context, *data_, graph, features, subgraphs, answer_into(context, out, step));
+}
+
+void Model::probabilities_into(Context& context, const Graph& graph, const Features& features,
+                               MatrixView<float> out, const Csr& subgraphs) const {
+  check_classifies(*this);
+  check_result(context, out, answered_rows(*this, graph, subgraphs), classes());
+  const auto step = [this](MatrixView<const float> logits, MatrixView<float> to) {
+    return kernels::WeighClasses{logits.rows, logits, multi_label(), to};
+  };
+  with_logits(context, *data_, graph, features, subgraphs, answer_into(context, out, step));
+}
+
+void Model::estimates_into(Context& context, const Graph& graph, const Features& features,
+                           Span<double> out, const Csr& subgraphs) const {
+  require(regresses(), "this model is no regression, so it estimates no numbers");
+  const MatrixView<double> column = as_matrix(out, out.size, 1);
+  check_result(context, column, answered_rows(*this, graph, subgraphs), 1);
+  const auto step = [scale = data_->architecture.targets](MatrixView<const float> logits,
+                                                          MatrixView<double> to) {
+    return kernels::RestoreTargets{logits.rows, logits, scale.mean, scale.spread, to};
+  };
+  with_logits(context, *data_, graph, features, subgraphs, answer_into(context, column, step));
 }
 
 }  // namespace hopvec

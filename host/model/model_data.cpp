@@ -116,6 +116,13 @@ bool scales_features(const Encoder& encoder) {
   return states != nullptr && states->scale_features;
 }
 
+Model::Data lookup_model(HostMatrix<> table) {
+  const Architecture architecture{LookupEncoder{static_cast<int>(table.cols)}, table.rows};
+  auto tensors = std::make_shared<Tensors>();
+  (*tensors)[kLookupTable] = std::move(table);
+  return {architecture, tensors};
+}
+
 std::vector<double> shifts_of(const Model& model) {
   const std::vector<ColumnScale>& columns = data_of(model).architecture.scaling.columns;
   std::vector<double> shifts(model.feature_width());

@@ -13,6 +13,12 @@
 
 namespace hopvec {
 
+/// A regression's one logit counts spreads from the mean.
+struct TargetScale {
+  double mean = 0;
+  double spread = 0;  ///< 0 unless it is a regression.
+};
+
 /// All that decides a model's parameters and how they are used.
 struct Architecture {
   Encoder encoder;
@@ -24,6 +30,7 @@ struct Architecture {
   std::vector<float> visit_shares = {};
   bool relative_weights = false;  ///< Model reads each graph's weights in their weight_unit().
   FeatureScaling scaling = {};
+  TargetScale targets = {};
 };
 
 struct TensorSpec {
@@ -56,6 +63,9 @@ bool reads_features(const Encoder& encoder);
 bool attends(const Encoder& encoder);
 bool scales_features(const Encoder& encoder);
 std::int64_t embedding_width(const Encoder& encoder);
+
+/// The model that is a table of embeddings.
+Model::Data lookup_model(HostMatrix<> table);
 
 /// Each feature's ColumnScale::shift.
 std::vector<double> shifts_of(const Model& model);

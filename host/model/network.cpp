@@ -29,9 +29,9 @@ void Network::backward(const Pass& pass) {
   }
 }
 
-HostMatrix<> Network::embed() {
+MatrixView<const float> Network::embed_in_place() {
   forward({});
-  return to_host(context_, embeddings_);
+  return embeddings_;
 }
 
 }  // namespace hopvec

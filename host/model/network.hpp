@@ -30,8 +30,9 @@ class Network {
   MatrixView<const float> forward(const Pass& pass);
   /// Follows the same training pass. Turns output_gradient() into the parameters' gradients.
   void backward(const Pass& pass);
-  /// Runs a pass without dropout.
-  [[nodiscard]] HostMatrix<> embed();
+  /// Each runs a pass without dropout.
+  [[nodiscard]] MatrixView<const float> embed_in_place();
+  [[nodiscard]] HostMatrix<> embed() { return to_host(context_, embed_in_place()); }
 
   /// The logits, or the embeddings if there is no classifier.
   [[nodiscard]] MatrixView<const float> outputs() const { return stages_.back()->output(); }

@@ -6,6 +6,7 @@
 
 #include "hopvec/model.hpp"
 #include "host/model/matrices.hpp"
+#include "host/ops/dense.hpp"
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/overloaded.hpp"
 #include "host/runtime/require.hpp"
@@ -61,6 +62,13 @@ HostMatrix<> select_rows(const HostMatrix<>& matrix, std::span<const NodeId> row
   return selected;
 }
 
+HostMatrix<> select_rows(FeatureView view, std::span<const NodeId> rows) {
+  const Buffer<NodeId> listed(view.context, rows);
+  Matrix<> selected(view.context, listed.size(), view.values.cols);
+  gather_rows(view.context, view.values, listed.view(), selected.view());
+  return to_host(view.context, selected.view());
+}
+
 /// Adds the edges among `nodes`, which become the next nodes of `edges`.
 void add_induced(CsrView graph, std::span<const NodeId> nodes, EdgeList& edges) {
   std::vector<std::pair<NodeId, NodeId>> copies;
@@ -109,6 +117,7 @@ Dataset batch_of(const Graph& graph, const Features& features, const Csr& subgra
   batch.graph = Graph(edges);
   std::vector<NodeId>& nodes = batch.subgraphs.indices;
   std::visit(Overloaded{[](std::monostate) {},
+                        [&](const FeatureView& view) { batch.features = select_rows(view, nodes); },
                         [&](const auto& rows) { batch.features = select_rows(rows, nodes); }},
              features);
   batch.subgraphs.cols = edges.nodes;

@@ -43,4 +43,19 @@ void sigmoid_cross_entropy(Context& context, MatrixView<const float> logits,
       totals);
 }
 
+void squared_error(Context& context, MatrixView<const float> estimates,
+                   MatrixView<const float> targets, Span<const NodeId> rows,
+                   MatrixView<float> gradient, Span<double> totals) {
+  const OpCall call(context, "squared_error");
+  call.matrix("targets", targets, estimates.rows, estimates.cols);
+  call.apart("targets", targets, "gradient", gradient);
+  run(context, call,
+      {.logits = estimates,
+       .targets = targets,
+       .rows = rows,
+       .gradient = gradient,
+       .squared = true},
+      totals);
+}
+
 }  // namespace hopvec

@@ -20,8 +20,11 @@ std::shared_ptr<kernels::Backend> load_cuda_backend(const ContextOptions& option
 std::shared_ptr<kernels::Backend> make_backend(const ContextOptions& options) {
   require(options.threads >= 0 && options.threads <= kMostThreads,
           "threads must be from 0 to {}, not {}", kMostThreads, options.threads);
-  require(!options.allocator.allocate == !options.allocator.release,
+  const Allocator& pool = options.allocator;
+  require(!pool.allocate == !pool.release && !pool.allocate_async == !pool.release_async,
           "an allocator needs both allocate and release");
+  require(!pool.allocate || !pool.allocate_async,
+          "an allocator has allocate or allocate_async, not both");
   if (options.device.kind == DeviceKind::Cuda) return load_cuda_backend(options);
   require(options.device.index == 0, "the CPU's device index is 0, not {}", options.device.index);
   require(!options.stream, "a stream was given, but the device is the CPU");
@@ -48,6 +51,14 @@ MemoryUsage Context::memory() const {
 
 void Context::synchronize() {
   backend_->synchronize();
+}
+
+void* Context::stream() const {
+  return backend_->stream();
+}
+
+void Context::set_stream(void* stream) {
+  backend_->set_stream(stream);
 }
 
 DeviceChoice choose_device(std::string_view name) {

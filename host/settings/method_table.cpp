@@ -82,8 +82,8 @@ std::vector<Knob> MethodEntry::knobs(Method& method) const {
   return all;
 }
 
-Method MethodEntry::tuned(const std::map<std::string, Value>& given) const {
-  Method method = preset;
+Method MethodEntry::tuned(const std::map<std::string, Value>& given, bool regresses) const {
+  Method method = regresses ? regression(preset) : preset;
   for (const Knob& knob : knobs(method)) {
     if (given.contains(knob.name())) knob.set(given.at(knob.name()));
   }

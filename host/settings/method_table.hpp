@@ -21,7 +21,8 @@ struct MethodEntry {
   /// Those that it takes.
   [[nodiscard]] std::vector<Knob> knobs(Method& method) const;
   /// The preset, after each of those knobs whose flag is a key of `given`.
-  [[nodiscard]] Method tuned(const std::map<std::string, Value>& given) const;
+  [[nodiscard]] Method tuned(const std::map<std::string, Value>& given,
+                             bool regresses = false) const;
 };
 
 const std::vector<MethodEntry>& method_table();

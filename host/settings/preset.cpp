@@ -10,7 +10,7 @@
 namespace hopvec::settings {
 
 Preset preset(const std::string& name, const std::vector<Value>& given, const Dataset& data) {
-  const bool on_labels = data.labels.rows > 0;
+  const bool on_labels = data.labels.rows > 0 || !data.targets.empty();
   const std::string command = on_labels ? "train" : "embed";
   const MethodEntry& entry = find_method(command, {"the method", name});
   if (entry.command != command) {
@@ -37,7 +37,7 @@ Preset preset(const std::string& name, const std::vector<Value>& given, const Da
   if (has_features != entry.flags.contains("--features")) {
     throw UsageError(name + (has_features ? " reads no features" : " needs features"));
   }
-  return {entry.tuned(by_flag), entry.warning};
+  return {entry.tuned(by_flag, !data.targets.empty()), entry.warning};
 }
 
 }  // namespace hopvec::settings

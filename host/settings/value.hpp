@@ -1,6 +1,7 @@
 // A setting's value as text, which is how the command line, C and Python all give it.
 #pragma once
 
+#include <any>
 #include <cstdint>
 #include <limits>
 #include <string>
@@ -21,6 +22,7 @@ class UsageError : public Error {
 struct Value {
   std::string flag;
   std::string text;
+  std::any data = {};  ///< What a program gives in place of a file, which `text` then names.
 
   [[nodiscard]] std::int64_t integer(std::int64_t least,
                                      std::int64_t most = std::numeric_limits<int>::max()) const;

@@ -54,12 +54,15 @@ void read_fields(const json& object, const Fields& fields) {
 Fields plain_fields(Architecture& of, bool with_divisors) {
   using enum Field::Kept;
   const Field::Kept divisors = with_divisors && reads_features(of.encoder) ? InModel : Nowhere;
+  const Field::Kept targets = of.targets.spread > 0 ? InModel : Nowhere;
   return {{"inputs", &of.inputs, InModel},
           {"classes", &of.classes, InModel},
           {"multi_label", &of.multi_label, InModel},
           {"relative_weights", &of.relative_weights, of.relative_weights ? InModel : Nowhere},
           {"row_divisor", choice(of.scaling.rows, {"none", "count", "sum"}), divisors},
-          {"usual_divisor", &of.scaling.usual_divisor, divisors}};
+          {"usual_divisor", &of.scaling.usual_divisor, divisors},
+          {"target_mean", &of.targets.mean, targets},
+          {"target_spread", &of.targets.spread, targets}};
 }
 
 std::string describe(Architecture architecture) {
@@ -84,6 +87,8 @@ Architecture read_architecture(const SafetensorsFile& file) {
     require(count >= 0 && count <= std::numeric_limits<NodeId>::max(),
             "its architecture has the impossible size {}", count);
   }
+  require(architecture.targets.spread == 0 || architecture.classes == 1,
+          "its regression has {} outputs", architecture.classes);
   if (object.contains("readout")) {
     choose(readout_choice(architecture.readout.emplace()), "readout", object.at("readout"));
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "host/model/feature_view.hpp"
 #include "host/model/option_fields.hpp"
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/overloaded.hpp"
@@ -14,8 +15,9 @@ void add(std::uint32_t& sum, const T* values, std::int64_t count) {
   sum = extend_crc32(sum, {reinterpret_cast<const char*>(values), count * sizeof(T)});
 }
 
-void add(std::uint32_t& sum, const std::vector<NodeId>& nodes) {
-  add(sum, nodes.data(), std::ssize(nodes));
+template <typename T>
+void add(std::uint32_t& sum, const std::vector<T>& values) {
+  add(sum, values.data(), std::ssize(values));
 }
 
 void add(std::uint32_t& sum, CsrView rows) {
@@ -39,15 +41,21 @@ std::string described(auto view, const auto&... earlier_parts) {
 }
 
 void add_data(const Dataset& data, Metadata& identity) {
-  const auto& [graph, features, labels, split, subgraphs] = data;
+  const auto& [graph, features, labels, split, subgraphs, targets] = data;
   identity["graph"] = with_checksum(fmt::format("{} nodes and {} {}edges", graph.nodes(),
                                                 graph.edges(), graph.directed() ? "directed " : ""),
                                     graph.outgoing());
   std::visit(Overloaded{[](const std::monostate&) {},
+                        [&](const FeatureView& view) {
+                          identity["features"] =
+                              described(MatrixView<const float>(fetched(view).view()));
+                        },
                         [&](const auto& rows) { identity["features"] = described(rows.view()); }},
              features);
-  if (labels.rows == 0) return;
-  identity["labels"] = described(labels.view());
+  if (labels.rows == 0 && targets.empty()) return;
+  identity["labels"] = targets.empty()
+                           ? described(labels.view())
+                           : with_checksum(fmt::format("{} targets", targets.size()), targets);
   identity["split"] = with_checksum(fmt::format("{} train, {} val and {} test", split.train.size(),
                                                 split.validation.size(), split.test.size()),
                                     split.train, split.validation, split.test);

@@ -150,7 +150,14 @@ Design design_of(const TrainingSetup& setup) {
   Design design{architecture_for(encoder, setup.data, row_sums ? fit_row_sums : fit_scaling)};
   if (setup.method.decoder == Decoder::Classifier) design_for_labels(setup, design);
   if (setup.method.decoder == Decoder::Unary) design_for_rows(setup, design);
-  const std::vector<TensorSpec> of_model = tensor_specs(design.architecture);
+  std::vector<TensorSpec> of_model = tensor_specs(design.architecture);
+  // A readout's sums are large, and the quickest way to shrink a large error is to silence every
+  // ReLU.
+  if (design.architecture.readout && setup.method.loss == Loss::Squared) {
+    for (TensorSpec& spec : of_model) {
+      if (spec.name.starts_with(kClassifier)) spec.initial_bound = 0;
+    }
+  }
   design.tensors.insert(design.tensors.begin(), of_model.begin(), of_model.end());
   return design;
 }
@@ -188,6 +195,11 @@ class NetworkDescent final : public Descent {
   HostMatrix<> embeddings() override {
     HostMatrix<> result;
     objective->with_result([&] { result = batches->embed(); });
+    return result;
+  }
+  MatrixView<const float> last_view() override {
+    MatrixView<const float> result;
+    objective->with_result([&] { result = batches->embed_in_place(); });
     return result;
   }
   std::optional<Model::Data> model() override {

@@ -37,4 +37,14 @@ HostMatrix<> FinalTable::whole() && {
   return table;
 }
 
+Matrix<> FinalTable::placed(Context& home) && {
+  if (context_ && context_->device() == home.device() && !unit_rows_) return std::move(on_device_);
+  Matrix<> table(home, rows(), cols());
+  std::int64_t done = 0;
+  read([&](MatrixView<const float> block) {
+    copy(home, block, table.view().row_block(std::exchange(done, done + block.rows), block.rows));
+  });
+  return table;
+}
+
 }  // namespace hopvec

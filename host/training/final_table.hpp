@@ -27,6 +27,8 @@ class FinalTable {
   void read(const Take& take) const;
   /// Also frees the device's table.
   [[nodiscard]] HostMatrix<> whole() &&;
+  /// In the memory of `home`, without a copy if it is there as it should be.
+  [[nodiscard]] Matrix<> placed(Context& home) &&;
 
  private:
   HostMatrix<> on_host_;

@@ -117,8 +117,9 @@ void check_decoder(const Method& method) {
 void check_loss(const Method& method) {
   constexpr int kMostNegatives = 1000;
   const bool classifies = method.decoder == Decoder::Classifier;
-  require(!classifies || method.loss == Loss::Softmax || method.loss == Loss::Logistic,
-          "a classifier's loss must be Softmax or Logistic");
+  require(!classifies || method.loss == Loss::Softmax || method.loss == Loss::Logistic ||
+              method.loss == Loss::Squared,
+          "a classifier's loss must be Softmax or Logistic, or Squared for a regression");
   require(classifies || method.loss != Loss::Softmax,
           "Loss::Softmax goes only with Decoder::Classifier");
   require(method.loss != Loss::Spectral ||

@@ -103,6 +103,22 @@ Method gin() {
           .epochs = 100};
 }
 
+Method regression(Method classifier) {
+  // Dropout shrinks what a network reads off a feature. A class survives that, and a number does
+  // not.
+  constexpr float kMostDropout = 0.1F;
+  const auto lower = [&](auto& encoder) {
+    if constexpr (requires { encoder.dropout; })
+      encoder.dropout = std::min(encoder.dropout, kMostDropout);
+  };
+  std::visit(lower, classifier.encoder);
+  // A node's number often follows from its own features, which a mean over neighbours would blur.
+  auto* stack = std::get_if<AggregationEncoder>(&classifier.encoder);
+  if (stack != nullptr && stack->combine == Combine::None) stack->combine = Combine::Concat;
+  classifier.loss = Loss::Squared;
+  return classifier;
+}
+
 Method sdne() {
   return autoencoder(0, {.first_order = 0.001F});
 }

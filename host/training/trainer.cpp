@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "hopvec/ops/dense.hpp"
 #include "host/graph/weight_unit.hpp"
 #include "host/model/tables.hpp"
 #include "host/runtime/access.hpp"
@@ -63,14 +64,6 @@ std::unique_ptr<Training> settled_training(const TrainingSetup& given, double un
   if (unit != 1) reweighed.emplace(given.data).graph = in_unit(given.data.graph, unit);
   return make_within_limit({given.context, method, reweighed ? *reweighed : given.data,
                             given.options, given.streamed, given.decisions, given.job});
-}
-
-/// The model that is a table of embeddings.
-Model::Data lookup_model(HostMatrix<> table) {
-  const Architecture architecture{LookupEncoder{static_cast<int>(table.cols)}, table.rows};
-  auto tensors = std::make_shared<Tensors>();
-  (*tensors)[kLookupTable] = std::move(table);
-  return {architecture, tensors};
 }
 
 }  // namespace
@@ -233,6 +226,17 @@ HostMatrix<> Trainer::embeddings() {
 
 HostMatrix<> Trainer::finish() && {
   return TrainerAccess::finish(std::move(*this)).whole();
+}
+
+void Trainer::finish_into(MatrixView<float> out) && {
+  Trainer ending = std::move(*this);
+  State& state = *ending.state_;
+  const bool stays = out.device.kind == DeviceKind::Cuda && state.table_scale == 1;
+  const MatrixView<const float> placed =
+      stays ? state.training->last_view() : MatrixView<const float>{};
+  if (placed.empty()) return copy(state.context, ending.embeddings().view(), out);
+  copy(state.context, placed, out);
+  if (state.unit_rows) activate(state.context, {.normalize = true}, out);
 }
 
 FinalTable TrainerAccess::finish(Trainer trainer) {

@@ -56,6 +56,11 @@ class Training {
   [[nodiscard]] virtual HostMatrix<> embeddings() = 0;
   /// The same, if they can be left on the device. Nothing will be called afterwards.
   [[nodiscard]] virtual Matrix<>* last_table() { return nullptr; }
+  /// The same, as a view that lasts as long as the training. Empty if they are made on the host.
+  [[nodiscard]] virtual MatrixView<const float> last_view() {
+    const Matrix<>* table = last_table();
+    return table == nullptr ? MatrixView<const float>{} : table->view();
+  }
   /// None for a lookup encoder, whose model is its embeddings.
   [[nodiscard]] virtual std::optional<Model::Data> model() { return {}; }
 };

@@ -31,6 +31,10 @@ struct Allocator {
   std::function<void*(std::size_t bytes)> allocate = {};
   /// Must not throw. Work that is queued on the context's stream may still use the memory.
   std::function<void(void* memory, std::size_t bytes)> release = {};
+  /// In place of those two, for a pool that orders memory by stream, such as cudaMallocAsync or
+  /// RMM. Each is also given Context::stream().
+  std::function<void*(std::size_t bytes, void* stream)> allocate_async = {};
+  std::function<void(void* memory, std::size_t bytes, void* stream)> release_async = {};
 };
 
 struct ContextOptions {
@@ -67,6 +71,11 @@ class Context {
   [[nodiscard]] HOPVEC_API MemoryUsage memory() const;
   /// Waits for every queued operation.
   HOPVEC_API void synchronize();
+  /// The cudaStream_t that operations are queued on. Null on the CPU.
+  [[nodiscard]] HOPVEC_API void* stream() const;
+  /// Queues later operations on this cudaStream_t. It follows what is queued on the old one, which
+  /// must still exist, and the host does not wait. While either is captured, the order is yours.
+  HOPVEC_API void set_stream(void* stream);
 
  private:
   friend struct ContextAccess;

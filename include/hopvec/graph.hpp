@@ -39,7 +39,16 @@ struct EdgeList {
   bool directed = false;
 };
 
-/// An immutable graph in host memory, with sorted rows; copies share it. A repeated edge is kept
+/// The same in the caller's memory, on the host or on a context's device.
+struct EdgeArrays {
+  NodeId nodes = 0;
+  IndexSpan sources = {};
+  IndexSpan targets = {};
+  Span<const float> weights = {};
+  bool directed = false;
+};
+
+/// An immutable graph, with sorted rows; copies share it. A repeated edge is kept
 /// once, with the largest of its weights. In an undirected graph, b-a repeats a-b.
 class Graph {
  public:
@@ -47,6 +56,10 @@ class Graph {
   /// Throws Error on a node out of range or a weight that is not finite. Millions of edges are
   /// sorted on OpenMP's default threads.
   HOPVEC_API explicit Graph(const EdgeList& edges);
+  /// Under 2^30 edges without weights that lie on a GPU are sorted there, and an aggregation
+  /// encoder reads them there. The first call of outgoing() or incoming() then copies them to the
+  /// host, through `context`. Other edges are copied to the host at once.
+  HOPVEC_API Graph(Context& context, const EdgeArrays& edges);
 
   [[nodiscard]] HOPVEC_API NodeId nodes() const;
   /// An undirected edge counts once.
@@ -55,7 +68,7 @@ class Graph {
   [[nodiscard]] HOPVEC_API bool directed() const;
   [[nodiscard]] HOPVEC_API bool weighted() const;
 
-  /// Row v lists the nodes that v leads to: what walks follow.
+  /// Row v lists the nodes that v leads to: what walks follow. In host memory, like the next.
   [[nodiscard]] HOPVEC_API CsrView outgoing() const;
   /// Row v lists the nodes that lead to v: what aggregation reads.
   [[nodiscard]] HOPVEC_API CsrView incoming() const;

@@ -73,12 +73,17 @@ typedef struct hopvec_context_options {
   void* allocator_state;
   int32_t bf16;      /* Precision::Bf16. Not with strict_fp32. */
   int32_t no_tuning; /* hopvec_train times nothing. */
+  /* In place of `allocate` and `release`, for cudaMallocAsync or RMM: these get the stream too. */
+  void* (*allocate_async)(void* allocator_state, size_t bytes, void* stream);
+  void (*release_async)(void* allocator_state, void* memory, size_t bytes, void* stream);
 } hopvec_context_options;
 
 HOPVEC_API hopvec_status hopvec_context_create(const hopvec_context_options* options,
                                                hopvec_context** context);
 HOPVEC_API void hopvec_context_destroy(hopvec_context* context);
 HOPVEC_API hopvec_status hopvec_synchronize(hopvec_context* context);
+/* Later calls are queued on this cudaStream_t, after what is queued on the old one. */
+HOPVEC_API hopvec_status hopvec_context_set_stream(hopvec_context* context, void* stream);
 
 /* Aggregation. Row v of the matrix lists the nodes that v reads from. */
 
@@ -388,7 +393,7 @@ HOPVEC_API hopvec_status hopvec_skipgram_update(hopvec_context* context, hopvec_
                                                 double* totals,
                                                 const hopvec_skipgram_options* options);
 
-/* Training, and saved models. From here on, every array is on the host. */
+/* Training, and saved models. From here on, arrays are on the host unless the data says not. */
 
 typedef struct hopvec_model hopvec_model;
 
@@ -401,10 +406,18 @@ typedef struct hopvec_dataset {
   int64_t edges;
   const int32_t* sources;
   const int32_t* targets;
-  const float* weights;   /* Optional. */
-  hopvec_matrix features; /* Optional; a row for each node. */
-  const int32_t* labels;  /* Optional; each node's class from 0, or -1 for none. */
-  const int32_t* parts;   /* Optional; each labelled node's HOPVEC_PART. */
+  const float* weights;     /* Optional. */
+  hopvec_matrix features;   /* Optional; a row for each node. */
+  const int32_t* labels;    /* Optional; each node's class from 0, or -1 for none. */
+  const int32_t* parts;     /* Optional; each labelled node's HOPVEC_PART. */
+  const int64_t* sources64; /* Both may stand in place of `sources` and `targets`. */
+  const int64_t* targets64;
+  const hopvec_csr* sparse_features; /* Optional, in place of `features`. */
+  /* Optional, in place of `labels`, for a regression: each node's number, or NaN for none. */
+  const double* numbers;
+  int32_t
+      on_device; /* The arrays above are on the context's device; a hopvec_csr says so itself. */
+  int32_t results_on_device; /* So is the array that a model's function writes. */
 } hopvec_dataset;
 
 typedef struct hopvec_train_options {
@@ -430,6 +443,10 @@ typedef struct hopvec_training_report {
   double test_accuracy;
   double test_macro_f1;
   double majority_accuracy; /* Of giving every test node the class that is commonest among them. */
+  double validation_rmse;   /* These four are of a regression, which has no accuracies. */
+  double validation_r2;
+  double test_rmse;
+  double test_r2;
 } hopvec_training_report;
 
 typedef struct hopvec_model_info {
@@ -438,7 +455,19 @@ typedef struct hopvec_model_info {
   int64_t feature_width; /* 0 if it reads no features. */
   int64_t classes;       /* 0 unless it was trained on labels. */
   int64_t directed;      /* Of the training graph: 1, 0, or -1 if the file does not say. */
+  int64_t multi_label;
+  int64_t regression;
+  int64_t
+      named_classes; /* Each of these three is a count of names, which is 0 if there are none. */
+  int64_t named_nodes;
+  int64_t named_features;
 } hopvec_model_info;
+
+/* It lasts as long as its model. A NUL follows it, and it may hold one. */
+typedef struct hopvec_text {
+  const char* bytes;
+  size_t size;
+} hopvec_text;
 
 /* `method` is a name of `hopvec train` if there are labels, and otherwise of `hopvec embed`.
  * `report` is optional. Unless the status is HOPVEC_OK, there is no model. */
@@ -450,10 +479,19 @@ HOPVEC_API hopvec_status hopvec_model_load(const char* path, hopvec_model** mode
 HOPVEC_API hopvec_status hopvec_model_save(const hopvec_model* model, const char* path);
 HOPVEC_API void hopvec_model_destroy(hopvec_model* model);
 HOPVEC_API hopvec_status hopvec_model_describe(const hopvec_model* model, hopvec_model_info* info);
+HOPVEC_API hopvec_status hopvec_model_class_name(const hopvec_model* model, int64_t index,
+                                                 hopvec_text* name);
+HOPVEC_API hopvec_status hopvec_model_node_name(const hopvec_model* model, int64_t index,
+                                                hopvec_text* name);
+/* The table's column that a feature came from, and the category that it is 1 for. A number has an
+ * empty category. */
+HOPVEC_API hopvec_status hopvec_model_feature_name(const hopvec_model* model, int64_t index,
+                                                   hopvec_text* column, hopvec_text* category);
 /* embeddings: nodes x dimensions. */
 HOPVEC_API hopvec_status hopvec_model_embed(hopvec_context* context, const hopvec_model* model,
                                             const hopvec_dataset* data, hopvec_matrix embeddings);
-/* predicted: nodes x classes, HOPVEC_INT32: 1 for each predicted class, and otherwise 0. */
+/* predicted: nodes x classes, HOPVEC_INT32: 1 for each predicted class, and otherwise 0. Unless the
+ * model is multi_label, it may be nodes x 1, and then gets the class. */
 HOPVEC_API hopvec_status hopvec_model_predict(hopvec_context* context, const hopvec_model* model,
                                               const hopvec_dataset* data, hopvec_matrix predicted);
 /* probabilities: nodes x classes. */
@@ -461,6 +499,9 @@ HOPVEC_API hopvec_status hopvec_model_probabilities(hopvec_context* context,
                                                     const hopvec_model* model,
                                                     const hopvec_dataset* data,
                                                     hopvec_matrix probabilities);
+/* estimates: a regression's number for each node. */
+HOPVEC_API hopvec_status hopvec_model_estimates(hopvec_context* context, const hopvec_model* model,
+                                                const hopvec_dataset* data, double* estimates);
 
 /* NOLINTEND(readability-identifier-naming) */
 

@@ -212,5 +212,7 @@ HOPVEC_API Method gnn();
 HOPVEC_API Method gin();
 HOPVEC_API Method sdne();
 HOPVEC_API Method dngr();
+/// A method that trains on labels, changed to fit Dataset::targets with Loss::Squared.
+HOPVEC_API Method regression(Method classifier);
 
 }  // namespace hopvec

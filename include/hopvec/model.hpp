@@ -55,6 +55,10 @@ class Model {
   [[nodiscard]] HOPVEC_API std::int64_t dimensions() const;
   /// 0 unless it was trained on labels.
   [[nodiscard]] HOPVEC_API std::int64_t classes() const;
+  /// Whether a node may have several classes.
+  [[nodiscard]] HOPVEC_API bool multi_label() const;
+  /// Whether it was trained on targets.
+  [[nodiscard]] HOPVEC_API bool regresses() const;
   [[nodiscard]] HOPVEC_API const ModelNames& names() const;
   [[nodiscard]] HOPVEC_API Model with_names(ModelNames names) const;
 
@@ -72,6 +76,23 @@ class Model {
   [[nodiscard]] HOPVEC_API HostMatrix<> probabilities(Context& context, const Graph& graph,
                                                       const Features& features,
                                                       const Csr& subgraphs = {}) const;
+  /// The same rows, with a regression's number for each.
+  [[nodiscard]] HOPVEC_API std::vector<double> estimates(Context& context, const Graph& graph,
+                                                         const Features& features,
+                                                         const Csr& subgraphs = {}) const;
+
+  /// These write the same to the caller's memory, on the host or the context's device. They wait
+  /// for a GPU while they plan. With an Allocator they do not wait for a result that stays there.
+  HOPVEC_API void embed_into(Context& context, const Graph& graph, const Features& features,
+                             MatrixView<float> out) const;
+  /// `out` has a column for each class, which gets 1 or 0. Unless multi_label(), it may have just
+  /// one, which gets the class.
+  HOPVEC_API void predict_into(Context& context, const Graph& graph, const Features& features,
+                               MatrixView<std::int32_t> out, const Csr& subgraphs = {}) const;
+  HOPVEC_API void probabilities_into(Context& context, const Graph& graph, const Features& features,
+                                     MatrixView<float> out, const Csr& subgraphs = {}) const;
+  HOPVEC_API void estimates_into(Context& context, const Graph& graph, const Features& features,
+                                 Span<double> out, const Csr& subgraphs = {}) const;
 
   struct Data;
 

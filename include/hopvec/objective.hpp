@@ -13,7 +13,7 @@ enum class Decoder {
 
 /// Compares a decoded pair with its value t. Each sampled negative adds a term with t = 0.
 enum class Loss {
-  Squared,           ///< (s - t)^2.
+  Squared,           ///< (s - t)^2. With Decoder::Classifier, s is its one logit and t a target.
   Logistic,          ///< Cross-entropy of sigmoid(logit) against t in [0, 1].
   NegativeSampling,  ///< t * (softplus(-logit) + the sum of softplus(logit) over its negatives).
   Softmax,           ///< For Decoder::Classifier: cross-entropy against one label a node.

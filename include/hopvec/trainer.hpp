@@ -65,6 +65,11 @@ struct ClassScore {
   }
 };
 
+struct RegressionScore {
+  double rmse = 0;  ///< In the targets' unit.
+  double r2 = 0;    ///< 1 is perfect, and 0 is as good as their mean. NaN if they are all equal.
+};
+
 struct TrainingReport {
   int epochs = 0;   ///< Completed.
   double loss = 0;  ///< The mean for a pair or a training node, in the latest epoch.
@@ -86,6 +91,10 @@ struct TrainingReport {
   std::vector<NodeId> rare_classes = {};  ///< See Method::find_rare_classes.
   double weight_decay = 0;                ///< As used. See kDecayByLabels.
   std::vector<TunedGather> tuned = {};    ///< See ContextOptions::tune.
+  /// In place of the accuracies, for a regression. Its loss is in units of the targets' variance.
+  std::optional<RegressionScore> train_fit = {};
+  std::optional<RegressionScore> validation_fit = {};
+  std::optional<RegressionScore> test_fit = {};
 };
 
 /// Owns a method's device buffers and runs its optimisation loop.
@@ -108,6 +117,8 @@ class Trainer {
   [[nodiscard]] HOPVEC_API HostMatrix<> embeddings();
   /// The same, and the end of the trainer, which lets it free memory before it makes the copy.
   [[nodiscard]] HOPVEC_API HostMatrix<> finish() &&;
+  /// The same, into the caller's memory on the host or the device, as Model::embed_into().
+  HOPVEC_API void finish_into(MatrixView<float> out) &&;
   [[nodiscard]] HOPVEC_API Model model();
 
  private:

@@ -10,7 +10,7 @@
 
 namespace hopvec::kernels {
 
-/// Softmax if there are labels, and otherwise sigmoid. The gradient is already zero.
+/// Softmax if there are labels, and otherwise sigmoid or squared. The gradient is already zero.
 struct CrossEntropyArgs {
   MatrixView<const float> logits;
   const std::int32_t* labels = nullptr;
@@ -18,6 +18,7 @@ struct CrossEntropyArgs {
   Span<const NodeId> rows;
   MatrixView<float> gradient;  ///< Optional.
   double* totals = nullptr;    ///< Optional.
+  bool squared = false;
 };
 
 using ClassificationTotals = std::array<double, kTotalCount>;
@@ -47,10 +48,17 @@ void score_softmax_row(const CrossEntropyArgs& args, NodeId row, ClassificationT
 }
 
 template <typename Real>
-HOPVEC_HOST_DEVICE void score_sigmoid_element(const CrossEntropyArgs& args, NodeId row,
-                                              std::int64_t col, ClassificationTotals& totals) {
+HOPVEC_HOST_DEVICE void score_element(const CrossEntropyArgs& args, NodeId row, std::int64_t col,
+                                      ClassificationTotals& totals) {
   const Real logit = args.logits.row(row)[col];
   const Real target = args.targets.row(row)[col];
+  if (args.squared) {
+    const Real error = logit - target;
+    totals[kTotalLoss] += error * error;
+    if (args.gradient.empty()) return;
+    args.gradient.row(row)[col] = static_cast<float>(2 * error / args.rows.size);
+    return;
+  }
   const bool predicted = logit > 0;
   const bool actual = 2 * target > 1;
   totals[kTotalLoss] += softplus(logit) - target * logit;
@@ -74,7 +82,7 @@ ClassificationTotals score_rows(const CrossEntropyArgs& args, std::int64_t first
       continue;
     }
     for (std::int64_t c = 0; c < args.logits.cols; ++c) {
-      score_sigmoid_element<Real>(args, row, c, totals);
+      score_element<Real>(args, row, c, totals);
     }
   }
   return totals;

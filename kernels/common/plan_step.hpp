@@ -1,15 +1,19 @@
-// Every step of which plans are built. row_pieces.hpp says what a step is.
+// Every step of which plans, graphs, features and answers are built. row_pieces.hpp says what a
+// step is.
 #pragma once
 
 #include <cstdint>
 #include <variant>
 
 #include "kernels/common/alias_sweep.hpp"
+#include "kernels/common/answer_steps.hpp"
 #include "kernels/common/attention.hpp"
 #include "kernels/common/cache_hints.hpp"
 #include "kernels/common/communities.hpp"
 #include "kernels/common/edge_values.hpp"
+#include "kernels/common/feature_steps.hpp"
 #include "kernels/common/gather_choice.hpp"
+#include "kernels/common/graph_steps.hpp"
 #include "kernels/common/neighbor_hops.hpp"
 #include "kernels/common/row_pieces.hpp"
 #include "kernels/common/second_order_tables.hpp"
@@ -32,7 +36,9 @@ struct PlanStepArgs {
       MeasureRankedRows, CopyRankedRows, ForEachEntry<ListRenumbered>, ListChunks, CountReads,
       ListColumns, MarkHotColumns, HashRows, ForEachEntry<NormalizeScores>,
       ForEachEntry<WeighNeighbors>, CheckSeeds, CountDraws, ChooseDraws, ForEachEntry<LookUpDraws>,
-      ListMeetings, MarkFirstMeetings, NumberMeetings, FindOffsets>
+      ListMeetings, MarkFirstMeetings, NumberMeetings, FindOffsets, ListArcs, MarkNewArcs,
+      WriteNewArcs, MarkColumns, CountMarks, DrawFromColumns, SurveyFeatures, WriteDenseFeatures,
+      WriteSparseFeatures, ChooseClasses, WeighClasses, RestoreTargets>
       step;
 };
 

@@ -7,6 +7,7 @@
 
 #include "kernels/common/elementwise.hpp"
 #include "kernels/cuda/blas.hpp"
+#include "kernels/cuda/loadable.hpp"
 #include "kernels/cuda/pinned_ring.hpp"
 #include "kernels/cuda/plugin.hpp"
 
@@ -90,6 +91,30 @@ CudaBackend::CudaBackend(const ContextOptions& options)
   const DeviceScope scope(device_);
   own_stream_ = new_stream();
   stream_ = static_cast<cudaStream_t>(options.stream.value_or(own_stream_.get()));
+  given_stream_ = stream_;
+  // A caller's stream may be in a capture, and its owner has chosen the device already.
+  if (options.stream) return;
+  if (const cudaError_t status = cuda::load_a_kernel(); status != cudaSuccess) {
+    cudaGetLastError();
+    throw Error("the NVIDIA driver cannot run this build of hopvec on " + describe(device_) + ": " +
+                cudaGetErrorString(status));
+  }
+}
+
+void CudaBackend::move_to(void* stream) {
+  const DeviceScope scope(device_);
+  auto* const next = static_cast<cudaStream_t>(stream);
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(next, &capture), "query the stream");
+  // The work space is the same on both.
+  if (next != stream_ && capture == cudaStreamCaptureStatusNone && !is_recording()) {
+    cudaEvent_t queued = nullptr;
+    check(cudaEventCreateWithFlags(&queued, cudaEventDisableTiming), "create an event");
+    const cuda::Owned<cudaEvent_t> owner(queued);
+    check(cudaEventRecord(queued, stream_), "mark the queued work");
+    check(cudaStreamWaitEvent(next, queued, 0), "order two streams");
+  }
+  stream_ = next;
 }
 
 CudaBackend::~CudaBackend() {

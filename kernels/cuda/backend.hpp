@@ -83,6 +83,7 @@ class CudaBackend final : public Backend {
 
   void* try_allocate(std::size_t bytes) override;
   void deallocate(void* memory) noexcept override;
+  void move_to(void* stream) override;
 
   int device_;
   cuda::DeviceLimits limits_;

@@ -1,6 +1,6 @@
-// Softmax and sigmoid cross-entropy with their gradients. A warp takes a row at a time, with its
-// lanes across the classes. Deterministic: the number of warps depends on the rows alone, and a
-// second kernel adds their totals in a fixed order.
+// Both cross-entropies and the squared error, with their gradients. A warp takes a row at a time,
+// with its lanes across the classes. Deterministic: the number of warps depends on the rows alone,
+// and a second kernel adds their totals in a fixed order.
 #include <algorithm>
 
 #include "kernels/common/cross_entropy.hpp"
@@ -71,7 +71,7 @@ __global__ void score_listed_rows(const CrossEntropyArgs args, MatrixView<double
       continue;
     }
     for (std::int64_t c = lane; c < args.logits.cols; c += kWarpSize) {
-      score_sigmoid_element<float>(args, row, c, totals);
+      score_element<float>(args, row, c, totals);
     }
   }
 #pragma unroll

@@ -1,5 +1,7 @@
+#include <cmath>
 #include <stdexcept>
 
+#include "host/model/features.hpp"
 #include "tests/c/c_test.hpp"
 #include "tests/support/datasets.hpp"
 #include "tests/support/scratch_folder.hpp"
@@ -85,6 +87,69 @@ TEST_F(CModels, ScoresEachClassAndGivesItsProbability) {
   auto chances = HostMatrix<>::zeros(data.nodes, 3);
   ASSERT_TRUE(works(hopvec_model_probabilities(context, model, &data, c_view(chances))));
   EXPECT_EQ(chances.values, trainer.model().probabilities(cpp, own.graph, own.features).values);
+}
+
+TEST_F(CModels, TakesSparseFeaturesAndGivesNames) {
+  ASSERT_TRUE(works(train("gcn", data, "epochs=5")));
+  const ScratchFolder folder;
+  ASSERT_TRUE(works(hopvec_model_save(model, (folder / "m").c_str())));
+  hopvec_model_destroy(model);
+  std::vector<FeatureColumn> columns(data.features.cols - 1, {"x"});
+  columns.front() = {"kind", {}, true};
+  columns.insert(columns.begin() + 1, {"plan", {"free", "pro"}});
+  const Model named = Model::load(folder / "m")
+                          .with_names({.classes = {"a", {"b\0c", 3}, "d"}, .columns = columns});
+  named.save(folder / "m");
+  ASSERT_TRUE(works(hopvec_model_load((folder / "m").c_str(), &model)));
+
+  const Csr sparse = sparse_features(own.features);
+  const hopvec_csr rows = c_view(sparse);
+  graph_only.sparse_features = &rows;
+  auto classes = HostMatrix<std::int32_t>::zeros(data.nodes, 1);
+  ASSERT_TRUE(works(hopvec_model_predict(context, model, &graph_only, c_view(classes))));
+  EXPECT_EQ(classes.values, named.predict(cpp, own.graph, own.features).indices);
+
+  hopvec_model_info info{sizeof info};
+  ASSERT_TRUE(works(hopvec_model_describe(model, &info)));
+  EXPECT_EQ(std::tuple(info.named_classes, info.named_nodes, info.named_features),
+            std::tuple(3, 0, data.features.cols));
+  hopvec_text name{};
+  hopvec_text category{};
+  ASSERT_TRUE(works(hopvec_model_class_name(model, 1, &name)));
+  EXPECT_EQ(std::string(name.bytes, name.size), named.names().classes[1]);
+  ASSERT_TRUE(works(hopvec_model_feature_name(model, 1, &name, &category)));
+  EXPECT_EQ(std::string(name.bytes) + '=' + category.bytes, "plan=pro");
+  ASSERT_TRUE(works(hopvec_model_feature_name(model, 2, &name, &category)));
+  EXPECT_EQ(std::string(name.bytes) + '=' + category.bytes, "x=");
+  EXPECT_TRUE(refused("index -1", hopvec_model_feature_name(model, -1, &name, &category)));
+  EXPECT_TRUE(refused("names 0 nodes", hopvec_model_node_name(model, 0, &name)));
+}
+
+TEST_F(CModels, NamesATablesNodes) {
+  const ScratchFolder folder;
+  Trainer(cpp, deepwalk(), {Graph({2, {0}, {1}})})
+      .model()
+      .with_names({.nodes = {"ann", "bob"}})
+      .save(folder / "m");
+  ASSERT_TRUE(works(hopvec_model_load((folder / "m").c_str(), &model)));
+  hopvec_text name{};
+  ASSERT_TRUE(works(hopvec_model_node_name(model, 1, &name)));
+  EXPECT_STREQ(name.bytes, "bob");
+  EXPECT_TRUE(refused("the device is the CPU", hopvec_context_set_stream(context, nullptr)));
+}
+
+TEST_F(CModels, EstimatesNumbers) {
+  std::vector<double> numbers(data.labels, data.labels + data.nodes);
+  numbers[0] = NAN;
+  data.numbers = numbers.data();
+  EXPECT_TRUE(refused("both set", train("sage", data, nullptr)));
+  data.labels = nullptr;
+  ASSERT_TRUE(works(train("sage", data, nullptr)));
+  EXPECT_GT(report.test_r2, 0.7);
+  EXPECT_TRUE(std::isnan(report.test_accuracy));
+  std::vector<double> estimates(data.nodes);
+  ASSERT_TRUE(works(hopvec_model_estimates(context, model, &data, estimates.data())));
+  EXPECT_NEAR(estimates[0], own.labels.indices[0], 0.5);
 }
 
 TEST_F(CModels, RefusesLabelsThatAreSignsOrAllDifferent) {

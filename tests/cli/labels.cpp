@@ -57,6 +57,23 @@ TEST_F(LabelJobs, MeasurementsAreRefused) {
   EXPECT_EQ(succeed(train)["classes"], 4);
 }
 
+TEST_F(LabelJobs, MeasurementsAreARegressionOnRequest) {
+  relabel("100 * $2 + $1 / 50");
+  EXPECT_TRUE(fails(train, 1, "use --task regression"));
+  const std::string regress = train + " --task regression";
+  const Outcome trained = succeed(regress + " --model m --predictions p1.csv");
+  EXPECT_GT(trained["test_r2"], 0.8);
+  EXPECT_LT(trained["test_rmse"], 50);
+  EXPECT_GT(succeed(evaluate + " --task regression")["r2"], 0.1);
+  const std::string apply = "hopvec embed --input edges.tsv --features x.npy --model m ";
+  succeed(apply + "--predictions p2.csv");
+  EXPECT_EQ(folder.read("p1.csv"), folder.read("p2.csv"));
+  EXPECT_TRUE(fails(apply + "--probabilities p3", 2, "no --probabilities"));
+  EXPECT_TRUE(fails(regress + " --probabilities p3", 2, "no --probabilities"));
+  relabel(R"($1 == 7 ? "high" : $1)");
+  EXPECT_TRUE(fails(regress, 1, "line 8: \"high\" is no number"));
+}
+
 TEST_F(LabelJobs, ReportsEachClassAndWritesItsProbability) {
   relabel(R"($2 == 0 ? "few" : "many")");
   const Outcome trained = succeed(train + " --model m --probabilities p1.csv");

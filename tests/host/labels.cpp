@@ -161,7 +161,7 @@ TEST_F(Labels, ScoresCountEachClass) {
   const Dataset data{.labels = csr_of(4, {{0}, {0}, {1}, {2}}), .split = {.test = {0, 1, 2, 3}}};
   const HostMatrix<> logits{4, 4, {1, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0}};
   LabelledLogits tested;
-  tested.append(context, logits.view(), {context, data, false}, kTest);
+  tested.append(context, logits.view(), {context, data, Loss::Softmax}, kTest);
   TrainingReport report;
   add_test_scores(class_scores(tested), 4, report);
   EXPECT_EQ(report.test_classes[1].precision(), 0.5);

@@ -135,6 +135,13 @@ TEST_F(ModelFile, Version2KeepsItsAttention) {
   EXPECT_EQ(model.predict(context, graph, features).indices, (std::vector<NodeId>{0, 0, 0, 0}));
 }
 
+TEST_F(ModelFile, Version2KeepsItsRegression) {
+  const Model model = Model::load(kFixtures / "model-v2-regression.safetensors");
+  const std::vector<double> estimates = model.estimates(context, graph, features);
+  const std::vector expected{34.9073, 36.5117, 31.8549, 42.4132};
+  for (int node = 0; node < 4; ++node) EXPECT_NEAR(estimates.at(node), 1e9 + expected[node], 1e-3);
+}
+
 TEST_F(ModelFile, ASavedModelEmbedsAsTheTrainedOneDid) {
   for (const bool sparse : {false, true}) {
     const Dataset data = communities({.sparse_features = sparse});

@@ -4,6 +4,7 @@ A page's blocks in one language are one program, in order.
 """
 
 import re
+import shutil
 import sys
 
 import pytest
@@ -13,7 +14,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 FOLDERS = ".ci bench cmake docs examples host include kernels scripts tests"
 SOURCE = re.compile(r"\w\.(c|cmake|cpp|cu|cuh|h|hpp|py|pyi)$")
 # What the reader, a script or another project makes.
-NOT_OURS = {"aggregate/", "assert.h", "build/", "gpu-bundle/", "main.py", "program.cpp"}
+NOT_OURS = {"aggregate/", "assert.h", "build/", "dist/", "gpu-bundle/", "main.py", "program.cpp"}
 
 
 def pages_with(language):
@@ -22,6 +23,25 @@ def pages_with(language):
         for page in PAGES
     }
     return [pytest.param("".join(code), id=name) for name, code in blocks.items() if code]
+
+
+def write_inputs(folder):
+    """The files that the manual takes to be the reader's: two rings of people."""
+    names = ["alice", *map(str, range(1, 60))]
+    tables = {
+        "edges": ["source,target"]
+        + [f"{names[n]},{names[(n + step) % 60]}" for n in range(60) for step in (2, 6)],
+        "people": ["name,age,plan,kind"]
+        + [
+            f"{name},{n % 9 + 30 * (n % 2)},{'ab'[n % 3 % 2]},k{n % 2}"
+            for n, name in enumerate(names)
+        ],
+        "labels": [f"{name},k{n % 2}" for n, name in enumerate(names)],
+        "prices": [f"{name},{n}.5" for n, name in enumerate(names)],
+        "split": [f"{name},{('train', 'val', 'test')[n % 3]}" for n, name in enumerate(names)],
+    }
+    for name, rows in tables.items():
+        (folder / f"{name}.csv").write_text("\n".join(rows) + "\n")
 
 
 def compile_and_run(code, compiler, library, prefix, folder):
@@ -47,8 +67,44 @@ def test_c(code, prefix, tmp_path):
 
 @pytest.mark.parametrize("code", pages_with("python"))
 def test_python(code, tmp_path):
-    (tmp_path / "edges.tsv").write_text("".join(f"{n}\t{(n + 1) % 50}\n" for n in range(50)))
+    write_inputs(tmp_path)
     run(sys.executable, "-c", code, cwd=tmp_path)
+
+
+def command_blocks():
+    """Those that only run the command. Some take long, or need a GPU or a public data set."""
+    for page in PAGES:
+        for number, block in enumerate(
+            re.findall(r"^```sh\n(hopvec .*?)^```", page.read_text(), re.M | re.S)
+        ):
+            lines = block.replace("\\\n", "").replace("[", "").replace("]", "").splitlines()
+            left_out = re.compile(r"--edges \d{8}|cuda|gin\.safetensors|^hopvec check|^(?!hopvec )")
+            kept = [line for line in lines if not left_out.search(line)]
+            if kept:
+                yield pytest.param("\n".join(kept), id=f"{page.name}-{number}")
+
+
+@pytest.fixture(scope="module")
+def readers_folder(prefix, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reader")
+    write_inputs(folder)
+    script = """
+        for name in edges today grown; do tr , '\\t' <edges.csv >$name.tsv; done
+        tr , '\\t' <labels.csv >labels.tsv
+        awk '{ print $2 "\\t" $1 }' labels.tsv >sets.tsv
+        cp edges.csv new.csv
+        for name in x.npy new_x.npy graph.emb yesterday.npz; do
+          hopvec embed --input edges.csv --num-walks 1 --output $name
+        done
+    """
+    run("/bin/sh", "-ec", script, cwd=folder, PATH=f"{prefix}/bin:/usr/bin:/bin")
+    return folder
+
+
+@pytest.mark.parametrize("block", list(command_blocks()))
+def test_commands(block, prefix, readers_folder, tmp_path):
+    shutil.copytree(readers_folder, tmp_path, dirs_exist_ok=True)
+    run("/bin/sh", "-ec", block, cwd=tmp_path, PATH=prefix / "bin")
 
 
 def accuracies(tmp_path, *scripts):

@@ -128,8 +128,8 @@ def test_the_readers_errors_name_keywords(tmp_path):
     for keywords, message in [
         ({}, 'format="adjlist"'),
         ({"header": 0}, "True or False"),
-        ({"delimiter": "ab"}, "^delimiter="),
-        ({"weighted": False, "weight_column": 3}, "weight_column=.*weighted=False"),
+        ({"delimiter": "ab"}, "^delimiter is"),
+        ({"weighted": False, "weight_column": 3}, "weight_column .*weighted=False"),
     ]:
         with pytest.raises(hopvec.Error, match=message):
             hopvec.embed(path, **keywords)
@@ -156,7 +156,7 @@ def test_features_reach_the_encoder():
     )
     with pytest.raises(hopvec.Error, match="cannot go with"):
         vectors(EDGES, method="sage", features=features, precision="bf16", strict_fp32=True)
-    with pytest.raises(hopvec.Error, match="'fp32' or 'bf16'"):
+    with pytest.raises(hopvec.Error, match="one of fp32, bf16"):
         vectors(EDGES, method="sage", features=features, precision="strict_fp32")
 
 

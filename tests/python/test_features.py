@@ -67,7 +67,7 @@ def test_a_frame_is_read_as_its_file_is(tmp_path):
         (pd.DataFrame(X).drop(4), "has the node 4"),
         (pd.DataFrame(X, index=[0] * NODES), "two rows for the node 0"),
         (pd.DataFrame({"x": X[:, 0], "node": range(NODES)[::-1]}), "set_index"),
-        (pd.DataFrame({"mail": [f"u{v}" for v in range(NODES)]}), "'mail' has 30 different"),
+        (pd.DataFrame({"mail": [f"u{v}" for v in range(NODES)]}), '"mail" has 30 different'),
     ],
 )
 def test_a_frame_that_does_not_fit_is_refused(features, words):

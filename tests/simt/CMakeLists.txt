@@ -1,4 +1,5 @@
 # The CUDA back end, compiled by the C++ compiler and run on an emulated machine.
+enable_language(C)
 find_package(Boost REQUIRED COMPONENTS context)
 
 set(backend_folder ${PROJECT_SOURCE_DIR}/kernels/cuda)
@@ -22,6 +23,8 @@ hopvec_add_emulator_objects(hopvec_simt cublas.cpp fibre.cpp memory.cpp pinned.c
   runtime.cpp scheduler.cpp sort.cpp streams.cpp tensor_cores.cpp transfers.cpp warp.cpp
   ${backend_sources})
 target_link_libraries(hopvec_simt PRIVATE OpenMP::OpenMP_CXX)
+# An example that calls CUDA itself takes the runtime from the emulated plug-in.
+set_source_files_properties(runtime.cpp streams.cpp PROPERTIES COMPILE_OPTIONS -fvisibility=default)
 
 file(GLOB test_sources CONFIGURE_DEPENDS tests/*.cpp)
 add_library(hopvec_simt_tests OBJECT main.cpp ${test_sources})
@@ -65,12 +68,12 @@ hopvec_add_emulated_cases(race CHECKER race_checker.cpp sectors.cpp TESTS tests/
 # bin/hopvec_emulated runs the real command, which finds this library in place of the CUDA plug-in.
 # It borrows the race checker's kernels, because a third build of them would be slow.
 hopvec_add_emulator_objects(hopvec_no_checker no_checker.cpp)
-add_library(hopvec_emulated_plugin MODULE)
+add_library(hopvec_emulated_plugin SHARED)
 set_target_properties(hopvec_emulated_plugin PROPERTIES OUTPUT_NAME hopvec_cuda
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/emulated)
 target_link_libraries(hopvec_emulated_plugin PRIVATE hopvec_race_kernels hopvec_no_checker
                                                      hopvec_simt hopvec_backend)
-target_link_options(hopvec_emulated_plugin PRIVATE LINKER:--no-undefined)
+target_link_options(hopvec_emulated_plugin PRIVATE LINKER:--no-undefined,-Bsymbolic)
 file(GENERATE OUTPUT ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/hopvec_emulated CONTENT [[#!/bin/sh
 export LD_LIBRARY_PATH="$<TARGET_FILE_DIR:hopvec_emulated_plugin>${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 exec "$<TARGET_FILE:hopvec_cli>" "$@"
@@ -79,3 +82,13 @@ exec "$<TARGET_FILE:hopvec_cli>" "$@"
 
 add_library(hopvec_range_log MODULE range_log.cpp)
 target_link_libraries(hopvec_range_log PRIVATE hopvec_simt_headers)
+
+add_executable(hopvec_emulated_on_device ${PROJECT_SOURCE_DIR}/examples/on_device/on_device.c)
+target_link_libraries(hopvec_emulated_on_device PRIVATE hopvec_c hopvec_emulated_plugin)
+target_include_directories(hopvec_emulated_on_device SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+# The real plug-in has the same name.
+target_link_options(hopvec_emulated_on_device BEFORE PRIVATE
+                    LINKER:-rpath,$<TARGET_FILE_DIR:hopvec_emulated_plugin>)
+add_test(NAME emulated.example_on_device COMMAND hopvec_emulated_on_device)
+set_tests_properties(emulated.example_on_device PROPERTIES LABELS emulated
+                     PASS_REGULAR_EXPRESSION "^64 of 64 nodes")

@@ -27,6 +27,7 @@ struct Heap {
 };
 
 std::array<Heap, kMostDevices> heaps;
+std::array<int, kMostDevices> streams_at_work{};  // One that waits for another runs it.
 std::span<std::byte> shared;
 struct sigaction earlier_handler;
 
@@ -126,11 +127,12 @@ void require_allocated(int device, const void* address, std::size_t bytes) {
 }
 
 DeviceAtWork::DeviceAtWork(int device) : device_(device) {
+  ++streams_at_work[device_];
   mprotect(base_of(device_), heaps[device_].end, PROT_READ | PROT_WRITE);
 }
 
 DeviceAtWork::~DeviceAtWork() {
-  mprotect(base_of(device_), heaps[device_].end, PROT_NONE);
+  if (--streams_at_work[device_] == 0) mprotect(base_of(device_), heaps[device_].end, PROT_NONE);
 }
 
 std::span<std::byte> block_memory() {

@@ -90,6 +90,14 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   if (const cudaError_t refused = refuse_in_capture()) return refused;
-  if (!*event->happened) run_until(event->stream, *event->happened);
+  if (*event->happened) return cudaSuccess;
+  ++counts().waits;
+  run_until(event->stream, *event->happened);
   return cudaSuccess;
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
+  return submit(stream, [earlier = event->stream, happened = event->happened] {
+    if (!*happened) run_until(earlier, *happened);
+  });
 }

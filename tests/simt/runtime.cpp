@@ -188,6 +188,21 @@ cudaError_t cudaFree(void* memory) {
   return cudaSuccess;
 }
 
+// The pool's calls go by the stream's device, and not by the current one.
+cudaError_t cudaMallocAsync(void** memory, std::size_t bytes, cudaStream_t stream) {
+  ++counts().allocations;
+  *memory = allocate(device_of(stream), bytes);
+  return note(*memory == nullptr ? cudaErrorMemoryAllocation : cudaSuccess);
+}
+
+cudaError_t cudaFreeAsync(void* memory, cudaStream_t stream) {
+  const int current = std::exchange(selected_device, device_of(stream));
+  require_allocated(selected_device, memory, 0);
+  const cudaError_t status = submit(stream, [memory] { release(memory); });
+  selected_device = current;
+  return status;
+}
+
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream) {
   return copy_rows(to, bytes, from, bytes, {bytes, 1}, kind, stream);

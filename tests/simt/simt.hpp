@@ -19,6 +19,7 @@ struct Machine {
   /// Work on the legacy stream is a bug, unless a caller has asked for that stream.
   bool allows_legacy_stream = false;
   bool pins_memory = true;
+  bool loads_kernels = true;  ///< Or else the driver is too old for their PTX.
 };
 
 /// A test may change it. Each test starts with the defaults.

@@ -78,6 +78,10 @@ std::size_t shared_bytes_allowed(const void* kernel) {
 
 }  // namespace
 
+int device_of(cudaStream_t stream) {
+  return find_stream(stream).device;
+}
+
 cudaError_t submit(cudaStream_t handle, Work work) {
   CUstream_st& stream = find_stream(handle);
   if (stream.device != current_device()) fail("the stream's device is not the current one");
@@ -110,7 +114,6 @@ void finish_device(int device) {
 }
 
 void run_until(cudaStream_t handle, const bool& done) {
-  ++counts().waits;
   CUstream_st& stream = find_stream(handle);
   const DeviceAtWork at_work(stream.device);
   const std::vector<Work> queued = std::exchange(stream.queued, {});
@@ -150,6 +153,10 @@ cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute
   if (value > machine().shared_bytes_per_block) return note(cudaErrorInvalidValue);
   opted_shared_bytes[{current_device(), kernel}] = value;
   return cudaSuccess;
+}
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* /*attributes*/, const void* /*kernel*/) {
+  return note(machine().loads_kernels ? cudaSuccess : cudaErrorUnsupportedPtxVersion);
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {

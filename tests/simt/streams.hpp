@@ -10,6 +10,7 @@ namespace hopvec::simt {
 using Work = std::function<void()>;
 
 int current_device();
+int device_of(cudaStream_t stream);
 
 /// Keeps a failure for cudaGetLastError.
 cudaError_t note(cudaError_t status);

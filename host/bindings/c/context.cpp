@@ -34,6 +34,12 @@ ContextOptions convert(const hopvec_context_options& given) {
   if (given.release != nullptr) {
     options.allocator.release = std::bind_front(given.release, given.allocator_state);
   }
+  if (given.allocate_async != nullptr) {
+    options.allocator.allocate_async = std::bind_front(given.allocate_async, given.allocator_state);
+  }
+  if (given.release_async != nullptr) {
+    options.allocator.release_async = std::bind_front(given.release_async, given.allocator_state);
+  }
   return options;
 }
 
@@ -78,4 +84,8 @@ void hopvec_context_destroy(hopvec_context* context) {
 
 hopvec_status hopvec_synchronize(hopvec_context* context) {
   return guarded([&] { present(context, "context").synchronize(); });
+}
+
+hopvec_status hopvec_context_set_stream(hopvec_context* context, void* stream) {
+  return guarded([&] { present(context, "context").set_stream(stream); });
 }

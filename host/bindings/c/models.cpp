@@ -3,8 +3,7 @@
 #include <sstream>
 
 #include "hopvec/trainer.hpp"
-#include "host/bindings/c/boundary.hpp"
-#include "host/graph/entries.hpp"
+#include "host/bindings/c/csr.hpp"
 #include "host/settings/preset.hpp"
 
 using namespace hopvec;
@@ -14,42 +13,61 @@ struct hopvec_model : Model {};  // NOLINT(readability-identifier-naming)
 
 namespace {
 
-template <typename T>
-std::vector<T> listed(const T* values, std::int64_t count, const char* name) {
-  if (count == 0) return {};
-  const T* first = &present(values, name);
-  return {first, first + count};
+IndexSpan ends_of(const std::int32_t* narrow, const std::int64_t* wide, std::int64_t count,
+                  Device device, const char* name) {
+  require(narrow == nullptr || wide == nullptr, "{0} and {0}64 are both set", name);
+  if (wide != nullptr) return Span<const std::int64_t>{wide, count, device};
+  return Span<const std::int32_t>{count == 0 ? nullptr : &present(narrow, name), count, device};
 }
 
-void add_labels(const hopvec_dataset& given, Dataset& data) {
-  Csr& labels = data.labels;
-  labels.rows = given.nodes;
-  for (NodeId node = 0; node < given.nodes; ++node) {
-    const std::int32_t label = given.labels[node];
-    require(label >= -1, "node {} has the label {}; it must be -1 or a class", node, label);
-    if (label >= 0) {
-      labels.indices.push_back(label);
-      labels.cols = std::max(labels.cols, std::int64_t{label} + 1);
-      choice(given.parts == nullptr ? 0 : given.parts[node],
-             {&data.split.train, &data.split.validation, &data.split.test}, "a node's part")
-          ->push_back(node);
-    }
-    labels.offsets.push_back(std::ssize(labels.indices));
+Features features_of(Context& context, const hopvec_dataset& given, Device device) {
+  const auto dense = view<const float>(given.features, device, "features");
+  require(dense.rows >= 0 && dense.cols >= 0, "features has a negative size");
+  if (given.sparse_features != nullptr) {
+    require(dense.empty(), "features and sparse_features are both set");
+    const GivenMatrix rows = matrix_of(given.sparse_features, context.device(), "sparse_features");
+    Csr sparse = to_csr(context, rows.cols, rows.row_array, rows.indices);
+    sparse.weights = to_host(context, rows.weights);  // They may be missing.
+    return sparse;
   }
+  if (dense.empty()) return {};
+  if (device.kind == DeviceKind::Cuda) return FeatureView{context, dense};
+  return to_host(context, dense);
 }
 
-Dataset convert(Context& context, const hopvec_dataset* dataset) {
+struct GivenData : Dataset {
+  Device results;
+};
+
+GivenData convert(Context& context, const hopvec_dataset* dataset, bool with_labels = false) {
   const auto given = read(&present(dataset, "data"), "data");
   require(given.edges >= 0, "the data has {} edges", given.edges);
-  Dataset data{Graph({given.nodes, listed(given.sources, given.edges, "sources"),
-                      listed(given.targets, given.edges, "targets"),
-                      listed(given.weights, given.weights == nullptr ? 0 : given.edges, "weights"),
-                      given.directed != 0})};
-  const auto features = view<const float>(given.features, {}, "features");
-  require(features.rows >= 0 && features.cols >= 0, "features has a negative size");
-  if (!features.empty()) data.features = to_host(context, features);
-  if (given.labels != nullptr) add_labels(given, data);
+  const Device device = given.on_device != 0 ? context.device() : Device{};
+  GivenData data{
+      {Graph(context,
+             {given.nodes, ends_of(given.sources, given.sources64, given.edges, device, "sources"),
+              ends_of(given.targets, given.targets64, given.edges, device, "targets"),
+              optional_span(given.weights, given.edges, device), given.directed != 0}),
+       features_of(context, given, device)},
+      given.results_on_device != 0 ? context.device() : Device{}};
+  if (!with_labels) return data;
+  require(given.labels == nullptr || given.numbers == nullptr, "labels and numbers are both set");
+  const auto parts = optional_span(given.parts, given.nodes, device);
+  if (given.labels != nullptr)
+    set_labels(context, data, {given.labels, given.nodes, device}, parts);
+  if (given.numbers != nullptr)
+    set_targets(context, data, {given.numbers, given.nodes, device}, parts);
   return data;
+}
+
+hopvec_text text_of(const std::string& name) {
+  return {name.c_str(), name.size()};
+}
+
+hopvec_text name_at(const std::vector<std::string>& names, std::int64_t index, const char* what) {
+  require(index >= 0 && index < std::ssize(names),
+          "the model names {} {}, so none has the index {}", names.size(), what, index);
+  return text_of(names[index]);
 }
 
 std::vector<settings::Value> parse_settings(const char* text) {
@@ -61,13 +79,6 @@ std::vector<settings::Value> parse_settings(const char* text) {
     values.push_back({word.substr(0, mark), word.substr(mark + 1)});
   }
   return values;
-}
-
-template <typename T>
-void deliver(Context& context, const HostMatrix<T>& result, hopvec_matrix to, const char* name) {
-  require(to.rows == result.rows && to.cols == result.cols, "{} is {} x {}, but must be {} x {}",
-          name, to.rows, to.cols, result.rows, result.cols);
-  copy(context, result.view(), view<T>(to, {}, name));
 }
 
 void deliver_scores(const TrainingReport& result, double (ClassScore::*score)() const, double* to,
@@ -92,7 +103,7 @@ hopvec_status hopvec_train(hopvec_context* context, const char* method, const ho
   return create(model, [&] {
     const auto given = read(options, "options");
     if (report != nullptr) known_size(*report, "report");
-    const Dataset dataset = convert(present(context, "context"), data);
+    const GivenData dataset = convert(present(context, "context"), data, true);
     check_two_classes(dataset.labels.indices);
     const settings::Preset preset =
         settings::preset(&present(method, "method"), parse_settings(given.settings), dataset);
@@ -105,9 +116,12 @@ hopvec_status hopvec_train(hopvec_context* context, const char* method, const ho
       return true;
     });
     if (report != nullptr) {
+      const RegressionScore validation = result.validation_fit.value_or(RegressionScore{NAN, NAN});
+      const RegressionScore test = result.test_fit.value_or(RegressionScore{NAN, NAN});
       write({0, result.loss, result.train_accuracy.value_or(NAN),
              result.validation_accuracy.value_or(NAN), result.test_accuracy.value_or(NAN),
-             result.test_macro_f1.value_or(NAN), result.majority_accuracy.value_or(NAN)},
+             result.test_macro_f1.value_or(NAN), result.majority_accuracy.value_or(NAN),
+             validation.rmse, validation.r2, test.rmse, test.r2},
             *report, "report");
     }
     deliver_scores(result, &ClassScore::precision, given.test_precision, dataset.labels.cols);
@@ -132,37 +146,82 @@ hopvec_status hopvec_model_describe(const hopvec_model* model, hopvec_model_info
   return guarded([&] {
     const Model& own = present(model, "model");
     const std::optional<bool> directed = own.directed();
-    write({0, own.dimensions(), own.feature_width(), own.classes(), directed ? int{*directed} : -1},
-          present(info, "info"), "info");
+    const ModelNames& names = own.names();
+    write(
+        {0, own.dimensions(), own.feature_width(), own.classes(), directed ? int{*directed} : -1,
+         std::int64_t{own.multi_label()}, std::int64_t{own.regresses()}, std::ssize(names.classes),
+         std::ssize(names.nodes), names.columns.empty() ? 0 : own.feature_width()},
+        present(info, "info"), "info");
+  });
+}
+
+hopvec_status hopvec_model_class_name(const hopvec_model* model, std::int64_t index,
+                                      hopvec_text* name) {
+  return guarded([&] {
+    present(name, "name") = name_at(present(model, "model").names().classes, index, "classes");
+  });
+}
+
+hopvec_status hopvec_model_node_name(const hopvec_model* model, std::int64_t index,
+                                     hopvec_text* name) {
+  return guarded([&] {
+    present(name, "name") = name_at(present(model, "model").names().nodes, index, "nodes");
+  });
+}
+
+hopvec_status hopvec_model_feature_name(const hopvec_model* model, std::int64_t index,
+                                        hopvec_text* column, hopvec_text* category) {
+  return guarded([&] {
+    std::int64_t first = 0;
+    for (const FeatureColumn& own : present(model, "model").names().columns) {
+      const std::int64_t place = index - first;
+      first += static_cast<std::int64_t>(own.features());
+      if (place < 0 || index >= first) continue;
+      present(column, "column") = text_of(own.name);
+      present(category, "category") =
+          own.categories.empty() ? hopvec_text{"", 0} : text_of(own.categories[place]);
+      return;
+    }
+    fail("the model names {} features, so none has the index {}", first, index);
   });
 }
 
 hopvec_status hopvec_model_embed(hopvec_context* context, const hopvec_model* model,
                                  const hopvec_dataset* data, hopvec_matrix embeddings) {
   return guarded([&] {
-    const Dataset dataset = convert(present(context, "context"), data);
-    deliver(*context, present(model, "model").embed(*context, dataset.graph, dataset.features),
-            embeddings, "embeddings");
+    const GivenData given = convert(present(context, "context"), data);
+    present(model, "model")
+        .embed_into(*context, given.graph, given.features,
+                    view<float>(embeddings, given.results, "embeddings"));
   });
 }
 
 hopvec_status hopvec_model_predict(hopvec_context* context, const hopvec_model* model,
                                    const hopvec_dataset* data, hopvec_matrix predicted) {
   return guarded([&] {
-    const Dataset dataset = convert(present(context, "context"), data);
-    const Csr classes = present(model, "model").predict(*context, dataset.graph, dataset.features);
-    auto marks = HostMatrix<std::int32_t>::zeros(classes.rows, classes.cols);
-    for_each_entry(classes.view(), [&](NodeId node, NodeId own, float) { marks(node, own) = 1; });
-    deliver(*context, marks, predicted, "predicted");
+    const GivenData given = convert(present(context, "context"), data);
+    present(model, "model")
+        .predict_into(*context, given.graph, given.features,
+                      view<std::int32_t>(predicted, given.results, "predicted"));
   });
 }
 
 hopvec_status hopvec_model_probabilities(hopvec_context* context, const hopvec_model* model,
                                          const hopvec_dataset* data, hopvec_matrix probabilities) {
   return guarded([&] {
-    const Dataset dataset = convert(present(context, "context"), data);
-    deliver(*context,
-            present(model, "model").probabilities(*context, dataset.graph, dataset.features),
-            probabilities, "probabilities");
+    const GivenData given = convert(present(context, "context"), data);
+    present(model, "model")
+        .probabilities_into(*context, given.graph, given.features,
+                            view<float>(probabilities, given.results, "probabilities"));
+  });
+}
+
+hopvec_status hopvec_model_estimates(hopvec_context* context, const hopvec_model* model,
+                                     const hopvec_dataset* data, double* estimates) {
+  return guarded([&] {
+    const GivenData given = convert(present(context, "context"), data);
+    present(model, "model")
+        .estimates_into(*context, given.graph, given.features,
+                        {estimates, given.graph.nodes(), given.results});
   });
 }

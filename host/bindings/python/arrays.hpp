@@ -94,7 +94,9 @@ T one_of(const char* name, const std::string& text,
 
 void bind_attention(nb::module_& module);
 void bind_neighbors(nb::module_& module);
-void bind_embedding(nb::module_& module);
+void bind_given(nb::module_& module);
+void bind_jobs(nb::module_& module);
+void bind_results(nb::module_& module);
 void bind_operations(nb::module_& module);
 
 }  // namespace hopvec::python

@@ -50,6 +50,10 @@ void bind(nb::module_& module) {
   nb::class_<Context>(module, "Context")
       .def("__init__", make_context, "device"_a, "threads"_a, "deterministic"_a, "precision"_a,
            "tune"_a, "stream"_a = nb::none(), "memory_limit"_a = 0, "pool"_a = nb::none())
+      .def("synchronize", &Context::synchronize, nb::call_guard<nb::gil_scoped_release>())
+      .def_prop_ro(
+          "stream",
+          [](const Context& context) { return reinterpret_cast<std::uintptr_t>(context.stream()); })
       .def("release_work_space",
            [](const Context& context) { backend_of(context).release_scratch(); })
       .def("take_handles",
@@ -58,7 +62,9 @@ void bind(nb::module_& module) {
            })
       .def_prop_ro("tuned_gathers",
                    [](const Context& context) { return backend_of(context).timing().made.size(); });
-  bind_embedding(module);
+  bind_given(module);
+  bind_results(module);
+  bind_jobs(module);
   bind_operations(module);
   bind_attention(module);
   bind_neighbors(module);

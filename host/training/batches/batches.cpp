@@ -19,6 +19,9 @@ std::vector<Dataset> deal_subgraphs(const TrainingSetup& setup, int batch_size) 
   const auto add = [&](std::vector<NodeId> Split::*part, std::span<const NodeId> chosen) {
     if (chosen.empty()) return;
     graphs.push_back(batch_of(data.graph, data.features, data.subgraphs, data.labels, chosen));
+    if (!data.targets.empty()) {
+      for (const NodeId row : chosen) graphs.back().targets.push_back(data.targets[row]);
+    }
     std::vector<NodeId>& rows = graphs.back().split.*part;
     rows.resize(chosen.size());
     std::iota(rows.begin(), rows.end(), 0);
@@ -55,6 +58,7 @@ class Subgraphs final : public Batches {
     return Access::wrap<Model>(parameters_.model(home, architecture_))
         .embed(home, whole_.graph, whole_.features);
   }
+  MatrixView<const float> embed_in_place() override { return {}; }
 
  private:
   const Architecture& architecture_;
@@ -67,9 +71,12 @@ class Subgraphs final : public Batches {
 Batches::Batches(const TrainingSetup& setup, Context at_home, std::span<const Dataset> graphs)
     : home(std::move(at_home)) {
   if (setup.method.decoder == Decoder::Classifier) {
-    for (const Dataset& data : graphs) {
-      labels.emplace_back(home, data, setup.method.loss == Loss::Logistic);
-    }
+    const Loss loss = setup.method.loss;
+    const bool of_subgraphs =
+        std::holds_alternative<SubgraphLabelSimilarity>(setup.method.similarity);
+    const TargetScale scale =
+        loss == Loss::Squared ? checked_target_scale(setup.data, of_subgraphs) : TargetScale{};
+    for (const Dataset& data : graphs) labels.emplace_back(home, data, loss, scale);
   }
   seeds = make_seeds(setup, home, labels);
 }

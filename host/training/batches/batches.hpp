@@ -30,6 +30,10 @@ class Batches {
   /// These read every edge, and drop nothing out. The outputs are at home.
   virtual MatrixView<const float> infer(std::size_t graph) { return networks[graph]->forward({}); }
   [[nodiscard]] virtual HostMatrix<> embed() { return networks.front()->embed(); }
+  /// The same on the device, or nothing if they are made on the host.
+  [[nodiscard]] virtual MatrixView<const float> embed_in_place() {
+    return networks.front()->embed_in_place();
+  }
 
   /// `work`, replayed if the context and the networks allow it.
   [[nodiscard]] std::function<void()> recorded(Context& context, std::function<void()> work) const;

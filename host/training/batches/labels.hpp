@@ -5,13 +5,16 @@
 #include <string_view>
 
 #include "hopvec/buffer.hpp"
-#include "hopvec/dataset.hpp"
+#include "host/model/model_data.hpp"
 
 namespace hopvec {
 
 /// Throws Error unless some nodes, or subgraphs, are for training, and each in the split is in one
 /// part and, without `multi_label`, has one label, and the labels repeat.
 void check_labels(const Dataset& data, bool of_subgraphs, bool multi_label);
+
+/// Of the training part. Throws Error unless the split is as above, with finite targets that vary.
+TargetScale checked_target_scale(const Dataset& data, bool of_subgraphs);
 
 inline constexpr std::int64_t kFewestOfAClass = 2;
 
@@ -24,9 +27,10 @@ enum Part { kTrain, kValidation, kTest, kParts };
 
 /// A graph's labels and its split, in a context's memory.
 struct PlacedLabels {
-  PlacedLabels(Context& context, const Dataset& data, bool multi_label);
+  PlacedLabels(Context& context, const Dataset& data, Loss loss, const TargetScale& scale = {});
 
-  /// Each row's class as the bits of a float, or with `multi_label` a 0 or a 1 for every class.
+  /// Each row's class as the bits of a float. With Loss::Logistic, a 0 or a 1 for every class, and
+  /// with Loss::Squared its scaled target.
   Matrix<> words;
   std::array<Buffer<NodeId>, kParts> rows;
 };

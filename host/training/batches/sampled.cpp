@@ -107,6 +107,7 @@ class Resident final : public Sampled {
 
   MatrixView<const float> infer(std::size_t /*graph*/) override { return exact_->forward({}); }
   HostMatrix<> embed() override { return exact_->embed(); }
+  MatrixView<const float> embed_in_place() override { return exact_->embed_in_place(); }
 
  private:
   /// By a pass at full size, after which no merged batch needs more.
@@ -166,6 +167,7 @@ class Streamed final : public Sampled {
     outputs_ = in_blocks(hops.size());
     return outputs_.view();
   }
+  MatrixView<const float> embed_in_place() override { return {}; }
   HostMatrix<> embed() override {
     return in_blocks(std::get<AggregationEncoder>(architecture.encoder).widths.size());
   }

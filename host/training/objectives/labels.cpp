@@ -1,6 +1,7 @@
-// Cross-entropy on the labels of nodes or subgraphs. Each epoch ends with an exact pass over the
-// validation part. The result is the epoch that did best there, with the offsets of any rare
-// classes in the last bias, and the test part is scored only with that.
+// Cross-entropy on the labels of nodes or subgraphs, or squared error on their targets. Each epoch
+// ends with an exact pass over the validation part. The result is the epoch that did best there,
+// with the offsets of any rare classes in the last bias, and the test part is scored only with
+// that.
 #include <algorithm>
 #include <array>
 #include <optional>
@@ -9,6 +10,7 @@
 #include "hopvec/ops/cross_entropy.hpp"
 #include "host/model/readout.hpp"
 #include "host/training/method_rules.hpp"
+#include "host/training/moments.hpp"
 #include "host/training/objectives/objective.hpp"
 #include "host/training/objectives/rare_classes.hpp"
 
@@ -35,6 +37,7 @@ class LabelObjective final : public Objective {
         job_(setup.job),
         batches_(batches),
         multi_label_(network.architecture.multi_label),
+        target_spread_(network.architecture.targets.spread),
         training_rows_(std::ssize(setup.data.split.train)),
         validation_rows_(std::ssize(setup.data.split.validation)),
         totals_(context_, batches.seeds->graphs + 1, kTotalCount),
@@ -45,6 +48,13 @@ class LabelObjective final : public Objective {
         last_bias_(network.parameters.layer(last_layer(network.architecture)).bias.value) {
     zero(context_, totals_.view());
     zero(context_, losses_.view());
+    const Split& split = setup.data.split;
+    for (int part = kTrain; const auto* rows : {&split.train, &split.validation, &split.test}) {
+      if (regresses() && !rows->empty()) {
+        target_variances_[part] = moments_of(setup.data.targets, *rows).variance;
+      }
+      ++part;
+    }
     const auto [rare, priors] = rare_classes(setup);
     rare_ = rare;
     if (!rare_.empty()) add_to_rare_biases(priors);
@@ -52,8 +62,8 @@ class LabelObjective final : public Objective {
   }
 
   void differentiate(const Batch& batch, const Encoded& encoded, const Pass& /*pass*/) override {
-    cross_entropy(context_, encoded.outputs.sources, batch.labels, batch.labelled,
-                  encoded.gradients.sources, totals_of(batch.graph));
+    compare(context_, encoded.outputs.sources, batch.labels, batch.labelled,
+            encoded.gradients.sources, totals_of(batch.graph));
   }
 
   void end_step(std::int64_t number, std::int64_t /*count*/) override {
@@ -81,12 +91,20 @@ class LabelObjective final : public Objective {
     report.rare_classes = rare_;
     const std::array accuracies{&report.train_accuracy, &report.validation_accuracy,
                                 &report.test_accuracy};
+    const std::array fits{&report.train_fit, &report.validation_fit, &report.test_fit};
     std::array<Totals, kParts> sums{};
+    std::array<double, kParts> rows{};
     LabelledLogits tested{multi_label_};
     const auto add = [&](const PlacedLabels& labels, Part part, MatrixView<const float> logits) {
       score(labels, part, logits);
       std::ranges::transform(sums[part], to_host(batches_.home, scores_.view()), sums[part].begin(),
                              std::plus());
+      if (regresses()) {
+        rows[part] += static_cast<double>(labels.rows[part].size());
+        const double error = sums[part][kTotalLoss] / rows[part] * target_spread_ * target_spread_;
+        *fits[part] = regression_score(error, target_variances_[part]);
+        return;
+      }
       *accuracies[part] = accuracy_of(sums[part]);
       if (part == kTest) tested.append(batches_.home, logits, labels, part);
     };
@@ -119,12 +137,14 @@ class LabelObjective final : public Objective {
 
  private:
   /// Accuracy, with the lower loss settling a tie. Accuracy does not see a rare class, so with one
-  /// it is left at 0. Without validation rows, it is the epoch.
+  /// it is left at 0, as in a regression. Without validation rows, it is the epoch.
   using Score = std::pair<double, double>;
 
-  void cross_entropy(Context& context, MatrixView<const float> logits,
-                     MatrixView<const float> words, Span<const NodeId> rows,
-                     MatrixView<float> gradient, Span<double> totals) const {
+  [[nodiscard]] bool regresses() const { return target_spread_ > 0; }
+
+  void compare(Context& context, MatrixView<const float> logits, MatrixView<const float> words,
+               Span<const NodeId> rows, MatrixView<float> gradient, Span<double> totals) const {
+    if (regresses()) return squared_error(context, logits, words, rows, gradient, totals);
     if (multi_label_) return sigmoid_cross_entropy(context, logits, words, rows, gradient, totals);
     const auto* classes = reinterpret_cast<const std::int32_t*>(words.data);
     softmax_cross_entropy(context, logits, {classes, words.rows, words.device}, rows, gradient,
@@ -150,8 +170,8 @@ class LabelObjective final : public Objective {
   }
 
   void score(const PlacedLabels& labels, Part part, MatrixView<const float> logits) {
-    cross_entropy(batches_.home, logits, labels.words.view(), labels.rows[part].view(), {},
-                  scores_.view());
+    compare(batches_.home, logits, labels.words.view(), labels.rows[part].view(), {},
+            scores_.view());
   }
 
   /// One graph has all the validation rows. Their totals come back with the training's.
@@ -191,6 +211,8 @@ class LabelObjective final : public Objective {
   Job& job_;
   Batches& batches_;
   bool multi_label_;
+  double target_spread_;
+  std::array<double, kParts> target_variances_{};
   std::int64_t training_rows_;
   std::int64_t validation_rows_;
   Matrix<double> totals_;  ///< Of the latest step on each graph, then of the validation rows.
@@ -215,6 +237,11 @@ void design_for_labels(const TrainingSetup& setup, Design& design) {
   if (const auto* subgraphs = std::get_if<SubgraphLabelSimilarity>(&setup.method.similarity)) {
     check_subgraphs(setup.data.subgraphs, setup.data.graph.nodes());
     architecture.readout = subgraphs->readout;
+  }
+  if (setup.method.loss == Loss::Squared) {
+    architecture.classes = 1;
+    architecture.targets = checked_target_scale(setup.data, architecture.readout.has_value());
+    return;
   }
   check_labels(setup.data, architecture.readout.has_value(), architecture.multi_label);
   if (!rare_classes(setup).classes.empty()) fit_to_rare_classes(setup.data, architecture);

@@ -101,7 +101,7 @@ std::vector<std::array<float, 2>> rivals_in(const HostMatrix<>& logits, bool mul
 
 RareClasses rare_classes(const TrainingSetup& setup) {
   constexpr double kRareOdds = 1.0 / 8;
-  if (!setup.method.find_rare_classes) return {};
+  if (!setup.method.find_rare_classes || setup.method.loss == Loss::Squared) return {};
   const Csr& labels = setup.data.labels;
   const std::vector<NodeId>& rows = setup.data.split.train;
   std::vector<double> counts(labels.cols);

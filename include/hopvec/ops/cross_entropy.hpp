@@ -1,4 +1,4 @@
-// Classification losses over chosen rows of a matrix of logits (n x classes). Both are
+// Losses against labels, over chosen rows of a matrix of logits (n x classes). All are
 // deterministic. `rows` holds distinct rows; one out of range is skipped.
 //
 // `gradient` (n x classes) is optional and receives the gradient of the total loss over rows.size,
@@ -26,5 +26,10 @@ HOPVEC_API void softmax_cross_entropy(Context& context, MatrixView<const float> 
 HOPVEC_API void sigmoid_cross_entropy(Context& context, MatrixView<const float> logits,
                                       MatrixView<const float> targets, Span<const NodeId> rows,
                                       MatrixView<float> gradient, Span<double> totals);
+
+/// A row's loss is the sum of (estimates - targets)^2 over its columns. The other totals are 0.
+HOPVEC_API void squared_error(Context& context, MatrixView<const float> estimates,
+                              MatrixView<const float> targets, Span<const NodeId> rows,
+                              MatrixView<float> gradient, Span<double> totals);
 
 }  // namespace hopvec

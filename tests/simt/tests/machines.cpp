@@ -21,6 +21,9 @@ TEST(Machines, ThatCannotBeUsedSayWhy) {
   EXPECT_TRUE(fails_with("there is no device cuda:1; the last is cuda:0", open));
   simt::machine() = {.compute_capability = 75};
   EXPECT_TRUE(fails_with("compute capability 7.5) is too old", open));
+  simt::machine() = {.loads_kernels = false};
+  EXPECT_TRUE(fails_with("driver cannot run this build", open));
+  EXPECT_EQ(cudaGetLastError(), cudaSuccess);
 }
 
 TEST(Machines, WithLittleSharedMemoryTrainWideRowsInFp32) {

@@ -1,143 +1,111 @@
-"""Brings each row of the features that `embed` takes to its node."""
+"""Brings each row of features to its node."""
 
-import numbers
-import os
-import warnings
-from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hopvec import _core
-
-# These follow the rules for a table in a file.
-_ANSWER_COLUMNS = ("label", "labels", "class", "split")
-_NODE_COLUMNS = ("node", "nodeid", "id", "nodename", "vertexid", "vertex")
-_FEWEST_TO_JUDGE = 10
-_MOST_DIFFERENT_SHARE = 0.8
+from hopvec import _arrays, _core, _tables
+from hopvec._graphs import Graph
 
 
-def _key(column_name: object) -> str:
-    return "".join(filter(str.isalnum, str(column_name).lower()))
-
-
-def _encoded(name: object, column: Any) -> NDArray[Any]:
-    """A DataFrame's column as one or more of numbers, with NaN where one is missing."""
-    if column.dtype.kind in "mM":
-        column = (column - column.min()).dt.total_seconds()
-    if column.dtype.kind in "biuf":
-        return np.asarray(column.to_numpy(np.float64, na_value=np.nan))
-    codes, values = column.factorize()  # A missing cell's code is -1.
-    is_category = column.dtype.name == "category"
-    if not is_category and all(isinstance(value, numbers.Number | np.bool_) for value in values):
-        return np.asarray(np.array([*values, np.nan], np.float64)[codes])
-    present = np.count_nonzero(codes >= 0)
-    if present >= _FEWEST_TO_JUDGE and len(values) >= _MOST_DIFFERENT_SHARE * present:
-        raise _core.Error(
-            f"the features' column {name!r} has {len(values)} different texts in {present} rows, "
-            "so it holds no categories; drop it, or if it names the nodes, make it the index"
-        )
-    return np.asarray(codes[:, None] == np.argsort([str(value) for value in values]))
-
-
-def _table_values(frame: Any) -> NDArray[Any]:
-    columns = []
-    for name, column in frame.items():
-        if _key(name) in _ANSWER_COLUMNS:
-            warnings.warn(f"the column {name!r} is left out of the features", stacklevel=4)
-        elif _key(name) not in _NODE_COLUMNS:
-            columns.append(_encoded(name, column))
-        elif column.tolist() != frame.index.tolist():
+def pop_nodes(table: _tables.Table, node_column: str | int | None) -> Any:
+    """Takes out the column that names the nodes, unless the index does."""
+    if node_column is not None:
+        if node_column == getattr(table.index, "name", None) and node_column not in table.names:
+            return table.index
+        return table.pop(table.place_of(node_column, "node_column"))
+    known = _core.find_node_column(table.names)
+    if table.index is None:
+        if not table.names:
+            raise _core.Error(f"{table.what} has no columns")
+        first = _tables.column(table.columns[0]).values
+        measured = known is None and first.dtype.kind == "f" and (first % 1 > 0).any()
+        return np.arange(table.rows) if measured else table.pop(known or 0)
+    if known is not None:
+        name, cells = table.names[known], _tables.cells_of(table.columns[known])
+        if cells == _tables.cells_of(table.index):
+            table.pop(known)
+        elif len(set(cells)) == len(cells):
             raise _core.Error(
-                f"the features' index names their nodes, but so may the column {name!r}; "
-                f"use set_index({name!r}), or drop the column"
+                f"{table.what}: the index names the nodes, but so may the column {name!r}; "
+                f"use set_index({name!r}) or node_column={name!r}, or drop the column"
             )
-    if not columns:
-        raise _core.Error("the features have no columns")
-    return np.column_stack(columns)
-
-
-def _rounded(values: NDArray[Any], scaled: bool) -> NDArray[np.float32]:
-    """A column that is far from 0 for its range loses its offset first, and keeps its digits."""
-    if scaled and values.size > 0 and not np.can_cast(values.dtype, np.float32):
-        values = np.asarray(values, np.float64)
-        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-        narrow = (low < high) & (high < low + 2.0**-12 * np.abs(low))
-        if narrow.any():
-            values = values - np.where(narrow, low, 0)
-    return np.ascontiguousarray(values, np.float32)
+    return table.index
 
 
 class Features:
-    """A path, a DataFrame, an array, a tensor or a SciPy sparse matrix."""
+    """A table, an array, a tensor or a SciPy sparse matrix."""
 
-    def __init__(self, given: Any, node_column: str | int | None, scaled: bool) -> None:
-        self._scaled = scaled
-        self._index: Any = None
-        self._file = None
-        if isinstance(given, str | os.PathLike):
-            self._file = _core.feature_file(given, str(node_column or ""), scaled)
-            return
-        if node_column is not None:
-            raise _core.Error("node_column is for features in a file; a DataFrame has its index")
-        if hasattr(given, "iloc"):
-            if not given.index.is_unique:
-                repeated = given.index[given.index.duplicated()].tolist()[0]
-                raise _core.Error(f"the features have two rows for the node {repeated!r}")
-            self._index = given.index
-            given = _table_values(given.to_frame() if given.ndim == 1 else given)
-        elif hasattr(given, "detach"):  # A tensor, which may be on a GPU.
-            given = given.detach().cpu().to_dense()
-        self._values: Any = given.tocsr() if hasattr(given, "tocsr") else np.asarray(given)
-        if self._values.ndim != 2:
-            raise _core.Error(f"features has {self._values.ndim} dimensions, but must have 2")
+    def __init__(self, given: Any, node_column: str | int | None) -> None:
+        if _tables.library_of(given) == "pandas" and given.ndim == 1:
+            given = given.to_frame()
+        self.table = _tables.table_of(given, "features")
+        self.keys: Any = None if self.table is None else pop_nodes(self.table, node_column)
+        if self.table is None:
+            stays = hasattr(given, "tocsr") or _arrays.gpu_of(given)
+            self.values: Any = given if stays else _arrays.on_host(given)
+            if (dimensions := len(self.values.shape)) != 2:
+                raise _core.Error(f"features has {dimensions} dimensions, but must have 2")
 
-    def numbered_nodes(self) -> int:
-        """How many nodes it has rows for, if the nodes are numbers from 0."""
-        if self._file is not None:
-            return 0
-        if self._index is None:
-            return int(self._values.shape[0])
-        counts = self._index.dtype.kind in "iu" and len(self._index) > 0
-        return int(self._index.max()) + 1 if counts else 0
+    def add_nodes_to(self, graph: Graph) -> None:
+        """An array of edges does not say how many nodes there are."""
+        if self.table is None:
+            graph.count_at_least(self.values.shape[0])
+        elif isinstance(graph.nodes, range):
+            numbers = [key for key in _tables.cells_of(self.keys) if isinstance(key, int)]
+            graph.count_at_least(max(numbers, default=-1) + 1)
 
-    def by_name(self) -> _core.FeatureSource:
-        """For a graph in a file, whose nodes are text."""
-        if self._file is not None:
-            return self._file
-        nodes = [] if self._index is None else self._index
-        return self._source(self._values, [str(n).encode(errors="surrogateescape") for n in nodes])
+    def given(self, graph: Graph, gpu: str | None, scaled: bool) -> _core.Given:
+        if self.table is None:
+            return self._given_array(graph, gpu)
+        named = zip(self.table.columns, self.table.names, strict=True)
+        columns = [_tables.column(cells, name, as_names=False) for cells, name in named]
+        if graph.nodes is None:
+            nodes = _tables.column(self.keys, "index")
+            return _core.frame(self.table.what, self.table.rows, [nodes, *columns])
+        rows = self._rows_of(graph)
+        if not scaled:
+            rows = np.maximum(rows, 0)  # What is no node may not be missing either.
+        nodes = _tables.column(graph.names or np.arange(len(rows)))
+        return _core.frame(self.table.what, len(rows), [nodes, *(c.take(rows) for c in columns)])
 
-    def in_order(self, nodes: Sequence[Hashable], *ends: NDArray[Any]) -> _core.FeatureSource:
-        """`ends` hold the places in `nodes` that have an edge."""
-        if self._file is not None:
+    def _rows_of(self, graph: Graph) -> NDArray[np.int64]:
+        """Each fixed node's row. A number that neither the edges nor the table have gets -1."""
+        place: dict[str, int] = {}
+        for row, key in enumerate(_tables.cells_of(self.keys)):
+            if place.setdefault(graph.spell(key), row) != row:
+                raise _core.Error(f"the features have two rows for the node {key!r}")
+        names = graph.names or map(str, graph.nodes or ())
+        rows = np.array([place.get(name, -1) for name in names], np.int64)
+        lacking = np.flatnonzero(rows < 0)
+        if len(lacking) > 0 and not graph.names:
+            lacking = np.intersect1d(lacking, [_arrays.on_host(end) for end in graph.ends])
+        if len(lacking) > 0:
+            node = graph.nodes_named(graph.names)[lacking[0]]
             raise _core.Error(
-                "a file of features goes with a graph in a file; pass an array instead"
+                f"the graph has the node {node!r}, but the features have no row for it; "
+                "pass an array to take their rows in the order of the nodes"
             )
-        values = self._values
-        if self._index is not None:
-            place = {node: row for row, node in enumerate(self._index)}
-            rows = np.array([place.get(node, -1) for node in nodes], np.int64)
-            # A number that neither the edges nor the index have is only a gap among the others.
-            needed = np.concatenate(ends) if isinstance(nodes, range) else np.arange(len(nodes))
-            if len(lacking := needed[rows[needed] < 0]) > 0:
-                raise _core.Error(
-                    f"the graph has the node {nodes[lacking[0]]!r}, but the features' index does "
-                    "not; pass to_numpy() to take their rows in the order of the nodes"
-                )
-            values = values[rows].astype(np.float64, copy=False)
-            values[rows < 0] = np.nan if self._scaled else 0
-        elif not isinstance(nodes, range) and set(nodes) == set(range(values.shape[0])):
-            values = values[np.array(nodes, np.int64)]
-        return self._source(values, [])
+        return rows
 
-    def _source(self, values: Any, names: list[bytes]) -> _core.FeatureSource:
-        if isinstance(values, np.ndarray):
-            return _core.dense_features(_rounded(values, self._scaled), names)
-        return _core.sparse_features(
-            np.ascontiguousarray(values.indptr, np.int64),
-            np.ascontiguousarray(values.indices, np.int32),
-            np.ascontiguousarray(values.data, np.float32),
-            values.shape[1],
-        )
+    def _given_array(self, graph: Graph, gpu: str | None) -> _core.Given:
+        values = self.values
+        if graph.order is None and gpu and _arrays.gpu_of(values) == gpu:
+            return _core.dense_rows(_arrays.on_gpu(values, "float32"), [])
+        values = values.tocsr() if hasattr(values, "tocsr") else _arrays.on_host(values)
+        if graph.nodes is not None and values.shape[0] != len(graph.nodes):
+            raise _core.Error(
+                f"features has {values.shape[0]} rows, but the graph has {len(graph.nodes)} nodes"
+            )
+        if graph.order is not None and not isinstance(graph.rows_by_position(), range):
+            values = values[graph.order]
+        if hasattr(values, "indptr"):
+            entries = np.ascontiguousarray(values.data, np.float32)
+            return _core.sparse_rows(values.indptr, values.indices, entries, values.shape[1])
+        narrow = np.can_cast(values.dtype, np.float32)
+        try:
+            values = np.ascontiguousarray(values, np.float32 if narrow else np.float64)
+        except (TypeError, ValueError) as error:
+            raise _core.Error(f"an array of features must hold numbers: {error}") from error
+        return _core.dense_rows(values, [])

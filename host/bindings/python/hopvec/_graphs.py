@@ -1,89 +1,104 @@
-"""Turns each kind of graph that `embed` takes into the library's own, with its nodes' names."""
+"""Each kind of graph that a job takes, and the way from the job's names back to its nodes."""
 
 import os
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hopvec import _core, _reading
-from hopvec._features import Features
+from hopvec import _arrays, _core, _tables
 
 _MOST_NODES = 2**31 - 1
 
 
 @dataclass
-class _Edges:
-    nodes: Sequence[Hashable]
-    sources: NDArray[Any]
-    targets: NDArray[Any]
-    weights: NDArray[Any] | None = None
-    directed: bool = False
+class Graph:
+    """A path or a table names its nodes. Any other graph has fixed nodes, and arrays of edges."""
 
+    what: str = "the graph"
+    table: _tables.Table | None = None
+    nodes: Sequence[Hashable] | None = None
+    ends: Sequence[Any] = ()  # Sources and targets, as places in `nodes`.
+    weights: Any = None
+    directed: bool | None = None
+    spell: Callable[[object], str] = _tables.spell
+    # Of nodes that are objects. The library orders them by name, as it would those of a file.
+    names: list[str] = field(default_factory=list)
+    order: NDArray[Any] | None = None
 
-def _on_host(values: Any) -> NDArray[Any]:
-    if hasattr(values, "detach"):  # A tensor, which may be on a GPU.
-        values = values.detach().cpu().to_dense()
-    return np.asarray(values.toarray() if hasattr(values, "toarray") else values)
+    def add_nodes(self, more: Sequence[Hashable]) -> None:
+        if isinstance(self.nodes, list):
+            self.nodes = list(dict.fromkeys([*self.nodes, *more]))
 
+    def count_at_least(self, count: int) -> None:
+        if isinstance(self.nodes, range):
+            self.nodes = range(max(count, len(self.nodes)))
 
-def _from_networkx(graph: Any) -> _Edges:
-    number = {node: position for position, node in enumerate(graph)}
-    edges = list(graph.edges(data="weight"))
-    ends = np.array([(number[u], number[v]) for u, v, _ in edges], np.int64).reshape(-1, 2)
-    weights = None
-    if any(weight is not None for _, _, weight in edges):
-        weights = np.array([1 if weight is None else weight for _, _, weight in edges])
-    return _Edges(list(number), ends[:, 0], ends[:, 1], weights, graph.is_directed())
+    def settle_names(self) -> None:
+        if self.nodes is not None and len(self.nodes) > _MOST_NODES:
+            raise _core.Error(f"the graph has over {_MOST_NODES} nodes")
+        if not isinstance(self.nodes, list):
+            return
+        names = [self.spell(node) for node in self.nodes]
+        if len(set(names)) < len(names) or "" in names:  # Such as 1 and "1".
+            numbers = {node: str(number) for number, node in enumerate(self.nodes)}
+            self.spell = lambda node: numbers.get(node, repr(node))
+            names = list(numbers.values())
+        self.order = _core.order_by_name(names)
+        self.names = [names[place] for place in self.order]
 
+    def rows_by_position(self) -> Sequence[Hashable]:
+        """Whose are the rows of an array: the nodes 0 to n - 1 if those are all, else in order."""
+        nodes = self.nodes or ()
+        counted = range(len(nodes))
+        return counted if isinstance(nodes, range) or set(nodes) == set(counted) else nodes
 
-def _from_scipy(matrix: Any) -> _Edges:
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
-        raise _core.Error(f"a graph's matrix must be square, but its shape is {matrix.shape}")
-    entries = matrix.tocoo(copy=True)
-    if entries.dtype != bool:  # Repeated entries must not overflow a narrow type as they add up.
-        entries.data = entries.data.astype(np.float64)
-    entries.sum_duplicates()
-    entries.eliminate_zeros()
-    weights = entries.data if (entries.data != 1).any() else None
-    return _Edges(range(matrix.shape[0]), entries.row, entries.col, weights)
-
-
-def _edge_columns(edges: Any) -> Sequence[NDArray[Any]]:
-    if isinstance(edges, tuple):
-        columns = [_on_host(column) for column in edges]
-        if len(columns) not in (2, 3) or any(c.shape != (len(columns[0]),) for c in columns):
-            raise _core.Error("a tuple holds sources, targets and any weights, all of one length")
-        return columns
-    array = _on_host(edges)
-    if array.ndim != 2 or array.shape.count(2) != 1:
-        raise _core.Error(
-            f"cannot tell the edges in an array of shape {array.shape}; it must be edges x 2 or "
-            "2 x edges, or else pass the tuple (sources, targets) or a SciPy matrix"
+    def given(self, gpu: str | None) -> _core.Given | None:
+        """`gpu` is the device on which arrays may stay."""
+        if self.table is not None:
+            columns = list(map(_tables.column, self.table.columns, self.table.names))
+            return _core.frame(self.what, self.table.rows, columns)
+        if self.nodes is None:
+            return None
+        if gpu and all(_arrays.gpu_of(end) == gpu for end in self.ends):
+            ends: list[Any] = [_arrays.on_gpu(end, "int64") for end in self.ends]
+        else:
+            ends = [_arrays.on_host(end) for end in self.ends]
+            if self.order is not None:
+                ends = [np.argsort(self.order)[end] for end in ends]
+            ends = [np.ascontiguousarray(end, np.int32) for end in ends]
+        return _core.edges(
+            len(self.nodes), ends[0], ends[1], _float32_weights(self.weights), self.names
         )
-    return list(array if len(array) == 2 else array.T)
+
+    def nodes_named(self, names: list[str]) -> Sequence[Hashable]:
+        """`names` are those of all the nodes, in the library's order."""
+        if self.nodes is not None:
+            return self.nodes if self.order is None else [self.nodes[row] for row in self.order]
+        if self.table is None:
+            return names
+        first_row = [_tables.first_cell(cells) for cells in self.table.columns]
+        has_text_ids = any(isinstance(cell, str) and cell in names for cell in first_row)
+        return names if has_text_ids else integers_if_all_are(names)
 
 
-def _from_edge_array(edges: Any, feature_rows: int) -> _Edges:
-    sources, targets, *weights = _edge_columns(edges)
-    ends = np.concatenate([sources, targets])
-    if ends.size == 0:
-        raise _core.Error("the graph has no edges")
-    if not np.issubdtype(ends.dtype, np.integer):
-        raise _core.Error(f"edges must hold integers, not {ends.dtype}")
-    for end in (ends.min(), ends.max()):
-        if not 0 <= end < _MOST_NODES:
-            raise _core.Error(f"an edge names node {end}; nodes are from 0 to {_MOST_NODES - 1}")
-    nodes = max(int(ends.max()) + 1, feature_rows)
-    return _Edges(range(nodes), sources, targets, weights[0] if weights else None)
+def integers_if_all_are(names: list[str]) -> Sequence[Hashable]:
+    try:
+        numbers = [int(name) for name in names]
+    except ValueError:
+        return names
+    return numbers if list(map(str, numbers)) == names else names
 
 
-def _float32_weights(values: NDArray[Any] | None) -> NDArray[np.float32] | None:
+def _float32_weights(values: Any) -> NDArray[np.float32] | None:
     if values is None:
         return None
-    given = np.asarray(values, np.float64)
+    try:
+        given = np.asarray(_arrays.on_host(values), np.float64).reshape(-1)
+    except (TypeError, ValueError) as error:
+        raise _core.Error(f"the graph's weights must be numbers: {error}") from error
     with np.errstate(over="ignore", under="ignore"):
         weights = np.ascontiguousarray(given, np.float32)
     lost = np.isfinite(given) & (given != 0) & ((weights == 0) | np.isinf(weights))
@@ -96,39 +111,95 @@ def _float32_weights(values: NDArray[Any] | None) -> NDArray[np.float32] | None:
     return weights
 
 
-def load(
-    graph: Any,
-    features: Features | None,
-    directed: bool | None,
-    weighted: bool | None,
-    reading: Mapping[str, object],
-) -> tuple[_core.Input, Sequence[Hashable]]:
-    if isinstance(graph, str | os.PathLike):
-        switches = {"directed": directed, "weighted": weighted}
-        chosen = {name: bool(value) for name, value in switches.items() if value is not None}
-        try:
-            source = features.by_name() if features else None
-            data = _core.from_file(graph, _reading.flags_of({**reading, **chosen}), source)
-        except _core.Error as error:
-            error.args = (_reading.in_keywords(str(error)),)
-            raise
-        return data, [name.decode(errors="surrogateescape") for name in data.names()]
-    if reading:
-        raise _core.Error(f"{', '.join(reading)} can be given only for a graph in a file")
-    if hasattr(graph, "is_multigraph"):
-        edges = _from_networkx(graph)
-    elif hasattr(graph, "tocoo"):
-        edges = _from_scipy(graph)
-    else:
-        edges = _from_edge_array(graph, features.numbered_nodes() if features else 0)
-    if len(edges.nodes) > _MOST_NODES:
-        raise _core.Error(f"the graph has over {_MOST_NODES} nodes")
-    data = _core.from_arrays(
-        len(edges.nodes),
-        np.ascontiguousarray(edges.sources, np.int32),
-        np.ascontiguousarray(edges.targets, np.int32),
-        None if weighted is False else _float32_weights(edges.weights),
-        edges.directed if directed is None else directed,
-        features.in_order(edges.nodes, edges.sources, edges.targets) if features else None,
+def _from_networkx(graph: Any) -> Graph:
+    number = {node: position for position, node in enumerate(graph)}
+    edges = list(graph.edges(data="weight"))
+    ends = np.array([(number[u], number[v]) for u, v, _ in edges], np.int64).reshape(-1, 2)
+    weights = None
+    if any(weight is not None for _, _, weight in edges):
+        weights = np.array([1 if weight is None else weight for _, _, weight in edges])
+    return Graph(
+        nodes=list(number), ends=list(ends.T), weights=weights, directed=graph.is_directed() or None
     )
-    return data, edges.nodes
+
+
+def _from_scipy(matrix: Any) -> Graph:
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise _core.Error(f"a graph's matrix must be square, but its shape is {matrix.shape}")
+    entries = matrix.tocoo(copy=True)
+    if entries.dtype != bool:  # Repeated entries must not overflow a narrow type as they add up.
+        entries.data = entries.data.astype(np.float64)
+    entries.sum_duplicates()
+    entries.eliminate_zeros()
+    weights = entries.data if (entries.data != 1).any() else None
+    return Graph(nodes=range(matrix.shape[0]), ends=[entries.row, entries.col], weights=weights)
+
+
+def _sliceable(array: Any) -> Any:
+    stays = (
+        _arrays.gpu_of(array) and hasattr(array, "max") and not getattr(array, "is_sparse", False)
+    )
+    return array if stays else _arrays.on_host(array)
+
+
+def _edge_columns(edges: Any) -> Sequence[Any]:
+    if isinstance(edges, tuple):
+        columns = [_sliceable(column) for column in edges]
+        if len(columns) not in (2, 3) or any(
+            c.ndim != 1 or len(c) != len(columns[0]) for c in columns
+        ):
+            raise _core.Error("a tuple holds sources, targets and any weights, all of one length")
+        return columns
+    array = _sliceable(edges)
+    shape = tuple(array.shape)
+    if len(shape) != 2 or shape.count(2) != 1:
+        raise _core.Error(
+            f"cannot tell the edges in an array of shape {shape}; it must be edges x 2 or "
+            "2 x edges, or else pass the tuple (sources, targets) or a SciPy matrix"
+        )
+    return [array[0], array[1]] if shape[0] == 2 else [array[:, 0], array[:, 1]]
+
+
+def _from_edge_array(edges: Any) -> Graph:
+    sources, targets, *weights = _edge_columns(edges)
+    if len(sources) == 0:
+        raise _core.Error("the graph has no edges")
+    for ends in (sources, targets):
+        if "int" not in str(ends.dtype):
+            raise _core.Error(
+                f"edges must hold integers, not {ends.dtype}; a table may name its nodes"
+            )
+    extremes = [int(bound) for ends in (sources, targets) for bound in (ends.min(), ends.max())]
+    for end in extremes:
+        if not 0 <= end < _MOST_NODES:
+            raise _core.Error(f"an edge names node {end}; nodes are from 0 to {_MOST_NODES - 1}")
+    return Graph(
+        nodes=range(max(extremes) + 1),
+        ends=[sources, targets],
+        weights=weights[0] if weights else None,
+    )
+
+
+def is_pyg_data(graph: Any) -> bool:
+    return hasattr(graph, "node_stores")
+
+
+def _from_pyg(data: Any) -> Graph:
+    if hasattr(data, "edge_types") or data.edge_index is None:
+        raise _core.Error("a PyG graph must be a Data with an edge_index; see to_homogeneous()")
+    graph = _from_edge_array(tuple(data.edge_index))
+    graph.weights = data.edge_weight
+    graph.count_at_least(data.num_nodes)
+    return graph
+
+
+def graph_of(given: Any) -> Graph:
+    if table := _tables.table_of(given, "the graph"):
+        return Graph(table.what, table)
+    if _tables.is_path(given):
+        return Graph(os.fsdecode(given))
+    if is_pyg_data(given):
+        return _from_pyg(given)
+    if hasattr(given, "is_multigraph"):
+        return _from_networkx(given)
+    return _from_scipy(given) if hasattr(given, "tocoo") else _from_edge_array(given)

@@ -191,7 +191,8 @@ class GATConv(_Attending):
         )
 
     def _of_nodes(self, first: Tensor, second: Tensor | None, rows: int) -> Inputs:
-        lin_src, lin_dst = (self.lin_src, self.lin_dst) if self.lin is None else (self.lin,) * 2
+        lins: Any = (self.lin_src, self.lin_dst) if self.lin is None else (self.lin,) * 2
+        lin_src, lin_dst = lins
         of_keys, of_queries = _by_head(self.att_src), _by_head(self.att_dst)
         shares = second is first and lin_dst is lin_src
         if shares and is_plain(lin_src) and is_plain_matrix(first) and self._reduce == "sum":

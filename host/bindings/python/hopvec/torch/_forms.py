@@ -89,7 +89,8 @@ def parts_of_tensor(graph: Tensor) -> Parts:
             f"a graph must be a tensor or a Graph, not {type(graph).__name__}{advice}"
         )
     if graph.layout != torch.strided:
-        return _parts_of_matrix(graph)
+        parts: Parts = _parts_of_matrix(graph)
+        return parts
     if graph.dim() != 2 or graph.shape[0] != 2:
         raise _core.Error(f"edge_index must be 2 x edges, not {list(graph.shape)}")
     if type(graph) is Tensor:

@@ -49,7 +49,8 @@ class Structure:
             arrays = shared(*coordinates(parts))
             return call(_core.Topology, parts.indices, arrays, shape, self.reused, self.trusted)
 
-        return self.keep(_key_of(parts, shape), make)
+        topology: _core.Topology = self.keep(_key_of(parts, shape), make)
+        return topology
 
     def adopt(self, parts: Parts, shape: Any, topology: _core.Topology) -> None:
         self.made[_key_of(parts, shape)] = topology
@@ -121,6 +122,8 @@ class Graph:
     and for GCN's weights, so that a GPU is not waited for to check them.
     """
 
+    _parts: Parts
+
     def __init__(
         self,
         edge_index: Tensor,
@@ -152,8 +155,8 @@ class Graph:
             offsets, values = copy_of(offsets), values if learnt else copy_of(values)
         structure = Structure((), reused, trusted)
         _structures[indices.untyped_storage()] = {_HELD: structure}
-        fits = values is not None and not learnt and values.dtype == torch.float32
-        if fits and values.isfinite().all():
+        fixed = None if learnt else values
+        if fixed is not None and fixed.dtype == torch.float32 and fixed.isfinite().all():
             structure.values = values  # Plans may hold these, but refuse any that is not finite.
         self._parts = parts._replace(indices=indices, offsets=offsets, values=values)
         return structure

@@ -1,13 +1,21 @@
 """PyTorch Geometric is optional. Where it is installed, its code tells our classes by its own."""
 
 import importlib
-import importlib.util
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-INSTALLED = importlib.util.find_spec("torch_geometric") is not None
+
+def _imports() -> bool:
+    try:
+        importlib.import_module("torch_geometric")
+    except (ImportError, AttributeError):  # Such as one that is too old for this PyTorch.
+        return False
+    return True
+
+
+INSTALLED = _imports()
 
 
 def pygs(path: str, otherwise: Any = None) -> Any:
