@@ -1,5 +1,7 @@
 """A PyTorch Geometric script for GraphSAGE on sampled batches, but for its imports."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -15,14 +17,12 @@ FANOUT, HIDDEN = [15, 10], 256
 class Training(torch.nn.Module):
     """With `trims`, a layer leaves out the hops that no later one reads."""
 
-    def __init__(self, data: Data, seeds: Tensor, trims: bool = True, num_workers: int = 0) -> None:
+    def __init__(self, data: Data, seeds: Tensor, trims: bool = True, **options: Any) -> None:
         super().__init__()
         widths = [data.num_features, HIDDEN, int(data.y.max()) + 1]
         self.convs = torch.nn.ModuleList(map(SAGEConv, widths, widths[1:])).to(data.x.device)
         self.optimizer = torch.optim.Adam(self.parameters(), lr=0.003, fused=True)
-        self.loader = NeighborLoader(
-            data, FANOUT, seeds, batch_size=1024, shuffle=True, num_workers=num_workers
-        )
+        self.loader = NeighborLoader(data, FANOUT, seeds, batch_size=1024, shuffle=True, **options)
         self.trims = trims
 
     def forward(self, batch: Data) -> Tensor:

@@ -15,8 +15,9 @@ MANYLINUX = r"(ld-linux-x86-64|lib(c|m|dl|rt|util|pthread|resolv|mvec|gcc_s|stdc
 JOB = """
 import numpy as np, hopvec
 edges = np.array([(v, (v + 2) % 60) for v in range(60)])
-x = hopvec.embed(edges, "hope", dimensions=8).vectors + np.arange(60)[:, None] % 2
-assert hopvec.train(edges, features=x, labels=np.arange(60) % 2).metrics["test_accuracy"] == 1
+x = hopvec.embed(edges, "hope", dimensions=8, device="auto").vectors + np.arange(60)[:, None] % 2
+model = hopvec.train(edges, features=x, labels=np.arange(60) % 2, device="auto")
+assert model.metrics["test_accuracy"] == 1
 """
 LIBRARIES = "\nprint(*{line.split()[-1] for line in open('/proc/self/maps') if '.so' in line})"
 
@@ -74,12 +75,12 @@ def test_it_is_small_and_has_code_for_every_gpu(wheel):
         assert {"hopvec/py.typed", "hopvec/_core.pyi"} <= set(files.namelist())
     cuobjdump = next((ROOT / "build/python/disassembler").rglob("bin/cuobjdump"))
     found = set(re.findall(r"sm_(\d+)", run(cuobjdump, "--list-elf", plugin)))
-    assert found == {"80", "89", "90", "100", "120"}
+    assert found == set(re.findall(r"\d+", os.environ.get("CUDAARCHS", "80 89 90 100 120")))
 
 
 def test_it_loads_nothing_else_from_the_system(bare):
     python = Path(os.environ["HOPVEC_OTHER_PYTHON"]).parents[1].resolve()
-    used = loaded(bare / "bin/python", JOB)
+    used = loaded(bare / "bin/python", JOB.replace("auto", "cpu"))
     assert any("openblas" in path.name and "hopvec" in str(path.parent) for path in used)
     for binary in bare.glob("lib/*/site-packages/hopvec/bin/hopvec"):
         used += [Path(path).resolve() for path in re.findall(r"=> (/\S+)", run("ldd", binary))]

@@ -138,6 +138,7 @@ def test_what_a_captured_walk_has_read_is_kept(gpu, monkeypatch):
         assert pool.submit(capture_on_a_new_thread).result() == 1
 
 
+@pytest.mark.skipif(torch.__version__ < "2.11", reason="it has no such check")
 def test_the_compiler_leaves_every_operator_out_of_its_cuda_graphs():
     from torch._inductor.utils import is_cudagraph_unsafe_fx_node
 

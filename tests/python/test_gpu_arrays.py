@@ -88,8 +88,9 @@ def test_tensors_are_used_and_taken_where_they_lie(device, monkeypatch):
         EDGES, features=x.detach().cpu().float().numpy(), labels=LABELS, **options
     )
     if device == "cpu":  # It takes the branches for a GPU, up to the capsule.
-        export = torch.Tensor.__dlpack__
-        monkeypatch.setattr(torch.Tensor, "__dlpack__", lambda tensor, **_: export(tensor))
+        monkeypatch.setattr(
+            torch.Tensor, "__dlpack__", lambda tensor, *_, **__: torch.to_dlpack(tensor)
+        )
         monkeypatch.setattr(
             hopvec._arrays, "gpu_of", lambda array: "cpu" if torch.is_tensor(array) else None
         )

@@ -475,3 +475,12 @@ def test_a_held_graph_is_tuned_once_that_is_repaid_unless_it_is_turned_off():
     finally:
         ours.set_tuning(True)
     assert tuned_in(2) == 1
+
+
+def test_pytorchs_choice_of_tf32_is_seen():
+    assert not hopvec.torch._runtime.allows_tf32()
+    torch.set_float32_matmul_precision("high")
+    try:
+        assert hopvec.torch._runtime.allows_tf32()
+    finally:
+        torch.set_float32_matmul_precision("highest")

@@ -1,5 +1,6 @@
 """Representation learning on graphs. `hopvec.torch` has the kernels as PyTorch operators."""
 
+from hopvec import _openmp  # noqa: F401
 from hopvec._arrays import DeviceArray, NodeArray
 from hopvec._core import Error, OutOfMemory
 from hopvec._core import version as __version__

@@ -13,7 +13,7 @@ from hopvec.torch._graph import Graph, parts_of
 from hopvec.torch._linear import glorot, is_plain, linear
 from hopvec.torch._message_passing import MessagePassing, Pair, Size
 from hopvec.torch._plain import scatter
-from hopvec.torch._runtime import is_autocast, is_plain_matrix, widened
+from hopvec.torch._runtime import is_autocast, is_plain_matrix, replaced, widened
 
 _FILLS = {"add": "sum", "sum": "sum", "mean": "mean", "min": "amin", "max": "amax", "mul": "prod"}
 
@@ -74,7 +74,7 @@ class _Attending(MessagePassing):
 
     def _attended_edges(self, parts: Parts, x: Pair, size: Size) -> Edges:
         edges = self._edges(parts, x, size, "sum")
-        return edges._replace(loops="exactly_one") if self.add_self_loops else edges
+        return replaced(edges, loops="exactly_one") if self.add_self_loops else edges
 
     def _edge_features(self, parts: Parts, edges: Edges, given: Tensor | None) -> Tensor | None:
         """With those of the added loops, if the layer reads any."""
@@ -221,7 +221,7 @@ class GATConv(_Attending):
         if features is not None:
             features, weights = self._factors(features)
             terms = _times(features, _times(weights, _by_head(self.att_edge)))
-            inputs = inputs._replace(edge_terms=terms)
+            inputs = replaced(inputs, edge_terms=terms)
         listed = edge_index if return_attention_weights else None
         return self._attend("gat", edges, inputs, residual, listed)
 
@@ -281,6 +281,6 @@ class GATv2Conv(_Attending):
         features = self._edge_features(parts, edges, edge_attr)
         if features is not None:
             features, weights = self._factors(features)
-            inputs = inputs._replace(edge_features=features, feature_weights=weights.contiguous())
+            inputs = replaced(inputs, edge_features=features, feature_weights=weights.contiguous())
         listed = edge_index if return_attention_weights else None
         return self._attend("gatv2", edges, inputs, residual, listed)

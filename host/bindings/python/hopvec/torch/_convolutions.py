@@ -16,7 +16,7 @@ from hopvec.torch._layer import layer_over
 from hopvec.torch._linear import is_plain, linear
 from hopvec.torch._message_passing import MessagePassing, Pair, Size
 from hopvec.torch._pooling import reduce_along
-from hopvec.torch._runtime import is_plain_matrix, is_traced
+from hopvec.torch._runtime import is_plain_matrix, is_traced, replaced
 
 
 def _fuses(layer: MessagePassing, dense: nn.Module, x: Tensor) -> bool:
@@ -147,9 +147,9 @@ class GCNConv(_Normalizing):
         parts = parts_of(edge_index, edge_weight)
         if not (self.cached and self.normalize):
             return parts
-        parts = parts._replace(values=None if parts.values is None else parts.values.clone())
+        parts = replaced(parts, values=None if parts.values is None else parts.values.clone())
         if torch.compiler.is_compiling():
-            parts = parts._replace(indices=parts.indices.clone())
+            parts = replaced(parts, indices=parts.indices.clone())
         else:
             parts = held(parts)
         self._cached_edge_index = parts
@@ -163,7 +163,7 @@ class GCNConv(_Normalizing):
         if self.add_self_loops:
             # PyG doubles only a weighted graph's loops.
             doubles = self.improved and (weights is not None or parts.sparse)
-            edges = edges._replace(loops=gcn_loops(parts), loop_weight=2.0 if doubles else 1.0)
+            edges = replaced(edges, loops=gcn_loops(parts), loop_weight=2.0 if doubles else 1.0)
         lin, bias = self.lin, self.bias
         if self._reduce == "sum" and _fuses(self, lin, x):
             inputs = (x, None, lin.weight, bias, weights, None)
@@ -232,7 +232,7 @@ class GINConv(MessagePassing):
         edges = self._edges(parts, (sources, own), size, self._reduce)
         weights = self._values(parts, sources)
         if own is sources and self._reduce == "sum" and (loop := self._loop_weight(own)) >= 0:
-            looped = edges._replace(loops="one_more", loop_weight=loop)
+            looped = replaced(edges, loops="one_more", loop_weight=loop)
             return self.nn(reduce_along(looped, sources, weights, self.node_dim))
         out = self._aggregate(edges, sources, weights)
         return self.nn(out if own is None else torch.addcmul(out, own, 1 + self.eps))

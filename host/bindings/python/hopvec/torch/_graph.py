@@ -10,7 +10,15 @@ from torch import Tensor
 
 from hopvec import _core
 from hopvec.torch._forms import Parts, coordinates, parts_of_tensor
-from hopvec.torch._runtime import call, context, is_capturing, refuse_capture, shared, stream_of
+from hopvec.torch._runtime import (
+    call,
+    context,
+    is_capturing,
+    refuse_capture,
+    replaced,
+    shared,
+    stream_of,
+)
 
 T = TypeVar("T")
 
@@ -139,14 +147,14 @@ class Graph:
         if size is None:
             return
         cols, rows = (size, size) if isinstance(size, int) else size
-        parts = self._parts = self._parts._replace(rows=rows, cols=cols)
+        parts = self._parts = replaced(self._parts, rows=rows, cols=cols)
         vouched = trusted and stream_of(parts.indices) is not None
         if not vouched and not _is_within(parts, rows, cols):
             # Only a layer knows which topology it needs, but any of them names the fault.
             structure.topology(parts, (rows, cols, "as_given"))
 
     def _hold(self, parts: Parts, reused: bool, trusted: bool) -> Structure:
-        indices, offsets, values = parts[:3]
+        indices, offsets, values = tuple(parts)[:3]
         refuse_capture(indices, "a Graph")
         learnt = values is not None and values.requires_grad
         with torch.inference_mode(False):  # Training may follow.
@@ -158,7 +166,7 @@ class Graph:
         fixed = None if learnt else values
         if fixed is not None and fixed.dtype == torch.float32 and fixed.isfinite().all():
             structure.values = values  # Plans may hold these, but refuse any that is not finite.
-        self._parts = parts._replace(indices=indices, offsets=offsets, values=values)
+        self._parts = replaced(parts, indices=indices, offsets=offsets, values=values)
         return structure
 
     def reordered(self) -> tuple["Graph", Tensor, Tensor]:
@@ -176,7 +184,7 @@ class Graph:
         ids = parts.indices.new_empty((2, nodes), dtype=torch.int32)
         topology = _core.reordered(context(ids), own.topology(parts, shape), shared(*ids))
         graph = Graph(ids[1][parts.indices], reused=own.reused, trusted=own.trusted)
-        parts = graph._parts = graph._parts._replace(rows=nodes, cols=nodes)
+        parts = graph._parts = replaced(graph._parts, rows=nodes, cols=nodes)
         structure_of(parts.indices, None).adopt(parts, shape, topology)
         return graph, ids[0].long(), ids[1].long()
 
@@ -197,4 +205,4 @@ def parts_of(graph: Tensor | Graph, weights: Tensor | None) -> Parts:
     edges = parts.indices.shape[-1]
     if weights.shape != (edges,) and weights.shape != (edges, 1):
         raise _core.Error(f"there are {edges} edges but {list(weights.shape)} weights")
-    return parts._replace(values=weights if weights.dim() == 1 else weights[:, 0])
+    return replaced(parts, values=weights if weights.dim() == 1 else weights[:, 0])

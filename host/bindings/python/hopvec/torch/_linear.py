@@ -63,6 +63,12 @@ def linear(inputs: int, outputs: int, bias: bool = False, by_glorot: bool = Fals
     return Linear(inputs, outputs, bias, by_glorot)
 
 
+def _has_global_hooks() -> bool:
+
+    forward = modules._global_forward_hooks or modules._global_forward_pre_hooks
+    return bool(forward or modules._global_backward_hooks or modules._global_backward_pre_hooks)
+
+
 def is_plain(layer: nn.Module) -> bool:
     """Whether its weights may stand in for calling it: it is not lazy, replaced or hooked."""
     return type(layer) is _KIND and not (
@@ -70,5 +76,5 @@ def is_plain(layer: nn.Module) -> bool:
         or layer._forward_pre_hooks
         or layer._backward_hooks
         or layer._backward_pre_hooks
-        or modules._has_any_global_hook()
+        or _has_global_hooks()
     )

@@ -10,6 +10,7 @@ from hopvec.torch import _pyg
 from hopvec.torch._edges import Edges, weights_of
 from hopvec.torch._forms import Parts
 from hopvec.torch._pooling import REDUCTIONS, reduce_along
+from hopvec.torch._runtime import replaced
 
 Pair = tuple[Tensor, Tensor | None]
 Size = tuple[int | None, int | None] | None
@@ -129,7 +130,7 @@ class MessagePassing(_Base):
 
         def by(aggregator: Any) -> Tensor:
             if reduce := _reduction(aggregator):
-                reduced = edges if edges.reduce == reduce else edges._replace(reduce=reduce)
+                reduced = edges if edges.reduce == reduce else replaced(edges, reduce=reduce)
                 return reduce_along(reduced, x, weights, self.node_dim)
             sources, targets = edges.given_ends()
             messages = x.index_select(self.node_dim, sources)

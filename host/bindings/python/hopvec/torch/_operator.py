@@ -71,12 +71,16 @@ def operator(name: str, schema: str, run: Callable[..., Any]) -> Callable[..., A
         planned_run,
         mutates_args=(),
         schema=f"({SCHEMA}, {schema}",
-        tags=OUTSIDE_CUDA_GRAPHS,
+        **OUTSIDE_CUDA_GRAPHS,
     )
     registered.register_fake(lambda *given: run(Edges(*given[:FIELDS]), *given[FIELDS:]))
 
     def call(edges: Edges, *inputs: Any) -> Any:
-        return registered(*edges[:FIELDS], *inputs) if edges.plan is None else run(edges, *inputs)
+        return (
+            registered(*tuple(edges)[:FIELDS], *inputs)
+            if edges.plan is None
+            else run(edges, *inputs)
+        )
 
     return call
 
@@ -136,6 +140,6 @@ def differentiable(
                     "hopvec's operators do not support TorchScript; use torch.compile"
                 )
             return call(edges, *inputs)[given]
-        return eager(_planned(edges[:FIELDS], inputs, weights_at), *inputs)
+        return eager(_planned(tuple(edges)[:FIELDS], inputs, weights_at), *inputs)
 
     return apply

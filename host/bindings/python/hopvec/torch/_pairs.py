@@ -28,7 +28,7 @@ def _results(tables: tuple[Tensor, Tensor | None], learning: bool) -> tuple[Tens
 
 
 # One pass gives the loss and its gradients, which the backward pass only scales.
-@torch.library.custom_op("hopvec::pair_loss", mutates_args=(), tags=OUTSIDE_CUDA_GRAPHS)
+@torch.library.custom_op("hopvec::pair_loss", mutates_args=(), **OUTSIDE_CUDA_GRAPHS)
 def _pair_loss(
     source_table: Tensor,
     target_table: Tensor | None,

@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from hopvec import _core
 from hopvec.torch._edges import Edges
+from hopvec.torch._runtime import replaced
 
 
 def _one_of(name: str, word: str, choices: dict[str, Any]) -> Any:
@@ -37,7 +38,7 @@ def gcn_edges(edges: Edges, weights: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         else:
             last = scatter(own, sources[own], edges.rows, "amax", -1)
             loops = torch.where(last < 0, loops, functional.pad(weights, (0, 1))[last])
-        edges = edges._replace(loops="exactly_one")
+        edges = replaced(edges, loops="exactly_one")
     sources, targets, numbers = edges.listed()
     weights = torch.cat([weights, loops])[numbers]
     degrees = scatter(weights, targets, edges.rows, "sum")

@@ -9,6 +9,7 @@ from hopvec import _core
 from hopvec.torch._aggregation import aggregate_over
 from hopvec.torch._edges import Edges
 from hopvec.torch._pyg import scripted_from
+from hopvec.torch._runtime import replaced
 
 # PyG's names for what the kernels do.
 REDUCTIONS = {"add": "sum", "sum": "sum", "mean": "mean", "max": "max", "min": "min"}
@@ -17,7 +18,7 @@ REDUCTIONS = {"add": "sum", "sum": "sum", "mean": "mean", "max": "max", "min": "
 def reduce_along(edges: Edges, x: Tensor, weights: Tensor | None, dim: int) -> Tensor:
     """The nodes lie along `dim`, and the reduction may be "min". It keeps the type of x."""
     if edges.reduce == "min":
-        return 0 - reduce_along(edges._replace(reduce="max"), -x, weights, dim)
+        return 0 - reduce_along(replaced(edges, reduce="max"), -x, weights, dim)
     if not x.is_floating_point():
         whole = weights is None and edges.reduce in ("sum", "max")
         return reduce_along(edges, x.double(), weights, dim).to(x.dtype if whole else torch.float32)

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
@@ -10,10 +10,14 @@ from torch.utils.dlpack import to_dlpack
 
 from hopvec import _core
 
+_Record = TypeVar("_Record")
+
 _PLAIN = frozenset((Tensor, torch.nn.Parameter, type(None), bool, int, float, str))
 # Compiled code leaves such operators out of its CUDA graphs, and runs them in between: they keep
-# plans and work space, which that graph's pool must not hold.
-OUTSIDE_CUDA_GRAPHS = (torch.Tag.cudagraph_unsafe,)
+# plans and work space, which that graph's pool must not hold. PyTorch 2.7 has no such tag.
+OUTSIDE_CUDA_GRAPHS = (
+    {"tags": (torch.Tag.cudagraph_unsafe,)} if hasattr(torch.Tag, "cudagraph_unsafe") else {}
+)
 _this_thread = threading.local()
 # Replays use their cuBLAS work space, also after a thread has ended.
 _captured: set[_core.Context] = set()
@@ -75,8 +79,16 @@ def set_tuning(enabled: bool) -> None:
         _tuning.clear()
 
 
+def allows_tf32() -> bool:
+    matmul = torch.backends.cuda.matmul
+    precision = getattr(
+        matmul, "fp32_precision", None
+    )  # From PyTorch 2.9, which may refuse the other.
+    return bool(matmul.allow_tf32) if precision is None else precision == "tf32"
+
+
 def context(tensor: Tensor, capturing: bool = False) -> _core.Context:
-    rounds = tensor.is_cuda and torch.backends.cuda.matmul.fp32_precision == "tf32"
+    rounds = tensor.is_cuda and allows_tf32()
     options = (
         tensor.device,
         torch.get_num_threads(),
@@ -124,6 +136,14 @@ def is_plain_matrix(x: Tensor) -> bool:
     """Whether a fused kernel may read it in place of a dense layer."""
     plain = x.dtype == torch.float32 and x.dim() == 2 and x.layout == torch.strided
     return plain and not (is_autocast(x) or skips_kernels(x))
+
+
+def replaced(record: _Record, **changes: object) -> _Record:
+    """As _replace. PyTorch 2.7 can compile neither that nor a slice of a NamedTuple."""
+    named: Any = record
+    fields = zip(type(named)._fields, named)  # noqa: B905
+    changed: _Record = type(named)(*[changes.get(name, value) for name, value in fields])
+    return changed
 
 
 def is_half(tensor: Tensor) -> bool:

@@ -30,7 +30,7 @@ def _walk_plan(outgoing: Parts, nodes: int | None, *bias: float) -> Any:
     return call(_core.WalkPlan, indices, rows, values, *bias)
 
 
-@torch.library.custom_op("hopvec::random_walk", mutates_args=(), tags=OUTSIDE_CUDA_GRAPHS)
+@torch.library.custom_op("hopvec::random_walk", mutates_args=(), **OUTSIDE_CUDA_GRAPHS)
 def _random_walk(
     start: Tensor,
     seed: Tensor,
@@ -83,7 +83,7 @@ def random_walk(
     if walk_length < 0 or (seed is not None and not 0 <= seed < 2**63):
         raise _core.Error("walk_length and seed must each be from 0 to 2**63 - 1")
     parts = parts_of(edge_index, edge_weight)
-    indices, offsets, weights = parts[:3]
+    indices, offsets, weights = tuple(parts)[:3]
     if num_nodes is None:
         num_nodes = parts.rows
     if seed is None:
