@@ -139,6 +139,9 @@ class Backend {
   [[nodiscard]] virtual bool is_recording() const { return false; }
   /// Takes from an idle back end the library handles that this one lacks. A capture can make none.
   virtual void take_handles(Backend& /*other*/) {}
+  /// A new back end on the same device, for another thread. Null if this one's copies are safe
+  /// there.
+  [[nodiscard]] virtual std::shared_ptr<Backend> sibling() const { return nullptr; }
   /// Opens and closes a named range on a profiler's time line.
   virtual void begin_range(const char* /*name*/) {}
   virtual void end_range() {}

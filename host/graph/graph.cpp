@@ -8,6 +8,7 @@
 #include "host/graph/csr.hpp"
 #include "host/graph/graph_data.hpp"
 #include "host/graph/sorted_rows.hpp"
+#include "host/runtime/context_access.hpp"
 #include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
 
@@ -55,7 +56,9 @@ CsrView weighed(const Csr& rows, const std::vector<float>& weights) {
 const Graph::Data::Edges& on_host(const Graph::Data::Edges& edges) {
   if (!edges.placed) return edges;
   std::call_once(edges.fetched, [&edges, &placed = *edges.placed] {
-    Context context = placed.context;
+    // Any thread may ask, while the first context is at work.
+    const auto sibling = backend_of(placed.context).sibling();
+    Context context = sibling ? ContextAccess::wrap(sibling) : placed.context;
     Csr incoming{edges.nodes, edges.nodes, to_host(context, placed.offsets.view()),
                  to_host(context, placed.indices.view())};
     if (edges.directed) edges.outgoing = transpose(incoming.view());

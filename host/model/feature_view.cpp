@@ -11,19 +11,21 @@ namespace hopvec {
 using namespace kernels;
 
 FeatureSurvey::FeatureSurvey(const FeatureView& features, const FeatureScaling& scaling,
-                             std::int64_t first_node)
+                             Purpose purpose, std::int64_t first_node)
     : context_(features.context),
       first_node_(first_node),
       columns_(context_, scaling.columns),
-      divisors_(context_, features.values.rows),
-      lengths_(context_, features.values.rows + 1),
+      divisors_(context_, purpose == ToWrite ? features.values.rows : 0),
+      lengths_(context_, divisors_.size() + 1),
       scaled_{features.values, scaling.columns.empty() ? nullptr : columns_.data(), scaling.rows,
               scaling.usual_divisor, divisors_.data()} {
   const MatrixView<const float> x = features.values;
   OpCall(context_, "FeatureView").matrix("the features", x);
   Buffer<FeatureFindings> findings(context_, 1);
   zero(context_, findings.view());
-  run_step(context_, SurveyFeatures{x.rows, scaled_, lengths_.data() + 1, findings.data()});
+  run_step(context_,
+           SurveyFeatures{x.rows, scaled_, purpose == ToWrite ? lengths_.data() + 1 : nullptr,
+                          findings.data()});
   found_ = to_host(context_, findings.view()).front();
   if (!found_.infinite.found()) return;
   const std::int64_t row = found_.infinite.place() / x.cols;
@@ -40,11 +42,7 @@ void FeatureSurvey::refuse_gaps() const {
 
 void FeatureSurvey::write(MatrixView<float> out) {
   refuse_gaps();
-  const bool in_place = out.device == context_.device();
-  Matrix<> staged(context_, in_place ? 0 : out.rows, out.cols);
-  run_step(context_,
-           WriteDenseFeatures{out.rows * out.cols, scaled_, in_place ? out : staged.view()});
-  if (!in_place) copy(context_, staged.view(), out);
+  run_step(context_, WriteDenseFeatures{out.rows * out.cols, scaled_, out});
 }
 
 SparseFeatures FeatureSurvey::sparse() && {

@@ -18,19 +18,20 @@ struct SparseFeatures {
 
 class FeatureSurvey {
  public:
+  enum Purpose { ToCount, ToWrite };  ///< Only the second takes memory for each row.
+
   /// Throws Error on an infinity. Messages count the rows from `first_node`.
-  FeatureSurvey(const FeatureView& features, const FeatureScaling& scaling,
+  FeatureSurvey(const FeatureView& features, const FeatureScaling& scaling, Purpose purpose,
                 std::int64_t first_node = 0);
 
   /// That are not zero once scaled.
   [[nodiscard]] std::int64_t entries() const { return static_cast<std::int64_t>(found_.entries); }
-  /// Both throw Error on a missing value, unless the columns are scaled. `out` may be on the host.
+  /// Each throws Error on a missing value, unless the columns are scaled.
+  void refuse_gaps() const;
   void write(MatrixView<float> out);
   [[nodiscard]] SparseFeatures sparse() &&;
 
  private:
-  void refuse_gaps() const;
-
   Context context_;
   std::int64_t first_node_;
   Buffer<ColumnScale> columns_;

@@ -105,7 +105,7 @@ std::int64_t checked_width(const Features& features, NodeId nodes) {
   require(cols > 0 && cols <= std::numeric_limits<NodeId>::max(),
           "the features must have from 1 to 2^31 - 1 columns, not {}", cols);
   if (const auto* view = std::get_if<FeatureView>(&features)) {
-    const FeatureSurvey checked(*view, {});
+    const FeatureSurvey checked(*view, {}, FeatureSurvey::ToCount);
     return cols;
   }
   if (const auto* dense = std::get_if<HostMatrix<>>(&features)) {
@@ -132,7 +132,7 @@ bool are_sparse(const Features& features, const FeatureScaling& scaling) {
   const auto [rows, cols] = shape_of(features);
   auto spare = static_cast<std::int64_t>(kMostSparseDensity * static_cast<double>(rows * cols));
   if (const auto* view = std::get_if<FeatureView>(&features)) {
-    return FeatureSurvey(*view, scaling).entries() <= spare;
+    return FeatureSurvey(*view, scaling, FeatureSurvey::ToCount).entries() <= spare;
   }
   RowReader entries(features, scaling);
   for (std::int64_t row = 0; row < rows && spare >= 0; ++row) spare -= std::ssize(entries(row));
@@ -142,8 +142,13 @@ bool are_sparse(const Features& features, const FeatureScaling& scaling) {
 void fill_features(const Features& features, const FeatureScaling& scaling, std::int64_t first,
                    MatrixView<float> out) {
   if (const auto* view = std::get_if<FeatureView>(&features)) {
-    return FeatureSurvey({view->context, view->values.row_block(first, out.rows)}, scaling, first)
-        .write(out);
+    const FeatureView rows{view->context, view->values.row_block(first, out.rows)};
+    if (out.device == rows.values.device) {
+      return FeatureSurvey(rows, scaling, FeatureSurvey::ToWrite, first).write(out);
+    }
+    // They go to the host because the device has no room.
+    FeatureSurvey(rows, scaling, FeatureSurvey::ToCount, first).refuse_gaps();
+    return fill_features(fetched(rows), scaling, 0, out);
   }
   for_each_piece(out.rows, piece_rows(out.cols), [&](std::int64_t begin, std::int64_t end) {
     RowReader entries(features, scaling);

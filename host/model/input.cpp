@@ -169,7 +169,8 @@ std::unique_ptr<StageInput> sparse_feature_input(const NetworkSetup& setup, Inpu
       only_counts(setup.context)) {
     return sparse_input(setup.context, sparse_features(setup.features, scaling), dropout, trained);
   }
-  const SparseFeatures rows = FeatureSurvey({setup.context, view->values}, scaling).sparse();
+  const SparseFeatures rows =
+      FeatureSurvey({setup.context, view->values}, scaling, FeatureSurvey::ToWrite).sparse();
   return std::make_unique<SparseInput>(setup.context, rows.view, dropout, trained);
 }
 

@@ -48,7 +48,10 @@ Graph graph_of(Context& context, const EdgeArrays& edges) {
   if (device_of(edges.sources).kind == DeviceKind::Cuda &&
       device_of(edges.sources) == device_of(edges.targets) && edges.weights.empty() && count > 0 &&
       count <= kMostSortedEdges) {
-    return sorted_on_device(context, edges);
+    try {
+      return sorted_on_device(context, edges);
+    } catch (const OutOfMemory&) {  // NOLINT(bugprone-empty-catch): the host sorts them instead.
+    }
   }
   return Graph({edges.nodes, ends_on_host(context, edges.sources, edges.nodes),
                 ends_on_host(context, edges.targets, edges.nodes), to_host(context, edges.weights),

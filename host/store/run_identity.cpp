@@ -53,9 +53,9 @@ void add_data(const Dataset& data, Metadata& identity) {
                         [&](const auto& rows) { identity["features"] = described(rows.view()); }},
              features);
   if (labels.rows == 0 && targets.empty()) return;
-  identity["labels"] = targets.empty()
-                           ? described(labels.view())
-                           : with_checksum(fmt::format("{} targets", targets.size()), targets);
+  if (labels.rows > 0) identity["labels"] = described(labels.view());
+  if (!targets.empty())
+    identity["targets"] = with_checksum(fmt::to_string(targets.size()), targets);
   identity["split"] = with_checksum(fmt::format("{} train, {} val and {} test", split.train.size(),
                                                 split.validation.size(), split.test.size()),
                                     split.train, split.validation, split.test);

@@ -56,9 +56,9 @@ class Graph {
   /// Throws Error on a node out of range or a weight that is not finite. Millions of edges are
   /// sorted on OpenMP's default threads.
   HOPVEC_API explicit Graph(const EdgeList& edges);
-  /// Under 2^30 edges without weights that lie on a GPU are sorted there, and an aggregation
-  /// encoder reads them there. The first call of outgoing() or incoming() then copies them to the
-  /// host, through `context`. Other edges are copied to the host at once.
+  /// Under 2^30 edges without weights that lie on a GPU are sorted there if there is room, and an
+  /// aggregation encoder reads them there. The first call of outgoing() or incoming() then copies
+  /// them to the host. Other edges are copied to the host at once.
   HOPVEC_API Graph(Context& context, const EdgeArrays& edges);
 
   [[nodiscard]] HOPVEC_API NodeId nodes() const;

@@ -145,7 +145,7 @@ struct FeatureFindings {
 struct SurveyFeatures {
   std::int64_t items;
   ScaledFeatures features;
-  std::uint64_t* entries;  ///< Those of each row that are not zero.
+  std::uint64_t* entries;  ///< Those of each row that are not zero. Null keeps no row's.
   FeatureFindings* findings;
 
   HOPVEC_HOST_DEVICE void operator()(std::int64_t row, auto atomics) const {
@@ -162,9 +162,10 @@ struct SurveyFeatures {
       (std::isnan(value) ? findings->gap : findings->infinite)
           .note(row * features.x.cols + col, atomics);
     }
+    atomics.add(&findings->entries, count);
+    if (entries == nullptr) return;
     entries[row] = count;
     features.row_divisors[row] = total;
-    atomics.add(&findings->entries, count);
   }
 };
 

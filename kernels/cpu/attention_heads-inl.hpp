@@ -110,13 +110,13 @@ class HeadColumns {
       return hn::Set(Numbers(), hn::GetLane(hn::SumOfLanes(D(), sums[0])));
     } else {
 #if HWY_TARGET != HWY_SCALAR
-      constexpr hn::Repartition<double, D> pairs;
+      constexpr hn::Repartition<double, D> kPairs;
       const auto fold = [](auto d, auto a, auto b) HWY_ATTR {
         return hn::Add(
             hn::BitCast(D(), hn::InterleaveLower(d, hn::BitCast(d, a), hn::BitCast(d, b))),
             hn::BitCast(D(), hn::InterleaveUpper(d, hn::BitCast(d, a), hn::BitCast(d, b))));
       };
-      const Vector halves = fold(pairs, fold(D(), sums[0], sums[1]), fold(D(), sums[2], sums[3]));
+      const Vector halves = fold(kPairs, fold(D(), sums[0], sums[1]), fold(D(), sums[2], sums[3]));
       return hn::Add(hn::LowerHalf(Numbers(), halves), hn::UpperHalf(Numbers(), halves));
 #endif
     }

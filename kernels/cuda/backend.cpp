@@ -17,6 +17,7 @@ namespace {
 using cuda::check;
 using cuda::device_attribute;
 using cuda::DeviceScope;
+using cuda::new_stream;
 
 constexpr int kOldestComputeCapability = 8;
 
@@ -61,10 +62,16 @@ cuda::DeviceLimits limits_of(int device) {
           .l2_bytes = bytes(cudaDevAttrL2CacheSize)};
 }
 
-cuda::Owned<cudaStream_t> new_stream() {
-  cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
-  return cuda::Owned<cudaStream_t>(stream);
+bool is_captured(cudaStream_t stream) {
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  const cudaError_t status = cudaStreamIsCapturing(stream, &capture);
+  if (status ==
+      cudaErrorStreamCaptureImplicit) {  // The legacy stream, beside a blocking one's capture.
+    cudaGetLastError();
+    return true;
+  }
+  check(status, "query the stream");
+  return capture != cudaStreamCaptureStatusNone;
 }
 
 std::vector<int> candidates_of(const cuda::TuningRow& row) {
@@ -104,10 +111,8 @@ CudaBackend::CudaBackend(const ContextOptions& options)
 void CudaBackend::move_to(void* stream) {
   const DeviceScope scope(device_);
   auto* const next = static_cast<cudaStream_t>(stream);
-  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-  check(cudaStreamIsCapturing(next, &capture), "query the stream");
   // The work space is the same on both.
-  if (next != stream_ && capture == cudaStreamCaptureStatusNone && !is_recording()) {
+  if (next != stream_ && !is_captured(next) && !is_captured(stream_)) {
     cudaEvent_t queued = nullptr;
     check(cudaEventCreateWithFlags(&queued, cudaEventDisableTiming), "create an event");
     const cuda::Owned<cudaEvent_t> owner(queued);
@@ -185,6 +190,10 @@ void CudaBackend::synchronize() {
 void CudaBackend::take_handles(Backend& other) {
   if (blas_ || other.options().device != options().device) return;
   blas_ = std::move(static_cast<CudaBackend&>(other).blas_);
+}
+
+std::shared_ptr<Backend> CudaBackend::sibling() const {
+  return std::make_shared<CudaBackend>(ContextOptions{options().device, options().threads});
 }
 
 void CudaBackend::matmul(const MatmulArgs& args) {

@@ -34,6 +34,7 @@ class CudaBackend final : public Backend {
   std::function<void()> replayable(std::function<void()> step) override;
   [[nodiscard]] bool is_recording() const override;
   void take_handles(Backend& other) override;
+  [[nodiscard]] std::shared_ptr<Backend> sibling() const override;
   void begin_range(const char* name) override;
   void end_range() override;
   [[nodiscard]] std::vector<TuningChoice> tuning_choices() const override;
@@ -88,7 +89,7 @@ class CudaBackend final : public Backend {
   int device_;
   cuda::DeviceLimits limits_;
   cuda::Tuning tuning_;
-  cuda::Owned<cudaStream_t> own_stream_;  ///< Also records graphs when the caller gave a stream.
+  cuda::Owned<cudaStream_t> own_stream_;
   cudaStream_t stream_ = nullptr;
   cuda::Owned<cudaStream_t> copy_stream_;  ///< The first copy_aside makes it.
   std::unique_ptr<cuda::Blas> blas_;       ///< Slow to make, so the first product makes it.

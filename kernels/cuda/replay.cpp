@@ -30,9 +30,11 @@ class CudaBackend::Replay {
   }
 
  private:
-  // On the back end's own stream, because the caller's may be the legacy one, which cannot record.
+  // On a stream of its own: the legacy one cannot record, and another thread may be giving memory
+  // back to a pool on the context's.
   void record() {
-    cudaStream_t recorder = backend_.own_stream_.get();
+    const cuda::Owned<cudaStream_t> own = cuda::new_stream();
+    cudaStream_t recorder = own.get();
     check(cudaStreamBeginCapture(recorder, cudaStreamCaptureModeThreadLocal), "record a step");
     cudaStream_t stream = std::exchange(backend_.stream_, recorder);
     std::exception_ptr failure;

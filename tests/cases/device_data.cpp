@@ -87,10 +87,10 @@ TEST_F(DeviceData, FeaturesGetTheScalesThatTheHostGives) {
     EXPECT_EQ(fields(found), fields(expected)) << col;
   }
   auto on_host = HostMatrix<>::zeros(100, x.cols);
-  auto on_device = on_host;
+  Matrix<> on_device(tested, 100, x.cols);
   fill_features(x, expected, 900, on_host.view());
   fill_features(view, found, 900, on_device.view());
-  EXPECT_TRUE(near(on_device, on_host, 1e-6));
+  EXPECT_TRUE(near(to_host(tested, on_device.view()), on_host, 1e-6));
   EXPECT_TRUE(fails_with("feature 6 of node 900 is missing",
                          [&] { fill_features(view, {}, 900, on_host.view()); }));
   const Matrix<> infinite(tested, HostMatrix<>{2, 2, {1, 2, -INFINITY, INFINITY}}.view());
@@ -114,6 +114,21 @@ TEST_F(DeviceData, TrainAsTheSameDataOnTheHostDoes) {
       EXPECT_TRUE(near(to_host(tested, vectors.view()), expected.embeddings(), 1e-5));
     }
   }
+}
+
+TEST_F(DeviceData, GoThroughTheHostUnderATightLimit) {
+  constexpr NodeId kNodes = 1500;
+  const Dataset host = communities({.nodes = kNodes});
+  Trainer trainer(reference, quick(sage()), host);
+  trainer.fit();
+  const Model model = trainer.model();
+  const PlacedDataset placed(tested, host);
+  Context tight = tested_context({.precision = Precision::StrictFp32, .memory_limit = 16 << 10});
+  const Buffer<NodeId> ends(tested, std::vector<NodeId>(kNodes));
+  EXPECT_EQ(Graph(tight, {kNodes, ends.view(), ends.view()}).edges(), 1);
+  EXPECT_TRUE(
+      near(model.embed(tight, placed.data.graph, FeatureView{tight, placed.features.view()}),
+           model.embed(reference, host.graph, host.features), 1e-4));
 }
 
 TEST_F(DeviceData, AreRoundedToBf16AndCutIntoSubgraphs) {

@@ -194,6 +194,50 @@ def test_classes_keep_their_type_through_a_file(labels, tmp_path):
         assert (predicted == labels)[labels.notna()].mean() > 0.9
 
 
+def test_a_series_beside_a_node_column_meets_the_right_nodes_or_is_refused():
+    table = (
+        pd.DataFrame(X)
+        .assign(user=range(NODES), k=KINDS)
+        .sample(frac=1, random_state=1)
+        .pipe(numbered)
+    )
+    by_node = pd.Series(KINDS).rename_axis("user")
+    for features, labels in (
+        (table, table["k"][:70].sort_values()),
+        (table.drop(columns="k"), by_node),
+    ):
+        trained = hopvec.train(ENDS, features=features, labels=labels, node_column="user", **QUICK)
+        assert (trained.predict().sort_index() == KINDS).mean() > 0.9
+    with pytest.raises(hopvec.Error, match="rows, or of their nodes"):
+        hopvec.train(ENDS, features=table, labels=pd.Series(KINDS), node_column="user")
+    with pytest.raises(hopvec.Error, match="so may the column 'user_id'"):
+        hopvec.train(ENDS, features=table.rename(columns={"user": "user_id"}), labels=KINDS)
+
+
+@pytest.mark.parametrize("graph", [EDGES, nx.Graph(ENDS.tolist())])
+def test_embeddings_serve_as_features(graph):
+    vectors = hopvec.embed(graph, **WALKS)
+    labels = TABLE["kind"] if graph is EDGES else pd.Categorical(KINDS)
+    assert hopvec.evaluate(vectors, labels)["micro_f1"] > 0.9
+    assert (
+        hopvec.train(graph, features=vectors, labels=labels, **QUICK).metrics["test_accuracy"] > 0.9
+    )
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [pd.Categorical(KINDS > 0), pd.to_datetime(KINDS, unit="D"), [[kind, 3] for kind in KINDS]],
+    ids=["truths", "dates", "lists"],
+)
+def test_no_kind_of_label_stays_among_the_features(labels):
+    table = pd.DataFrame(X).assign(k=labels)
+    found = [
+        hopvec.train(ENDS, features=x, labels=table["k"], epochs=2).predict_proba()
+        for x in (table, pd.DataFrame(X))
+    ]
+    pd.testing.assert_frame_equal(*found)
+
+
 def test_nodes_may_have_several_classes():
     lists = pd.Series([["any"] * int(kind < 2) + [f"k{kind}"] for kind in KINDS], NAMES)
     marks = hopvec.train(EDGES, features=TABLE[["x", "y", "z"]], labels=lists, **QUICK).predict()

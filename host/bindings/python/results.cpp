@@ -122,6 +122,7 @@ void bind_results(nb::module_& module) {
       .def_prop_ro("dimensions", &Model::dimensions)
       .def_prop_ro("feature_width", &Model::feature_width)
       .def_prop_ro("multi_label", &Model::multi_label)
+      .def_prop_ro("has_readout", [](const Model& model) { return model.readout().has_value(); })
       .def_prop_ro("regresses", &Model::regresses)
       .def_prop_ro("class_count", &Model::classes)
       .def_prop_ro("classes", [](const Model& model) { return to_list(model.names().classes); });

@@ -15,11 +15,14 @@ namespace {
 /// The training subgraphs are dealt into batches once. Each other part of the split is one more.
 std::vector<Dataset> deal_subgraphs(const TrainingSetup& setup, int batch_size) {
   const Dataset& data = setup.data;
+  const bool regresses = setup.method.loss == Loss::Squared;
+  const Csr no_labels;
   std::vector<Dataset> graphs;
   const auto add = [&](std::vector<NodeId> Split::*part, std::span<const NodeId> chosen) {
     if (chosen.empty()) return;
-    graphs.push_back(batch_of(data.graph, data.features, data.subgraphs, data.labels, chosen));
-    if (!data.targets.empty()) {
+    graphs.push_back(batch_of(data.graph, data.features, data.subgraphs,
+                              regresses ? no_labels : data.labels, chosen));
+    if (regresses) {
       for (const NodeId row : chosen) graphs.back().targets.push_back(data.targets[row]);
     }
     std::vector<NodeId>& rows = graphs.back().split.*part;

@@ -51,7 +51,12 @@ def on_host(array: Any) -> NDArray[Any]:
         fetched = np.empty(shape, dtype)
         _core.fetch(context_on(device), on_gpu(array), fetched)
         return fetched
-    return np.asarray(array.toarray() if hasattr(array, "toarray") else array)
+    try:
+        return np.asarray(array.toarray() if hasattr(array, "toarray") else array)
+    except ValueError as error:
+        raise _core.Error(
+            f"cannot make an array of this {type(array).__name__}: {error}"
+        ) from error
 
 
 class DeviceArray:

@@ -22,16 +22,31 @@ def pop_nodes(table: _tables.Table, node_column: str | int | None) -> Any:
         first = _tables.column(table.columns[0]).values
         measured = known is None and first.dtype.kind == "f" and (first % 1 > 0).any()
         return np.arange(table.rows) if measured else table.pop(known or 0)
-    if known is not None:
-        name, cells = table.names[known], _tables.cells_of(table.columns[known])
-        if cells == _tables.cells_of(table.index):
-            table.pop(known)
-        elif len(set(cells)) == len(cells):
-            raise _core.Error(
-                f"{table.what}: the index names the nodes, but so may the column {name!r}; "
-                f"use set_index({name!r}) or node_column={name!r}, or drop the column"
-            )
+    counts_rows = not isinstance(table.index, list) and np.array_equal(
+        table.index, np.arange(table.rows)
+    )
+    for place, name in list(enumerate(table.names)):
+        if place == known or (counts_rows and (place == 0 or name.lower().endswith("id"))):
+            _refuse_rival(table, place, by_its_name=place == known)
+    if known is not None and _tables.cells_of(table.columns[known]) == _tables.cells_of(
+        table.index
+    ):
+        table.pop(known)
     return table.index
+
+
+def _refuse_rival(table: _tables.Table, place: int, *, by_its_name: bool) -> None:
+    """A column is the index's rival if it has the same numbers in another order."""
+    name = table.names[place]
+    cells = list(map(_tables.spell, _tables.cells_of(table.columns[place])))
+    index = list(map(_tables.spell, _tables.cells_of(table.index)))
+    if cells != index and (
+        len(set(cells)) == len(cells) if by_its_name else set(cells) == set(index)
+    ):
+        raise _core.Error(
+            f"{table.what}: the index names the nodes, but so may the column {name!r}; "
+            f"use set_index({name!r}) or node_column={name!r}, or drop or move the column"
+        )
 
 
 class Features:
@@ -41,12 +56,52 @@ class Features:
         if _tables.library_of(given) == "pandas" and given.ndim == 1:
             given = given.to_frame()
         self.table = _tables.table_of(given, "features")
+        self.frame = given if _tables.library_of(given) == "pandas" else None
+        if hasattr(given, "vectors"):  # Embeddings.
+            nodes, given = given.nodes, given.vectors
+            if not isinstance(nodes, range):
+                columns = list(_arrays.on_host(given).T)
+                names = list(map(str, range(len(columns))))
+                self.table = _tables.Table("features", len(nodes), names, columns, list(nodes))
         self.keys: Any = None if self.table is None else pop_nodes(self.table, node_column)
         if self.table is None:
             stays = hasattr(given, "tocsr") or _arrays.gpu_of(given)
             self.values: Any = given if stays else _arrays.on_host(given)
             if (dimensions := len(self.values.shape)) != 2:
                 raise _core.Error(f"features has {dimensions} dimensions, but must have 2")
+
+    def drop_source_of(self, labels: Any) -> None:
+        """The library finds a column that holds the labels, if it is of plain numbers or text."""
+        name = str(getattr(labels, "name", None))
+        if self.table is None or name not in self.table.names or self.table.rows == 0:
+            return
+        place = self.table.names.index(name)
+        cells = self.table.columns[place]
+        if _tables.column(cells).categorical or not all(
+            isinstance(cell, str | int | float) or not _tables.spell(cell)
+            for cell in _tables.cells_of(cells)
+        ):
+            self.table.pop(place)
+
+    def nodes_of(self, series: Any, what: str) -> Any:
+        """Beside a node column, a Series' index may be of the frame's rows, or of the nodes."""
+        if self.frame is None or self.keys is self.frame.index or not self.frame.index.is_unique:
+            return series.index
+        rows = self.frame.index.get_indexer(series.index)
+        if (rows < 0).any() or series.index.name == self.keys.name:
+            return series.index
+        by_row = self.keys.iloc[rows]
+        own = self.frame.get(series.name)
+        if (
+            (own is not None and own.iloc[rows].equals(series))
+            or not series.index.isin(self.keys).all()
+            or by_row.to_list() == series.index.to_list()
+        ):
+            return by_row
+        raise _core.Error(
+            f"the index of {what} may be of the features' rows, or of their nodes; "
+            f"use set_index({self.keys.name!r}) on the features, and index {what} by node"
+        )
 
     def add_nodes_to(self, graph: Graph) -> None:
         """An array of edges does not say how many nodes there are."""
@@ -98,7 +153,7 @@ class Features:
             raise _core.Error(
                 f"features has {values.shape[0]} rows, but the graph has {len(graph.nodes)} nodes"
             )
-        if graph.order is not None and not isinstance(graph.rows_by_position(), range):
+        if graph.order is not None:
             values = values[graph.order]
         if hasattr(values, "indptr"):
             entries = np.ascontiguousarray(values.data, np.float32)

@@ -30,7 +30,8 @@ class Graph:
 
     def add_nodes(self, more: Sequence[Hashable]) -> None:
         if isinstance(self.nodes, list):
-            self.nodes = list(dict.fromkeys([*self.nodes, *more]))
+            known = set(map(self.spell, self.nodes))
+            self.nodes += [node for node in dict.fromkeys(more) if self.spell(node) not in known]
 
     def count_at_least(self, count: int) -> None:
         if isinstance(self.nodes, range):
@@ -46,14 +47,9 @@ class Graph:
             numbers = {node: str(number) for number, node in enumerate(self.nodes)}
             self.spell = lambda node: numbers.get(node, repr(node))
             names = list(numbers.values())
-        self.order = _core.order_by_name(names)
-        self.names = [names[place] for place in self.order]
-
-    def rows_by_position(self) -> Sequence[Hashable]:
-        """Whose are the rows of an array: the nodes 0 to n - 1 if those are all, else in order."""
-        nodes = self.nodes or ()
-        counted = range(len(nodes))
-        return counted if isinstance(nodes, range) or set(nodes) == set(counted) else nodes
+        order = _core.order_by_name(names)
+        self.names = [names[place] for place in order]
+        self.order = None if np.array_equal(order, np.arange(len(order))) else order
 
     def given(self, gpu: str | None) -> _core.Given | None:
         """`gpu` is the device on which arrays may stay."""
@@ -112,14 +108,17 @@ def _float32_weights(values: Any) -> NDArray[np.float32] | None:
 
 
 def _from_networkx(graph: Any) -> Graph:
-    number = {node: position for position, node in enumerate(graph)}
+    nodes = list(graph)
+    if set(nodes) == set(range(len(nodes))):  # Row i of any array, given or made, is then node i.
+        nodes.sort()
+    number = {node: position for position, node in enumerate(nodes)}
     edges = list(graph.edges(data="weight"))
     ends = np.array([(number[u], number[v]) for u, v, _ in edges], np.int64).reshape(-1, 2)
     weights = None
     if any(weight is not None for _, _, weight in edges):
         weights = np.array([1 if weight is None else weight for _, _, weight in edges])
     return Graph(
-        nodes=list(number), ends=list(ends.T), weights=weights, directed=graph.is_directed() or None
+        nodes=nodes, ends=list(ends.T), weights=weights, directed=graph.is_directed() or None
     )
 
 

@@ -49,6 +49,7 @@ class Job:
         self.features: Features | None = None
         self.labels: _node_values.NodeValues | None = None
         self.of_subgraphs = False
+        self.subgraph_keys: Any = None
         self.notes: list[str] = []
         self.log: list[str] = []
         self.report: dict[str, Any] = {}
@@ -80,7 +81,9 @@ class Job:
         self.keywords["device"] = found
         return found
 
-    def give_graph(self, given: Any, features: Any = None, *, adopt_nodes: bool = True) -> None:
+    def give_graph(
+        self, given: Any, features: Any = None, labels: Any = None, *, adopt_nodes: bool = True
+    ) -> None:
         """`adopt_nodes` adds a table's further nodes to a NetworkX graph."""
         graph = self.graph = _graphs.graph_of(given)
         self.of_subgraphs = graph.table is None and _tables.is_path(given) and Path(given).is_dir()
@@ -94,6 +97,7 @@ class Job:
             self._reads_node_column = True
         elif features is not None:
             self.features = Features(features, self.keywords.get("node_column"))
+            self.features.drop_source_of(labels)
             if not hasattr(given, "tocoo"):
                 self.features.add_nodes_to(graph)
             if adopt_nodes and self.features.keys is not None and isinstance(graph.nodes, list):
@@ -112,7 +116,7 @@ class Job:
             return self.features.keys
         if self.graph is None or self.graph.nodes is None:
             return None
-        nodes = self.graph.rows_by_position()
+        nodes = self.graph.nodes
         return np.arange(len(nodes)) if isinstance(nodes, range) else nodes
 
     def give_subgraphs(self, given: Any) -> None:
@@ -121,6 +125,7 @@ class Job:
         self.of_subgraphs = True
         if not self._gives_file("subgraphs", given):
             listed = _node_values.members(given, self.row_keys())
+            self.subgraph_keys = listed.values
             self.give("subgraphs", listed.what, listed.given(self.graph))
 
     def give_values(self, keyword: str, given: Any, keys: Any = None) -> None:
@@ -131,14 +136,13 @@ class Job:
             self._reads_node_column = True
             return
         value_column = self.keywords.pop(f"{keyword.removesuffix('s')}_column", None)
-        table = self.features.table if self.features else None
         of_nodes = self.graph is not None and not self.of_subgraphs
         pairs = _node_values.node_values(
             given,
             keyword,
             (self.keywords.get("node_column"), value_column),
             self.row_keys() if of_nodes else keys,
-            table.index if table and of_nodes else None,
+            self.features if of_nodes else None,
         )
         self.give(keyword, pairs.what, pairs.given(self.graph if of_nodes else None))
         if keyword == "labels":
@@ -151,14 +155,14 @@ class Job:
         nodes = getattr(given, "nodes", None) or None
         if table := _tables.table_of(given, keyword):
             nodes = _tables.cells_of(pop_nodes(table, None))
-            given = np.column_stack([np.asarray(cells) for cells in table.columns])
+            given = np.array([np.asarray(cells) for cells in table.columns]).T
         elif isinstance(given, Mapping) and nodes is None:
-            nodes, given = list(given), np.array(list(given.values()))
+            nodes, given = list(given), list(given.values())
         vectors = _arrays.on_host(getattr(given, "vectors", given))
         if vectors.ndim != 2 or vectors.dtype.kind not in "biuf":
             raise _core.Error(f"{keyword} must have a row of numbers for each node")
         if nodes is None and self.graph is not None and self.graph.names:
-            nodes = self.graph.rows_by_position()
+            nodes = self.graph.nodes
         spell = self.graph.spell if self.graph else _tables.spell
         names = [spell(node) for node in nodes or ()]
         self.give(
@@ -194,6 +198,7 @@ class Job:
         names: list[str] = self.results["names"]
         graph = None if self.of_subgraphs else self.graph
         nodes = self.nodes()
+        preferred = self.subgraph_keys if preferred is None else preferred
         counted = isinstance(nodes, range) and isinstance(preferred, np.ndarray)
         if preferred is not None and not (
             counted and np.array_equal(preferred, np.arange(len(nodes)))

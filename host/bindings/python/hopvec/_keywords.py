@@ -65,6 +65,8 @@ def to_flags(command: str, keywords: Mapping[str, object]) -> dict[str, str]:
             continue
         if switches and isinstance(value, bool | np.bool_):
             chosen |= {flag.name: "" for flag in switches if flag.turns_on == value}
+        elif isinstance(value, bool) and keyword in ("checkpoint", "save_split"):
+            raise _core.Error(f"{keyword} is {value}, but must be a path")
         elif len(own) > len(switches):
             chosen |= {flag.name: _text(value) for flag in own if not flag.is_switch}
         else:  # To pandas, header=0 means that there is one.

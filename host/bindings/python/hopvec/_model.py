@@ -121,7 +121,8 @@ class Model:
         keep_on_device: results that a GPU made stay there, each as a DeviceArray.
         """
         result = self._result("embeddings", graph, features, subgraphs, keep_on_device, options)
-        embeddings = Embeddings(result.nodes, result.values)
+        shared = graph is None and isinstance(result.values, np.ndarray)
+        embeddings = Embeddings(result.nodes, result.values.copy() if shared else result.values)
         embeddings._encoder = self
         return embeddings
 
@@ -150,6 +151,8 @@ class Model:
             return self._trained_on[name]
         if features is None and self._core.feature_width > 0 and _graphs.is_pyg_data(graph):
             features = getattr(graph, "x", None)
+        if subgraphs is None and self._core.has_readout and _graphs.is_pyg_data(graph):
+            subgraphs = getattr(graph, "batch", None)
         job = Job("embed", options)
         job.give("model", "the model", self._core.as_given())
         job.give_graph(graph, features)
@@ -213,7 +216,7 @@ def train(
         if subgraphs is None and method == "gin":
             subgraphs = getattr(graph, "batch", None)
     job = Job("train", {**options, "method": method}, progress)
-    job.give_graph(graph, features)
+    job.give_graph(graph, features, labels)
     job.give_subgraphs(subgraphs)
     job.give_values("labels", labels)
     job.give_values("split", split)
@@ -226,7 +229,7 @@ def train(
     model.log = job.log
     model._in_pandas = "pandas" in map(_tables.library_of, (labels, features, graph))
     if job.labels is not None and model.classes:
-        own = {_tables.spell(label): label for label in set(_tables.cells_of(job.labels.values))}
+        own = {_tables.spell(label): label for label in _tables.cells_of(job.labels.values)}
         model.classes = [own.get(name, name) for name in job.results["model"].classes]
     order = _preferred_order(job)
     model._trained_on = {

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hopvec import _arrays, _core, _tables
-from hopvec._features import pop_nodes
+from hopvec._features import Features, pop_nodes
 from hopvec._graphs import Graph
 
 _SEVERAL = (list, tuple, set, frozenset, range, np.ndarray)
@@ -41,6 +41,8 @@ def _one_to_a_row(pairs: NodeValues) -> NodeValues:
 
 
 def _by_position(given: Any, what: str, keys: Any) -> NodeValues:
+    if isinstance(given, np.ma.MaskedArray):
+        given = given.tolist()
     if not _tables.library_of(given) and not isinstance(given, list | tuple):
         given = _arrays.on_host(given)
         if given.ndim == 2 and given.shape[1] == 1:
@@ -61,11 +63,11 @@ def node_values(
     what: str,
     columns: tuple[str | int | None, str | int | None],
     keys: Any,
-    keyed_index: Any = None,
+    features: Features | None = None,
 ) -> NodeValues:
     """`columns` choose a table's nodes and values.
 
-    `keys` are the nodes of an array's rows, and of a Series' if its index is `keyed_index`.
+    `keys` are the nodes of an array's rows.
     """
     keyword = "label_column" if what == "labels" else f"{what}_column"
     node_column, value_column = columns
@@ -86,8 +88,7 @@ def node_values(
     elif isinstance(given, Mapping):
         pairs = NodeValues(what, list(given), list(given.values()))
     elif _tables.library_of(given) == "pandas" and hasattr(given, "index"):
-        same_rows = _tables.library_of(keyed_index) == "pandas" and given.index.equals(keyed_index)
-        pairs = NodeValues(what, keys if same_rows else given.index, given)
+        pairs = NodeValues(what, features.nodes_of(given, what) if features else given.index, given)
     else:
         pairs = _by_position(given, what, keys)
     return _one_to_a_row(pairs)

@@ -132,6 +132,8 @@ def _from_polars(values: Any, as_names: bool) -> Column:
 
 def _from_pandas(values: Any, as_names: bool) -> Column:
     dtype = values.dtype
+    if not hasattr(values, "array"):  # Such as a Categorical.
+        values = needed("pandas", "its arrays").Series(values)
     if isinstance(dtype, np.dtype):
         return _from_numpy(values.to_numpy(), as_names)
     if dtype.name == "category":
@@ -187,7 +189,7 @@ def _from_arrow_table(what: str, given: Any) -> Table:
     for index in (given.schema.pandas_metadata or {}).get("index_columns", [])[:1]:
         if isinstance(index, dict):
             numbers = np.arange(index["start"], index["stop"], index["step"])
-            if len(numbers) == table.rows and (index["name"] or index["start"] != 0):
+            if len(numbers) == table.rows and _core.find_node_column(table.names) is None:
                 table.index = numbers
         elif index in table.names:
             table.index = table.pop(table.names.index(index))

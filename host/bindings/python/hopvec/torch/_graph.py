@@ -154,7 +154,7 @@ class Graph:
             structure.topology(parts, (rows, cols, "as_given"))
 
     def _hold(self, parts: Parts, reused: bool, trusted: bool) -> Structure:
-        indices, offsets, values = tuple(parts)[:3]
+        indices, offsets, values = parts.indices, parts.offsets, parts.values
         refuse_capture(indices, "a Graph")
         learnt = values is not None and values.requires_grad
         with torch.inference_mode(False):  # Training may follow.

@@ -83,7 +83,7 @@ def random_walk(
     if walk_length < 0 or (seed is not None and not 0 <= seed < 2**63):
         raise _core.Error("walk_length and seed must each be from 0 to 2**63 - 1")
     parts = parts_of(edge_index, edge_weight)
-    indices, offsets, weights = tuple(parts)[:3]
+    indices, offsets, weights = parts.indices, parts.offsets, parts.values
     if num_nodes is None:
         num_nodes = parts.rows
     if seed is None:
