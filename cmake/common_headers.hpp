@@ -1,5 +1,4 @@
-// Other people's headers that most files parse. The linter, the tests and HOPVEC_PRECOMPILE
-// precompile them.
+// Other people's headers that most files parse. The linter and the test programs precompile them.
 #include <fmt/format.h>
 
 #include <algorithm>

@@ -7,10 +7,12 @@ add_library(hopvec_reference STATIC EXCLUDE_FROM_ALL ${reference_sources})
 target_link_libraries(hopvec_reference PUBLIC hopvec_internal hopvec_backend)
 
 # Highway builds each kernel for AVX-512, for AVX2 and for any processor.
+set(HOPVEC_UNUSED_VECTORS "" CACHE STRING "HWY_AVX3 or HWY_AVX2, to leave that one out")
+set(unused_vectors HWY_SSSE3 HWY_SSE4 HWY_AVX3_DL ${HOPVEC_UNUSED_VECTORS})
+list(JOIN unused_vectors | unused_vectors)
 add_library(hopvec_highway INTERFACE)
 target_link_libraries(hopvec_highway INTERFACE hwy::hwy)
-target_compile_definitions(hopvec_highway INTERFACE
-  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL)")
+target_compile_definitions(hopvec_highway INTERFACE "HWY_DISABLED_TARGETS=(${unused_vectors})")
 
 file(GLOB cpu_sources CONFIGURE_DEPENDS cpu/*.cpp)
 add_library(hopvec_cpu STATIC ${cpu_sources})

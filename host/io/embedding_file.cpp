@@ -13,7 +13,7 @@
 namespace hopvec::io {
 namespace {
 
-using Row = std::span<const float>;
+using Vector = std::span<const float>;
 
 /// As in -1.00000005e-20, and a separator.
 constexpr std::int64_t kMostBytesOfNumber = 16;
@@ -32,12 +32,12 @@ void for_each_block(const RowSource& vectors, const Take& take) {
   require(done == vectors.rows, "only {} of the {} vectors came to be written", done, vectors.rows);
 }
 
-std::string_view bytes_of(Row values) {
+std::string_view bytes_of(Vector values) {
   return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
 }
 
 /// With the fewest digits that read back as the same bits.
-void append_numbers(Row values, char separator, std::string& text) {
+void append_numbers(Vector values, char separator, std::string& text) {
   const std::size_t start = text.size();
   text.resize(start + values.size() * kMostBytesOfNumber);
   char* at = text.data() + start;
@@ -64,7 +64,7 @@ void write_lines(Output& out, EmbeddingFormat format, const Names& names,
     const auto append = [&](std::int64_t row, std::string& text) {
       const std::string& name = names[first + row];
       if (format != Projector) text.append(format == Csv ? csv_field(name) : name) += separator;
-      const Row values(block.row(row), block.cols);
+      const Vector values(block.row(row), block.cols);
       if (format == Word2vecBinary) {
         text += bytes_of(values);
       } else {
@@ -81,7 +81,7 @@ void write_npy(const ByteSink& write, const RowSource& vectors) {
   for_each_block(vectors, [&](std::int64_t, MatrixView<const float> block) {
     const std::int64_t adjoining = block.stride == block.cols ? block.rows : 1;
     for (std::int64_t row = 0; row < block.rows; row += adjoining) {
-      write(bytes_of(Row(block.row(row), adjoining * block.cols)));
+      write(bytes_of(Vector(block.row(row), adjoining * block.cols)));
     }
   });
 }

@@ -11,8 +11,12 @@
 namespace hopvec {
 namespace {
 
-using namespace kernels;
-using Take = std::function<void(std::int64_t, const ColumnSummary&)>;
+using kernels::ceil_div;
+using kernels::ColumnCounts;
+using kernels::ColumnDraw;
+using kernels::ColumnMarks;
+using kernels::ColumnRuns;
+using TakeColumn = std::function<void(std::int64_t, const ColumnSummary&)>;
 
 constexpr std::int64_t kMostSampled = 1 << 14;
 constexpr std::int64_t kLargePrime = 2654435761;  // Keeps in step with no pattern of the rows.
@@ -38,7 +42,7 @@ ColumnSummary summary_of(std::vector<float>& values, std::int32_t zeros) {
   return column;
 }
 
-void summarize(const HostMatrix<>& features, const Take& take) {
+void summarize(const HostMatrix<>& features, const TakeColumn& take) {
   constexpr std::int64_t kColumnsAtOnce = 8;
   const std::int64_t rows = features.rows;
   const std::int64_t piece = std::max<std::int64_t>(kColumnsAtOnce, (1 << 18) / rows);
@@ -54,7 +58,7 @@ void summarize(const HostMatrix<>& features, const Take& take) {
   });
 }
 
-void summarize(const Csr& features, const Take& take) {
+void summarize(const Csr& features, const TakeColumn& take) {
   const Csr columns = transpose(features.view());
   for_each_piece(features.cols, 4096, [&](std::int64_t first, std::int64_t last) {
     std::vector<float> values;
@@ -106,8 +110,8 @@ void draw_samples(Context& context, const ColumnRuns& runs, const std::vector<Co
   const Buffer<ColumnDraw> placed_draws(context, draws);
   const Buffer<std::int32_t> placed_ranks(context, first_ranks);
   Buffer<float> samples(context, places);
-  run_step(context, DrawFromColumns{std::ssize(counts), runs, placed_draws.data(),
-                                    placed_ranks.data(), samples.data()});
+  run_step(context, kernels::DrawFromColumns{std::ssize(counts), runs, placed_draws.data(),
+                                             placed_ranks.data(), samples.data()});
   const std::vector<float> drawn = to_host(context, samples.view());
   for (std::size_t col = 0; col < columns.size(); ++col) {
     const auto first = drawn.begin() + draws[col].first_place;
@@ -115,7 +119,7 @@ void draw_samples(Context& context, const ColumnRuns& runs, const std::vector<Co
   }
 }
 
-void summarize(const FeatureView& features, const Take& take) {
+void summarize(const FeatureView& features, const TakeColumn& take) {
   constexpr std::int64_t kUsualItems = 1 << 16;
   constexpr std::int64_t kShortestRun = 256;
   Context context = features.context;
@@ -124,13 +128,13 @@ void summarize(const FeatureView& features, const Take& take) {
   const std::int64_t items = ceil_div(x.rows, runs.run_rows) * x.cols;
 
   Buffer<ColumnMarks> marks(context, items);
-  run_step(context, MarkColumns{items, runs, marks.data()});
+  run_step(context, kernels::MarkColumns{items, runs, marks.data()});
   std::vector<ColumnMarks> merged = to_host(context, marks.view());
   for (std::int64_t item = x.cols; item < items; ++item) merged[item % x.cols].add(merged[item]);
   copy(context, {merged.data(), x.cols}, marks.view().subspan(0, x.cols));
 
   Buffer<ColumnCounts> placed_counts(context, items);
-  run_step(context, CountMarks{items, runs, marks.data(), placed_counts.data()});
+  run_step(context, kernels::CountMarks{items, runs, marks.data(), placed_counts.data()});
   const std::vector<ColumnCounts> counts = to_host(context, placed_counts.view());
   std::vector<ColumnSummary> columns(x.cols);
   for (std::int64_t item = 0; item < items; ++item) {
@@ -145,7 +149,7 @@ void summarize(const FeatureView& features, const Take& take) {
 
 }  // namespace
 
-void summarize_columns(const hopvec::Features& features, const Take& take) {
+void summarize_columns(const Features& features, const TakeColumn& take) {
   if (const auto* dense = std::get_if<HostMatrix<>>(&features)) return summarize(*dense, take);
   if (const auto* view = std::get_if<FeatureView>(&features)) return summarize(*view, take);
   summarize(sparse_features(features, {}, true), take);

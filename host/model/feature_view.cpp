@@ -8,8 +8,6 @@
 
 namespace hopvec {
 
-using namespace kernels;
-
 FeatureSurvey::FeatureSurvey(const FeatureView& features, const FeatureScaling& scaling,
                              Purpose purpose, std::int64_t first_node)
     : context_(features.context),
@@ -21,11 +19,11 @@ FeatureSurvey::FeatureSurvey(const FeatureView& features, const FeatureScaling& 
               scaling.usual_divisor, divisors_.data()} {
   const MatrixView<const float> x = features.values;
   OpCall(context_, "FeatureView").matrix("the features", x);
-  Buffer<FeatureFindings> findings(context_, 1);
+  Buffer<kernels::FeatureFindings> findings(context_, 1);
   zero(context_, findings.view());
-  run_step(context_,
-           SurveyFeatures{x.rows, scaled_, purpose == ToWrite ? lengths_.data() + 1 : nullptr,
-                          findings.data()});
+  run_step(context_, kernels::SurveyFeatures{x.rows, scaled_,
+                                             purpose == ToWrite ? lengths_.data() + 1 : nullptr,
+                                             findings.data()});
   found_ = to_host(context_, findings.view()).front();
   if (!found_.infinite.found()) return;
   const std::int64_t row = found_.infinite.place() / x.cols;
@@ -42,7 +40,7 @@ void FeatureSurvey::refuse_gaps() const {
 
 void FeatureSurvey::write(MatrixView<float> out) {
   refuse_gaps();
-  run_step(context_, WriteDenseFeatures{out.rows * out.cols, scaled_, out});
+  run_step(context_, kernels::WriteDenseFeatures{out.rows * out.cols, scaled_, out});
 }
 
 SparseFeatures FeatureSurvey::sparse() && {
@@ -50,8 +48,8 @@ SparseFeatures FeatureSurvey::sparse() && {
   zero(context_, lengths_.view().subspan(0, 1));
   accumulate_in_place(context_, lengths_.view());
   SparseFeatures rows{std::move(lengths_), {context_, entries()}, {context_, entries()}};
-  run_step(context_, WriteSparseFeatures{scaled_.x.rows, scaled_, rows.offsets.data(),
-                                         rows.indices.data(), rows.values.data()});
+  run_step(context_, kernels::WriteSparseFeatures{scaled_.x.rows, scaled_, rows.offsets.data(),
+                                                  rows.indices.data(), rows.values.data()});
   rows.view = {scaled_.x.rows,      scaled_.x.cols,
                entries(),           reinterpret_cast<const std::int64_t*>(rows.offsets.data()),
                rows.indices.data(), rows.values.data(),

@@ -15,7 +15,7 @@
 namespace hopvec {
 namespace {
 
-using Entry = std::pair<NodeId, float>;
+using Cell = std::pair<NodeId, float>;
 
 /// Gives a row's sorted entries that are not zero once scaled.
 class RowReader {
@@ -27,12 +27,12 @@ class RowReader {
     }
   }
 
-  std::span<const Entry> operator()(std::int64_t row) {
+  std::span<const Cell> operator()(std::int64_t row) {
     read(row);
     if (!scaling_.columns.empty()) {
       for (auto& [col, value] : entries_) value = scaling_.columns[col](value);
     }
-    std::erase_if(entries_, [](const Entry& entry) { return entry.second == 0; });
+    std::erase_if(entries_, [](const Cell& entry) { return entry.second == 0; });
     if (scaling_.rows != RowDivisor::None) divide();
     return entries_;
   }
@@ -47,13 +47,13 @@ class RowReader {
     entries_ = moved_zeros_;
     for_each_entry(std::get<Csr>(features_).view(), row,
                    [&](NodeId col, float value) { entries_.emplace_back(col, value); });
-    std::ranges::sort(entries_, {}, &Entry::first);
+    std::ranges::sort(entries_, {}, &Cell::first);
     for (std::size_t i = 1; i < entries_.size(); ++i) {
       if (entries_[i].first != entries_[i - 1].first) continue;
       entries_[i].second += entries_[i - 1].second;
       entries_[i - 1].first = kNoNode;
     }
-    std::erase_if(entries_, [](const Entry& entry) { return entry.first == kNoNode; });
+    std::erase_if(entries_, [](const Cell& entry) { return entry.first == kNoNode; });
   }
 
   void divide() {
@@ -71,15 +71,15 @@ class RowReader {
 
   const Features& features_;
   const FeatureScaling& scaling_;
-  std::vector<Entry> moved_zeros_;  ///< Of the columns in which 0 becomes something else.
-  std::vector<Entry> entries_;
+  std::vector<Cell> moved_zeros_;  ///< Of the columns in which 0 becomes something else.
+  std::vector<Cell> entries_;
 };
 
 std::int64_t piece_rows(std::int64_t cols) {
   return std::max<std::int64_t>(256, (1 << 19) / cols);
 }
 
-float present(const Entry& entry, std::int64_t row) {
+float present(const Cell& entry, std::int64_t row) {
   if (std::isnan(entry.second)) {
     fail("feature {} of node {} is missing, and only scaled features may have gaps", entry.first,
          row);
@@ -154,7 +154,7 @@ void fill_features(const Features& features, const FeatureScaling& scaling, std:
     RowReader entries(features, scaling);
     for (std::int64_t row = begin; row < end; ++row) {
       std::fill_n(out.row(row), out.cols, 0);
-      for (const Entry& entry : entries(first + row)) {
+      for (const Cell& entry : entries(first + row)) {
         out.row(row)[entry.first] = present(entry, first + row);
       }
     }
@@ -169,7 +169,7 @@ Csr sparse_features(const Features& features, const FeatureScaling& scaling, boo
   Csr sparse{rows, cols};
   RowReader entries(features, scaling);
   for (std::int64_t row = 0; row < rows; ++row) {
-    for (const Entry& entry : entries(row)) {
+    for (const Cell& entry : entries(row)) {
       add_entry(sparse, entry.first, keep_gaps ? entry.second : present(entry, row));
     }
     end_row(sparse);

@@ -16,7 +16,7 @@
 namespace hopvec {
 namespace {
 
-constexpr float kTopFrequency = 100;
+constexpr float kTopHeatFrequency = 100;
 /// The most by which the series may miss any value of a wavelet.
 constexpr double kSeriesError = 2e-5;
 constexpr std::int64_t kCpuBlockColumns = 32;
@@ -73,7 +73,7 @@ class WaveletSolver final : public Solver {
     for (std::size_t k = 2; k < term_count_; ++k) add_term(k);
     const MatrixView<float> rows = table_.view().row_block(first, width);
     for (std::int64_t s = 0; s < std::ssize(scales_); ++s) {
-      characteristic(context, scales_[s].wavelets.view(), kTopFrequency,
+      characteristic(context, scales_[s].wavelets.view(), kTopHeatFrequency,
                      column_share(rows, s, std::ssize(scales_)));
     }
   }
@@ -126,7 +126,7 @@ class WaveletSolver final : public Solver {
     std::vector<float> weights;
     for (std::int64_t s = 0; s < std::ssize(scales_); ++s) {
       const std::int64_t width = column_share(table_.view(), s, std::ssize(scales_)).cols;
-      const float spacing = kTopFrequency / static_cast<float>(kernels::ceil_div(width, 2));
+      const float spacing = kTopHeatFrequency / static_cast<float>(kernels::ceil_div(width, 2));
       for (std::int64_t c = 1; c <= width; ++c) {
         weights.push_back(1 / std::sqrt(spacing * static_cast<float>(kernels::ceil_div(c, 2))));
       }

@@ -16,7 +16,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr const char* kKind = "model";
+constexpr const char* kModelKind = "model";
 constexpr const char* kVisitShares = "visit_shares";
 constexpr const char* kColumnScales = "column_scales";
 constexpr const char* kCategoryCounts = "category_counts";
@@ -191,7 +191,7 @@ Model read_model(const SafetensorsFile& file) {
 
 Model Model::load(const std::filesystem::path& path) {
   try {
-    return read_model(SafetensorsFile(path, kKind));
+    return read_model(SafetensorsFile(path, kModelKind));
   } catch (const Error& error) {
     fail("{}: {}", path.string(), error.what());
   } catch (const json::exception& error) {
@@ -216,7 +216,7 @@ void Model::save(const std::filesystem::path& path) const {
   add_names(tensors, "class_names", data_->names.classes);
   add_names(tensors, "node_names", data_->names.nodes);
   add_columns(tensors, data_->names.columns);
-  Metadata metadata = format_metadata(kKind);
+  Metadata metadata = format_metadata(kModelKind);
   metadata["architecture"] = describe(data_->architecture);
   if (data_->directed) metadata["graph"] = *data_->directed ? "directed" : "undirected";
   write_safetensors(path, metadata, tensors);

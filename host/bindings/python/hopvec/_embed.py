@@ -18,10 +18,12 @@ if TYPE_CHECKING:
 class Embeddings(Mapping[Hashable, NDArray[np.float32]]):
     """Each node's vector. Row i of `vectors` belongs to `nodes[i]`.
 
-    `notes` says what the readers decided or left unused, and `metrics` is the job's report.
+    `notes` says what the readers decided or left unused, `metrics` is the job's report, and `log`
+    has all that the command would have said, such as why it took no GPU.
     """
 
     notes: Sequence[str] = ()
+    log: Sequence[str] = ()
     metrics: Mapping[str, Any] = MappingProxyType({})
     _encoder: "Model | None" = None
 
@@ -121,7 +123,7 @@ class Embeddings(Mapping[Hashable, NDArray[np.float32]]):
 
 def embeddings_of(job: Job, preferred: Any = None) -> Embeddings:
     embeddings = Embeddings(*job.result("embeddings", preferred), job.notes)
-    embeddings.metrics = job.report
+    embeddings.metrics, embeddings.log = job.report, job.log
     return embeddings
 
 
