@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 # The newest of its interfaces that the library calls.
-_NEEDED = b"\0OMP_5.0\0"
+_NEEDED = b"OMP_5.0\0"
 
 _torch = None if "torch" in sys.modules else importlib.util.find_spec("torch")
 if _torch is not None and _torch.origin is not None:
