@@ -16,8 +16,8 @@ def gpu_of(array: Any) -> str | None:
     return f"cuda:{index}" if kind == _DLPACK_CUDA else None
 
 
-def context_on(device: str, workers: int = 0) -> _core.Context:
-    return _core.Context(device, workers, False, "strict_fp32", False)
+def context_on(device: str) -> _core.Context:
+    return _core.Context(device, 0, False, "strict_fp32", False)
 
 
 def _dense(array: Any) -> Any:
@@ -27,9 +27,7 @@ def _dense(array: Any) -> Any:
 def _converted(array: Any, dtype: str) -> Any:
     """Packed, and without a copy if it is so already. Only PyTorch and CuPy are asked to."""
     if hasattr(array, "contiguous"):
-        return getattr(
-            array, {"float32": "float", "int32": "int", "int64": "long"}[dtype]
-        )().contiguous()
+        return getattr(array, {"float32": "float", "int64": "long"}[dtype])().contiguous()
     return array.astype(dtype, order="C", copy=False) if hasattr(array, "astype") else array
 
 

@@ -121,12 +121,6 @@ class Embeddings(Mapping[Hashable, NDArray[np.float32]]):
         return _plot.plot(self, labels, options)
 
 
-def embeddings_of(job: Job, preferred: Any = None) -> Embeddings:
-    embeddings = Embeddings(*job.result("embeddings", preferred), job.notes)
-    embeddings.metrics, embeddings.log = job.report, job.log
-    return embeddings
-
-
 def load_embeddings(path: str | PathLike[str]) -> Embeddings:
     """Reads the file at `path`, in any format that `Embeddings.save` writes. Nodes are text."""
     nodes, vectors = _core.load_embeddings(path)
@@ -169,7 +163,8 @@ def embed(
     job.give_subgraphs(subgraphs)
     job.give_vectors("init", init)
     job.run(embeddings=True, on_device=keep_on_device)
-    embeddings = embeddings_of(job)
+    embeddings = Embeddings(*job.result("embeddings", *job.rows()), job.notes)
+    embeddings.metrics, embeddings.log = job.report, job.log
     if job.results["model"] is not None:
         embeddings._encoder = Model(job.results["model"], job.report)
     return embeddings

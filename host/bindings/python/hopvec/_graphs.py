@@ -63,7 +63,8 @@ class Graph:
         else:
             ends = [_arrays.on_host(end) for end in self.ends]
             if self.order is not None:
-                ends = [np.argsort(self.order)[end] for end in ends]
+                places = np.argsort(self.order)
+                ends = [places[end] for end in ends]
             ends = [np.ascontiguousarray(end, np.int32) for end in ends]
         return _core.edges(
             len(self.nodes), ends[0], ends[1], _float32_weights(self.weights), self.names

@@ -215,10 +215,11 @@ class Job:
             return nodes, None
         return graph.nodes, np.argsort(graph.order)
 
-    def result(self, name: str, preferred: Any = None) -> tuple[Sequence[Hashable], Any]:
-        """One on a GPU keeps the library's order."""
+    def result(
+        self, name: str, nodes: Sequence[Hashable], rows: NDArray[Any] | None
+    ) -> tuple[Sequence[Hashable], Any]:
+        """In the order that `rows()` gave. One on a GPU keeps the library's order."""
         exporter = self.results[name]
-        nodes, rows = self.rows(preferred)
         if rows is not None and _arrays.gpu_of(exporter):
             nodes, rows = [nodes[place] for place in np.argsort(rows)], None
         values: Any = _arrays.taken(exporter, nodes)

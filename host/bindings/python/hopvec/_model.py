@@ -159,7 +159,7 @@ class Model:
         job.give_subgraphs(subgraphs)
         job.run(**{name: True}, on_device=on_device)
         in_pandas = self._in_pandas or "pandas" in map(_tables.library_of, (graph, features))
-        return _Result(*job.result(name, _preferred_order(job)), in_pandas)
+        return _Result(*job.result(name, *job.rows(_preferred_order(job))), in_pandas)
 
     def __getstate__(self) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as folder:
@@ -231,8 +231,8 @@ def train(
     if job.labels is not None and model.classes:
         own = {_tables.spell(label): label for label in _tables.cells_of(job.labels.values)}
         model.classes = [own.get(name, name) for name in job.results["model"].classes]
-    order = _preferred_order(job)
+    nodes, rows = job.rows(_preferred_order(job))
     model._trained_on = {
-        name: _Result(*job.result(name, order), model._in_pandas) for name in wanted
+        name: _Result(*job.result(name, nodes, rows), model._in_pandas) for name in wanted
     }
     return model

@@ -43,4 +43,4 @@ def plot(vectors: Any, labels: Any, options: Mapping[str, Any]) -> Plot:
     nodes = job.give_vectors("embeddings", vectors)
     job.give_values("labels", labels, nodes)
     job.run()
-    return Plot(*job.result("points", nodes), job.results["picture"])
+    return Plot(*job.result("points", *job.rows(nodes)), job.results["picture"])
