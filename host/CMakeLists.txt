@@ -5,7 +5,7 @@ add_library(hopvec_core STATIC ${host_sources})
 target_link_libraries(hopvec_core PRIVATE hopvec_internal hopvec_cpu hopvec_backend hopvec_openblas
                       fmt::fmt OpenMP::OpenMP_CXX nlohmann_json::nlohmann_json ZLIB::ZLIB
                       ${CMAKE_DL_LIBS})
-set_source_files_properties(runtime/context.cpp runtime/free_memory.cpp PROPERTIES
+set_source_files_properties(runtime/context.cpp runtime/devices.cpp runtime/free_memory.cpp PROPERTIES
   COMPILE_DEFINITIONS HOPVEC_WITH_CUDA=$<BOOL:${HOPVEC_WITH_CUDA}>)
 
 # Option structs grow, so the C++ library's binary interface belongs to one minor version.

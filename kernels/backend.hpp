@@ -26,6 +26,7 @@ struct ActivateChangeArgs;
 struct AggregateArgs;
 struct AttentionArgs;
 struct AttentionBackwardArgs;
+struct BucketArgs;
 struct CharacteristicArgs;
 struct ConvertArgs;
 struct CrossEntropyArgs;
@@ -40,6 +41,8 @@ struct LogRatioArgs;
 struct LongestRowArgs;
 struct MatmulArgs;
 struct MaxBackwardArgs;
+struct MeasureChangesArgs;
+struct MergeChangesArgs;
 struct OptimizerArgs;
 struct PairLossArgs;
 struct PlanStepArgs;
@@ -174,6 +177,9 @@ class Backend {
   virtual void sample_neighbors(const SampleNeighborsArgs& args) = 0;
   virtual void pair_loss(const PairLossArgs& args) = 0;
   virtual void skipgram(const SkipGramArgs& args) = 0;
+  virtual void skipgram_bucket(const BucketArgs& args) = 0;
+  virtual void measure_changes(const MeasureChangesArgs& args) = 0;
+  virtual void merge_changes(const MergeChangesArgs& args) = 0;
 
   virtual void matmul(const MatmulArgs& args) = 0;
   virtual void activate(const ActivateArgs& args) = 0;

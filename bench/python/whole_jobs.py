@@ -29,6 +29,7 @@ GENERATED = {
     "planted-62m": f"--nodes 2400000 --edges 62000000 {WITH_NODE_DATA}",
     "rmat-5m": "--kind rmat --nodes 2000000 --edges 5000000",
     "planted-3m": "--nodes 1100000 --edges 3000000",
+    "planted-2m": f"--nodes 200000 --edges 2000000 {WITH_NODE_DATA}",
     "tiny": f"--nodes 100 {WITH_NODE_DATA}",
 }
 
@@ -44,7 +45,8 @@ class Job:
     cpu_target: float | None = None  # Seconds on two cores.
 
 
-LEAST_TRAINING = "embed --method deepwalk --num-walks 1 --walk-length 2"
+ONE_WALK = "embed --method deepwalk --num-walks 1"
+LEAST_TRAINING = f"{ONE_WALK} --walk-length 2"
 FILES = ("read", "write")
 
 # The job that may take longest is last, so that a deadline costs the least.
@@ -54,6 +56,8 @@ JOBS = [
     Job("dngr", "blogcatalog", "embed --method dngr", "z.npy", ("train",), cuda_target=0.7),
     Job("gnn", "cora", "train --method gnn", "m.safetensors", ("train",), cuda_target=0.7),
     Job("sage", "planted-62m", "train --method sage --fanout 10,10 --epochs 2", "m.safetensors"),
+    Job("whole", "planted-2m", ONE_WALK, "z.npy"),
+    Job("partitions", "planted-2m", f"{ONE_WALK} --memory-limit 160M", "z.npy"),
     Job("to_npy", "planted-3m", LEAST_TRAINING, "z.npy", FILES, cpu_target=1.5),
     Job("to_text", "planted-3m", LEAST_TRAINING, "z.emb", FILES, cpu_target=7),
     Job("netmf", "rmat-5m", "embed --method netmf", "z.npy", cuda_target=5),

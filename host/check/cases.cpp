@@ -11,8 +11,13 @@
 #include "host/graph/generate.hpp"
 #include "host/ops/dense.hpp"
 #include "host/ops/window_pairs.hpp"
+#include "host/runtime/access.hpp"
+#include "host/sparse/alias_table.hpp"
+#include "host/sparse/plan_steps.hpp"
 #include "host/sparse/sampled_block.hpp"
 #include "host/sparse/topology.hpp"
+#include "kernels/common/replica_changes.hpp"
+#include "kernels/common/skipgram_bucket.hpp"
 
 namespace hopvec::check {
 namespace {
@@ -278,6 +283,50 @@ void skipgram_in_any_order(Trial& t, int width, int negatives) {
   skipgram_steps(t, t.input(walks), noise, width, {.negatives = negatives, .learning_rate = 1e-5F});
 }
 
+/// Sorts walks into two partitions, and trains the bucket between them. Partitions this small train
+/// one tile at a time.
+void skipgram_bucket(Trial& t, int width) {
+  constexpr NodeId kRows = 20;
+  constexpr int kWindow = 4;
+  const MatrixView<NodeId> walks = t.skewed(6, 30, 1, 2 * kRows);
+  const auto counts = t.input(HostMatrix<std::uint64_t>::zeros(1, 1 + 2 * 2));
+  const auto visits = flat(t.input(HostMatrix<kernels::Visit>::zeros(1, 6 * 30)));
+  kernels::WalkGroups groups{walks, 3, 2, 2, 1, counts.data + 1};
+  run_step(t.context, kernels::CountVisits{2, groups});
+  accumulate_in_place(t.context, flat(counts));
+  const auto first = static_cast<std::int64_t>(to_host(t.context, counts)(0, 2));
+  groups.counts = counts.data;
+  run_step(t.context, kernels::ListVisits{2, groups, 0, kWindow, 1, visits.data});
+
+  const auto tables = t.random(2 * kRows, width, 2, 0.5F);
+  t.compared(tables, to_host(t.context, tables).values);
+  const auto census = t.input(HostMatrix<std::uint32_t>::zeros(1, kRows));
+  const NodeDistribution noise(t.context, std::vector<float>(kRows, 1));
+  backend_of(t.context).skipgram_bucket({.sources = visits.subspan(0, first),
+                                         .targets = visits.subspan(first, visits.size - first),
+                                         .embeddings = tables.row_block(0, kRows),
+                                         .contexts = tables.row_block(kRows, kRows),
+                                         .noise = data_of(noise).table(),
+                                         .noise_share = 0.5F,
+                                         .census = {census.data, census.data},
+                                         .walk_length = 30,
+                                         .window = kWindow,
+                                         .negatives = 2,
+                                         .rate = 0.025F});
+}
+
+/// As if one replica's changes were the sum of all.
+void merged_replicas(Trial& t, int width) {
+  const auto table = t.compared(t.random(kNodes, width, 1));
+  const auto agreed = t.compared(t.random(kNodes, width, 2));
+  const auto direction = t.random(1, width, 3, std::sqrt(3 / static_cast<float>(width)));
+  const auto own = t.result(kNodes, width + kernels::kChangeSquares);
+  const auto summed = t.blank(kNodes, own.cols);
+  backend_of(t.context).measure_changes({table, agreed, direction.data, own});
+  scale(t.context, 4, own, summed);
+  backend_of(t.context).merge_changes({own, summed, direction.data, table, agreed});
+}
+
 void products(Trial& t) {
   const auto a = t.random(kNodes, 64, 1);
   matmul(t.context, a, t.random(64, 48, 2), t.result(kNodes, 48));
@@ -384,6 +433,8 @@ std::vector<Case> kernel_cases() {
       {"skip-gram", "default, width 64", kBf16, with(skipgram_in_any_order, 64, 1)},
       {"skip-gram", "strict fp32", kSgd, with(skipgram_in_order, 40), strict},
       {"skip-gram", "deterministic", kSgd, with(skipgram_in_order, kNodes), deterministic},
+      {"skip-gram", "a bucket of two partitions", kSgd, with(skipgram_bucket, 64)},
+      {"skip-gram", "merging replicas", kFp32, with(merged_replicas, 70)},
       {"dense", "products, tf32", kTf32, with(products)},
       {"dense", "products, strict fp32", kFp32, with(products), strict},
       {"dense", "bf16", kBf16, with(in_bf16), {.precision = Precision::Bf16}},

@@ -9,6 +9,8 @@ target_link_libraries(hopvec_cli PRIVATE hopvec_jobs hopvec_check hopvec_referen
 target_compile_options(hopvec_cli PRIVATE -Og)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0
   COMPILE_DEFINITIONS HOPVEC_CMAKE_FOLDER="${hopvec_bin_to_lib}/cmake/hopvec")
+set_source_files_properties(all_gpus.cpp PROPERTIES
+  COMPILE_DEFINITIONS HOPVEC_MPI_LAUNCHER="$<$<BOOL:${HOPVEC_WITH_NCCL}>:${MPIEXEC_EXECUTABLE}>")
 set_source_files_properties(check.cpp PROPERTIES
   COMPILE_DEFINITIONS HOPVEC_WITH_CUDA=$<BOOL:${HOPVEC_WITH_CUDA}>)
 set_property(SOURCE main.cpp check.cpp APPEND PROPERTY

@@ -155,16 +155,14 @@ int main(int argc, char** argv) {
   using namespace hopvec::cli;
   // Never destroyed: after a failure, closing NCCL could wait for ever on the other processes.
   static hopvec::Job& job = *new hopvec::Job;
-  Terminal terminal(job);
+  Terminal terminal(job, argv);
   try {
     return run(argc, argv, job);
   } catch (const UsageError& error) {
-    terminal.say_error(error.what());
-    return kBadUsage;
+    return terminal.fail(error.what(), kBadUsage);
   } catch (const std::bad_alloc&) {
-    terminal.say_error("out of memory");
+    return terminal.fail("out of memory", kFailure);
   } catch (const std::exception& error) {
-    terminal.say_error(error.what());
+    return terminal.fail(error.what(), kFailure);
   }
-  return kFailure;
 }

@@ -9,7 +9,10 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "host/cli/all_gpus.hpp"
+#include "host/distributed/launcher.hpp"
 #include "host/io/output.hpp"
+#include "host/runtime/devices.hpp"
 
 namespace hopvec::cli {
 namespace {
@@ -22,6 +25,7 @@ std::atomic<int> caught_signal = 0;
 std::atomic<Clock::time_point> caught_at = Clock::time_point::max();
 struct sigaction earlier_interrupt {};
 struct sigaction earlier_terminate {};
+struct sigaction earlier_user_signal {};
 
 /// Ends the process as the signal would have, which is what a shell or a scheduler expects.
 [[noreturn]] void end_process() {
@@ -66,6 +70,19 @@ void Terminal::say_error(std::string_view message) const {
   std::fputs(fmt::format("hopvec: {}error: {}\n", speaker, message).c_str(), stderr);
 }
 
+int Terminal::fail(std::string_view message, int status) const {
+  say_error(message);
+  job_.fail(message);
+  job_.abort(status);
+  return status;
+}
+
+void Terminal::join(Job& job, bool on_all_gpus) {
+  if (on_all_gpus && !is_one_of_several() && count_gpus() > 1)
+    run_on_gpus(count_gpus(), arguments_);
+  job.join_launched([this](const std::string& cause) { say_error(cause); });
+}
+
 void Terminal::show_progress(const std::string& title, std::int64_t done, std::int64_t total) {
   static const bool on_terminal = isatty(STDERR_FILENO) != 0;
   if (!on_terminal || done <= 0 || total <= 0) return;
@@ -94,7 +111,8 @@ void Terminal::defer_interrupts(bool deferred) noexcept {
   action.sa_handler = note_signal;
   action.sa_flags = SA_RESTART | SA_NODEFER;
   for (const auto& [number, earlier] :
-       {std::pair(SIGINT, &earlier_interrupt), std::pair(SIGTERM, &earlier_terminate)}) {
+       {std::pair(SIGINT, &earlier_interrupt), std::pair(SIGTERM, &earlier_terminate),
+        std::pair(SIGUSR1, &earlier_user_signal)}) {
     deferred ? sigaction(number, &action, earlier) : sigaction(number, earlier, nullptr);
   }
 }
@@ -104,6 +122,10 @@ bool Terminal::interrupted() const {
 }
 
 void Terminal::stop() {
+  for (const int other : job_.gather(caught_signal.load())) {
+    if (caught_signal == 0) caught_signal = other;
+  }
+  job_.finish();
   end_process();
 }
 

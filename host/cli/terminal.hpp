@@ -19,10 +19,13 @@ void print(const Report& report);
 /// comes again, a second or more later, ends the process at once.
 class Terminal final : public Frontend {
  public:
-  explicit Terminal(const Job& job) : job_(job) {}
+  /// `arguments` are those of main().
+  Terminal(Job& job, char** arguments) : job_(job), arguments_(arguments) {}
 
   void say(std::string_view message) override;
-  void say_error(std::string_view message) const;
+  /// Says it, and ends any other processes with that status, which it returns.
+  [[nodiscard]] int fail(std::string_view message, int status) const;
+  void join(Job& job, bool on_all_gpus) override;
   void show_progress(const std::string& title, std::int64_t done, std::int64_t total) override;
   void end_progress() noexcept override;
   void defer_interrupts(bool deferred) noexcept override;
@@ -31,13 +34,16 @@ class Terminal final : public Frontend {
   void device_failed(const std::exception& error) override;
 
  private:
+  void say_error(std::string_view message) const;
+
   struct Bar {
     std::chrono::steady_clock::time_point started;
     std::int64_t first_done;
     std::chrono::steady_clock::time_point drawn = {};
   };
 
-  const Job& job_;
+  Job& job_;
+  char** arguments_;
   std::optional<Bar> bar_;
 };
 

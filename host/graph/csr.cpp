@@ -137,6 +137,15 @@ void check_csr(CsrView csr, const char* what) {
   look_for_faults(host, csr, given);
 }
 
+CsrView row_block(CsrView csr, std::int64_t first, std::int64_t count,
+                  std::vector<std::int64_t>& offsets) {
+  const std::int64_t start = csr.offsets[first];
+  offsets.assign(csr.offsets + first, csr.offsets + first + count + 1);
+  for (std::int64_t& offset : offsets) offset -= start;
+  const float* weights = csr.weights == nullptr ? nullptr : csr.weights + start;
+  return {count, csr.cols, offsets.back(), offsets.data(), csr.indices + start, weights};
+}
+
 Csr transpose(CsrView csr) {
   Csr result{csr.cols, csr.rows, std::vector<std::int64_t>(csr.cols + 1),
              std::vector<NodeId>(csr.entries),

@@ -51,6 +51,10 @@ Csr transpose(CsrView csr);
 void transpose_into(CsrView csr, std::int64_t* offsets, NodeId* indices, float* weights,
                     std::int32_t* positions);
 
+/// Views `count` rows from `first`, with `offsets` as their own.
+CsrView row_block(CsrView csr, std::int64_t first, std::int64_t count,
+                  std::vector<std::int64_t>& offsets);
+
 inline std::int64_t row_length(CsrView csr, std::int64_t row) {
   return csr.offsets[row + 1] - csr.offsets[row];
 }

@@ -8,6 +8,7 @@
 #include "host/graph/csr.hpp"
 #include "host/graph/graph_data.hpp"
 #include "host/graph/sorted_rows.hpp"
+#include "host/runtime/access.hpp"
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/pieces.hpp"
 #include "host/runtime/require.hpp"
@@ -47,8 +48,8 @@ std::int64_t count_self_loops(CsrView sorted) {
   return loops;
 }
 
-CsrView weighed(const Csr& rows, const std::vector<float>& weights) {
-  CsrView view = rows.view();
+CsrView weighed(const Csr& rows, CsrView lent, const std::vector<float>& weights) {
+  CsrView view = lent.offsets == nullptr ? rows.view() : lent;
   if (!weights.empty()) view.weights = weights.data();
   return view;
 }
@@ -88,6 +89,19 @@ Graph::Graph(const EdgeList& edges) {
                                       std::exchange(own->incoming.weights, {})});
 }
 
+Graph lent_graph(CsrView outgoing, std::optional<CsrView> incoming, std::int64_t self_loops,
+                 std::vector<std::shared_ptr<const void>> lenders) {
+  auto own = std::make_shared<Graph::Data::Edges>();
+  own->nodes = static_cast<NodeId>(outgoing.rows);
+  own->entries = outgoing.entries;
+  own->directed = incoming.has_value();
+  own->self_loops = self_loops;
+  own->lent_outgoing = outgoing;
+  own->lent_incoming = incoming.value_or(CsrView{});
+  own->lenders = std::move(lenders);
+  return Access::wrap<Graph>({own});
+}
+
 NodeId Graph::nodes() const {
   return data_->edges->nodes;
 }
@@ -106,15 +120,17 @@ bool Graph::directed() const {
 }
 
 bool Graph::weighted() const {
-  return !data_->outgoing_weights.empty();
+  return !data_->outgoing_weights.empty() || data_->edges->lent_outgoing.weights != nullptr;
 }
 
 CsrView Graph::outgoing() const {
-  return weighed(on_host(*data_->edges).outgoing, data_->outgoing_weights);
+  return weighed(on_host(*data_->edges).outgoing, data_->edges->lent_outgoing,
+                 data_->outgoing_weights);
 }
 
 CsrView Graph::incoming() const {
-  return directed() ? weighed(on_host(*data_->edges).incoming, data_->incoming_weights)
+  return directed() ? weighed(on_host(*data_->edges).incoming, data_->edges->lent_incoming,
+                              data_->incoming_weights)
                     : outgoing();
 }
 

@@ -29,11 +29,19 @@ struct Graph::Data {
     mutable std::once_flag fetched;  ///< The next two, from `placed`.
     mutable Csr outgoing;
     mutable Csr incoming;  ///< Unused if undirected.
+    /// In place of those two, in memory that processes share and `lenders` keep.
+    CsrView lent_outgoing;
+    CsrView lent_incoming;
+    std::vector<std::shared_ptr<const void>> lenders;
   };
 
   std::shared_ptr<const Edges> edges;
-  std::vector<float> outgoing_weights;
+  std::vector<float> outgoing_weights;  ///< Both stand in place of any that are lent.
   std::vector<float> incoming_weights;
 };
+
+/// With the arrays of another graph's outgoing() and, if it is directed, incoming().
+Graph lent_graph(CsrView outgoing, std::optional<CsrView> incoming, std::int64_t self_loops,
+                 std::vector<std::shared_ptr<const void>> lenders);
 
 }  // namespace hopvec

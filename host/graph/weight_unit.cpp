@@ -27,7 +27,11 @@ float outlier_bound(std::span<const float> weights) {
   return *bound;
 }
 
-std::vector<float> divided(const std::vector<float>& weights, double unit) {
+std::span<const float> weights_of(CsrView rows) {
+  return {rows.weights, static_cast<std::size_t>(rows.weights == nullptr ? 0 : rows.entries)};
+}
+
+std::vector<float> divided(std::span<const float> weights, double unit) {
   constexpr double kLeast = std::numeric_limits<float>::denorm_min();
   std::vector<float> result;
   resize_on_threads(result, weights.size());
@@ -44,8 +48,8 @@ std::vector<float> divided(const std::vector<float>& weights, double unit) {
 double weight_unit(const Graph& graph) {
   constexpr std::int64_t kPieceLength = 1 << 17;
   constexpr double kMostUnits = 1e30;  // Sums of such weights still fit a float.
-  const std::vector<float>& weights = data_of(graph).outgoing_weights;
-  if (weights.empty()) return 1;
+  if (!graph.weighted()) return 1;
+  const std::span<const float> weights = weights_of(graph.outgoing());
   const float bound = outlier_bound(weights);
   double total = 0;
   std::int64_t count = 0;
@@ -73,9 +77,9 @@ double weight_unit(const Graph& graph) {
 
 Graph in_unit(const Graph& graph, double unit) {
   if (unit == 1) return graph;
-  const Graph::Data& given = data_of(graph);
-  return Access::wrap<Graph>(
-      {given.edges, divided(given.outgoing_weights, unit), divided(given.incoming_weights, unit)});
+  const CsrView incoming = graph.directed() ? graph.incoming() : CsrView{};
+  return Access::wrap<Graph>({data_of(graph).edges, divided(weights_of(graph.outgoing()), unit),
+                              divided(weights_of(incoming), unit)});
 }
 
 }  // namespace hopvec

@@ -24,11 +24,12 @@ FlagGroup CheckpointFlags::group(MethodFlags& methods) {
            switch_flag("--resume", "Continue from the checkpoint, if there is one", resume)}};
 }
 
-CheckpointOptions CheckpointFlags::options() const {
+CheckpointOptions CheckpointFlags::options(const Job& job) const {
   if (path.empty()) refuse("without --checkpoint FILE");
   if (path == "-") throw UsageError("a checkpoint cannot go to standard output");
   CheckpointOptions options{path, seconds.value_or(CheckpointOptions{}.seconds), resume};
-  Checkpoint::check_replaceable(options, "--resume");  // Before a large graph is read.
+  // Before a large graph is read.
+  if (job.rank() == 0) Checkpoint::check_replaceable(options, "--resume");
   return options;
 }
 
@@ -59,7 +60,7 @@ TrainingReport fit_saving(Trainer& trainer, const std::string& title,
   });
   bar.reset();
   signals.reset();
-  if (!frontend().interrupted()) return result;
+  if (!report.job().any(frontend().interrupted())) return result;
   say(fmt::format("stopped after {}; --resume continues from {}", place(), path));
   frontend().stop();
   return result;

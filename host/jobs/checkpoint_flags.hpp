@@ -16,7 +16,7 @@ struct CheckpointFlags {
 
   FlagGroup group(MethodFlags& methods);
   /// Throws UsageError on a flag that would be ignored, and Error on a file that would be lost.
-  [[nodiscard]] CheckpointOptions options() const;
+  [[nodiscard]] CheckpointOptions options(const Job& job) const;
   /// Throws UsageError, ending with `reason`, if any of them was given.
   void refuse(std::string_view reason) const;
 };

@@ -8,6 +8,7 @@
 #include "host/jobs/feature_file.hpp"
 #include "host/jobs/output_flags.hpp"
 #include "host/jobs/run_flags.hpp"
+#include "host/jobs/shared_input.hpp"
 #include "host/jobs/stored_embeddings.hpp"
 #include "host/jobs/training.hpp"
 #include "host/model/model_data.hpp"
@@ -99,7 +100,7 @@ class Embed {
          graph_.group(),
          layout_group({&nodes_.features, &init_, &subgraphs_.file}),
          pecanpy_flags()});
-    report.join_job();
+    run_.join_job(report);
     if (!nodes_.node_column.empty() && nodes_.features.empty()) {
       throw UsageError("--node-column needs --features");
     }
@@ -118,14 +119,21 @@ class Embed {
     const std::string answers = outputs_.answers_flag();
     if (!answers.empty()) throw UsageError(answers + " needs a --model that hopvec train saved");
     open_outputs(report);
-    const CheckpointOptions checkpoint = checkpoints_.options();
+    Job& job = report.job();
+    const CheckpointOptions checkpoint = checkpoints_.options(job);
     report.begin("read");
     run_.start_device(report);
-    FeatureFile features(nodes_, method, checkpoint);
-    LoadedData loaded = graph_.load(report, run_, features.reader(run_));
-    subgraphs_.load(loaded);
-    outputs_.check(loaded.result_names());
-    InitialEmbeddings initial = InitialEmbeddings::load(init_, loaded, report);
+    FeatureFile features(nodes_, method, job.is_keeper() ? checkpoint : CheckpointOptions());
+    LoadedData loaded;
+    InitialEmbeddings initial;
+    if (job.is_keeper()) {
+      loaded = graph_.load(report, run_, features.reader(run_));
+      subgraphs_.load(loaded);
+      outputs_.check(loaded.result_names());
+      initial = InitialEmbeddings::load(init_, loaded, report);
+    }
+    TrainerOptions options{.seed = run_.seed, .checkpoint = checkpoint, .start = initial.view()};
+    std::vector<Mapping> shared = share_input(job, loaded.data, options.start);
     Context context = run_.wait_for_device(report);
     report.end();
 
@@ -133,26 +141,27 @@ class Embed {
     const auto free_data = [&] {
       initial = {};
       loaded.data = {.subgraphs = std::move(loaded.data.subgraphs)};
+      shared.clear();
     };
-    const TrainerOptions options{
-        .seed = run_.seed, .checkpoint = checkpoint, .start = initial.view()};
     Trainer trainer =
         train_method(context, methods_.entry(), method, loaded.data, options, report, free_data)
             .trainer;
-    const auto model = [&] {
+    Results results{.readout = subgraphs_.readout,
+                    .model_is_table = std::holds_alternative<LookupEncoder>(method.encoder)};
+    results.model = [&] {
       const Model trained = trainer.model();
       return trained.feature_width() > 0 ? features.to_save(trained, loaded)
                                          : trained.with_names({.nodes = loaded.names});
     };
-    const auto embeddings = [&] {
-      return outputs_.finish(context, std::move(trainer), loaded, embedding_width(method.encoder));
+    results.embeddings = [&] {
+      return outputs_.finish(context, job, trainer, loaded, embedding_width(method.encoder));
     };
-    outputs_.write(context, loaded,
-                   {.model = model,
-                    .embeddings = embeddings,
-                    .readout = subgraphs_.readout,
-                    .model_is_table = std::holds_alternative<LookupEncoder>(method.encoder)},
-                   report);
+    if (results.model_is_table && job.ranks() > 1) {
+      results.save_model = [&](const std::string& path) {
+        TrainerAccess::save_table(trainer, results.embeddings(), {.nodes = loaded.names}, path);
+      };
+    }
+    with_results_of(job, trainer, [&] { outputs_.write(context, loaded, results, report); });
   }
 
   void apply_model(Report& report) {
@@ -161,7 +170,7 @@ class Embed {
     if (!init_.empty()) throw UsageError("--init has no effect with --model");
     if (outputs_.wants_model()) throw UsageError("--save-model has no effect with --model");
     open_outputs(report);
-    if (report.job().ranks() > 1) throw UsageError("--model runs in one process only");
+    if (report.job().ranks() > 1) throw UsageError("--model runs in one process only, on one GPU");
     const Model stored =
         given_model_ == nullptr ? Model::load(model_) : std::get<Model>(*given_model_);
     check_model(stored);

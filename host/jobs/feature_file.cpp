@@ -28,7 +28,9 @@ FeatureFile::FeatureFile(const NodeFlags& flags, bool scaled)
 FeatureFile::FeatureFile(const NodeFlags& flags, const Method& method,
                          const CheckpointOptions& checkpoint)
     : FeatureFile(flags, scales_features(method.encoder)) {
-  Decisions decisions = Checkpoint::decisions(checkpoint);
+  if (path_.empty()) return;
+  Job alone;
+  Decisions decisions = Checkpoint::decisions(checkpoint, alone);
   as_plain_numbers_ = !decides_to_scale_columns(decisions);
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "hopvec/model.hpp"
+#include "host/distributed/job.hpp"
 
 namespace hopvec::jobs {
 
@@ -50,12 +51,16 @@ class Frontend {
   /// While they are deferred, interrupts are only noted, so that a checkpoint can be saved first.
   virtual void defer_interrupts(bool deferred) noexcept = 0;
   [[nodiscard]] virtual bool interrupted() const = 0;
-  /// Acts on the one that was noted, and does not return.
+  /// Acts on the one that it or another rank noted, and does not return.
   virtual void stop() = 0;
   /// On another thread, while the job may be reading. If it returns, the job throws the same later.
   virtual void device_failed(const std::exception& /*error*/) {}
 
-  /// Null if the results go to files. Otherwise the job runs in this process alone.
+  /// Joins the processes that a launcher has started together, or with `on_all_gpus` starts one for
+  /// each GPU and does not return.
+  virtual void join(Job& /*job*/, bool /*on_all_gpus*/) {}
+
+  /// Null if the results go to files.
   [[nodiscard]] virtual Kept* kept() { return nullptr; }
 
  private:

@@ -87,6 +87,10 @@ void write_outputs(const std::vector<std::string>& outputs, const std::function<
   piped ? write() : write_together(write);
 }
 
+void with_results_of(Job& job, Trainer& trainer, const std::function<void()>& write) {
+  job.follow_first(write, [&](int /*request*/) { trainer.read_embeddings({}); });
+}
+
 FlagGroup Outputs::group(std::string title, std::string model_flag) {
   return {std::move(title),
           {text_flag("--output", "FILE",
@@ -112,8 +116,14 @@ void Outputs::refuse_probabilities() const {
     throw UsageError("a regression predicts numbers, so it has no --probabilities");
 }
 
-FinalTable Outputs::finish(Context& context, Trainer trainer, const io::NamedGraph& loaded,
-                           std::int64_t width) const {
+FinalTable Outputs::finish(Context& context, Job& job, Trainer& trainer,
+                           const io::NamedGraph& loaded, std::int64_t width) const {
+  if (job.ranks() > 1) {
+    return {std::ssize(loaded.names), width, [&job, &trainer](const TakeBlock& take) {
+              job.ask(0);
+              trainer.read_embeddings(take);
+            }};
+  }
   if (!stay_on_device()) return TrainerAccess::finish(std::move(trainer));
   Matrix<> placed(context, std::ssize(loaded.names), width);
   std::move(trainer).finish_into(placed.view());
@@ -176,7 +186,6 @@ void Outputs::keep(Context& context, const io::NamedGraph& loaded, const Results
 
 void Outputs::write(Context& context, const io::NamedGraph& loaded, const Results& results,
                     Report& report) {
-  if (report.job().rank() > 0) return;
   if (kept_ != nullptr) return keep(context, loaded, results);
   const Dataset& data = loaded.data;
   const io::Names& names = loaded.result_names();
@@ -185,7 +194,7 @@ void Outputs::write(Context& context, const io::NamedGraph& loaded, const Result
   report.begin("write");
   write_outputs(paths_, [&] {
     if (wants_model()) {
-      results.model().save(model_path_);
+      results.save_model ? results.save_model(model_path_) : results.model().save(model_path_);
       written.push_back("saved the model to " + model_path_);
     }
     if (embeddings_) {

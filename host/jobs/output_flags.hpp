@@ -27,6 +27,9 @@ void check_paths(const std::vector<std::string>& inputs, std::vector<std::string
 /// replaced on its own, since a reader that leaves early, as head(1) does, ends the process.
 void write_outputs(const std::vector<std::string>& outputs, const std::function<void()>& write);
 
+/// The first rank runs `write`, while the others give it what Outputs::finish() reads.
+void with_results_of(Job& job, Trainer& trainer, const std::function<void()>& write);
+
 /// What embed and train have to write. The functions are called in order, if their file is wanted.
 struct Results {
   std::function<Model()> model = {};
@@ -35,6 +38,8 @@ struct Results {
   const Model* classifier = nullptr;
   io::Names classes = {};
   bool model_is_table = false;
+  /// In place of `model`, for one that no process holds.
+  std::function<void(const std::string& path)> save_model = {};
 };
 
 /// The files that embed and train write, each of which is optional, or what a program keeps
@@ -57,15 +62,16 @@ class Outputs {
   /// For a regression. Throws UsageError if they were asked for.
   void refuse_probabilities() const;
 
-  /// Ends the trainer, and gives its embeddings where write() will want them.
-  [[nodiscard]] FinalTable finish(Context& context, Trainer trainer, const io::NamedGraph& loaded,
-                                  std::int64_t width) const;
+  /// The trainer's embeddings, where write() will want them. That ends the trainer of a lone
+  /// process. The first of several reads from it, and from the others in with_results_of().
+  [[nodiscard]] FinalTable finish(Context& context, Job& job, Trainer& trainer,
+                                  const io::NamedGraph& loaded, std::int64_t width) const;
   /// Fails now on a path that cannot be written, or that is one of `inputs` or the checkpoint.
   void open(const std::vector<std::string>& inputs, const std::string& checkpoint,
             const Report& report);
   /// Fails now on a name that a file cannot hold.
   void check(const io::Names& nodes, const io::Names& classes = {}) const;
-  /// The phase "write", in the first process. The files are all replaced, or none is.
+  /// The phase "write". The files are all replaced, or none is.
   void write(Context& context, const io::NamedGraph& loaded, const Results& results,
              Report& report);
 

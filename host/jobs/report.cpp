@@ -28,10 +28,6 @@ std::string to_text(const Report::Scalar& scalar) {
 
 }  // namespace
 
-void Report::join_job() {
-  if (frontend().kept() == nullptr) job_.join();
-}
-
 void Report::add_detail(std::string key, Scalar value) {
   if (json_) add(std::move(key), std::move(value));
 }

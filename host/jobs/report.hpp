@@ -24,8 +24,6 @@ class Report {
 
   /// The processes that run the command.
   [[nodiscard]] Job& job() const { return job_; }
-  /// From here on, the processes that a launcher started run it together.
-  void join_job();
   [[nodiscard]] bool json() const { return json_; }
   /// A key that is already there takes the new value.
   void add(std::string key, Scalar value) {

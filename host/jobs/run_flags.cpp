@@ -2,11 +2,15 @@
 
 #include <fmt/core.h>
 #include <omp.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <cstdlib>
 
 #include "host/io/text.hpp"
+#include "host/runtime/devices.hpp"
 #include "host/runtime/free_memory.hpp"
 
 namespace hopvec::jobs {
@@ -27,6 +31,17 @@ std::size_t parse_size(const Value& value) {
   value.refuse("a size such as 800M or 1.5G");
 }
 
+/// The host reads, plans and writes even where a GPU trains.
+void warn_of_binding(const Job& job) {
+  const std::int64_t cores = sysconf(_SC_NPROCESSORS_ONLN);
+  const std::int64_t own = omp_get_num_procs();
+  if (std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr || 2 * own * job.local_ranks() > cores) return;
+  frontend().warn(fmt::format(
+      "each rank may run on only {} of this machine's {} cores, which will bound the job; unless "
+      "that is meant, give mpirun --bind-to none",
+      own, cores));
+}
+
 }  // namespace
 
 Flag seed_flag(std::uint64_t& seed) {
@@ -34,7 +49,7 @@ Flag seed_flag(std::uint64_t& seed) {
 }
 
 Flag device_flag(std::string& device) {
-  return text_flag("--device", "NAME", "auto (the default), cpu, cuda or cuda:N", device);
+  return text_flag("--device", "NAME", "auto (the default), cpu, cuda, cuda:N or cuda:all", device);
 }
 
 FlagGroup RunFlags::group(MethodFlags* methods) {
@@ -59,31 +74,66 @@ FlagGroup RunFlags::group(MethodFlags* methods) {
   return group;
 }
 
-void RunFlags::start_device(const Report& report) {
-  if (bf16 && strict_fp32) throw UsageError("--precision bf16 cannot go with --strict-fp32");
-  if (workers > 0) omp_set_num_threads(workers);
-  // The host's memory is measured here, so that the limit does not depend on how far reading got.
-  started_ = std::async(std::launch::async,
-                        [this, &front = frontend(), local_rank = report.job().local_rank(),
-                         free_on_host = free_memory({})] {
-                          try {
-                            return start(local_rank, free_on_host);
-                          } catch (const std::exception& error) {
-                            front.device_failed(error);
-                            throw;
-                          }
-                        });
+void RunFlags::join_job(const Report& report) {
+  const bool on_all_gpus = device == "cuda:all" && frontend().kept() == nullptr;
+  frontend().join(report.job(), on_all_gpus);
+  if (on_all_gpus) device = "cuda";
+  if (workers == 0) warn_of_binding(report.job());
 }
 
-RunFlags::Started RunFlags::start(int local_rank, std::size_t free_on_host) const {
-  const auto began = std::chrono::steady_clock::now();
-  auto [chosen, reason] = choose_device(device);
-  // The processes of one machine take a GPU each, unless the flag numbers one.
-  if (chosen.kind == DeviceKind::Cuda && (device == "auto" || device == "cuda")) {
-    chosen.index = local_rank;
+void RunFlags::start_device(const Report& report) {
+  if (bf16 && strict_fp32) throw UsageError("--precision bf16 cannot go with --strict-fp32");
+  Job& job = report.job();
+  if (workers > 0) {
+    omp_set_num_threads(workers);
+  } else if (job.local_ranks() > 1 && std::getenv("OMP_NUM_THREADS") == nullptr) {
+    // Ranks that are not bound would each start a thread on every core.
+    const auto share = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN) / job.local_ranks());
+    omp_set_num_threads(std::clamp(share, 1, omp_get_num_procs()));
   }
+  // The host's memory is measured here, so that the limit does not depend on how far reading got.
+  const std::size_t free_on_host = free_memory({}) / job.local_ranks();
+  if (job.ranks() > 1) {
+    started_ = std::async(std::launch::deferred, [&] { return start(job, free_on_host); });
+    std::ignore = context();
+    return;
+  }
+  started_ = std::async(std::launch::async, [this, &front = frontend(), &job, free_on_host] {
+    try {
+      return start(job, free_on_host);
+    } catch (const std::exception& error) {
+      front.device_failed(error);
+      throw;
+    }
+  });
+}
+
+// The ranks of a machine take a GPU each, unless the launcher shows each only its own.
+DeviceChoice RunFlags::open_device(const Job& job) const {
+  const auto open = [](Device gpu) {
+    select_device(gpu);
+    const Context trial({.device = gpu});
+  };
+  if (device == "auto" && job.local_ranks() == 1) return first_gpu_that_opens(open);
+  DeviceChoice choice =
+      device == "auto" ? first_gpu_that_opens([](Device) {}) : choose_device(device);
+  if (choice.device.kind == DeviceKind::Cpu) return choice;
+  if ((device == "auto" || device == "cuda") && count_gpus() > 1) {
+    choice.device.index = job.local_rank();
+  }
+  select_device(choice.device);
+  return choice;
+}
+
+RunFlags::Started RunFlags::start(Job& job, std::size_t free_on_host) const {
+  const auto began = std::chrono::steady_clock::now();
+  const auto [chosen, reason] = open_device(job);
+  job.link_devices(chosen);
   std::size_t limit = memory_limit;
-  if (limit == 0) limit = chosen.kind == DeviceKind::Cpu ? free_on_host : free_memory(chosen);
+  if (limit == 0) {
+    limit = std::max<std::size_t>(
+        1, chosen.kind == DeviceKind::Cpu ? free_on_host : free_memory(chosen));
+  }
   const Context context({.device = chosen,
                          .threads = workers,
                          .deterministic = deterministic,
@@ -96,9 +146,16 @@ RunFlags::Started RunFlags::start(int local_rank, std::size_t free_on_host) cons
           std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count()};
 }
 
+Context RunFlags::context() const {
+  const Context& context = started_.get().context;
+  // Python's threads, and so their current devices, are the caller's.
+  if (frontend().kept() == nullptr) select_device(context.device());
+  return context;
+}
+
 Context RunFlags::wait_for_device(Report& report) {
   const Started& started = started_.get();
-  const std::string name = to_string(started.context.device());
+  const std::string name = to_string(context().device());
   say(fmt::format("running on {}: {}", name, started.description));
   report.add_detail("device", name);
   report.add_detail("device_start_seconds", started.seconds);

@@ -26,15 +26,17 @@ class RunFlags {
 
   /// With `methods`, it includes the flags that only some of them take.
   FlagGroup group(MethodFlags* methods = nullptr);
+  /// For a command that several processes can run together, as they do from here on.
+  void join_job(const Report& report);
   /// Starts the device on another thread, so that a command can read its files meanwhile. One that
   /// cannot be used may end the process at once, so nothing that would be left behind may be
   /// written before the wait. Also sets the number of threads for what has no context, such as
-  /// reading.
+  /// reading. Several ranks start theirs together, before it returns.
   void start_device(const Report& report);
   /// Says which device it took, and why. Call it once.
   Context wait_for_device(Report& report);
   /// Waits, and says nothing.
-  [[nodiscard]] Context context() const { return started_.get().context; }
+  [[nodiscard]] Context context() const;
 
  private:
   struct Started {
@@ -43,7 +45,8 @@ class RunFlags {
     double seconds = 0;
   };
 
-  [[nodiscard]] Started start(int local_rank, std::size_t free_on_host) const;
+  [[nodiscard]] Started start(Job& job, std::size_t free_on_host) const;
+  [[nodiscard]] DeviceChoice open_device(const Job& job) const;
 
   std::shared_future<Started> started_;
 };

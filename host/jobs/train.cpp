@@ -6,6 +6,7 @@
 #include "host/jobs/feature_file.hpp"
 #include "host/jobs/output_flags.hpp"
 #include "host/jobs/run_flags.hpp"
+#include "host/jobs/shared_input.hpp"
 #include "host/jobs/training.hpp"
 
 namespace hopvec::jobs {
@@ -44,30 +45,39 @@ class Train {
          checkpoints_.group(methods_),
          graph_.group(),
          layout_group({&nodes_.features, &nodes_.labels, &nodes_.split, &subgraphs_.file})});
-    report.join_job();
+    run_.join_job(report);
+    Job& job = report.job();
     Method method = methods_.method(graph_.is_folder(), nodes_.regression);
     check_flags(method);
     outputs_.open({graph_.path, nodes_.features.path, nodes_.labels.path, nodes_.split.path,
                    subgraphs_.file.path},
                   checkpoints_.path, report);
-    const CheckpointOptions checkpoint = checkpoints_.options();
+    const CheckpointOptions checkpoint = checkpoints_.options(job);
     // A checkpoint holds the fingerprint of its labels, which settles what they meant.
-    if (checkpoint.resume && std::filesystem::is_regular_file(checkpoint.path)) {
+    if (job.of_first(checkpoint.resume && std::filesystem::is_regular_file(checkpoint.path))) {
       nodes_.all_classes = nodes_.unlabelled.empty();
     }
     report.begin("read");
     run_.start_device(report);
-    FeatureFile features(nodes_, method, checkpoint);
-    LoadedData loaded = graph_.load(report, run_, features.reader(run_));
-    subgraphs_.load(loaded);
-    const io::Labels labels = label(loaded);
-    if (loaded.subgraph_names.empty()) features.leave_out(labels, loaded.data.features);
-    const io::Names classes = nodes_.regression ? io::Names() : labels.classes;
-    if (!nodes_.regression && labels.several_to_a_node()) method.loss = Loss::Logistic;
+    FeatureFile features(nodes_, method, job.is_keeper() ? checkpoint : CheckpointOptions());
+    LoadedData loaded;
+    io::Names classes;
+    if (job.is_keeper()) {
+      loaded = graph_.load(report, run_, features.reader(run_));
+      subgraphs_.load(loaded);
+      const io::Labels labels = label(loaded);
+      if (loaded.subgraph_names.empty()) features.leave_out(labels, loaded.data.features);
+      if (!nodes_.regression) classes = labels.classes;
+      if (!nodes_.regression && labels.several_to_a_node()) method.loss = Loss::Logistic;
+      outputs_.check(loaded.result_names(), classes);
+    }
+    method.loss = of_keeper(job, method.loss);
+    classes.resize(of_keeper(job, classes.size()));  // Only the first rank shows their names.
+    WarmStart none;
+    const std::vector<Mapping> shared = share_input(job, loaded.data, none);
     if (subgraphs_.readout) {
       std::get<SubgraphLabelSimilarity>(method.similarity).readout = *subgraphs_.readout;
     }
-    outputs_.check(loaded.result_names(), classes);
     Context context = run_.wait_for_device(report);
     report.end();
     if (!nodes_.regression) report.add_detail("classes", std::ssize(classes));
@@ -88,17 +98,21 @@ class Train {
     }
     report.add_detail("weight_decay", result.weight_decay);
     if (!folds_) add_scores(result, classes, report);
-    if (report.job().rank() > 0) return;
-    const Model model = trained.trainer.model().with_names({.classes = classes});
-    FinalTable vectors{HostMatrix<>()};
-    // The trainer ends here, so that predicting has the device's memory to itself.
-    if (Trainer last = std::move(trained.trainer); outputs_.wants_embeddings()) {
-      vectors = outputs_.finish(context, std::move(last), loaded, model.dimensions());
-    }
-    const auto to_save = [&] { return features.to_save(model, loaded); };
-    const auto embeddings = [&] { return std::move(vectors); };
-    outputs_.write(context, loaded, {to_save, embeddings, model.readout(), &model, classes},
-                   report);
+    Trainer& trainer = trained.trainer;
+    const Model model = trainer.model().with_names({.classes = classes});
+    with_results_of(job, trainer, [&] {
+      FinalTable vectors{HostMatrix<>()};
+      if (outputs_.wants_embeddings()) {
+        vectors = outputs_.finish(context, job, trainer, loaded, model.dimensions());
+      }
+      // The trainer ends here if it can, so that predicting has the device's memory to itself.
+      if (job.ranks() == 1 || !outputs_.wants_embeddings())
+        const Trainer ended = std::move(trainer);
+      const auto to_save = [&] { return features.to_save(model, loaded); };
+      const auto embeddings = [&] { return std::move(vectors); };
+      outputs_.write(context, loaded, {to_save, embeddings, model.readout(), &model, classes},
+                     report);
+    });
   }
 
  private:

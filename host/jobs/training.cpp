@@ -86,6 +86,7 @@ void report_partitions(Context& context, const Method& method, const Dataset& da
   report.add_detail("partitions", plan ? plan->count() : 1);
   report.add_detail("planned_device_bytes", static_cast<std::int64_t>(bytes));
   if (!plan) return;
+  report.add_detail("walks_on_device", plan->homes.walks_on_device);
   say(fmt::format("training in {} partitions, with {} on the device; whole tables would take {}",
                   plan->count(), shown_bytes(bytes), shown_bytes(whole)));
 }

@@ -10,6 +10,7 @@
 #include "host/runtime/require.hpp"
 #include "host/sparse/aggregation_plan.hpp"
 #include "host/sparse/device_graph.hpp"
+#include "host/sparse/split_plan.hpp"
 
 namespace hopvec {
 namespace {
@@ -134,7 +135,7 @@ void add_rounds(Context& context, const Architecture& architecture, Parameters& 
     layer.drops_coefficients = architecture.classes > 0;
     // A readout adds up many nodes, so there dropout comes after it instead.
     layer.dropout = {network.trained() && !architecture.readout ? encoder.dropout : 0,
-                     network.size(), input.nodes};
+                     network.size(), input.nodes, input.split ? input.split->own().first : 0};
     network.add(number == first ? first_stage(layer)
                                 : make_stage(context, layer,
                                              rows_of(plans[number - first - 1], context,
@@ -158,16 +159,17 @@ bool runs_on_blocks(const Encoder& encoder) {
 AggregationPlan plan_graph(Context& context, const NetworkSetup& setup, bool backward,
                            bool reused) {
   const Encoder& encoder = setup.architecture.encoder;
-  const CsrView rows = incoming_for(context, setup.graph);
+  const CsrView rows = setup.split ? setup.graph.incoming() : incoming_for(context, setup.graph);
   if (attends(encoder) && rows.weights != nullptr) {
     for_each_entry(rows, [](NodeId, NodeId, float weight) {
       require(weight >= 0, "an edge weighs {}, but attention needs weights that are not negative",
               weight);
     });
   }
-  return plan_of(context, as_given(rows, "AggregationPlan"),
-                 {reduce_of(std::get<AggregationEncoder>(encoder).aggregator), backward}, reused,
-                 attends(encoder));
+  const AggregationPlanOptions options{reduce_of(std::get<AggregationEncoder>(encoder).aggregator),
+                                       backward};
+  if (setup.split) return split_plan(context, rows, setup.split, options, attends(encoder));
+  return plan_of(context, as_given(rows, "AggregationPlan"), options, reused, attends(encoder));
 }
 
 std::size_t aggregating_layers(const Architecture& architecture) {
@@ -197,15 +199,16 @@ std::vector<TensorSpec> aggregation_tensors(const Architecture& architecture) {
 
 void add_aggregation_stages(const NetworkSetup& setup, Network& network) {
   const AggregationPlan plan = plan_graph(setup.context, setup, network.trained(), true);
-  add_rounds(setup.context, setup.architecture, setup.parameters, network,
-             {std::vector(aggregating_layers(setup.architecture), plan)},
-             [&](const LayerSetup& layer) { return make_first_stage(setup, layer); });
+  add_rounds(
+      setup.context, setup.architecture, setup.parameters, network,
+      {.plans = std::vector(aggregating_layers(setup.architecture), plan), .split = setup.split},
+      [&](const LayerSetup& layer) { return make_first_stage(setup, layer); });
 }
 
 std::unique_ptr<Network> make_resident_stack(Context& context, const Architecture& architecture,
                                              Parameters& parameters, const ResidentInput& input,
                                              bool trained) {
-  auto network = std::make_unique<Network>(context, trained);
+  auto network = std::make_unique<Network>(context, trained, input.split);
   add_rounds(context, architecture, parameters, *network, input, [&](LayerSetup layer) {
     auto own = rows_of(layer.plan, context, input.own_features, layer.dropout);
     if (layer.attends()) {
@@ -215,6 +218,7 @@ std::unique_ptr<Network> make_resident_stack(Context& context, const Architectur
     }
     return make_stage(context, layer, std::move(own));
   });
+  network->join_ranks();
   return network;
 }
 

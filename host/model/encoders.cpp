@@ -20,7 +20,8 @@ void add_classifier(const NetworkSetup& setup, Network& network) {
                                    setup.architecture.encoder);
   network.add(
       make_linear_stage(setup.context, setup.parameters.layer(kClassifier), {},
-                        dense_input(setup.context, network.outputs(), {dropout, network.size()})));
+                        dense_input(setup.context, network.outputs(),
+                                    {dropout, network.size(), {}, setup.own_rows().first})));
 }
 
 }  // namespace
@@ -38,7 +39,7 @@ Architecture architecture_for(const Encoder& encoder, const Dataset& data,
 }
 
 std::unique_ptr<Network> make_network(const NetworkSetup& setup) {
-  auto network = std::make_unique<Network>(setup.context, setup.parameters.trained());
+  auto network = std::make_unique<Network>(setup.context, setup.parameters.trained(), setup.split);
   std::visit(
       Overloaded{[](const LookupEncoder&) { fail("a lookup encoder has no layers"); },
                  [&](const AggregationEncoder&) { add_aggregation_stages(setup, *network); },
@@ -46,6 +47,7 @@ std::unique_ptr<Network> make_network(const NetworkSetup& setup) {
                  [&](const NeighborhoodEncoder&) { add_neighborhood_stages(setup, *network); }},
       setup.architecture.encoder);
   if (has_linear_classifier(setup.architecture)) add_classifier(setup, *network);
+  network->join_ranks();
   return network;
 }
 

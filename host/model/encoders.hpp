@@ -22,11 +22,20 @@ struct NetworkSetup {
   const Csr* subgraphs = nullptr;
   /// A NeighborhoodEncoder's rows, if the caller has made them: a surfer's take long.
   const Csr* neighborhoods = nullptr;
+  /// Only where can_split_rows(). The stages then compute one rank's rows, and the network's
+  /// results have those of all.
+  std::shared_ptr<SplitRows> split = {};
+
+  [[nodiscard]] Share own_rows() const { return split ? split->own() : Share{0, graph.nodes()}; }
 };
 
 /// Settles what `encoder` leaves to the training data. Throws Error if that lacks what it reads.
 Architecture architecture_for(const Encoder& encoder, const Dataset& data,
                               FeatureScaling (*fit)(const Features&) = fit_scaling);
+
+inline bool can_split_rows(const Architecture& architecture) {
+  return reads_features(architecture.encoder) && !architecture.readout;
+}
 
 /// Throws Error if the graph and the features do not fit each other or the model.
 std::unique_ptr<Network> make_network(const NetworkSetup& setup);
@@ -49,6 +58,7 @@ struct ResidentInput {
   std::size_t first_layer = 0;              ///< Past 0, the features are that layer's input.
   /// Of a batch: those of own_features, which start with every later layer's.
   Span<const NodeId> nodes = {};
+  std::shared_ptr<SplitRows> split = {};  ///< That of the plans.
 };
 
 /// The input's matrices must outlive it. Only where runs_on_blocks(), and it has no readout.

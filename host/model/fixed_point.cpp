@@ -7,6 +7,7 @@
 #include "host/model/matrices.hpp"
 #include "host/ops/dense.hpp"
 #include "host/runtime/context_access.hpp"
+#include "host/sparse/split_plan.hpp"
 
 namespace hopvec {
 namespace {
@@ -15,13 +16,16 @@ constexpr Epilogue kSquash{Activation::Tanh};
 /// A round is one launch, and convergence is checked only between rounds.
 constexpr int kIterationsPerRound = 5;
 
-AggregationPlan contracting_plan(Context& context, CsrView rows, float contraction) {
+AggregationPlan contracting_plan(Context& context, CsrView rows, float contraction,
+                                 const std::shared_ptr<SplitRows>& split) {
   std::vector<double> totals(rows.rows);
   for_each_entry(rows, [&](NodeId row, NodeId, float w) { totals[row] += std::abs(w); });
   const auto share = [&](NodeId row, NodeId, float w) {
     return totals[row] > 0 ? contraction * w / totals[row] : 0;
   };
-  return reweighted(context, rows, share, true);
+  const std::vector<float> weights = new_weights(rows, share);
+  rows.weights = weights.data();
+  return split ? split_plan(context, rows, split, {}) : AggregationPlan(context, rows);
 }
 
 /// By then only rounding is left, which further iterations would not remove.
@@ -33,19 +37,20 @@ int most_rounds_for(float settled_change, float contraction) {
 }  // namespace
 
 FixedPoint::FixedPoint(Context& context, const Graph& graph, const FixedPointEncoder& encoder,
-                       MatrixView<const float> own)
+                       MatrixView<const float> own, std::shared_ptr<SplitRows> split)
     : mixing(context, own.cols, own.cols),
       sent(context, own.rows, own.cols),
       states(context, own.rows, own.cols),
       own_gradient(context, own.rows, own.cols),
       context_(context),
       own_(own),
-      plan_(contracting_plan(context, graph.incoming(), encoder.contraction)),
+      split_(std::move(split)),
+      plan_(contracting_plan(context, graph.incoming(), encoder.contraction, split_)),
       // Banach: the error is at most the last change over 1 - contraction.
       settled_change_(encoder.tolerance * (1 - encoder.contraction)),
       most_rounds_(most_rounds_for(settled_change_, encoder.contraction)),
-      messages_(context, graph.nodes(), encoder.dimensions),
-      change_(context, graph.nodes(), encoder.dimensions),
+      messages_(context, own.rows, encoder.dimensions),
+      change_(context, own.rows, encoder.dimensions),
       lengths_(context, 2),
       forward_round_(recorded_round(&FixedPoint::pass_change_on)),
       backward_round_(recorded_round(&FixedPoint::pass_change_back)) {}
@@ -95,9 +100,24 @@ void FixedPoint::send_back(MatrixView<const float> states_gradient,
 }
 
 FixedPoint::Action FixedPoint::recorded_round(void (FixedPoint::*iteration)()) {
-  return backend_of(context_).replayable([this, iteration] {
+  const Action round = [this, iteration] {
     for (int done = 0; done < kIterationsPerRound; ++done) (this->*iteration)();
-  });
+  };
+  return split_ ? round : backend_of(context_).replayable(round);
+}
+
+std::array<float, 2> FixedPoint::longest_rows(MatrixView<const float> values) {
+  longest_row(context_, change_.view(), lengths_.view().subspan(0, 1));
+  longest_row(context_, values, lengths_.view().subspan(1, 1));
+  std::array<float, 2> lengths{};
+  copy(context_, lengths_.view(), Span<float>{lengths.data(), 2});
+  if (!split_) return lengths;
+  for (const auto& other : split_->job().gather(lengths)) {
+    for (const int at : {0, 1}) {
+      if (std::isnan(other[at]) || other[at] > lengths[at]) lengths[at] = other[at];
+    }
+  }
+  return lengths;
 }
 
 // A check waits for the device, so there is none in the rounds that would not settle at the pace
@@ -109,9 +129,7 @@ void FixedPoint::iterate(const Action& round, const Action& add_up,
     for (int i = 0; i < rounds; ++i) round();
     done += rounds;
     add_up();
-    longest_row(context_, change_.view(), lengths_.view().subspan(0, 1));
-    longest_row(context_, values, lengths_.view().subspan(1, 1));
-    const std::vector<float> lengths = to_host(context_, lengths_.view());
+    const std::array<float, 2> lengths = longest_rows(values);
     const double excess = std::log(double{lengths[0]} / (settled_change_ * lengths[1]));
     if (!(excess > 0)) return;
     const double needed = earlier_excess > excess ? rounds * excess / (earlier_excess - excess) : 1;

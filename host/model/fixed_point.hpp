@@ -1,11 +1,13 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 
 #include "hopvec/buffer.hpp"
 #include "hopvec/graph.hpp"
 #include "hopvec/method.hpp"
+#include "host/distributed/split_rows.hpp"
 
 namespace hopvec {
 
@@ -18,9 +20,10 @@ namespace hopvec {
 /// than the tolerance, and the states would then go round a cycle without ever settling.
 class FixedPoint {
  public:
-  /// `own` is on the device, and must outlive it.
+  /// `own` is on the device, and must outlive it. With `split`, it and every matrix here have one
+  /// rank's rows.
   FixedPoint(Context& context, const Graph& graph, const FixedPointEncoder& encoder,
-             MatrixView<const float> own);
+             MatrixView<const float> own, std::shared_ptr<SplitRows> split = {});
   FixedPoint(const FixedPoint&) = delete;
   FixedPoint& operator=(const FixedPoint&) = delete;
 
@@ -46,11 +49,14 @@ class FixedPoint {
   void pass_change_back();
   void send_back(MatrixView<const float> states_gradient, MatrixView<float> sent_gradient);
   [[nodiscard]] Action recorded_round(void (FixedPoint::*iteration)());
+  /// Of the latest change and of `values`, among all the ranks.
+  std::array<float, 2> longest_rows(MatrixView<const float> values);
   /// Repeats `round` until `values`, which `add_up` writes, are within the tolerance.
   void iterate(const Action& round, const Action& add_up, MatrixView<const float> values);
 
   Context context_;
   MatrixView<const float> own_;
+  std::shared_ptr<SplitRows> split_;
   AggregationPlan plan_;
   float settled_change_;
   int most_rounds_;

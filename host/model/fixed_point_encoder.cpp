@@ -36,7 +36,7 @@ class FixedPointStage final : public Stage {
         identity_(setup.context, identity_matrix(encoder.dimensions).view()),
         norm_(setup.context, 1),
         direction_(setup.context, encoder.dimensions, encoder.dimensions),
-        solver_(setup.context, setup.graph, encoder, own_->output()) {}
+        solver_(setup.context, setup.graph, encoder, own_->output(), setup.split) {}
 
   void forward(Context& context, const Pass& pass) override {
     own_->forward(context, pass);
@@ -88,7 +88,8 @@ std::vector<TensorSpec> fixed_point_tensors(const Architecture& architecture) {
 
 void add_fixed_point_stage(const NetworkSetup& setup, Network& network) {
   const auto& encoder = std::get<FixedPointEncoder>(setup.architecture.encoder);
-  const InputDropout dropout{setup.architecture.readout ? 0 : encoder.dropout};
+  const InputDropout dropout{.training_rate = setup.architecture.readout ? 0 : encoder.dropout,
+                             .first_row = setup.own_rows().first};
   std::unique_ptr<StageInput> input;
   const FeatureScaling& scaling = setup.architecture.scaling;
   check_features(setup);

@@ -6,11 +6,12 @@
 #include <vector>
 
 #include "hopvec/ops/aggregate.hpp"
+#include "host/graph/csr.hpp"
 #include "host/model/feature_view.hpp"
 #include "host/ops/dense.hpp"
 #include "host/runtime/counting_context.hpp"
 #include "host/runtime/require.hpp"
-#include "kernels/common/scalar.hpp"
+#include "kernels/common/elementwise.hpp"
 
 namespace hopvec {
 namespace {
@@ -21,11 +22,17 @@ MatrixView<float> as_column(Buffer<float>& buffer) {
 
 class SparseInput final : public StageInput {
  public:
-  SparseInput(Context& context, CsrView x, InputDropout dropout, bool trained)
-      : dropout_(dropout), plan_(context, x, {.backward = trained}) {
+  /// `first_entry` is that of x in the whole graph's features.
+  SparseInput(Context& context, CsrView x, InputDropout dropout, bool trained,
+              std::int64_t first_entry = 0)
+      : dropout_(dropout),
+        plan_(context, x, {.backward = trained}),
+        padding_(first_entry % kernels::kDropoutsPerDraw),
+        first_entry_(first_entry - padding_) {
     if (!trained || dropout.training_rate == 0) return;
-    values_ = Buffer<float>(context, x.entries);
-    copy(context, {x.weights, x.entries, x.device}, values_.view());
+    values_ = Buffer<float>(context, padding_ + x.entries);
+    zero(context, values_.view().subspan(0, padding_));
+    copy(context, {x.weights, x.entries, x.device}, values_.view().subspan(padding_, x.entries));
     kept_ = Buffer<float>(context, values_.size());
   }
 
@@ -34,8 +41,9 @@ class SparseInput final : public StageInput {
   void begin(Context& context, const Pass& pass) override {
     current_ = {};
     if (dropout_.rate(pass) == 0) return;
-    dropout(context, as_column(values_), as_column(kept_), dropout_.rate(pass), dropout_.key(pass));
-    current_ = kept_.view();
+    dropout<float>(context, as_column(values_), as_column(kept_), dropout_.rate(pass),
+                   dropout_.key(pass), {}, first_entry_);
+    current_ = kept_.view().subspan(padding_, kept_.size() - padding_);
   }
 
   void multiply(Context& context, MatrixView<const float> weights,
@@ -51,6 +59,8 @@ class SparseInput final : public StageInput {
  private:
   InputDropout dropout_;
   AggregationPlan plan_;
+  std::int64_t padding_;  ///< Before the values, back to where a draw of dropout starts.
+  std::int64_t first_entry_;
   Buffer<float> values_;
   Buffer<float> kept_;
   Span<const float> current_;  ///< Empty if the pass reads the plan's own values.
@@ -92,7 +102,7 @@ template <typename From, typename To>
 void DenseInput::drop(Context& context, const Pass& pass, MatrixView<const From> x,
                       MatrixView<To> out) const {
   dropout(context, x, out, dropout_.rate(pass), dropout_.key(pass),
-          dropout_.nodes.subspan(0, std::min(dropout_.nodes.size, x.rows)));
+          dropout_.nodes.subspan(0, std::min(dropout_.nodes.size, x.rows)), dropout_.first_row);
 }
 
 void DenseInput::begin(Context& context, const Pass& pass) {
@@ -131,20 +141,21 @@ void DenseInput::dropout_backward(Context& context, const Pass& pass,
 }
 
 StoredMatrix placed_features(Context& context, const NetworkSetup& setup, bool bf16) {
-  const std::int64_t nodes = setup.graph.nodes();
+  const auto [first_node, nodes] = setup.own_rows();
   const std::int64_t cols = setup.architecture.inputs;
   StoredMatrix placed = stored_matrix(context, nodes, cols, bf16);
   const std::int64_t rows = std::min(nodes, std::max<std::int64_t>(1, (1 << 23) / cols));
   const auto* view = std::get_if<FeatureView>(&setup.features);
   if (view != nullptr && view->values.device == context.device()) {
-    scale_on_device(context, view->values, setup.architecture.scaling, rows, placed);
+    scale_on_device(context, setup.own_rows().of(view->values), setup.architecture.scaling, rows,
+                    placed);
     return placed;
   }
   auto block = HostMatrix<>::zeros(rows, cols);
   auto rounded = HostMatrix<Bf16>::zeros(bf16 ? rows : 0, cols);
   for (std::int64_t first = 0; first < nodes; first += rows) {
     const MatrixView<float> part = block.view().row_block(0, std::min(rows, nodes - first));
-    fill_features(setup.features, setup.architecture.scaling, first, part);
+    fill_features(setup.features, setup.architecture.scaling, first_node + first, part);
     if (bf16) {
       std::ranges::transform(block.values, rounded.values.begin(), kernels::to_bf16);
       copy(context, rounded.view().row_block(0, part.rows),
@@ -164,6 +175,14 @@ std::unique_ptr<StageInput> sparse_input(Context& context, const Csr& x, InputDr
 std::unique_ptr<StageInput> sparse_feature_input(const NetworkSetup& setup, InputDropout dropout) {
   const FeatureScaling& scaling = setup.architecture.scaling;
   const bool trained = setup.parameters.trained();
+  if (setup.split) {
+    const Csr all = sparse_features(setup.features, scaling);
+    const Share own = setup.own_rows();
+    std::vector<std::int64_t> offsets;
+    return std::make_unique<SparseInput>(setup.context,
+                                         row_block(all.view(), own.first, own.count, offsets),
+                                         dropout, trained, all.offsets[own.first]);
+  }
   const auto* view = std::get_if<FeatureView>(&setup.features);
   if (view == nullptr || view->values.device != setup.context.device() ||
       only_counts(setup.context)) {

@@ -11,15 +11,22 @@
 
 namespace hopvec {
 
-/// A plan of `rows` in which each entry weighs weigh(row, column, its own weight).
+/// For each entry, weigh(row, column, its own weight).
 template <typename Weigh>
-AggregationPlan reweighted(Context& context, CsrView rows, const Weigh& weigh,
-                           bool backward = false) {
+std::vector<float> new_weights(CsrView rows, const Weigh& weigh) {
   std::vector<float> weights;
   weights.reserve(rows.entries);
   for_each_entry(rows, [&](NodeId row, NodeId column, float weight) {
     weights.push_back(static_cast<float>(weigh(row, column, weight)));
   });
+  return weights;
+}
+
+/// A plan of `rows` with those weights.
+template <typename Weigh>
+AggregationPlan reweighted(Context& context, CsrView rows, const Weigh& weigh,
+                           bool backward = false) {
+  const std::vector<float> weights = new_weights(rows, weigh);
   rows.weights = weights.data();
   return {context, rows, {.backward = backward}};
 }

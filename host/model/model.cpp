@@ -10,7 +10,9 @@
 #include "host/model/input.hpp"
 #include "host/model/placed_graph.hpp"
 #include "host/model/readout.hpp"
+#include "host/runtime/free_memory.hpp"
 #include "host/runtime/op_call.hpp"
+#include "host/runtime/refusal.hpp"
 #include "host/sparse/plan_steps.hpp"
 
 namespace hopvec {
@@ -26,7 +28,8 @@ Graph as_read_by(const Architecture& architecture, const Graph& graph) {
 HostMatrix<> infer_in_blocks_that_fit(const NetworkSetup& setup, std::size_t layers) {
   constexpr std::int64_t kMostRows = 4096;
   check_features(setup);
-  PlacedGraph graph = place_on_host(setup);
+  Job alone;
+  PlacedGraph graph = place_on_host(setup, alone);
   for (std::int64_t rows = kMostRows;; rows /= 2) {
     try {
       return infer_in_blocks(setup.context, setup.architecture, setup.parameters, graph, layers,
@@ -40,22 +43,43 @@ HostMatrix<> infer_in_blocks_that_fit(const NetworkSetup& setup, std::size_t lay
 /// It is given a result that lasts for the call, on the device or on the host.
 using Take = std::function<void(MatrixView<const float>)>;
 
-/// On the whole graph at once, or if that does not fit and the encoder allows it, in blocks.
+void infer_at_once(Context& context, const Model::Data& data, Result result, const Graph& graph,
+                   const Features& features, const Csr* subgraphs, const Take& take) {
+  Parameters parameters(context, tensor_specs(data.architecture), *data.tensors);
+  const auto network =
+      make_network({context, data.architecture, parameters, graph, features, subgraphs});
+  take(result == Result::Logits ? network->forward({}) : network->embed_in_place());
+}
+
+/// On the whole graph at once. If that does not fit, layer by layer in blocks of rows, or on the
+/// host if the encoder has no such blocks or not even one row fits.
 void infer(Context& context, const Model::Data& data, Result result, const Graph& graph,
            const Features& features, const Csr* subgraphs, const Take& take) {
-  Parameters parameters(context, tensor_specs(data.architecture), *data.tensors);
-  const NetworkSetup setup{context, data.architecture, parameters, graph, features, subgraphs};
-  const Encoder& encoder = data.architecture.encoder;
-  try {
-    const auto network = make_network(setup);
-    return take(result == Result::Logits ? network->forward({}) : network->embed_in_place());
-  } catch (const OutOfMemory&) {
-    if (!runs_on_blocks(encoder) || subgraphs != nullptr) throw;
-  }
-  const std::size_t layers = result == Result::Logits
-                                 ? aggregating_layers(data.architecture)
-                                 : std::get<AggregationEncoder>(encoder).widths.size();
-  take(infer_in_blocks_that_fit(setup, layers).view());
+  const auto fits = [](const auto& attempt) {
+    try {
+      attempt();
+      return true;
+    } catch (const Refusal&) {
+      throw;
+    } catch (const OutOfMemory&) {
+      return false;
+    }
+  };
+  if (fits([&] { infer_at_once(context, data, result, graph, features, subgraphs, take); })) return;
+  const Architecture& architecture = data.architecture;
+  const auto in_blocks = [&] {
+    Parameters parameters(context, tensor_specs(architecture), *data.tensors);
+    const std::size_t layers =
+        result == Result::Logits ? aggregating_layers(architecture)
+                                 : std::get<AggregationEncoder>(architecture.encoder).widths.size();
+    take(infer_in_blocks_that_fit({context, architecture, parameters, graph, features}, layers)
+             .view());
+  };
+  if (runs_on_blocks(architecture.encoder) && subgraphs == nullptr && fits(in_blocks)) return;
+  const ContextOptions& device = backend_of(context).options();
+  Context host(
+      {.threads = device.threads, .precision = device.precision, .memory_limit = free_memory({})});
+  infer_at_once(host, data, result, graph, features, subgraphs, take);
 }
 
 void with_embeddings(Context& context, const Model::Data& data, const Graph& graph,

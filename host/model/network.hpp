@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "hopvec/buffer.hpp"
+#include "host/distributed/split_rows.hpp"
 #include "host/model/stage.hpp"
 
 namespace hopvec {
@@ -14,10 +15,14 @@ namespace hopvec {
 class Network {
  public:
   /// Without `trained` it keeps nothing for a backward pass.
-  Network(Context& context, bool trained) : context_(context), trained_(trained) {}
+  /// With `split`, its stages compute one rank's rows, and every rank must run each pass.
+  Network(Context& context, bool trained, std::shared_ptr<SplitRows> split = {})
+      : context_(context), trained_(trained), split_(std::move(split)) {}
 
   /// The stage reads outputs(), or the network's input if it is the first.
   void add(std::unique_ptr<Stage> stage);
+  /// After the last stage. From then on, outputs() has every rank's rows.
+  void join_ranks();
   /// Says that the latest stage gives the embeddings.
   void mark_embeddings() { embeddings_ = outputs(); }
   [[nodiscard]] std::uint32_t size() const { return stages_.size(); }
@@ -41,6 +46,7 @@ class Network {
  private:
   Context context_;
   bool trained_;
+  std::shared_ptr<SplitRows> split_;
   std::vector<std::unique_ptr<Stage>> stages_;
   std::vector<Matrix<>> gradients_;  ///< Of each stage's output.
   MatrixView<const float> embeddings_;

@@ -19,6 +19,7 @@ struct InputDropout {
   std::uint32_t stage = 0;  ///< Keeps its masks apart from the other stages'.
   /// Of a batch's rows, if it is one. A node's mask is then the same wherever a batch lists it.
   Span<const NodeId> nodes = {};
+  std::int64_t first_row = 0;  ///< In the whole graph, if it has a rank's rows.
 
   [[nodiscard]] float rate(const Pass& pass) const { return pass.training ? training_rate : 0; }
   [[nodiscard]] RandomKey key(const Pass& pass) const { return {pass.seed, stage, pass.step}; }

@@ -1,5 +1,7 @@
 #include "hopvec/ops/aggregate.hpp"
 
+#include "host/distributed/split_rows.hpp"
+#include "host/ops/dense.hpp"
 #include "host/runtime/access.hpp"
 #include "host/runtime/op_call.hpp"
 #include "host/sparse/aggregation_plan.hpp"
@@ -60,6 +62,7 @@ void aggregate_rows(Context& context, const AggregationPlan& plan, MatrixView<co
   call.apart("x", x, "out", out);
   call.apart("x", x, "argmax", options.argmax);
   if (out.empty()) return;
+  if (data.split) x = data.split->gather(context, x);
   const WeightedRows side = data.for_call(context, false, options.values, x.cols, sizeof(T));
   gather(context, data, false, side,
          {side.rows, data.reduction(), x, out, options.accumulate, options.argmax});
@@ -79,15 +82,20 @@ void differentiate_rows(Context& context, const AggregationPlan& plan,
   if (x_gradient.empty()) return;
   require_argmax(call, plan, options, out_gradient.empty());
   const WeightedRows side = data.for_call(context, true, options.values, width, sizeof(T));
+  const MatrixView<float> terms = data.split ? data.split->room(context, width) : x_gradient;
+  const bool adds = options.accumulate && !data.split;
   if (plan.reduce() != Reduce::Max) {
-    gather(context, data, true, side,
-           {side.rows, Reduction::Sum, out_gradient, x_gradient, options.accumulate});
+    gather(context, data, true, side, {side.rows, Reduction::Sum, out_gradient, terms, adds});
   } else if constexpr (std::is_same_v<T, float>) {
     call.backend().max_backward(
-        {side.rows, side.positions, out_gradient, options.argmax, x_gradient, options.accumulate});
+        {side.rows, side.positions, out_gradient, options.argmax, terms, adds});
   } else {
     fail("aggregate_backward: the gradient of Reduce::Max must be fp32");
   }
+  if (!data.split) return;
+  const MatrixView<const float> sums = data.split->sum_own(context, terms);
+  options.accumulate ? scaled_sum(context, 1, x_gradient, 1, sums, x_gradient)
+                     : copy(context, sums, x_gradient);
 }
 
 /// Takes each entry's dot product of a and b to its edge, as the gradient of `reduce` would.

@@ -4,6 +4,7 @@
 #include <limits>
 #include <span>
 
+#include "host/distributed/split_rows.hpp"
 #include "host/runtime/access.hpp"
 #include "host/runtime/op_call.hpp"
 #include "host/sparse/aggregation_plan.hpp"
@@ -96,8 +97,11 @@ class Arguments {
     const RandomKey& key = options_.key;
     const CoefficientDropout dropout{
         static_cast<std::uint64_t>(std::llround(std::ldexp(double{rate}, 32))),
-        rate == 1 ? 0 : 1 / (1 - rate), philox_key(key.seed, Purpose::Attention, key.stream),
-        key.step, nodes.empty() ? nullptr : nodes.data};
+        rate == 1 ? 0 : 1 / (1 - rate),
+        philox_key(key.seed, Purpose::Attention, key.stream),
+        key.step,
+        nodes.empty() ? nullptr : nodes.data,
+        plan_.whole_edges.data()};
     return {side(false, reads_edges),
             options_.score,
             options_.heads,
@@ -146,13 +150,22 @@ class Arguments {
   std::size_t count_ = 0;
 };
 
+/// With a row for each of the plan's columns, of which a rank may have given only its own.
+AttentionInputs with_all_columns(Context& context, SplitRows* split, AttentionInputs inputs) {
+  if (split == nullptr) return inputs;
+  inputs.values = split->gather(context, inputs.values, 0);
+  inputs.keys = split->gather(context, inputs.keys, 1);
+  return inputs;
+}
+
 }  // namespace
 
 void attention(Context& context, const AggregationPlan& plan, const AttentionInputs& inputs,
                const AttentionResults& results, const AttentionOptions& options,
                Span<const NodeId> nodes) {
   Arguments arguments(context, "attention", plan, inputs, options);
-  const AttentionInputs read = arguments.arrays(inputs);
+  const AttentionInputs read =
+      arguments.arrays(with_all_columns(context, data_of(plan).split.get(), inputs));
   AttentionResults written = results;
   arguments.take("out", written.out, plan.rows(), arguments.width);
   arguments.take("statistics", written.statistics, plan.rows(), 2 * options.heads, true);
@@ -179,13 +192,19 @@ void attention_backward(Context& context, const AggregationPlan& plan,
                         Span<const NodeId> nodes) {
   Arguments arguments(context, "attention_backward", plan, inputs, options);
   arguments.call.require(data_of(plan).options.backward, "the plan was made with backward = false");
-  const AttentionInputs read = arguments.arrays(inputs);
+  SplitRows* const split = data_of(plan).split.get();
+  const AttentionInputs read = arguments.arrays(with_all_columns(context, split, inputs));
   AttentionTape given = tape;
   arguments.take("out_gradient", given.out_gradient, plan.rows(), arguments.width);
   arguments.take("statistics", given.statistics, plan.rows(), 2 * options.heads);
   arguments.take("coefficients_gradient", given.coefficients_gradient, arguments.edges,
                  options.heads, true);
-  AttentionGradients written = arguments.arrays(gradients);
+  AttentionGradients written = gradients;
+  if (split != nullptr) {
+    written.values = split->room(context, gradients.values.cols, 2);
+    written.keys = split->room(context, gradients.keys.cols, 3);
+  }
+  written = arguments.arrays(written);
 
   const bool reads_edges = arguments.reads_edges(read) || !written.edge_terms.empty() ||
                            !given.coefficients_gradient.empty();
@@ -198,6 +217,9 @@ void attention_backward(Context& context, const AggregationPlan& plan,
   zero(context, written.edge_features);
   arguments.call.backend().attention_backward(
       {arguments.problem(read, reads_edges, nodes), transpose, given, written});
+  if (split == nullptr) return;
+  copy(context, split->sum_own(context, written.values), gradients.values);
+  copy(context, split->sum_own(context, written.keys), gradients.keys);
 }
 
 void attention(Context& context, const AggregationPlan& plan, const AttentionInputs& inputs,

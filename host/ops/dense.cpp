@@ -113,7 +113,7 @@ void dropout(Context& context, MatrixView<const float> x, MatrixView<float> out,
 
 template <typename From, typename To>
 void dropout(Context& context, MatrixView<const From> x, MatrixView<To> out, float rate,
-             const RandomKey& key, Span<const NodeId> row_keys) {
+             const RandomKey& key, Span<const NodeId> row_keys, std::int64_t first_row) {
   const OpCall call(context, "dropout");
   call.require(rate >= 0 && rate < 1, "the rate must be at least 0 and below 1, not {}", rate);
   call.matrix("x", x);
@@ -126,18 +126,20 @@ void dropout(Context& context, MatrixView<const From> x, MatrixView<To> out, flo
   call.step(key.step);
   if (x.empty()) return;
   const NodeId* keys = call.optional_span("row_keys", row_keys, x.rows);
+  const std::uint64_t first_draw = first_row * x.cols / kernels::kDropoutsPerDraw;
   if (keys == nullptr) flatten_if_packed(x, out);
   call.backend().dropout({kernels::Dropout<From, To>{
       x, out, static_cast<std::uint32_t>(rate * kernels::kDropoutLevels), 1 / (1 - rate),
-      kernels::philox_key(key.seed, kernels::Purpose::Dropout, key.stream), key.step, keys}});
+      kernels::philox_key(key.seed, kernels::Purpose::Dropout, key.stream), key.step, keys,
+      first_draw}});
 }
 
 template void dropout(Context&, MatrixView<const float>, MatrixView<float>, float, const RandomKey&,
-                      Span<const NodeId>);
+                      Span<const NodeId>, std::int64_t);
 template void dropout(Context&, MatrixView<const float>, MatrixView<Bf16>, float, const RandomKey&,
-                      Span<const NodeId>);
+                      Span<const NodeId>, std::int64_t);
 template void dropout(Context&, MatrixView<const Bf16>, MatrixView<Bf16>, float, const RandomKey&,
-                      Span<const NodeId>);
+                      Span<const NodeId>, std::int64_t);
 
 void fill_uniform(Context& context, MatrixView<float> out, float bound, const RandomKey& key) {
   const OpCall call(context, "fill_uniform");

@@ -21,10 +21,11 @@ void weight_gradient(Context& context, const StoredView& x, MatrixView<const flo
                      Activation activation, MatrixView<float> out, bool accumulate = false);
 
 /// As the public one, but given `row_keys`, a row's mask depends on its key and not on where it is.
-/// It may round floats to bf16, but does not widen.
+/// Otherwise x may be the rows of a larger matrix from `first_row` on, where a draw must start. It
+/// may round floats to bf16, but does not widen.
 template <typename From = float, typename To = float>
 void dropout(Context& context, MatrixView<const From> x, MatrixView<To> out, float rate,
-             const RandomKey& key, Span<const NodeId> row_keys);
+             const RandomKey& key, Span<const NodeId> row_keys, std::int64_t first_row = 0);
 
 /// out = a * x + b * y, all of one shape. `out` may be x or y. Deterministic.
 void scaled_sum(Context& context, float a, MatrixView<const float> x, float b,

@@ -45,7 +45,8 @@ LayerStrategy choose_strategy(const OpCall& call, const AggregationPlan& plan,
   const ColumnBands* bands = data_of(plan).forward.bands;
   const bool banded = bands != nullptr && bands->view().has_long_rows &&
                       bands->view().suit(shape.neighbor_width, sizeof(float));
-  const Fusion used = banded ? Fusion::Possible : fusion;
+  // The fused kernel reads the columns where they lie, and a rank has only its own.
+  const Fusion used = banded || data_of(plan).split ? Fusion::Possible : fusion;
   if (linear && differentiable && transform_first_moves_less(shape, plan.cols(), used)) {
     return LayerStrategy::TransformFirst;
   }

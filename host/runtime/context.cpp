@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "host/runtime/cuda_plugin.hpp"
+#include "host/runtime/devices.hpp"
 #include "host/runtime/require.hpp"
 #include "kernels/cpu/backend.hpp"
 
@@ -66,13 +67,10 @@ DeviceChoice choose_device(std::string_view name) {
   if (name == "cpu") return {};
   if (name == "cuda") return {gpu, ""};
   if (name == "auto") {
-    try {
-      load_cuda_backend({.device = gpu});
-      return {gpu, ""};
-    } catch (const Error& error) {
-      return {{}, error.what()};
-    }
+    return first_gpu_that_opens([](Device device) { load_cuda_backend({.device = device}); });
   }
+  require(name != "cuda:all",
+          "cuda:all is for the commands embed and train; a program gives each GPU a process");
   constexpr std::string_view kPrefix = "cuda:";
   if (name.starts_with(kPrefix)) {
     const char* end = name.data() + name.size();

@@ -48,6 +48,9 @@ class CountingBackend final : public Backend {
   void sample_neighbors(const SampleNeighborsArgs& /*args*/) override {}
   void pair_loss(const PairLossArgs& /*args*/) override {}
   void skipgram(const SkipGramArgs& /*args*/) override {}
+  void skipgram_bucket(const BucketArgs& /*args*/) override {}
+  void measure_changes(const MeasureChangesArgs& /*args*/) override {}
+  void merge_changes(const MergeChangesArgs& /*args*/) override {}
   void matmul(const MatmulArgs& /*args*/) override {}
   void activate(const ActivateArgs& /*args*/) override {}
   void activate_backward(const ActivateBackwardArgs& /*args*/) override {}

@@ -1,12 +1,9 @@
 #include "host/runtime/refusal.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <limits>
 
 #include "host/runtime/context_access.hpp"
-#include "host/runtime/free_memory.hpp"
 
 namespace hopvec {
 
@@ -17,14 +14,6 @@ double room_in(const Context& context) {
   const std::size_t limit = backend_of(context).options().memory_limit;
   return limit == 0 ? std::numeric_limits<double>::infinity()
                     : static_cast<double>(limit - context.memory().bytes);
-}
-
-void require_host_memory(const std::string& how, double bytes) {
-  const auto available = static_cast<double>(free_memory({}));
-  if (bytes <= available) return;
-  throw Refusal(fmt::format("{}, this job needs {} of host memory, but {} is free", how,
-                            shown_bytes(bytes), shown_bytes(available)),
-                bytes);
 }
 
 }  // namespace hopvec

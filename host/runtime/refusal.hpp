@@ -16,7 +16,4 @@ class Refusal : public OutOfMemory {
 /// What the context's limit leaves, which is infinite if there is none.
 double room_in(const Context& context);
 
-/// Throws Refusal unless the host has this much free. `how` says how the job would run.
-void require_host_memory(const std::string& how, double bytes);
-
 }  // namespace hopvec

@@ -105,23 +105,8 @@ void check_square(Reduce reduce, std::int64_t rows, std::int64_t cols) {
           cols);
 }
 
-}  // namespace
-
-AggregationPlan plan_of(Context& context, const GivenMatrix& given,
-                        const AggregationPlanOptions& options, bool reused, bool with_loops) {
-  given.check_sizes();
-  check_square(options.reduce, given.rows, given.cols);
-  const SelfLoops loops =
-      with_loops || options.reduce == Reduce::Gcn ? SelfLoops::WhereMissing : SelfLoops::AsGiven;
-  AggregationPlan plan(context, topology_of(context, given, {loops, reused}), given.weights,
-                       options);
-  if (options.backward) static_cast<void>(data_of(plan).transpose(context));
-  context.synchronize();
-  return plan;
-}
-
-AggregationPlan::AggregationPlan(Context& context, Topology topology, Span<const float> values,
-                                 const AggregationPlanOptions& options) {
+std::shared_ptr<Plan> weighed_plan(Context& context, Topology topology, Span<const float> values,
+                                   const AggregationPlanOptions& options) {
   const OpCall call(context, "AggregationPlan");
   call.on_device("the topology", data_of(topology).matrix.view().csr.device);
   check_square(options.reduce, topology.rows(), topology.cols());
@@ -129,15 +114,39 @@ AggregationPlan::AggregationPlan(Context& context, Topology topology, Span<const
                "there are {} edges but {} values", topology.edges(), values.size);
   call.require(std::isfinite(options.loop_weight) && options.loop_weight >= 0,
                "loop_weight is {}, but must be finite and not negative", options.loop_weight);
-  const auto plan = std::make_shared<Data>();
+  auto plan = std::make_shared<Plan>();
   plan->options = options;
   plan->topology = std::move(topology);
   plan->values = Buffer<float>(context, values.size);
   copy(context, values, plan->values.view());
   plan->check_values(context, plan->values.view(), "AggregationPlan");
   plan->forward = weigh(context, *plan, false, {}, bands_of(context, *plan, false));
-  data_ = plan;
+  return plan;
 }
+
+}  // namespace
+
+std::shared_ptr<Plan> plan_data(Context& context, const GivenMatrix& given,
+                                const AggregationPlanOptions& options,
+                                const TopologyOptions& structure) {
+  given.check_sizes();
+  check_square(options.reduce, given.rows, given.cols);
+  auto plan = weighed_plan(context, topology_of(context, given, structure), given.weights, options);
+  if (options.backward) static_cast<void>(plan->transpose(context));
+  context.synchronize();
+  return plan;
+}
+
+AggregationPlan plan_of(Context& context, const GivenMatrix& given,
+                        const AggregationPlanOptions& options, bool reused, bool with_loops) {
+  const SelfLoops loops =
+      with_loops || options.reduce == Reduce::Gcn ? SelfLoops::WhereMissing : SelfLoops::AsGiven;
+  return Access::share<AggregationPlan>(plan_data(context, given, options, {loops, reused}));
+}
+
+AggregationPlan::AggregationPlan(Context& context, Topology topology, Span<const float> values,
+                                 const AggregationPlanOptions& options)
+    : data_(weighed_plan(context, std::move(topology), values, options)) {}
 
 AggregationPlan::AggregationPlan(Context& context, CsrView rows,
                                  const AggregationPlanOptions& options)
@@ -148,7 +157,7 @@ std::int64_t AggregationPlan::rows() const {
 }
 
 std::int64_t AggregationPlan::cols() const {
-  return data_->forward.rows.csr.cols;
+  return data_->split ? rows() : data_->forward.rows.csr.cols;
 }
 
 Reduce AggregationPlan::reduce() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 
 #include "hopvec/buffer.hpp"
@@ -21,6 +22,8 @@ struct WeightedRows {
   Buffer<std::byte> memory = {};            ///< Of these arrays, if they are a plan's own.
 };
 
+class SplitRows;
+
 struct AggregationPlan::Data {
   AggregationPlanOptions options;
   std::optional<Topology> topology;  ///< A sampled block has none, and lends both sides instead.
@@ -29,6 +32,10 @@ struct AggregationPlan::Data {
   std::optional<WeightedRows> lent_transpose;
   Lazy<WeightedRows> own_transpose;
   Lazy<Buffer<std::byte>> routes[2];  ///< For a call's values, to the matrix and to its transpose.
+  /// If it is set, the rows are one rank's, and so are those of every argument. The operations
+  /// borrow the other columns.
+  std::shared_ptr<SplitRows> split;
+  Buffer<kernels::EdgeId> whole_edges;  ///< Then, for attention: as CoefficientDropout::edges.
 
   [[nodiscard]] kernels::Reduction reduction() const {
     if (options.reduce == Reduce::Max) return kernels::Reduction::Max;
@@ -52,6 +59,11 @@ struct AggregationPlan::Data {
 AggregationPlan plan_of(Context& context, const GivenMatrix& given,
                         const AggregationPlanOptions& options, bool reused,
                         bool with_loops = false);
+
+/// For whoever adds to a plan before sharing it. It is ready for a backward pass, if it allows one.
+std::shared_ptr<AggregationPlan::Data> plan_data(Context& context, const GivenMatrix& given,
+                                                 const AggregationPlanOptions& options,
+                                                 const TopologyOptions& structure);
 
 /// Writes each row's total value at its first piece.
 void sum_values(Context& context, const kernels::Entries& entries,

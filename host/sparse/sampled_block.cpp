@@ -1,11 +1,13 @@
 #include "host/sparse/sampled_block.hpp"
 
+#include <algorithm>
 #include <limits>
 #include <utility>
 
 #include "host/graph/csr.hpp"
 #include "host/runtime/access.hpp"
 #include "host/runtime/op_call.hpp"
+#include "host/runtime/pieces.hpp"
 #include "host/sparse/aggregation_plan.hpp"
 #include "host/sparse/plan_steps.hpp"
 #include "kernels/common/sample_neighbors.hpp"
@@ -45,10 +47,10 @@ void set_size(CsrView& csr, std::int64_t rows, std::int64_t cols) {
 
 /// The plan views the rest, and its copies keep all of it alive.
 struct SampledBlock::Arrays {
-  Arrays(Context& context, const AggregationPlan& whole, const BlockShape& shape)
-      : slots(lay_out_slots(context, whole.cols(), shape)),
+  Arrays(Context& context, std::int64_t whole_cols, Reduce reduce, const BlockShape& shape)
+      : slots(lay_out_slots(context, whole_cols, shape)),
         weights(context, shape.rows * shape.fanout) {
-    const bool max = whole.reduce() == Reduce::Max;
+    const bool max = reduce == Reduce::Max;
     zero(context, weights.view());
     plan.options = {max ? Reduce::Max : Reduce::Sum, !shape.outermost};
     plan.forward.rows = slots.view();
@@ -78,17 +80,43 @@ struct SampledBlock::Arrays {
 SampledBlock::SampledBlock(Context& context, AggregationPlan whole, const BlockShape& shape)
     : whole_(std::move(whole)),
       shape_(shape),
-      arrays_(std::make_shared<Arrays>(context, whole_, shape)),
+      arrays_(std::make_shared<Arrays>(context, whole_.cols(), whole_.reduce(), shape)),
       plan_(Access::share<AggregationPlan>({arrays_, &arrays_->plan})) {
   if (shape.outermost || context.device().kind != DeviceKind::Cpu) return;
   arrays_->merged_weights = Buffer<float>(context, arrays_->weights.size());
 }
 
 AggregationPlan SampledBlock::mirror(Context& context, Shipment& shipment) const {
-  const auto there = std::make_shared<Arrays>(context, whole_, shape_);
+  const auto there = std::make_shared<Arrays>(context, whole_.cols(), whole_.reduce(), shape_);
   shipment.add(arrays_->columns(), there->columns());
   shipment.add(arrays_->weights.view(), there->weights.view());
   return Access::share<AggregationPlan>({there, &there->plan});
+}
+
+AggregationPlan SampledBlock::cache_plan(Context& context, Shipment& shipment,
+                                         std::int64_t cached) {
+  const auto there = std::make_shared<Arrays>(context, cached, Reduce::Sum, shape_);
+  const std::int64_t slots = arrays_->weights.size();
+  cached_columns_.resize(slots);
+  cached_weights_.resize(slots);
+  shipment.add(Span<const NodeId>{cached_columns_.data(), slots}, there->columns());
+  shipment.add(Span<const float>{cached_weights_.data(), slots}, there->weights.view());
+  return Access::share<AggregationPlan>({there, &there->plan});
+}
+
+void SampledBlock::divert(std::span<const NodeId> places) {
+  constexpr std::int64_t kSlotsInPiece = 1 << 14;
+  NodeId* const columns = arrays_->columns().data;
+  float* const weights = arrays_->weights.data();
+  for_each_piece(arrays_->weights.size(), kSlotsInPiece,
+                 [&](std::int64_t first, std::int64_t last) {
+                   for (std::int64_t slot = first; slot < last; ++slot) {
+                     const NodeId place = places[columns[slot]];
+                     cached_columns_[slot] = std::max(place, 0);
+                     cached_weights_[slot] = place == kNoNode ? 0 : std::exchange(weights[slot], 0);
+                     if (place != kNoNode && slot > first) columns[slot] = columns[slot - 1];
+                   }
+                 });
 }
 
 void SampledBlock::resize(std::int64_t rows) {

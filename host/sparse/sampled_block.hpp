@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
+#include <vector>
 
 #include "hopvec/ops/aggregate.hpp"
 #include "hopvec/ops/step.hpp"
@@ -32,6 +34,14 @@ class SampledBlock {
   /// A plan like plan() in another context, to which `shipment` takes each sample, unmerged.
   [[nodiscard]] AggregationPlan mirror(Context& context, Shipment& shipment) const;
 
+  /// For an outermost block of a sum, on the host. A plan in another context over `cached` rows, to
+  /// which `shipment` takes the slots that divert() leaves to it.
+  [[nodiscard]] AggregationPlan cache_plan(Context& context, Shipment& shipment,
+                                           std::int64_t cached);
+  /// After sample(). Hands each slot whose node has a place in the cache to that plan. This one
+  /// then reads, with the weight 0, a row that it has just read.
+  void divert(std::span<const NodeId> places);
+
   /// On the host: the next sample is of this many nodes, up to the shape's rows.
   void resize(std::int64_t rows);
 
@@ -54,6 +64,8 @@ class SampledBlock {
   BlockShape shape_;
   std::shared_ptr<Arrays> arrays_;
   AggregationPlan plan_;
+  std::vector<NodeId> cached_columns_;
+  std::vector<float> cached_weights_;
 };
 
 }  // namespace hopvec

@@ -1,4 +1,6 @@
 // A model as safetensors. docs/models.md states the format, which every later version must read.
+#include "host/store/model_file.hpp"
+
 #include <algorithm>
 #include <limits>
 #include <nlohmann/json.hpp>
@@ -9,14 +11,12 @@
 #include "host/runtime/access.hpp"
 #include "host/runtime/overloaded.hpp"
 #include "host/runtime/require.hpp"
-#include "host/store/safetensors.hpp"
 
 namespace hopvec {
 namespace {
 
 using nlohmann::json;
 
-constexpr const char* kModelKind = "model";
 constexpr const char* kVisitShares = "visit_shares";
 constexpr const char* kColumnScales = "column_scales";
 constexpr const char* kCategoryCounts = "category_counts";
@@ -191,7 +191,7 @@ Model read_model(const SafetensorsFile& file) {
 
 Model Model::load(const std::filesystem::path& path) {
   try {
-    return read_model(SafetensorsFile(path, kModelKind));
+    return read_model(SafetensorsFile(path, kModelFile));
   } catch (const Error& error) {
     fail("{}: {}", path.string(), error.what());
   } catch (const json::exception& error) {
@@ -200,25 +200,29 @@ Model Model::load(const std::filesystem::path& path) {
 }
 
 void Model::save(const std::filesystem::path& path) const {
-  StoredTensors tensors;
-  for (const auto& [name, tensor] : *data_->tensors) {
-    tensors[name] = StoredTensor::of(tensor.values, {tensor.rows, tensor.cols});
+  save_model(*data_, path);
+}
+
+void save_model(const Model::Data& data, const std::filesystem::path& path, StoredTensors tensors) {
+  for (const auto& [name, tensor] : *data.tensors) {
+    tensors.try_emplace(name, StoredTensor::of(tensor.values, {tensor.rows, tensor.cols}));
   }
-  if (const auto& shares = data_->architecture.visit_shares; !shares.empty()) {
+  if (const auto& shares = data.architecture.visit_shares; !shares.empty()) {
     tensors[kVisitShares] = StoredTensor::of(shares, {std::ssize(shares)});
   }
   std::vector<double> scales;
-  for (const ColumnScale& column : data_->architecture.scaling.columns) {
+  for (const ColumnScale& column : data.architecture.scaling.columns) {
     scales.insert(scales.end(),
                   {column.origin, column.factor, column.centered ? 1.0 : 0.0, column.shift});
   }
-  if (!scales.empty()) tensors[kColumnScales] = StoredTensor::of(scales, {feature_width(), 4});
-  add_names(tensors, "class_names", data_->names.classes);
-  add_names(tensors, "node_names", data_->names.nodes);
-  add_columns(tensors, data_->names.columns);
-  Metadata metadata = format_metadata(kModelKind);
-  metadata["architecture"] = describe(data_->architecture);
-  if (data_->directed) metadata["graph"] = *data_->directed ? "directed" : "undirected";
+  if (!scales.empty())
+    tensors[kColumnScales] = StoredTensor::of(scales, {data.architecture.inputs, 4});
+  add_names(tensors, "class_names", data.names.classes);
+  add_names(tensors, "node_names", data.names.nodes);
+  add_columns(tensors, data.names.columns);
+  Metadata metadata = format_metadata(kModelFile);
+  metadata["architecture"] = describe(data.architecture);
+  if (data.directed) metadata["graph"] = *data.directed ? "directed" : "undirected";
   write_safetensors(path, metadata, tensors);
 }
 

@@ -48,7 +48,9 @@ void add_data(const Dataset& data, Metadata& identity) {
   std::visit(Overloaded{[](const std::monostate&) {},
                         [&](const FeatureView& view) {
                           identity["features"] =
-                              described(MatrixView<const float>(fetched(view).view()));
+                              view.values.device == Device{}
+                                  ? described(view.values)
+                                  : described(MatrixView<const float>(fetched(view).view()));
                         },
                         [&](const auto& rows) { identity["features"] = described(rows.view()); }},
              features);

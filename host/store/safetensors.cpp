@@ -20,7 +20,6 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr const char* kMetadataKey = "__metadata__";
 constexpr const char* kChecksumKey = "crc32";
-constexpr const char* kFormatVersion = "2";
 constexpr std::uint64_t kLongestHeader = 100'000'000;  // The format's own limit.
 constexpr std::size_t kAlignment = 8;
 
@@ -54,8 +53,9 @@ std::uint32_t extend_crc32(std::uint32_t sum, std::string_view bytes) {
   return crc32_z(sum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
-Metadata format_metadata(const std::string& kind) {
-  return {{"format", "hopvec " + kind}, {"format_version", kFormatVersion}};
+Metadata format_metadata(const FileKind& kind) {
+  return {{"format", fmt::format("hopvec {}", kind.name)},
+          {"format_version", fmt::to_string(kind.version)}};
 }
 
 void write_safetensors(const std::filesystem::path& path, Metadata metadata,
@@ -85,7 +85,7 @@ void write_safetensors(const std::filesystem::path& path, Metadata metadata,
   file.commit();
 }
 
-SafetensorsFile::SafetensorsFile(const std::filesystem::path& path, const std::string& kind) {
+SafetensorsFile::SafetensorsFile(const std::filesystem::path& path, const FileKind& kind) {
   std::error_code failure;
   const std::uint64_t size = std::filesystem::file_size(path, failure);
   require(!failure, "it cannot be read: {}", failure.message());
@@ -105,12 +105,14 @@ SafetensorsFile::SafetensorsFile(const std::filesystem::path& path, const std::s
   const std::string stated = metadata(kChecksumKey);
   require(!stated.empty(), "it is a safetensors file, but lacks hopvec's checksum");
   require(stated == checksum(metadata_, tensors_), "it is corrupt: its checksum does not match");
-  require(metadata("format") == "hopvec " + kind, "it is a safetensors file, but not a hopvec {}",
-          kind);
+  require(metadata("format") == format_metadata(kind).at("format"),
+          "it is a safetensors file, but not a hopvec {}", kind.name);
   const std::string version = metadata("format_version");
-  require(version == "1" || version == kFormatVersion,
-          "its format version is {}, and this hopvec reads only versions up to {}", version,
-          kFormatVersion);
+  for (int known = 1; known <= kind.version; ++known) {
+    if (version == fmt::to_string(known)) return;
+  }
+  fail("its format version is {}, and this hopvec reads only versions up to {}", version,
+       kind.version);
 }
 
 void SafetensorsFile::parse_header(std::string_view header, std::uint64_t data_start,
@@ -126,6 +128,7 @@ void SafetensorsFile::parse_header(std::string_view header, std::uint64_t data_s
   for (const auto& [name, entry] : entries.items()) {
     const Range range = entry.at("data_offsets").get<Range>();
     require(range[0] <= range[1], "it is corrupt: the tensor {} ends before it starts", name);
+    starts_[name] = data_start + range[0];
     tensors_[name] = {entry.at("dtype"), entry.at("shape"), range[1] - range[0],
                       [this, data_start, range](const ByteSink& sink) {
                         pour_range(data_start + range[0], data_start + range[1], sink);
@@ -133,13 +136,20 @@ void SafetensorsFile::parse_header(std::string_view header, std::uint64_t data_s
   }
 }
 
-void SafetensorsFile::pour_range(std::uint64_t first, std::uint64_t last, const ByteSink& sink) {
+void SafetensorsFile::pour_range(std::uint64_t first, std::uint64_t last,
+                                 const ByteSink& sink) const {
   file_.seekg(static_cast<std::streamoff>(first));
   for (std::string piece; first < last; first += piece.size()) {
     piece.resize(std::min<std::uint64_t>(kPieceBytes, last - first));
     if (!file_.read(piece.data(), std::ssize(piece))) fail("it could not be read to its end");
     sink(piece);
   }
+}
+
+void SafetensorsFile::read_part(const std::string& name, std::uint64_t first,
+                                std::span<char> out) const {
+  file_.seekg(static_cast<std::streamoff>(starts_.at(name) + first));
+  if (!file_.read(out.data(), std::ssize(out))) fail("it could not be read to its end");
 }
 
 std::string SafetensorsFile::metadata(const std::string& key) const {

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <functional>
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -58,8 +59,15 @@ using StoredTensors = std::map<std::string, StoredTensor>;
 
 [[nodiscard]] std::uint32_t extend_crc32(std::uint32_t sum, std::string_view bytes);
 
-/// What says that a file is hopvec's `kind`, such as "model", in the latest format.
-Metadata format_metadata(const std::string& kind);
+struct FileKind {
+  const char* name;
+  int version;  ///< Of its latest format.
+};
+inline constexpr FileKind kModelFile{"model", 2};
+inline constexpr FileKind kCheckpointFile{"checkpoint", 3};
+
+/// What says that a file is of that kind, in the latest format.
+Metadata format_metadata(const FileKind& kind);
 
 /// Whole or not at all.
 void write_safetensors(const std::filesystem::path& path, Metadata metadata,
@@ -70,7 +78,7 @@ void write_safetensors(const std::filesystem::path& path, Metadata metadata,
 class SafetensorsFile {
  public:
   /// It must be of that `kind`, in this format or an earlier one.
-  SafetensorsFile(const std::filesystem::path& path, const std::string& kind);
+  SafetensorsFile(const std::filesystem::path& path, const FileKind& kind);
   SafetensorsFile(const SafetensorsFile&) = delete;
   SafetensorsFile& operator=(const SafetensorsFile&) = delete;
 
@@ -83,6 +91,9 @@ class SafetensorsFile {
   [[nodiscard]] const StoredTensor& tensor(const std::string& name, std::string_view dtype,
                                            const Shape& shape) const;
 
+  /// Some bytes of a tensor that tensor() has checked.
+  void read_part(const std::string& name, std::uint64_t first, std::span<char> out) const;
+
   template <typename T>
   [[nodiscard]] std::vector<T> read(const std::string& name, const Shape& shape) const {
     const StoredTensor& stored = tensor(name, kDtype<T>, shape);
@@ -94,9 +105,10 @@ class SafetensorsFile {
 
  private:
   void parse_header(std::string_view header, std::uint64_t data_start, std::uint64_t data_bytes);
-  void pour_range(std::uint64_t first, std::uint64_t last, const ByteSink& sink);
+  void pour_range(std::uint64_t first, std::uint64_t last, const ByteSink& sink) const;
 
-  std::ifstream file_;
+  mutable std::ifstream file_;
+  std::map<std::string, std::uint64_t> starts_;  ///< Of the tensors, in the file.
   Metadata metadata_;
   StoredTensors tensors_;
 };

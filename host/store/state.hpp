@@ -1,20 +1,37 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
+#include <utility>
 
 #include "hopvec/ops/optimizer.hpp"
 #include "host/store/safetensors.hpp"
 
 namespace hopvec {
 
-/// Views packed memory, on the host or the device, that a checkpoint saves and restores.
+/// A table whose rows lie in partitions, and maybe on several ranks, all of which make each call.
+/// A block is in host memory, and starts at the node `first`.
+struct SpreadTable {
+  std::function<void(std::int64_t first, MatrixView<float> block)> gather_on_first;
+  std::function<void(std::int64_t first, MatrixView<const float> block)> keep_own_rows;
+};
+
+/// What a checkpoint saves and restores: packed memory on the host or the device, or a spread
+/// table. Unless it is one of those or summed(), every rank has the same.
 struct StateTensor {
   const char* dtype;
   Shape shape;
   Span<char> bytes;
+  bool is_summed = false;
+  SpreadTable spread = {};
 
+  StateTensor(std::int64_t rows, std::int64_t cols, SpreadTable table)
+      : dtype(kDtype<float>),
+        shape{rows, cols},
+        bytes{nullptr, rows * cols * std::int64_t{sizeof(float)}},
+        spread(std::move(table)) {}
   template <typename T>
   StateTensor(Span<T> values)
       : dtype(kDtype<T>),
@@ -32,6 +49,12 @@ struct StateTensor {
   template <typename T>
   StateTensor(T* value) : StateTensor(Span<T>{value, 1}) {}
 };
+
+/// Doubles of which each rank has its own part. The file holds their sum.
+inline StateTensor summed(StateTensor parts) {
+  parts.is_summed = true;
+  return parts;
+}
 
 /// The names are those in the file, so they may never change.
 using TrainingState = std::map<std::string, StateTensor>;

@@ -16,18 +16,26 @@ class Descent : public Training {
  public:
   [[nodiscard]] std::int64_t steps_per_epoch() const final { return batches->seeds->per_epoch; }
   [[nodiscard]] std::int64_t distinct_steps() const final { return batches->seeds->graphs; }
-  [[nodiscard]] bool streamed() const final { return streamed_; }
+  [[nodiscard]] Metadata layout() const final {
+    return streamed_ ? Metadata{{"streamed", "true"}} : Metadata{};
+  }
 
   void step(std::int64_t number) final {
-    if (const std::int64_t count = batches->draw(number); count > 0) {
+    const std::int64_t count = batches->draw(number);
+    if (count > 0) {
       if (steps_.empty() || recorded_nodes_ != batches->seeds->nodes.size()) record();
       begin(number);
       steps_[number % steps_.size()]();
       objective->end_step(number, count);
       job.count({.pairs_trained = job.share_of(count).count});
     }
+    if (count == 0 || job.ranks() == 1) return batches->prepare(number + 1);
+    job.start_sum(context, gradients(), gradients());
     batches->prepare(number + 1);
+    job.wait();
+    end_step();
   }
+  void use_spare_memory(double bytes) final { batches->use_spare_memory(bytes); }
 
   double end_epoch(int epoch) final { return objective->end_epoch(epoch); }
   void complete(TrainingReport& report) final { objective->complete(report); }
@@ -42,10 +50,13 @@ class Descent : public Training {
     zero(context, counter.view());
   }
 
-  /// The encoder's part of a step. Only the first is never replayed.
+  /// The encoder's part of a step. The first is never replayed.
   virtual void begin(std::int64_t /*number*/) {}
   virtual Encoded encode(const Batch& batch, const Pass& pass) = 0;
-  virtual void update(const Batch& batch, const Pass& pass) = 0;
+  virtual void backward(const Batch& batch, const Pass& pass) = 0;
+  /// What several ranks add up after that.
+  virtual MatrixView<float> gradients() { return {}; }
+  virtual void update(const Pass& /*pass*/) {}
 
   Context context;
   Job& job;
@@ -54,11 +65,18 @@ class Descent : public Training {
   std::unique_ptr<Objective> objective;
 
  private:
+  [[nodiscard]] Pass training_pass() { return {true, seed_, {0, counter.view()}}; }
+
   void queue_step(std::size_t graph) {
-    const Pass pass{true, seed_, {0, counter.view()}};
+    const Pass pass = training_pass();
     const Batch batch = batches->queue(graph, pass);
     objective->differentiate(batch, encode(batch, pass), pass);
-    update(batch, pass);
+    backward(batch, pass);
+    if (job.ranks() == 1) end_step();
+  }
+
+  void end_step() {
+    update(training_pass());
     advance(context, counter.view());
   }
 
@@ -66,8 +84,7 @@ class Descent : public Training {
     recorded_nodes_ = batches->seeds->nodes.size();
     steps_.clear();
     for (std::size_t graph = 0; graph < batches->seeds->graphs; ++graph) {
-      const std::function<void()> work = [this, graph] { queue_step(graph); };
-      steps_.push_back(job.ranks() > 1 ? work : batches->recorded(context, work));
+      steps_.push_back(batches->recorded(context, [this, graph] { queue_step(graph); }));
     }
   }
 
@@ -128,7 +145,8 @@ class TableDescent final : public Descent {
             true};
   }
 
-  void update(const Batch& batch, const Pass& pass) override {
+  /// The rows' gradients are complete already.
+  void backward(const Batch& batch, const Pass& pass) override {
     const auto update_rows = [&](Table& table, Span<const NodeId> rows) {
       table.optimizer.update_rows(context, table.values.view(), table.gradient.view(), rows,
                                   pass.step);
@@ -183,6 +201,7 @@ class NetworkDescent final : public Descent {
     if (design.neighborhoods.rows > 0) network.neighborhoods = &design.neighborhoods;
     batches = make_batches(setup, network);
     objective = make_objective(setup, network, *batches);
+    job.count({.peak_table_bytes = parameters_.values().cols * std::int64_t{sizeof(float)}});
   }
 
   TrainingState state() override {
@@ -202,6 +221,11 @@ class NetworkDescent final : public Descent {
     objective->with_result([&] { result = batches->embed_in_place(); });
     return result;
   }
+  void read(const TakeBlock& take) override {
+    const MatrixView<const float> placed = last_view();
+    if (placed.empty()) return Training::read(take);
+    if (take) read_blocks(context, placed, take);
+  }
   std::optional<Model::Data> model() override {
     std::optional<Model::Data> result;
     objective->with_result([&] { result = parameters_.model(context, architecture_); });
@@ -215,15 +239,16 @@ class NetworkDescent final : public Descent {
     return {{outputs, outputs}, {network.output_gradient(), network.output_gradient()}};
   }
 
-  void update(const Batch& batch, const Pass& pass) override {
-    batches->networks[batch.graph]->backward(pass);
-    const MatrixView<float> gradients = parameters_.gradients();
-    if (job.ranks() > 1) {
-      scale(context, batch.weight, gradients, gradients);
-      job.sum(context, gradients);
-      job.count({.peak_table_bytes = gradients.cols * std::int64_t{sizeof(float)}});
-    }
-    optimizer_.update(context, parameters_.values(), gradients, pass.step);
+  void backward(const Batch& batch, const Pass& pass) override {
+    Network& network = *batches->networks[batch.graph];
+    const MatrixView<float> outputs =
+        network.output_gradient().row_block(0, network.outputs().rows);
+    if (batch.weight != 1) scale(context, batch.weight, outputs, outputs);
+    network.backward(pass);
+  }
+  MatrixView<float> gradients() override { return parameters_.gradients(); }
+  void update(const Pass& pass) override {
+    optimizer_.update(context, parameters_.values(), gradients(), pass.step);
   }
 
   Architecture architecture_;

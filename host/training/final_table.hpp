@@ -9,22 +9,35 @@
 
 namespace hopvec {
 
+/// It is given rows in order, in packed blocks in host memory that last for the call.
+using TakeBlock = std::function<void(MatrixView<const float> block)>;
+
+/// Of a packed matrix on the context's device, as Backend::read_rows.
+void read_blocks(const Context& context, MatrixView<const float> placed, const TakeBlock& take);
+/// Of one that `make` writes a few megabytes at a time. `take` may be empty.
+void read_made_blocks(std::int64_t rows, std::int64_t cols,
+                      const std::function<void(std::int64_t first, MatrixView<float>)>& make,
+                      const TakeBlock& take);
+/// A `take` that first scales each row to unit length, if asked, and then by `scale`.
+TakeBlock rescaling(const Context& context, bool unit_rows, float scale, TakeBlock take);
+
 /// A finished training's embeddings. They stay where they were made until they are read, so a table
-/// can go from a device to a file without the host holding it.
+/// can go from a device, or from many ranks, to a file without the host holding it.
 class FinalTable {
  public:
-  using Take = std::function<void(MatrixView<const float> block)>;
+  using Source = std::function<void(const TakeBlock&)>;
 
   explicit FinalTable(HostMatrix<> table) : on_host_(std::move(table)) {}
   /// With `unit_rows`, each row is scaled to unit length as it is read.
   FinalTable(Context context, Matrix<> table, bool unit_rows = false)
       : context_(std::move(context)), on_device_(std::move(table)), unit_rows_(unit_rows) {}
+  FinalTable(std::int64_t rows, std::int64_t cols, Source source)
+      : on_host_{rows, cols}, source_(std::move(source)) {}
 
   [[nodiscard]] std::int64_t rows() const { return context_ ? on_device_.rows() : on_host_.rows; }
   [[nodiscard]] std::int64_t cols() const { return context_ ? on_device_.cols() : on_host_.cols; }
 
-  /// Gives `take` all the rows in order, as Backend::read_rows does.
-  void read(const Take& take) const;
+  void read(const TakeBlock& take) const;
   /// Also frees the device's table.
   [[nodiscard]] HostMatrix<> whole() &&;
   /// In the memory of `home`, without a copy if it is there as it should be.
@@ -32,7 +45,8 @@ class FinalTable {
 
  private:
   HostMatrix<> on_host_;
-  std::optional<Context> context_;  ///< None if it is on the host.
+  Source source_;                   ///< If it is set, the matrix above has only a shape.
+  std::optional<Context> context_;  ///< None unless it is on the device.
   Matrix<> on_device_;
   bool unit_rows_ = false;
 };
@@ -43,6 +57,10 @@ struct TrainerAccess {
                        const TrainerOptions& options, Job& job);
   /// As Trainer::finish.
   static FinalTable finish(Trainer trainer);
+  /// Writes what model() would with these names, but takes a lookup encoder's table from `table`.
+  /// The other ranks do not call it.
+  static void save_table(const Trainer& trainer, const FinalTable& table, ModelNames names,
+                         const std::filesystem::path& path);
 };
 
 }  // namespace hopvec

@@ -55,11 +55,20 @@ std::unique_ptr<Training> make_rehearsed(const TrainingSetup& setup) {
   const std::size_t before = setup.context.memory().bytes;
   std::unique_ptr<Training> training = make_training(setup);
   const auto held = static_cast<double>(setup.context.memory().bytes - before);
-  if (room_in(setup.context) >= kSafeGrowth * held + kSafeBytes) return training;
-  const Job::Rehearsal alone(setup.job);
-  rehearse(setup, *training);
-  training.reset();
-  return make_training(setup);
+  double spare = room_in(setup.context) - kSafeGrowth * held - kSafeBytes;
+  // The ranks of a machine make what is streamed together.
+  if (setup.streamed ? setup.job.any(spare < 0) : spare < 0) {
+    {
+      const Job::Rehearsal alone(setup.job);
+      rehearse(setup, *training);
+    }
+    // Its exact passes come and go, and take less than a step holds.
+    spare = room_in(setup.context) - static_cast<double>(setup.context.memory().bytes - before);
+    training.reset();
+    training = make_training(setup);
+  }
+  if (std::isfinite(spare)) training->use_spare_memory(spare);
+  return training;
 }
 
 /// The count leaves out the kernels' work space, but has the host's, which outlasts the training.
@@ -93,15 +102,23 @@ std::unique_ptr<Training> make_within_limit(const TrainingSetup& setup) {
   if (is_sampled(setup.method)) ways.emplace_back(setup).streamed = true;
   std::optional<OutOfMemory> failure;
   for (const TrainingSetup& way : ways) {
+    const bool is_last = &way == &ways.back();
+    std::unique_ptr<Training> training;
     try {
-      return make_rehearsed(way);
+      training = make_rehearsed(way);
     } catch (const Refusal&) {
       throw;
     } catch (const OutOfMemory& error) {
       failure = error;
     }
+    // Ranks share out their exact passes, so all stream if any must.
+    if (is_last ? training != nullptr : !setup.job.any(training == nullptr)) return training;
   }
   if (std::isinf(room)) throw OutOfMemory(failure.value());
+  if (setup.job.ranks() > 1 && ways.size() > 1) {  // To count, each would copy the host's features.
+    throw OutOfMemory(failure.value().what() + advice_for(setup.method),
+                      failure.value().bytes_needed());
+  }
 
   double needed = std::numeric_limits<double>::infinity();
   // Work space is either still held or was what did not fit.

@@ -183,7 +183,8 @@ void check_job(const TrainingSetup& setup) {
       require(all[rank] == all[0], "ranks 0 and {} differ in {}", rank, what);
     }
   };
-  require_same("their kind of device", to_string(Device{setup.context.device().kind}));
+  require_same("whether they have a checkpoint",
+               setup.options.checkpoint.path.empty() ? "" : "yes");
   const Metadata identity = run_identity(setup.context, setup.method, setup.data, setup.options);
   std::string names;
   for (const auto& entry : identity) names += entry.first + ' ';

@@ -11,6 +11,7 @@
 #include "host/runtime/require.hpp"
 #include "host/sparse/gather_tuner.hpp"
 #include "host/store/checkpoint.hpp"
+#include "host/store/model_file.hpp"
 #include "host/store/run_identity.hpp"
 #include "host/training/batches/enough_walks.hpp"
 #include "host/training/final_table.hpp"
@@ -43,7 +44,7 @@ std::optional<double> decided_weight_unit(const TrainingSetup& setup) {
 }
 
 /// What brings a table that keeps its lengths back to the unit of the graph's weights.
-float table_scale(const Method& method, double unit) {
+float scale_of_table(const Method& method, double unit) {
   const auto* lookup = std::get_if<LookupEncoder>(&method.encoder);
   if (lookup == nullptr || lookup->normalize) return 1;
   if (method.loss == Loss::Spectral) return static_cast<float>(1 / std::sqrt(unit));
@@ -77,8 +78,17 @@ std::unique_ptr<Training> make_training(const TrainingSetup& setup) {
 }
 
 struct Trainer::State {
+  State(const Context& given, Job* shared)
+      : context(given), job(shared != nullptr ? *shared : own_job) {}
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State() {
+    if (job.holds_memory()) std::ignore = training.release();
+  }
+
   Context context;
-  std::unique_ptr<Job> lone_job;
+  Job own_job;  ///< Unless it was given one.
+  Job& job;
   std::unique_ptr<Training> training;
   Progress progress;
   TrainingReport report;
@@ -106,29 +116,37 @@ struct Trainer::State {
 
   TrainingState whole() {
     TrainingState state = training->state();
-    state.insert({{"steps_done", &progress.steps_done}, {"last_epoch_loss", &report.loss}});
+    state.emplace("last_epoch_loss", &report.loss);
     return state;
   }
 
   void open_checkpoint(const TrainingSetup& setup) {
-    const TrainingState state = whole();
-    require(setup.job.ranks() == 1, "a job of several processes has no checkpoints");
-    checkpoint =
-        Checkpoint(context, setup.options.checkpoint,
-                   run_identity(context, setup.method, setup.data, setup.options), *setup.decisions,
-                   {training->steps_per_epoch(), training->partitions(), training->streamed()});
-    checkpoint->resume(state);
-    require(progress.steps_done >= 0 && progress.steps_done <= progress.steps,
-            "cannot resume from {}: it is at step {} of {}", setup.options.checkpoint.path.string(),
-            progress.steps_done, progress.steps);
+    std::ignore = whole();  // A training that has no state refuses here.
+    checkpoint = Checkpoint(context, job, setup.options.checkpoint,
+                            run_identity(context, setup.method, setup.data, setup.options),
+                            *setup.decisions, training->steps_per_epoch(), training->layout());
+    const auto state_at = [&](std::int64_t steps_done) {
+      training->seek(saved_steps = progress.steps_done = steps_done);
+      return whole();
+    };
+    if (checkpoint->resume(state_at)) training->restored();
     report.epochs = static_cast<int>(progress.steps_done / training->steps_per_epoch());
-    saved_steps = progress.steps_done;
   }
 
   void save_checkpoint() {
-    if (!checkpoint || saved_steps == progress.steps_done) return;
-    checkpoint->save(whole());
-    saved_steps = progress.steps_done;
+    const std::int64_t steps = training->steps_in_state(progress.steps_done);
+    if (!checkpoint || saved_steps == steps) return;
+    checkpoint->save(steps, whole());
+    saved_steps = steps;
+  }
+
+  void start(const TrainingSetup& given);
+  TrainingReport fit(const ProgressCallback& callback);
+
+  [[nodiscard]] Model finished(Model::Data model) const {
+    model.architecture.relative_weights = relative_weights;
+    model.directed = directed;
+    return Access::wrap<Model>(std::move(model));
   }
 
   void require_finite_loss() const {
@@ -147,62 +165,77 @@ Trainer TrainerAccess::start(Context& context, const Method& method, const Datas
 }
 
 Trainer::Trainer(Context& context, const Method& method, const Dataset& data,
-                 const TrainerOptions& options, Job* job) {
-  auto lone = std::make_unique<Job>();
-  Checkpoint::check_replaceable(options.checkpoint);
-  const auto decisions = std::make_shared<Decisions>(Checkpoint::decisions(options.checkpoint));
-  const Method settled = with_settled_decay(method, data.split.train.size(), *decisions);
-  const TrainingSetup setup{
-      context, settled, data, options, false, decisions, job != nullptr ? *job : *lone};
-  check_method(settled);
+                 const TrainerOptions& options, Job* job)
+    : state_(std::make_unique<State>(context, job)) {
+  Job& used = state_->job;
+  if (options.communicator) used.join(*options.communicator);
+  used.together([&] {
+    used.link_devices(context.device());
+    if (used.rank() == 0) Checkpoint::check_replaceable(options.checkpoint);
+    state_->start({context, method, data, options, false,
+                   std::make_shared<Decisions>(Checkpoint::decisions(options.checkpoint, used)),
+                   used});
+  });
+}
+
+void Trainer::State::start(const TrainingSetup& given) {
+  const Dataset& data = given.data;
+  const TrainerOptions& options = given.options;
+  const Method method = with_settled_decay(given.method, data.split.train.size(), *given.decisions);
+  const TrainingSetup setup{given.context, method, data, options, false, given.decisions, job};
+  check_method(method);
   require(data.graph.nodes() > 0, "the graph has no nodes");
   check_job(setup);
   const std::optional<double> unit = decided_weight_unit(setup);
-  state_ = std::make_unique<State>(
-      State{context, std::move(lone), settled_training(setup, unit.value_or(1))});
-  state_->relative_weights = unit.has_value();
-  state_->table_scale = table_scale(method, unit.value_or(1));
-  state_->report.weight_decay = settled.optimizer.weight_decay;
-  state_->progress.steps = state_->training->steps_per_epoch() * method.epochs;
+  training = settled_training(setup, unit.value_or(1));
+  relative_weights = unit.has_value();
+  table_scale = scale_of_table(method, unit.value_or(1));
+  report.weight_decay = method.optimizer.weight_decay;
+  progress.steps = training->steps_per_epoch() * method.epochs;
   const bool whole_graphs =
       std::holds_alternative<AggregationEncoder>(method.encoder) && method.sampling.fanout.empty();
-  state_->steps_per_gather =
-      whole_graphs ? state_->training->distinct_steps() : state_->training->steps_per_epoch();
+  steps_per_gather = whole_graphs ? training->distinct_steps() : training->steps_per_epoch();
   const auto* lookup = std::get_if<LookupEncoder>(&method.encoder);
-  state_->unit_rows = lookup != nullptr && lookup->normalize;
-  state_->directed = data.graph.directed();
-  if (const std::int64_t given = options.start.embeddings.cols; !options.start.embeddings.empty()) {
-    require(lookup == nullptr || given == lookup->dimensions,
-            "the initial embeddings have {} dimensions, but the method has {}", given,
+  unit_rows = lookup != nullptr && lookup->normalize;
+  directed = data.graph.directed();
+  if (const std::int64_t width = options.start.embeddings.cols; !options.start.embeddings.empty()) {
+    require(lookup == nullptr || width == lookup->dimensions,
+            "the initial embeddings have {} dimensions, but the method has {}", width,
             embedding_width(method.encoder));
-    state_->training->start_from({options.start, data.graph, state_->table_scale});
+    training->start_from({options.start, data.graph, table_scale});
   }
   require(!options.checkpoint.resume || !options.checkpoint.path.empty(),
           "resuming needs a checkpoint's path");
-  if (!options.checkpoint.path.empty()) state_->open_checkpoint(setup);
+  if (!options.checkpoint.path.empty()) open_checkpoint(setup);
 }
 
 Trainer::Trainer(Trainer&&) noexcept = default;
 Trainer& Trainer::operator=(Trainer&&) noexcept = default;
 Trainer::~Trainer() = default;
 
-TrainingReport Trainer::fit(const ProgressCallback& progress) {
-  State& state = *state_;
-  state.require_finite_loss();
-  const TuningScope scope(state.context, state.timing());
-  std::vector<TunedGather>& tuned = backend_of(state.context).timing().made;
+// The ranks' clocks and callbacks differ, so they agree on each save and on stopping.
+TrainingReport Trainer::State::fit(const ProgressCallback& callback) {
+  require_finite_loss();
+  const TuningScope scope(context, timing());
+  std::vector<TunedGather>& tuned = backend_of(context).timing().made;
   tuned.clear();
-  while (state.progress.steps_done < state.progress.steps) {
-    state.step();
-    state.require_finite_loss();
-    if (state.checkpoint && state.checkpoint->due()) state.save_checkpoint();
-    if (progress && !progress(state.progress)) break;
+  while (progress.steps_done < progress.steps) {
+    step();
+    require_finite_loss();
+    if (checkpoint && job.any(checkpoint->due())) save_checkpoint();
+    if (job.any(callback && !callback(progress))) break;
   }
-  state.save_checkpoint();
-  state.report.tuned.insert(state.report.tuned.end(), tuned.begin(), tuned.end());
-  TrainingReport report = state.report;
-  const TuningScope last_pass(state.context, kernels::Timing::Never);
-  state.training->complete(report);
+  save_checkpoint();
+  report.tuned.insert(report.tuned.end(), tuned.begin(), tuned.end());
+  TrainingReport result = report;
+  const TuningScope last_pass(context, kernels::Timing::Never);
+  training->complete(result);
+  return result;
+}
+
+TrainingReport Trainer::fit(const ProgressCallback& progress) {
+  TrainingReport report;
+  state_->job.together([&] { report = state_->fit(progress); });
   return report;
 }
 
@@ -211,7 +244,8 @@ Progress Trainer::progress() const {
 }
 
 HostMatrix<> Trainer::embeddings() {
-  HostMatrix<> embeddings = state_->training->embeddings();
+  HostMatrix<> embeddings;
+  state_->job.together([&] { embeddings = state_->training->embeddings(); });
   if (state_->unit_rows) normalize_rows(embeddings, host_threads(state_->context));
   if (state_->table_scale != 1) {
     for (float& value : embeddings.values) value *= state_->table_scale;
@@ -224,6 +258,15 @@ HostMatrix<> Trainer::embeddings() {
   return embeddings;
 }
 
+void Trainer::read_embeddings(const TakeBlock& take) {
+  const State& state = *state_;
+  state.job.together([&] {
+    state.training->read(state.job.rank() > 0
+                             ? TakeBlock()
+                             : rescaling(state.context, state.unit_rows, state.table_scale, take));
+  });
+}
+
 HostMatrix<> Trainer::finish() && {
   return TrainerAccess::finish(std::move(*this)).whole();
 }
@@ -232,8 +275,8 @@ void Trainer::finish_into(MatrixView<float> out) && {
   Trainer ending = std::move(*this);
   State& state = *ending.state_;
   const bool stays = out.device.kind == DeviceKind::Cuda && state.table_scale == 1;
-  const MatrixView<const float> placed =
-      stays ? state.training->last_view() : MatrixView<const float>{};
+  MatrixView<const float> placed;
+  if (stays) state.job.together([&] { placed = state.training->last_view(); });
   if (placed.empty()) return copy(state.context, ending.embeddings().view(), out);
   copy(state.context, placed, out);
   if (state.unit_rows) activate(state.context, {.normalize = true}, out);
@@ -242,17 +285,31 @@ void Trainer::finish_into(MatrixView<float> out) && {
 FinalTable TrainerAccess::finish(Trainer trainer) {
   Trainer ending = std::move(trainer);  // A parameter would outlive the caller's next call.
   const Trainer::State& state = *ending.state_;
-  Matrix<>* table = state.table_scale == 1 ? state.training->last_table() : nullptr;
+  Matrix<>* table = nullptr;
+  if (state.table_scale == 1) state.job.together([&] { table = state.training->last_table(); });
   if (table == nullptr) return FinalTable(ending.embeddings());
   return {state.context, std::move(*table), state.unit_rows};
 }
 
+void TrainerAccess::save_table(const Trainer& trainer, const FinalTable& table, ModelNames names,
+                               const std::filesystem::path& path) {
+  const auto pour = [&](const ByteSink& sink) {
+    table.read([&](MatrixView<const float> block) {
+      sink({reinterpret_cast<const char*>(block.data), block.rows * block.cols * sizeof(float)});
+    });
+  };
+  const StoredTensor poured{kDtype<float>,
+                            {table.rows(), table.cols()},
+                            table.rows() * table.cols() * sizeof(float),
+                            pour};
+  const Model shell = trainer.state_->finished(lookup_model({table.rows(), table.cols()}));
+  save_model(data_of(shell.with_names(std::move(names))), path, {{kLookupTable, poured}});
+}
+
 Model Trainer::model() {
-  std::optional<Model::Data> model = state_->training->model();
-  if (!model) model = lookup_model(embeddings());
-  model->architecture.relative_weights = state_->relative_weights;
-  model->directed = state_->directed;
-  return Access::wrap<Model>(std::move(*model));
+  std::optional<Model::Data> model;
+  state_->job.together([&] { model = state_->training->model(); });
+  return state_->finished(model ? std::move(*model) : lookup_model(embeddings()));
 }
 
 }  // namespace hopvec

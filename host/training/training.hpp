@@ -9,6 +9,7 @@
 #include "host/model/model_data.hpp"
 #include "host/store/decisions.hpp"
 #include "host/store/state.hpp"
+#include "host/training/final_table.hpp"
 #include "host/training/warm_start.hpp"
 
 namespace hopvec {
@@ -24,7 +25,7 @@ struct TrainingSetup {
   Job& job;  ///< It outlives the training.
 };
 
-/// One way to optimise a method. Trainer runs the loop.
+/// One way to optimise a method. Trainer runs the loop. Every rank of a job makes each call.
 class Training {
  public:
   virtual ~Training() = default;
@@ -32,6 +33,8 @@ class Training {
   [[nodiscard]] virtual std::int64_t steps_per_epoch() const = 0;
   /// No step after this many allocates.
   [[nodiscard]] virtual std::int64_t distinct_steps() const { return 1; }
+  /// Before the first step: it may take this much more of the device, to be faster.
+  virtual void use_spare_memory(double /*bytes*/) {}
   /// Queues a step. They are numbered from 0, through all the epochs.
   virtual void step(std::int64_t number) = 0;
   /// Waits for the device, and returns the mean loss of the epoch, which counts from 1.
@@ -44,16 +47,27 @@ class Training {
   [[nodiscard]] virtual TrainingState state() {
     throw Error("this kind of training has no checkpoints; run it without one");
   }
-  /// Of the tables in state(), whose order of rows depends on it.
-  [[nodiscard]] virtual int partitions() const { return 1; }
-  /// Whether its batches come from host memory, which rounds differently.
-  [[nodiscard]] virtual bool streamed() const { return false; }
+  /// Those that state() would follow, which may be a few behind.
+  [[nodiscard]] virtual std::int64_t steps_in_state(std::int64_t steps_done) const {
+    return steps_done;
+  }
+  /// Before and after a checkpoint overwrites state(), if no step has been taken.
+  virtual void seek(std::int64_t /*steps_done*/) {}
+  virtual void restored() {}
+  /// How the memory limit has cut up its work, where that changes the result's bits.
+  [[nodiscard]] virtual Metadata layout() const { return {}; }
   /// Overwrites the first embeddings with rows of their width.
   virtual void start_from(const StartingRows& /*rows*/) {
     throw Error("only a lookup table that is trained by gradient steps can start from embeddings");
   }
 
   [[nodiscard]] virtual HostMatrix<> embeddings() = 0;
+  /// The same in blocks, which are right on the first rank. Without `take`, it does only what that
+  /// rank needs of the others.
+  virtual void read(const TakeBlock& take) {
+    const HostMatrix<> whole = embeddings();
+    if (take) take(whole.view());
+  }
   /// The same, if they can be left on the device. Nothing will be called afterwards.
   [[nodiscard]] virtual Matrix<>* last_table() { return nullptr; }
   /// The same, as a view that lasts as long as the training. Empty if they are made on the host.

@@ -89,7 +89,7 @@ struct DeviceChoice {
   std::string reason;  ///< Why "auto" did not take a GPU; otherwise empty.
 };
 
-/// Resolves "cpu", "cuda", "cuda:N" or "auto", which is the first GPU if one works.
+/// Resolves "cpu", "cuda", "cuda:N" or "auto", which is the first GPU that works, or else the CPU.
 HOPVEC_API DeviceChoice choose_device(std::string_view name);
 
 /// "cpu" or "cuda:N".

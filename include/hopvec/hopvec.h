@@ -432,6 +432,10 @@ typedef struct hopvec_train_options {
    * and recall on the test nodes, or NaN if there are none. */
   double* test_precision;
   double* test_recall;
+  /* Nonzero to train together with the other processes of `communicator`, which is MPI_Comm_c2f()
+   * of yours. Each gives the same data and settings, and gets the same model. */
+  int32_t use_communicator;
+  int32_t communicator;
 } hopvec_train_options;
 
 /* A score is NaN if its part has no nodes. */

@@ -47,6 +47,10 @@ struct TrainerOptions {
   std::uint64_t seed = 0;
   CheckpointOptions checkpoint = {};
   WarmStart start = {};
+  /// MPI_Comm_c2f() of the processes that train together, each with the same method, data and
+  /// options, and a context on a device of its own. All must then make the same calls of their
+  /// trainers in the same order. An error in one is thrown in all, and ends their trainers' use.
+  std::optional<int> communicator = {};
 };
 
 /// Counts of nodes, or subgraphs, for one class. A ratio of none to none is 0.
@@ -119,6 +123,9 @@ class Trainer {
   [[nodiscard]] HOPVEC_API HostMatrix<> finish() &&;
   /// The same, into the caller's memory on the host or the device, as Model::embed_into().
   HOPVEC_API void finish_into(MatrixView<float> out) &&;
+  /// Gives `take` the same rows in order, in blocks that last for the call. Of several processes
+  /// only the first is given any, and none holds all of a table that they shard.
+  HOPVEC_API void read_embeddings(const std::function<void(MatrixView<const float> block)>& take);
   [[nodiscard]] HOPVEC_API Model model();
 
  private:

@@ -60,6 +60,8 @@ struct CoefficientDropout {
   /// For a sampled block: the node of each column, and so of each row. An edge's mask then follows
   /// from its ends, wherever a batch lists them.
   const NodeId* nodes = nullptr;
+  /// For some rows of a graph: each edge's number in the whole.
+  const EdgeId* edges = nullptr;
 
   [[nodiscard]] HOPVEC_HOST_DEVICE std::uint64_t state(int head) const {
     return dropped_levels == 0 ? 0 : split_mix(split_mix(key, step_number(step)), head);
@@ -70,8 +72,9 @@ struct CoefficientDropout {
     const auto name = [&](NodeId place) -> std::uint64_t {
       return static_cast<std::uint32_t>(nodes[place]);
     };
-    const std::uint64_t item =
-        nodes == nullptr ? link.edge : name(link.target) << 32 | name(link.source);
+    const std::uint64_t item = nodes != nullptr   ? name(link.target) << 32 | name(link.source)
+                               : edges != nullptr ? edges[link.edge]
+                                                  : link.edge;
     return split_mix(state, item) >> 32 < dropped_levels ? 0 : scale;
   }
 };

@@ -26,6 +26,7 @@ struct Dropout {
   Step step;
   /// Optional. A row's mask then depends on its key, and not on where the row is.
   const NodeId* row_keys = nullptr;
+  std::uint64_t first_draw = 0;  ///< For rows that are a part of a matrix.
 
   /// The places of a row. Each keyed row starts a draw of its own.
   [[nodiscard]] HOPVEC_HOST_DEVICE std::int64_t pitch() const {
@@ -38,7 +39,7 @@ struct Dropout {
   [[nodiscard]] HOPVEC_HOST_DEVICE std::uint64_t counter(std::int64_t row, std::int64_t col) const {
     const std::uint64_t keyed =
         row_keys == nullptr ? row : static_cast<std::uint32_t>(row_keys[row]);
-    return (keyed * pitch() + col) / kDropoutsPerDraw;
+    return first_draw + (keyed * pitch() + col) / kDropoutsPerDraw;
   }
 };
 

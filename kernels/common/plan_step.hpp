@@ -18,6 +18,7 @@
 #include "kernels/common/row_pieces.hpp"
 #include "kernels/common/second_order_tables.hpp"
 #include "kernels/common/topology.hpp"
+#include "kernels/common/visits.hpp"
 #include "kernels/common/walkable_rows.hpp"
 
 namespace hopvec::kernels {
@@ -38,7 +39,7 @@ struct PlanStepArgs {
       ForEachEntry<WeighNeighbors>, CheckSeeds, CountDraws, ChooseDraws, ForEachEntry<LookUpDraws>,
       ListMeetings, MarkFirstMeetings, NumberMeetings, FindOffsets, ListArcs, MarkNewArcs,
       WriteNewArcs, MarkColumns, CountMarks, DrawFromColumns, SurveyFeatures, WriteDenseFeatures,
-      WriteSparseFeatures, ChooseClasses, WeighClasses, RestoreTargets>
+      WriteSparseFeatures, ChooseClasses, WeighClasses, RestoreTargets, CountVisits, ListVisits>
       step;
 };
 

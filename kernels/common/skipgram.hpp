@@ -31,6 +31,14 @@ struct SkipGramArgs {
   std::uint64_t key = 0;
 };
 
+HOPVEC_HOST_DEVICE std::int64_t walk_count(const SkipGramArgs& args) {
+  return args.walks.rows;
+}
+
+HOPVEC_HOST_DEVICE int longest_walk(const SkipGramArgs& args) {
+  return static_cast<int>(args.walks.cols);
+}
+
 HOPVEC_HOST_DEVICE int walk_length(const SkipGramArgs& args, std::int64_t walk) {
   const NodeId* nodes = args.walks.row(walk);
   int length = 0;
@@ -50,6 +58,12 @@ HOPVEC_HOST_DEVICE float pair_weight(int window, int offset) {
   const int distance = std::abs(offset);
   const int windows = distance == 0 || distance > window ? 0 : window - distance + 1;
   return static_cast<float>(windows) * (1.0F / static_cast<float>(window));
+}
+
+/// The sum of pair_weight over the offsets 1 to `room`.
+HOPVEC_HOST_DEVICE float side_weight(int window, int room) {
+  const auto reach = static_cast<float>(std::min(room, window));
+  return reach - reach * (reach - 1) * (0.5F / static_cast<float>(window));
 }
 
 HOPVEC_HOST_DEVICE int tile_negatives(const SkipGramArgs& args) {
@@ -105,9 +119,10 @@ inline int most_tile_targets(const SkipGramArgs& args) {
   return static_cast<int>(std::min(span, args.walks.cols)) + tile_negatives(args);
 }
 
+inline constexpr std::int64_t kNodesPerWalk = 32;
+
 /// How many walks may be trained at once, each blind to the steps that the others are taking.
-inline int walks_side_by_side(const SkipGramArgs& args, int most) {
-  constexpr std::int64_t kNodesPerWalk = 32;
+inline int walks_side_by_side(const SkipGramArgs& args, int most, bool /*in_rounds*/) {
   const std::int64_t bound = std::min(args.embeddings.rows / kNodesPerWalk, args.walks.rows);
   return static_cast<int>(std::clamp<std::int64_t>(bound, 1, most));
 }
@@ -155,20 +170,27 @@ struct RateCap {
   }
 };
 
+struct TileCaps {
+  RateCap embeddings;
+  RateCap contexts;
+};
+
 /// The most that one position's pairs weigh.
-HOPVEC_HOST_DEVICE float position_pairs(const SkipGramArgs& args) {
-  const std::int64_t others = args.walks.cols - 1;
-  return static_cast<float>(args.options.window < others ? args.options.window + 1 : others);
+HOPVEC_HOST_DEVICE float position_pairs(int window, std::int64_t walk_length) {
+  return static_cast<float>(window < walk_length - 1 ? window + 1 : walk_length - 1);
 }
 
 /// The same with their negatives, each of which meets many positions however few there are.
-HOPVEC_HOST_DEVICE float position_weight(const SkipGramArgs& args) {
-  return position_pairs(args) * static_cast<float>(std::max(6, 1 + args.options.negatives));
+HOPVEC_HOST_DEVICE float position_weight(int window, std::int64_t walk_length, int negatives) {
+  return position_pairs(window, walk_length) * static_cast<float>(std::max(6, 1 + negatives));
 }
 
-HOPVEC_HOST_DEVICE RateCap rate_cap(const SkipGramArgs& args, int side_by_side,
-                                    const std::uint32_t* visits, std::uint64_t all_visits) {
-  const float weight = position_weight(args);
+HOPVEC_HOST_DEVICE float position_weight(const SkipGramArgs& args) {
+  return position_weight(args.options.window, args.walks.cols, args.options.negatives);
+}
+
+HOPVEC_HOST_DEVICE RateCap rate_cap(float weight, int side_by_side, const std::uint32_t* visits,
+                                    std::uint64_t all_visits) {
   const auto in_flight = static_cast<float>(side_by_side * kTilePositions - 1);
   return {visits, weight, weight * in_flight / static_cast<float>(all_visits > 0 ? all_visits : 1)};
 }
@@ -185,7 +207,7 @@ inline RateCap take_census(const SkipGramArgs& args, int side_by_side, std::uint
     for (int position = 0; position < length; ++position) ++visits[args.walks.row(walk)[position]];
     all_visits += length;
   }
-  return rate_cap(args, side_by_side, visits, all_visits);
+  return rate_cap(position_weight(args), side_by_side, visits, all_visits);
 }
 
 }  // namespace hopvec::kernels

@@ -87,7 +87,7 @@ inline int piece_census_walks(int side_by_side) {
 class PieceCap {
  public:
   PieceCap(const SkipGramArgs& args, int side_by_side)
-      : pairs_(position_pairs(args)),
+      : pairs_(position_pairs(args.options.window, args.walks.cols)),
         position_(position_weight(args)),
         negative_(pairs_ * kPiecePositions * negative_share(args.options)),
         elsewhere_(position_ * kPiecePositions * static_cast<float>(side_by_side - 1)) {}

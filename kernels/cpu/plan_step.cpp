@@ -103,7 +103,9 @@ void run(const Step& step, int threads) {
 
 template <ItemStep Step>
 void run(const Step& step, int threads) {
-  Blocks(step.items, 1).for_each(threads, [&](Block items) {
+  std::int64_t cost = 1;
+  if constexpr (requires { step.cost(); }) cost = step.cost();
+  Blocks(step.items, cost).for_each(threads, [&](Block items) {
     const Step own = step;
     for (std::int64_t item = items.first; item < items.last; ++item) {
       if (item + kAhead < items.last) prefetch(own, item + kAhead);

@@ -26,11 +26,10 @@ constexpr int kHalf = kTilePositions / 2;
 /// misses over the products.
 class Lookahead {
  public:
-  HWY_INLINE Lookahead(const SkipGramArgs& args, const Tile& tile, const TileWork& next,
+  HWY_INLINE Lookahead(const TileTables& tables, const Tile& tile, const TileWork& next,
                        bool to_write)
-      : embeddings_(args.embeddings), next_(next), to_write_(to_write) {
-    const int shared = tile.first_context + tile.contexts - next.tile.first_context;
-    target_ = next.tile.walk == tile.walk ? shared : 0;
+      : embeddings_(tables.embeddings), next_(next), to_write_(to_write) {
+    target_ = next.tile.walk == tile.walk ? next.repeated : 0;
   }
 
   HWY_INLINE void fetch_row() {
@@ -61,11 +60,11 @@ class Lookahead {
 };
 
 template <class D>
-HWY_INLINE void pack_centres(D d, const SkipGramArgs& args, const TileWork& work) {
-  const Columns<D> columns(args.embeddings.cols);
+HWY_INLINE void pack_centres(D d, const TileTables& tables, const TileWork& work) {
+  const Columns<D> columns(tables.embeddings.cols);
   float* centres = work.centres;
   for (int i = 0; i < kTilePositions; ++i) {
-    const float* row = args.embeddings.row(work.centre_nodes[i]);
+    const float* row = tables.embeddings.row(work.centre_nodes[i]);
     for (std::int64_t k = 0; k < columns.vectors; ++k) {
       hn::Store(columns.load_once(row, k), d, centres + packed<D>(k, i));
     }
@@ -187,20 +186,22 @@ HWY_INLINE void gather_steps(D d, const Columns<D> columns, const TileWork& work
 }
 
 template <class D>
-HWY_INLINE void measure(D d, const SkipGramArgs& args, const RateCap& cap, TileWork& work,
-                        const TileWork& next, bool steps_next) {
-  const Columns<D> columns(args.contexts.cols);
-  Lookahead ahead(args, work.tile, next, steps_next);
-  for (int t = 0; t < next.tile.targets; ++t) prefetch_line(cap.visits + next.target_nodes[t]);
-  pack_centres(d, args, work);
+HWY_INLINE void measure(D d, const TileTables& tables, TileWork& work, const TileWork& next,
+                        bool steps_next) {
+  const Columns<D> columns(tables.contexts.cols);
+  Lookahead ahead(tables, work.tile, next, steps_next);
+  const TileCaps caps = tables.caps;
+  for (int t = 0; t < next.tile.targets; ++t)
+    prefetch_line(caps.contexts.visits + next.target_nodes[t]);
+  pack_centres(d, tables, work);
   score(d, columns, work, ahead);
-  work.loss += args.totals != nullptr ? pull<true>(work) : pull<false>(work);
+  work.loss += tables.with_loss ? pull<true>(work) : pull<false>(work);
 
   float rates[kTilePositions];
   const NodeId* nodes = work.centre_nodes;
   for (int i = 0; i < kTilePositions; ++i) {
     const auto copies = static_cast<int>(std::count(nodes, nodes + work.tile.positions, nodes[i]));
-    rates[i] = cap(work.rate, nodes[i], copies);
+    rates[i] = caps.embeddings(work.rate, nodes[i], copies);
   }
   for (std::int64_t k = 0; k < columns.vectors; k += kPatch<D>) {
     for (int half = 0; half < 2; ++half) {
@@ -211,16 +212,16 @@ HWY_INLINE void measure(D d, const SkipGramArgs& args, const RateCap& cap, TileW
   ahead.fetch_rest();
   // From here on the pulls move only the targets.
   for (int t = 0; t < work.tile.targets; ++t) {
-    const float rate = cap(work.rate, work.target_nodes[t]);
+    const float rate = caps.contexts(work.rate, work.target_nodes[t]);
     float* pulls = work.pulls + t * kTilePositions;
     for (int i = 0; i < kTilePositions; ++i) pulls[i] *= rate;
   }
 }
 
-void measure_any(const SkipGramArgs& args, const RateCap& cap, TileWork& work, const TileWork& next,
-                 bool steps_next) {
-  if (args.contexts.cols < kFloatLanes) return measure(Single(), args, cap, work, next, steps_next);
-  measure(Floats(), args, cap, work, next, steps_next);
+void measure_any(const TileTables& tables, TileWork& work, const TileWork& next, bool steps_next) {
+  if (work.tile.positions == 0) return;
+  if (tables.contexts.cols < kFloatLanes) return measure(Single(), tables, work, next, steps_next);
+  measure(Floats(), tables, work, next, steps_next);
 }
 
 }  // namespace
@@ -232,9 +233,8 @@ namespace hopvec::kernels::cpu {
 
 HWY_EXPORT(measure_any);
 
-void measure_tile(const SkipGramArgs& args, const RateCap& cap, TileWork& work,
-                  const TileWork& next, bool steps_next) {
-  HWY_DYNAMIC_DISPATCH(measure_any)(args, cap, work, next, steps_next);
+void measure_tile(const TileTables& tables, TileWork& work, const TileWork& next, bool steps_next) {
+  HWY_DYNAMIC_DISPATCH(measure_any)(tables, work, next, steps_next);
 }
 
 }  // namespace hopvec::kernels::cpu

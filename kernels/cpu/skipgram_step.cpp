@@ -59,8 +59,8 @@ HWY_INLINE void step_targets(D d, const Columns<D> columns, const TileWork& work
 }
 
 template <class D>
-HWY_INLINE void step(D d, const SkipGramArgs& args, const TileWork& work, RowShare share) {
-  const Columns<D> columns(args.contexts.cols);
+HWY_INLINE void step(D d, const TileTables& tables, const TileWork& work, RowShare share) {
+  const Columns<D> columns(tables.contexts.cols);
   constexpr int kListed = 64;
   for (int begin = 0; begin < work.tile.targets; begin += kListed) {
     int listed[kListed];
@@ -75,16 +75,16 @@ HWY_INLINE void step(D d, const SkipGramArgs& args, const TileWork& work, RowSha
   const float* steps = work.steps;
   for (int i = 0; i < work.tile.positions; ++i) {
     if (!share.holds(work.centre_nodes[i])) continue;
-    float* row = args.embeddings.row(work.centre_nodes[i]);
+    float* row = tables.embeddings.row(work.centre_nodes[i]);
     for (std::int64_t k = 0; k < columns.vectors; ++k) {
       add_to(d, row + columns.start(k), hn::Load(d, steps + packed<D>(k, i)));
     }
   }
 }
 
-void step_any(const SkipGramArgs& args, const TileWork& work, RowShare share) {
-  if (args.contexts.cols < kFloatLanes) return step(Single(), args, work, share);
-  step(Floats(), args, work, share);
+void step_any(const TileTables& tables, const TileWork& work, RowShare share) {
+  if (tables.contexts.cols < kFloatLanes) return step(Single(), tables, work, share);
+  step(Floats(), tables, work, share);
 }
 
 }  // namespace
@@ -96,8 +96,8 @@ namespace hopvec::kernels::cpu {
 
 HWY_EXPORT(step_any);
 
-void step_tile(const SkipGramArgs& args, const TileWork& work, RowShare share) {
-  HWY_DYNAMIC_DISPATCH(step_any)(args, work, share);
+void step_tile(const TileTables& tables, const TileWork& work, RowShare share) {
+  HWY_DYNAMIC_DISPATCH(step_any)(tables, work, share);
 }
 
 }  // namespace hopvec::kernels::cpu

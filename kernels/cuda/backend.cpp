@@ -249,6 +249,15 @@ hopvec::kernels::Backend* hopvec_make_cuda_backend(const hopvec::ContextOptions&
   return new hopvec::kernels::CudaBackend(options);
 }
 
+int hopvec_count_cuda_devices() {
+  return hopvec::kernels::count_devices();
+}
+
+void hopvec_select_cuda_device(int device) {
+  hopvec::kernels::check(cudaSetDevice(hopvec::kernels::usable_device(device)),
+                         "select the device");
+}
+
 std::size_t hopvec_free_cuda_memory(int device) {
   using namespace hopvec::kernels;
   const DeviceScope scope(usable_device(device));

@@ -25,12 +25,6 @@ __device__ __forceinline__ int warp_walk_length(const SkipGramArgs& args, std::i
   }
 }
 
-/// The sum of pair_weight over the offsets 1 to `room`.
-__device__ __forceinline__ float side_weight(int window, int room) {
-  const auto reach = static_cast<float>(std::min(room, window));
-  return reach - reach * (reach - 1) * (0.5F / static_cast<float>(window));
-}
-
 /// weight * (label - sigmoid(score)). The term's loss is added to `loss`.
 __device__ __forceinline__ float term_pull(bool is_context, float weight, float score,
                                            float& loss) {

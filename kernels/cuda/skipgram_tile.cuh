@@ -9,64 +9,32 @@
 // once; further slices are read twice. A slice is stepped only after all of it has been read.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-
-#include "kernels/common/skipgram.hpp"
 #include "kernels/cuda/lane_sums.cuh"
 #include "kernels/cuda/row_quads.cuh"
-#include "kernels/cuda/skipgram_terms.cuh"
+#include "kernels/cuda/skipgram_tile_terms.cuh"
 
 namespace hopvec::kernels::cuda {
 
-/// Targets that are scored at once.
-inline constexpr int kTargetGroup = kWarpSize / kTilePositions;
-
-/// The total weight of the pairs of the tile's position `index`.
-__device__ __forceinline__ float pairs_of(int window, const Tile& tile, int index) {
-  if (index >= tile.positions) return 0;
-  const int position = tile.start + index;
-  return side_weight(window, position) + side_weight(window, tile.length - 1 - position);
-}
-
-__device__ __forceinline__ float term_weight(int window, const Tile& tile, int index, int target) {
-  if (index >= tile.positions || target >= tile.targets) return 0;
-  if (target >= tile.contexts) return pairs_of(window, tile, index) * (1.0F / kDrawsPerNegative);
-  return pair_weight(window, tile.first_context + target - tile.start - index);
-}
-
-/// One warp's work space, for a multiple of kTargetGroup targets.
-struct TileSpace {
-  static constexpr std::size_t kBytesPerTarget = (kTilePositions + 2) * sizeof(float);
-
-  float* pulls;  ///< P.
-  float* rates;
-  NodeId* nodes;
-
-  __device__ __forceinline__ TileSpace(std::byte* memory, int targets)
-      : pulls(reinterpret_cast<float*>(memory)),
-        rates(pulls + targets * kTilePositions),
-        nodes(reinterpret_cast<NodeId*>(rates + targets)) {}
-};
-
 /// `Steps` has add_to_embedding(position, node, quad, step), and add_to_context likewise.
-template <bool kAligned, typename Steps>
+template <bool kAligned, typename Args, typename Steps>
 class WarpTile {
  public:
-  /// `tile` has positions.
-  __device__ __forceinline__ WarpTile(const SkipGramArgs& args, const Tile& tile,
-                                      const TileSpace& space, const RateCap& cap,
+  /// The tile has targets.
+  __device__ __forceinline__ WarpTile(const Args& args, const TileTerms<Args>& terms,
+                                      const TileSpace& space, const TileCaps& caps,
                                       const Steps& steps)
-      : args_(args), tile_(tile), space_(space), steps_(steps) {
-    const float rate = walk_rate(args, tile.walk);
-    // Spare positions and targets repeat the last real one, and weigh nothing.
-    centre_ = args.walks.row(tile.walk)[tile.start + std::min(position(), tile.positions - 1)];
-    const unsigned copies = __match_any_sync(kAllLanes, centre_) & ((1U << tile.positions) - 1);
-    centre_rate_ = cap(rate, centre_, __popc(copies));
+      : args_(args),
+        terms_(terms),
+        tile_(terms.tile),
+        space_(space),
+        steps_(steps),
+        centre_(terms.centre()) {
+    const float rate = terms.rate();
+    const unsigned copies = __match_any_sync(kAllLanes, centre_) & ((1U << tile_.positions) - 1);
+    centre_rate_ = caps.embeddings(rate, centre_, __popc(copies));
     __syncwarp();
-    for (int t = lane(); t < round_up(tile.targets, kTargetGroup); t += kWarpSize) {
-      space.nodes[t] = target_node(args, tile, std::min(t, tile.targets - 1));
-      space.rates[t] = cap(rate, space.nodes[t]);
+    for (int t = tile_lane(); t < tile_.targets; t += kWarpSize) {
+      space.rates[t] = caps.contexts(rate, space.nodes[t]);
     }
     __syncwarp();
   }
@@ -76,14 +44,14 @@ class WarpTile {
     const std::int64_t width = args_.embeddings.cols;
     for (std::int64_t column = kSlice; column < width; column += kSlice) {
       sweep(column, [&](int first, const Group& v) {
-        float& sum = space_.pulls[first * kTilePositions + lane()];
+        float& sum = space_.pulls[first * kTilePositions + tile_lane()];
         sum = score(v) + (column == kSlice ? 0 : sum);
       });
     }
     float loss = 0;
     sweep(0, [&](int first, const Group& v) {
-      float& own = space_.pulls[first * kTilePositions + lane()];
-      own = pull(first + lane() / kTilePositions, score(v) + (width > kSlice ? own : 0), loss);
+      float& own = space_.pulls[first * kTilePositions + tile_lane()];
+      own = pull(first + tile_lane() / kTilePositions, score(v) + (width > kSlice ? own : 0), loss);
       __syncwarp();
       gather(first, v);
     });
@@ -102,11 +70,8 @@ class WarpTile {
     float4 rows[kTargetGroup];
   };
 
-  static __device__ __forceinline__ int lane() { return threadIdx.x % kWarpSize; }
-  static __device__ __forceinline__ int position() { return threadIdx.x % kTilePositions; }
-
   [[nodiscard]] __device__ __forceinline__ Quad<kAligned> quad_at(std::int64_t column) const {
-    return {column, lane(), kWarpSize, args_.embeddings.cols};
+    return {column, tile_lane(), kWarpSize, args_.embeddings.cols};
   }
 
   [[nodiscard]] __device__ __forceinline__ Group load_group(int first,
@@ -147,8 +112,7 @@ class WarpTile {
   }
 
   __device__ __forceinline__ float pull(int target, float score, float& loss) const {
-    const float weight = term_weight(args_.options.window, tile_, position(), target);
-    return term_pull(target < tile_.contexts, weight, score, loss);
+    return term_pull(target < tile_.contexts, terms_.weight(target), score, loss);
   }
 
   __device__ __forceinline__ void read_pulls(int target, float (&pulls)[kTilePositions]) const {
@@ -193,7 +157,8 @@ class WarpTile {
     }
   }
 
-  const SkipGramArgs& args_;
+  const Args& args_;
+  const TileTerms<Args>& terms_;
   const Tile& tile_;
   const TileSpace& space_;
   const Steps& steps_;

@@ -1,4 +1,4 @@
-add_library(hopvec_mpi MODULE mpi.cpp)
+add_library(hopvec_mpi MODULE mpi.cpp roll_call.cpp)
 target_link_libraries(hopvec_mpi PRIVATE hopvec_internal MPI::MPI_CXX)
 
 if(HOPVEC_WITH_NCCL)

@@ -2,35 +2,35 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 #include <vector>
 
+#include "kernels/common/skipgram_bucket.hpp"
 #include "kernels/reference/backend.hpp"
 
 namespace hopvec::kernels {
 namespace {
 
-/// Gathers the steps of some tiles, all measured from the same tables, and then takes them.
+/// Gathers the steps of some terms, all measured from the same tables, and then takes them.
 class Round {
  public:
-  Round(const SkipGramArgs& args, const RateCap& cap) : args_(args), cap_(cap) {}
+  struct Centre {
+    NodeId node;
+    int copies;
+    float rate;
+  };
 
-  void add_tile(std::int64_t walk, int start) {
-    const Tile tile = tile_at(args_, walk, walk_length(args_, walk), start);
-    const NodeId* nodes = args_.walks.row(walk);
-    for (int i = start; i < start + tile.positions; ++i) {
-      const auto copies = std::count(nodes + start, nodes + start + tile.positions, nodes[i]);
-      const Centre centre{nodes[i], static_cast<int>(copies), walk_rate(args_, walk)};
-      double pairs = 0;
-      for (int j = 0; j < tile.length; ++j) {
-        const double weight = pair_weight(args_.options.window, j - i);
-        if (weight > 0) add_term(centre, nodes[j], 1, weight);
-        pairs += weight;
-      }
-      for (int target = tile.contexts; target < tile.targets; ++target) {
-        add_term(centre, target_node(args_, tile, target), -1, pairs / kDrawsPerNegative);
-      }
-      if (args_.totals != nullptr) args_.totals[1] += pairs;
-    }
+  template <typename Args>
+  Round(const Args& args, const TileCaps& caps)
+      : embeddings_(args.embeddings), contexts_(args.contexts), totals_(args.totals), caps_(caps) {}
+
+  void add_pair(const Centre& centre, NodeId context, double weight) {
+    if (weight == 0) return;
+    add_term(centre, context, 1, weight);
+    if (totals_ != nullptr) totals_[1] += weight;
+  }
+  void add_negative(const Centre& centre, NodeId context, double weight) {
+    add_term(centre, context, -1, weight);
   }
 
   void take_steps() const {
@@ -40,49 +40,95 @@ class Round {
   }
 
  private:
-  struct Centre {
-    NodeId node;
-    int copies;
-    float rate;
-  };
-
   /// The term is weight * softplus(-sign * u . v).
   void add_term(const Centre& centre, NodeId context, double sign, double weight) {
-    const std::int64_t width = args_.embeddings.cols;
-    float* u = args_.embeddings.row(centre.node);
-    float* v = args_.contexts.row(context);
+    float* u = embeddings_.row(centre.node);
+    float* v = contexts_.row(context);
     double score = 0;
-    for (std::int64_t c = 0; c < width; ++c) score += double{u[c]} * v[c];
-    if (args_.totals != nullptr) args_.totals[0] += weight * softplus(-sign * score);
+    for (std::int64_t c = 0; c < embeddings_.cols; ++c) score += double{u[c]} * v[c];
+    if (totals_ != nullptr) totals_[0] += weight * softplus(-sign * score);
     const double pull = weight * sign * sigmoid(-sign * score);
-    add_step(u, cap_(centre.rate, centre.node, centre.copies) * pull, v);
-    add_step(v, cap_(centre.rate, context) * pull, u);
+    add_step(u, caps_.embeddings(centre.rate, centre.node, centre.copies) * pull, v);
+    add_step(v, caps_.contexts(centre.rate, context) * pull, u);
   }
 
   void add_step(float* row, double factor, const float* direction) {
-    std::vector<double>& step = steps_.try_emplace(row, args_.embeddings.cols).first->second;
+    std::vector<double>& step = steps_.try_emplace(row, embeddings_.cols).first->second;
     for (std::size_t c = 0; c < step.size(); ++c) step[c] += factor * direction[c];
   }
 
-  const SkipGramArgs& args_;
-  RateCap cap_;
+  MatrixView<float> embeddings_;
+  MatrixView<float> contexts_;
+  double* totals_;
+  TileCaps caps_;
   std::map<float*, std::vector<double>> steps_;
 };
+
+void add_tile(const SkipGramArgs& args, const Tile& tile, Round& round) {
+  const NodeId* nodes = args.walks.row(tile.walk);
+  const NodeId* own = nodes + tile.start;
+  for (int i = tile.start; i < tile.start + tile.positions; ++i) {
+    const auto copies = static_cast<int>(std::count(own, own + tile.positions, nodes[i]));
+    const Round::Centre centre{nodes[i], copies, walk_rate(args, tile.walk)};
+    double pairs = 0;
+    for (int j = 0; j < tile.length; ++j) {
+      const double weight = pair_weight(args.options.window, j - i);
+      round.add_pair(centre, nodes[j], weight);
+      pairs += weight;
+    }
+    for (int target = tile.contexts; target < tile.targets; ++target) {
+      round.add_negative(centre, target_node(args, tile, target), pairs / kDrawsPerNegative);
+    }
+  }
+}
+
+void add_tile(const BucketArgs& args, const Tile& tile, Round& round) {
+  if (tile.positions == 0) return;
+  const std::span sources(args.sources_of(tile), tile.positions);
+  const std::span targets(args.targets.data, args.targets.size);
+  const std::int32_t first_place = sources.front().place;
+  for (const Visit& source : sources) {
+    const auto copies = static_cast<int>(std::ranges::count(sources, source.row(), &Visit::row));
+    const Round::Centre centre{source.row(), copies, args.rate};
+    auto target = std::ranges::lower_bound(targets, source.place - args.window, {}, &Visit::place);
+    for (; target != targets.end() && target->place - source.place <= args.window; ++target) {
+      round.add_pair(centre, target->row(), pair_weight(args.window, target->place - source.place));
+    }
+    for (int index = 0; index < tile_negatives(args, first_place); ++index) {
+      round.add_negative(centre, draw(args.noise, negative_words(args, first_place, index)),
+                         negative_weight(args, source));
+    }
+  }
+}
+
+template <typename Args>
+void train_in_rounds(const Args& args, const TileCaps& caps, int side_by_side) {
+  for (std::int64_t first = 0; first < walk_count(args); first += side_by_side) {
+    const std::int64_t last = std::min(first + side_by_side, walk_count(args));
+    for (int start = 0; start < longest_walk(args); start += kTilePositions) {
+      Round round(args, caps);
+      for (std::int64_t walk = first; walk < last; ++walk) {
+        add_tile(args, tile_at(args, walk, walk_length(args, walk), start), round);
+      }
+      round.take_steps();
+    }
+  }
+}
 
 }  // namespace
 
 void ReferenceBackend::skipgram(const SkipGramArgs& args) {
-  const int side_by_side = options().deterministic ? walks_side_by_side(args, kHostRoundWalks) : 1;
+  const int side_by_side =
+      options().deterministic ? walks_side_by_side(args, kHostRoundWalks, true) : 1;
   std::vector<std::uint32_t> visits(args.embeddings.rows);
   const RateCap cap = take_census(args, side_by_side, visits.data());
-  for (std::int64_t first = 0; first < args.walks.rows; first += side_by_side) {
-    const std::int64_t last = std::min(first + side_by_side, args.walks.rows);
-    for (int start = 0; start < args.walks.cols; start += kTilePositions) {
-      Round round(args, cap);
-      for (std::int64_t walk = first; walk < last; ++walk) round.add_tile(walk, start);
-      round.take_steps();
-    }
-  }
+  train_in_rounds(args, {cap, cap}, side_by_side);
+}
+
+void ReferenceBackend::skipgram_bucket(const BucketArgs& args) {
+  const int side_by_side =
+      options().deterministic ? walks_side_by_side(args, kHostRoundWalks, true) : 1;
+  train_in_rounds(args, tile_caps(args, side_by_side), side_by_side);
 }
 
 }  // namespace hopvec::kernels

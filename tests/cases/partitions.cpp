@@ -20,15 +20,18 @@ std::size_t peak_of_a_step(const ContextOptions& options, const Method& method,
   return context.memory().peak_bytes;
 }
 
-TEST_F(Partitions, FollowTheReference) {
+constexpr Homes kAllHomes[] = {{false, false}, {false, true}, {true, false}, {true, true}};
+
+TEST_F(Partitions, FollowTheReferenceWhereverTablesAndWalksLie) {
   const Dataset data = communities({.nodes = 31});
-  for (const int negatives : {1, 3}) {
-    Method method = small_deepwalk(7, {6, 1, 1 + negatives});
-    method.negatives = negatives;
+  for (const Homes homes : kAllHomes) {
+    const Method method = small_deepwalk(7, {20, 4, homes.tables_on_device ? 1 : 3});
     const auto train = [&](Context& context) {
       const TrainingSetup setup = lone_setup(context, method, data);
-      const auto training = make_partitioned_training(setup, plan_with(setup, 3));
-      for (std::int64_t step = 0; step < 4; ++step) training->step(step);
+      PartitionPlan plan = plan_with(setup, 3, homes);
+      plan.chunk = 8;
+      const auto training = make_partitioned_training(setup, plan);
+      for (std::int64_t step = 0; step < 3 * 3 + 4; ++step) training->step(step);
       return std::pair(training->end_epoch(1), training->embeddings());
     };
     const auto [loss, embeddings] = train(tested);
@@ -54,16 +57,20 @@ TEST_F(Partitions, ThePlanBoundsTheMemoryOfBothTrainings) {
        {std::tuple{plain, WalkBias{}, false}, std::tuple{plain, WalkBias{2, 0.5}, true},
         std::tuple{weighted, WalkBias{2, 0.5}, false}}) {
     const Method method = small_deepwalk(20, {4, 1, 2, bias});
-    Context context = tested_context({.deterministic = deterministic});
-    const TrainingSetup setup = lone_setup(context, method, data);
-    EXPECT_LE(peak_of_a_step({.deterministic = deterministic}, method, data),
-              whole_table_bytes(setup));
-    const PartitionPlan plan = plan_with(setup, 2);
-    const auto training = make_partitioned_training(setup, plan);
-    const std::size_t allocations = context.memory().allocations;
-    training->step(0);
-    EXPECT_LE(context.memory().peak_bytes, device_bytes(setup, plan));
-    EXPECT_EQ(context.memory().allocations, allocations);
+    const ContextOptions options{.deterministic = deterministic};
+    Context whole = tested_context(options);
+    EXPECT_LE(peak_of_a_step(options, method, data),
+              whole_table_bytes(lone_setup(whole, method, data)));
+    for (const Homes homes : kAllHomes) {
+      Context context = tested_context(options);
+      const TrainingSetup setup = lone_setup(context, method, data);
+      const PartitionPlan plan = plan_with(setup, 2, homes);
+      const auto training = make_partitioned_training(setup, plan);
+      const std::size_t allocations = context.memory().allocations;
+      training->step(0);
+      EXPECT_LE(context.memory().peak_bytes, device_bytes(setup, plan));
+      EXPECT_EQ(context.memory().allocations, allocations);
+    }
   }
 }
 

@@ -32,6 +32,19 @@ TEST_F(MemoryLimit, SampledBatchesTrainAndPredictWhereFullBatchesAreRefused) {
   EXPECT_EQ(succeed(sampled + limit).out, succeed(sampled).out);
 }
 
+TEST_F(MemoryLimit, AnySavedModelRunsUnderAnyLimit) {
+  generate();
+  for (const std::string method : {"gcn", "gat", "sage --aggregator maxpool", "gnn"}) {
+    const std::string data = " --input edges.tsv --features x.npy ";
+    succeed("hopvec train --labels labels.tsv --model m --epochs 3 --method " + method + data);
+    const std::string apply = "hopvec embed --model m --predictions -" + data;
+    const std::string expected = succeed(apply).out;
+    for (const char* limit : {"1", "40K"}) {
+      EXPECT_EQ(succeed(apply + "--memory-limit " + limit).out, expected) << method;
+    }
+  }
+}
+
 TEST_F(MemoryLimit, SubgraphsArePooledFromATableThatDoesNotFit) {
   succeed("hopvec generate --nodes 2000 --output e && printf 'a 1\\na 2\\nb 3\\n' >s");
   const Outcome pooled = succeed(

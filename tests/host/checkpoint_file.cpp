@@ -131,15 +131,16 @@ TEST_F(CheckpointFile, DecisionsComeBackWithTheSameBits) {
   const Decisions::Values decided{{"third", 1.0 / 3}, {"tiny", -5e-300}, {"zero", 0}};
   Decisions made;
   for (const auto& [name, value] : decided) made.decide(name, value, 7);
-  Checkpoint(context, options.checkpoint, {}, made, {}).save({});
+  Job job;
+  Checkpoint(context, job, options.checkpoint, {}, made, 1, {}).save(0, {});
 
-  Decisions held = Checkpoint::decisions(options.checkpoint);
+  Decisions held = Checkpoint::decisions(options.checkpoint, job);
   for (const auto& [name, value] : decided) EXPECT_EQ(held.decide(name, 8, 7), value);
   EXPECT_EQ(held.decide("newer", 8, 7), 7);
   copy_fixture("walks");
-  EXPECT_EQ(Checkpoint::decisions(options.checkpoint).decide("third", 8, 7), 7);
+  EXPECT_EQ(Checkpoint::decisions(options.checkpoint, job).decide("third", 8, 7), 7);
   options.checkpoint.resume = false;
-  EXPECT_EQ(Checkpoint::decisions(options.checkpoint).decide("third", 8, 7), 8);
+  EXPECT_EQ(Checkpoint::decisions(options.checkpoint, job).decide("third", 8, 7), 8);
 }
 
 TEST_F(CheckpointFile, AnotherRunIsRefusedWithEachDifference) {
@@ -186,7 +187,7 @@ TEST_F(CheckpointFile, ItIsSavedAtTheIntervalAndAtTheEnd) {
   }
 }
 
-TEST_F(CheckpointFile, PartitionsResumeOnlyAsTheSamePartitions) {
+TEST_F(CheckpointFile, DeterministicPartitionsResumeOnlyAsTheSamePartitions) {
   data = communities({.nodes = 1000});
   walks.encoder = LookupEncoder{32};
   // A context keeps its work space, which would leave the next trainer less of the limit.
@@ -204,6 +205,26 @@ TEST_F(CheckpointFile, PartitionsResumeOnlyAsTheSamePartitions) {
   EXPECT_EQ(result(resumed(walks)), expected);
   context = Context({.threads = 1, .deterministic = true});
   EXPECT_TRUE(refused("partitions: was", walks));
+}
+
+TEST_F(CheckpointFile, OtherPartitionsResumeUnderAnyLimitWithTheSameVectors) {
+  data = communities({.nodes = 1000});
+  walks.encoder = LookupEncoder{32};
+  HostMatrix<> saved;
+  double share_done = 0;
+  for (const std::size_t limit : {200'000, 60'000, 0}) {
+    context = Context({.threads = 1, .memory_limit = limit});
+    Trainer trainer = resumed(walks);
+    const auto steps = static_cast<double>(trainer.progress().steps);
+    EXPECT_EQ(trainer.progress().steps_done, static_cast<std::int64_t>(share_done * steps + 1e-9));
+    if (saved.rows > 0) {
+      EXPECT_TRUE(near(trainer.embeddings(), saved, 1e-6));
+    }
+    int taken = 0;
+    trainer.fit([&](const Progress&) { return ++taken < 7; });
+    share_done = static_cast<double>(trainer.progress().steps_done) / steps;
+    saved = trainer.embeddings();
+  }
 }
 
 TEST_F(CheckpointFile, StreamedBatchesResumeInsideAnEpoch) {

@@ -103,7 +103,9 @@ void expect_digest_and_training(const Layout& layout, int version, double expect
   std::filesystem::copy(stored, folder / "c");
   Trainer trainer(context, layout.method, ring(layout.nodes, layout.name == "subgraphs"),
                   {.checkpoint = {.path = folder / "c", .resume = true}});
-  EXPECT_EQ(trainer.progress().steps_done, 1);
+  // A step in partitions was a whole pool, of which an epoch had 16.
+  const bool in_pools = layout.name == "partitions" && version < 3;
+  EXPECT_EQ(trainer.progress().steps_done, in_pools ? trainer.progress().steps / 2 / 16 : 1);
   EXPECT_NEAR(digest(trainer.embeddings()), expected, 1e-4);
   EXPECT_EQ(trainer.fit().epochs, 2);
 }
@@ -125,6 +127,21 @@ TEST(CheckpointLayouts, Version2GivesItsVectorsAndTrainsOn) {
       {"maxpool", -1.038804},    {"fixed-point", 0.665990},     {"subgraphs", 1.296879},
       {"autoencoder", 0.665121}, {"walks", -0.397743},          {"halves", -0.280740}};
   for (const Layout& layout : all) expect_digest_and_training(layout, 2, digests.at(layout.name));
+}
+
+TEST(CheckpointLayouts, TablesThatWereInPartitionsResumeAsWholeOnes) {
+  const Layout layout = layouts().front();
+  for (const int version : {1, 2}) {
+    const ScratchFolder folder;
+    std::filesystem::copy(
+        fmt::format("{}/checkpoint-v{}-partitions.safetensors", HOPVEC_FIXTURES, version),
+        folder / "c");
+    Context context({.deterministic = true});
+    Trainer trainer(context, layout.method, ring(layout.nodes),
+                    {.checkpoint = {.path = folder / "c", .resume = true}});
+    EXPECT_NEAR(digest(trainer.embeddings()), layout.digest, 1e-4);
+    EXPECT_EQ(trainer.fit().epochs, 2);
+  }
 }
 
 TEST(CheckpointLayouts, AStepOfSkipGramKeepsItsSize) {

@@ -4,10 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <span>
 
-#include "host/training/skipgram/pair_buckets.hpp"
 #include "host/training/skipgram/partition_plan.hpp"
 #include "tests/support/datasets.hpp"
 
@@ -20,32 +17,6 @@ HostMatrix<> train_in_parts(const Method& method, const Dataset& data, int parts
   const auto training = make_partitioned_training(setup, plan_with(setup, parts));
   for (std::int64_t step = 0; step < training->steps_per_epoch(); ++step) training->step(step);
   return training->embeddings();
-}
-
-TEST(Buckets, HoldEachPairAsOftenAsItsWeightAndDealNegativesEvenly) {
-  constexpr int kWalks = 4000;
-  constexpr int kCount = 3;
-  const std::vector<NodeId> walk{4, 0, 7, 2, kNoNode, 1};
-  std::map<std::pair<NodeId, NodeId>, double> pairs;
-  std::vector<Bucket> buckets(kCount, {.sharing = 2});
-  for (int partition = 0; partition < kCount; ++partition) {
-    fill_buckets({{walk.data(), kWalks, 6, 0}, 0, 2}, partition, buckets);
-    double all = 0;
-    for (int other = 0; other < kCount; ++other) {
-      const Bucket& bucket = buckets[other];
-      for (std::size_t i = 0; i < bucket.sources.size(); ++i, ++all) {
-        ++pairs[{bucket.sources[i] * kCount + partition, bucket.targets[i] * kCount + other}];
-      }
-    }
-    for (const Bucket& bucket : buckets) EXPECT_NEAR(bucket.repelled.size() / all, 1.0 / 6, 0.02);
-  }
-  EXPECT_EQ(pairs.size(), 10U);
-  for (int a = 0; a < 4; ++a) {
-    for (int b = 0; b < 4; ++b) {
-      const double weight = a == b ? 0 : (3 - std::abs(a - b)) / 2.0;
-      EXPECT_NEAR((pairs[{walk[a], walk[b]}] / kWalks), weight, 0.03) << a << ' ' << b;
-    }
-  }
 }
 
 TEST(PartitionedTraining, FindsCommunitiesWithTheSameBitsAtAnyThreadCount) {
@@ -83,9 +54,10 @@ TEST(PartitionedTraining, TrainsThePairsOfAPartitionThatNoEdgeLeadsTo) {
   const TrainingSetup setup = lone_setup(context, method, data);
   const auto training = make_partitioned_training(setup, plan_with(setup, 2));
   training->step(0);
-  const Span<char> bytes = training->state().at("context_parts").bytes;
-  const std::span of_users(bytes.data, bytes.size / 2);
-  EXPECT_TRUE(std::ranges::any_of(of_users, [](char byte) { return byte != 0; }));
+  training->step(1);  // The items' embeddings meet the users' contexts.
+  auto contexts = HostMatrix<>::zeros(40, 8);
+  training->state().at("contexts").spread.gather_on_first(0, contexts.view());
+  EXPECT_TRUE(std::ranges::any_of(contexts.values, [](float value) { return value != 0; }));
   EXPECT_TRUE(std::isfinite(training->end_epoch(1)));
 }
 

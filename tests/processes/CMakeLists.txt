@@ -13,13 +13,14 @@ function(hopvec_add_mpi_test name)
                                                     ENVIRONMENT "${mpi_environment}")
 endfunction()
 
-add_library(hopvec_rank_cases OBJECT ranks.cpp)
+add_library(hopvec_rank_cases OBJECT checkpoints.cpp encoders.cpp failures.cpp tables.cpp)
 target_link_libraries(hopvec_rank_cases PUBLIC hopvec_test_support)
 
 # A program that runs those cases in every rank of a job.
 function(hopvec_add_rank_program name)
-  add_executable(hopvec_${name}_ranks ${ARGN})
-  target_link_libraries(hopvec_${name}_ranks PRIVATE hopvec_rank_cases hopvec_test_support)
+  add_executable(hopvec_${name}_ranks main.cpp ${ARGN})
+  target_link_libraries(hopvec_${name}_ranks PRIVATE hopvec_rank_cases hopvec_test_support
+                                                     MPI::MPI_CXX)
   add_dependencies(hopvec_${name}_ranks hopvec_mpi)
   foreach(ranks 2 3)
     hopvec_add_mpi_test(${name}_${ranks}_ranks ${MPIEXEC_EXECUTABLE} -n ${ranks}
@@ -28,15 +29,25 @@ function(hopvec_add_rank_program name)
 endfunction()
 
 hopvec_add_rank_program(cpu cpu.cpp)
+target_link_libraries(hopvec_cpu_ranks PRIVATE hopvec_c)
 if(HOPVEC_WITH_NCCL)
   hopvec_add_rank_program(emulated emulated.cpp nccl_over_mpi.cpp
                           ${PROJECT_SOURCE_DIR}/kernels/links/nccl.cpp)
   target_include_directories(hopvec_emulated_ranks SYSTEM PRIVATE ${HOPVEC_NCCL_INCLUDE})
   target_link_libraries(hopvec_emulated_ranks PRIVATE hopvec_emulated_kernels
-                        hopvec_emulated_checker hopvec_simt MPI::MPI_CXX)
+                        hopvec_emulated_checker hopvec_simt)
   # ASan calls dlopen on the program's behalf, and so sees its RPATH but not a RUNPATH.
   target_link_options(hopvec_emulated_ranks PRIVATE -fsanitize=address,undefined
                                                     LINKER:--disable-new-dtags)
+
+  # The emulated plug-in also stands for that of NCCL.
+  target_sources(hopvec_emulated_plugin PRIVATE nccl_over_mpi.cpp
+                                                ${PROJECT_SOURCE_DIR}/kernels/links/nccl.cpp)
+  target_include_directories(hopvec_emulated_plugin SYSTEM PRIVATE ${HOPVEC_NCCL_INCLUDE})
+  target_link_libraries(hopvec_emulated_plugin PRIVATE MPI::MPI_CXX)
+  file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/emulated)
+  file(CREATE_LINK libhopvec_cuda.so ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/emulated/libhopvec_nccl.so
+       SYMBOLIC)
 endif()
 
 add_executable(hopvec_mpirun_jobs jobs.cpp ../cli/program.cpp)
@@ -45,4 +56,7 @@ target_link_libraries(hopvec_mpirun_jobs PRIVATE hopvec_test_support nlohmann_js
 target_compile_definitions(hopvec_mpirun_jobs PRIVATE HOPVEC_MPIRUN="${MPIEXEC_EXECUTABLE}"
                            HOPVEC_PROGRAM_FOLDER="$<TARGET_FILE_DIR:hopvec_cli>")
 add_dependencies(hopvec_mpirun_jobs hopvec_cli hopvec_mpi)
+if(HOPVEC_WITH_NCCL)
+  target_sources(hopvec_mpirun_jobs PRIVATE all_gpus.cpp)
+endif()
 hopvec_add_mpi_test(jobs hopvec_mpirun_jobs)

@@ -2,6 +2,10 @@
 #include "host/runtime/context_access.hpp"
 #include "kernels/cuda/plugin.hpp"
 #include "tests/processes/ranks.hpp"
+#include "tests/simt/simt.hpp"
+#include "tests/support/datasets.hpp"
+#include "tests/support/errors.hpp"
+#include "tests/support/partitions.hpp"
 
 namespace hopvec::test {
 
@@ -13,7 +17,19 @@ Context rank_context(ContextOptions options) {
 }
 
 void link_devices(Job& job) {
-  job.link_gpus(hopvec_make_nccl_link, kDevice.index);
+  job.link_devices(kDevice, hopvec_make_nccl_link);
+}
+
+using Nccl = Ranks;
+
+TEST_F(Nccl, AFaultThatOnlyOneRankSeesEndsTheWaitOfAll) {
+  Context context = rank_context(kOptions);
+  Trainer trainer = shared_trainer(context, small_deepwalk(4, {3, 4, 1}), communities());
+  simt::machine().finishes_queried_work = false;
+  simt::machine().network_fails = job->rank() == 1;
+  EXPECT_TRUE(
+      fails_with("NCCL could not finish a transfer: a peer is gone", [&] { trainer.fit(); }));
+  simt::machine() = {};
 }
 
 }  // namespace hopvec::test

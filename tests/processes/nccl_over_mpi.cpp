@@ -4,16 +4,19 @@
 #include <nccl.h>
 
 #include <algorithm>
+#include <memory>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "tests/simt/memory.hpp"
 #include "tests/simt/report.hpp"
+#include "tests/simt/simt.hpp"
 #include "tests/simt/streams.hpp"
 
 struct ncclComm {
   int device = 0;
+  std::shared_ptr<bool> aborted = std::make_shared<bool>(false);  ///< Queued work outlives it.
 };
 
 namespace {
@@ -22,27 +25,32 @@ namespace simt = hopvec::simt;
 
 constexpr std::string_view kJobName = "the job's name";
 bool in_group = false;
+ncclComm_t group_comm = nullptr;
 cudaStream_t group_stream = nullptr;
 std::vector<MPI_Request> requests;
 
-void check_values(const void* values, std::size_t count, ncclDataType_t type, ncclComm_t comm) {
-  if (type != ncclFloat) simt::fail("only floats are emulated");
+void check_memory(const void* values, std::size_t bytes, ncclComm_t comm) {
   if (comm->device != simt::current_device()) simt::fail("the communicator is another device's");
-  simt::require_allocated(comm->device, values, count * sizeof(float));
+  simt::require_allocated(comm->device, values, bytes);
 }
 
-ncclResult_t queue(cudaStream_t stream, simt::Work work) {
-  return simt::submit(stream, std::move(work)) == cudaSuccess ? ncclSuccess
-                                                              : ncclUnhandledCudaError;
+ncclResult_t queue(ncclComm_t comm, cudaStream_t stream, simt::Work work) {
+  const auto unless_aborted = [aborted = comm->aborted, work = std::move(work)] {
+    if (!*aborted) work();
+  };
+  return simt::submit(stream, unless_aborted) == cudaSuccess ? ncclSuccess : ncclUnhandledCudaError;
 }
 
 template <typename Start, typename Pointer>
-ncclResult_t queue_message(Start start, Pointer values, std::size_t count, int peer,
-                           cudaStream_t stream) {
+ncclResult_t queue_message(Start start, Pointer values, std::size_t count, ncclDataType_t type,
+                           int peer, ncclComm_t comm, cudaStream_t stream) {
+  if (type != ncclChar) simt::fail("only messages of bytes are emulated");
   if (!in_group) simt::fail("a ring of sends outside a group would wait for ever");
+  check_memory(values, count, comm);
+  group_comm = comm;
   group_stream = stream;
-  return queue(stream, [=] {
-    start(values, static_cast<int>(count), MPI_FLOAT, peer, 1, MPI_COMM_WORLD,
+  return queue(comm, stream, [=] {
+    start(values, static_cast<int>(count), MPI_BYTE, peer, 1, MPI_COMM_WORLD,
           &requests.emplace_back());
   });
 }
@@ -50,8 +58,22 @@ ncclResult_t queue_message(Start start, Pointer values, std::size_t count, int p
 }  // namespace
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
-const char* ncclGetErrorString(ncclResult_t /*status*/) {
-  return "the emulated call failed";
+const char* ncclGetErrorString(ncclResult_t status) {
+  return status == ncclRemoteError ? "a peer is gone" : "the emulated call failed";
+}
+
+const char* ncclGetLastError(ncclComm_t /*comm*/) {
+  return "";
+}
+
+ncclResult_t ncclCommGetAsyncError(ncclComm_t /*comm*/, ncclResult_t* status) {
+  *status = simt::machine().network_fails ? ncclRemoteError : ncclSuccess;
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommAbort(ncclComm_t comm) {
+  *comm->aborted = true;
+  return ncclCommDestroy(comm);
 }
 
 ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
@@ -77,11 +99,12 @@ ncclResult_t ncclCommDestroy(ncclComm_t comm) {
 
 ncclResult_t ncclAllReduce(const void* sent, void* received, std::size_t count, ncclDataType_t type,
                            ncclRedOp_t operation, ncclComm_t comm, cudaStream_t stream) {
-  if (operation != ncclSum || sent != received) simt::fail("only a sum in place is emulated");
-  check_values(received, count, type, comm);
-  return queue(stream, [=] {
-    MPI_Allreduce(MPI_IN_PLACE, received, static_cast<int>(count), MPI_FLOAT, MPI_SUM,
-                  MPI_COMM_WORLD);
+  if (operation != ncclSum || type != ncclFloat) simt::fail("only a sum of floats is emulated");
+  check_memory(sent, count * sizeof(float), comm);
+  check_memory(received, count * sizeof(float), comm);
+  return queue(comm, stream, [=] {
+    MPI_Allreduce(sent == received ? MPI_IN_PLACE : sent, received, static_cast<int>(count),
+                  MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
   });
 }
 
@@ -92,19 +115,17 @@ ncclResult_t ncclGroupStart() {
 
 ncclResult_t ncclSend(const void* values, std::size_t count, ncclDataType_t type, int peer,
                       ncclComm_t comm, cudaStream_t stream) {
-  check_values(values, count, type, comm);
-  return queue_message(MPI_Isend, values, count, peer, stream);
+  return queue_message(MPI_Isend, values, count, type, peer, comm, stream);
 }
 
 ncclResult_t ncclRecv(void* values, std::size_t count, ncclDataType_t type, int peer,
                       ncclComm_t comm, cudaStream_t stream) {
-  check_values(values, count, type, comm);
-  return queue_message(MPI_Irecv, values, count, peer, stream);
+  return queue_message(MPI_Irecv, values, count, type, peer, comm, stream);
 }
 
 ncclResult_t ncclGroupEnd() {
   in_group = false;
-  return queue(group_stream, [] {
+  return queue(group_comm, group_stream, [] {
     MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
     requests.clear();
   });

@@ -67,7 +67,7 @@ hopvec_add_emulated_cases(race CHECKER race_checker.cpp sectors.cpp TESTS tests/
 
 # bin/hopvec_emulated runs the real command, which finds this library in place of the CUDA plug-in.
 # It borrows the race checker's kernels, because a third build of them would be slow.
-hopvec_add_emulator_objects(hopvec_no_checker no_checker.cpp)
+hopvec_add_emulator_objects(hopvec_no_checker no_checker.cpp settings.cpp)
 add_library(hopvec_emulated_plugin SHARED)
 set_target_properties(hopvec_emulated_plugin PROPERTIES OUTPUT_NAME hopvec_cuda
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/emulated)

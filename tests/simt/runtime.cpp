@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t kLargestPitch = (std::size_t{1} << 31) - 1;
 
-int selected_device = 0;
+thread_local int selected_device = 0;
 cudaError_t last_error = cudaSuccess;
 
 struct Rows {
@@ -141,7 +141,9 @@ cudaError_t cudaGetDevice(int* device) {
 
 cudaError_t cudaSetDevice(int device) {
   if (device < 0 || device >= machine().devices) return note(cudaErrorInvalidDevice);
+  if (machine().claimed_devices.contains(device)) return note(cudaErrorDevicesUnavailable);
   selected_device = device;
+  counts().opened_devices |= 1U << device;
   return cudaSuccess;
 }
 

@@ -19,7 +19,10 @@ struct Machine {
   /// Work on the legacy stream is a bug, unless a caller has asked for that stream.
   bool allows_legacy_stream = false;
   bool pins_memory = true;
-  bool loads_kernels = true;  ///< Or else the driver is too old for their PTX.
+  bool loads_kernels = true;           ///< Or else the driver is too old for their PTX.
+  bool finishes_queried_work = true;   ///< Or else it waits on a network that is down.
+  bool network_fails = false;          ///< NCCL then says so.
+  std::set<int> claimed_devices = {};  ///< Another process has them in exclusive mode.
 };
 
 /// A test may change it. Each test starts with the defaults.
@@ -39,6 +42,7 @@ struct Counts {
   /// Calls that block the host until the device has caught up. cudaFree is one.
   std::int64_t waits = 0;
   std::int64_t allocations = 0;
+  unsigned opened_devices = 0;  ///< A bit for each that was selected, which opens a context on it.
   /// Calls that queue work: a kernel, a product, a sort, a copy, a fill or a whole graph.
   std::int64_t launches = 0;
   std::int64_t graphs_launched = 0;

@@ -164,6 +164,19 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) 
   return cudaSuccess;
 }
 
+cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
+  *least = *greatest = 0;
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags, int /*priority*/) {
+  return cudaStreamCreateWithFlags(stream, flags);
+}
+
+cudaError_t cudaStreamQuery(cudaStream_t stream) {
+  return machine().finishes_queried_work ? cudaStreamSynchronize(stream) : cudaErrorNotReady;
+}
+
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   finish(find_stream(stream));
   streams.remove_if([&](const CUstream_st& known) { return &known == stream; });

@@ -107,14 +107,20 @@ hopvec_status hopvec_train(hopvec_context* context, const char* method, const ho
     check_two_classes(dataset.labels.indices);
     const settings::Preset preset =
         settings::preset(&present(method, "method"), parse_settings(given.settings), dataset);
-    Trainer trainer(*context, preset.method, dataset, {.seed = given.seed});
+    require(given.use_communicator != 0 || given.communicator == 0,
+            "communicator is set, but use_communicator is not");
+    TrainerOptions how{.seed = given.seed};
+    if (given.use_communicator != 0) how.communicator = given.communicator;
+    Trainer trainer(*context, preset.method, dataset, how);
+    bool goes_on = true;
     const TrainingReport result = trainer.fit([&](const Progress& at) {
-      if (given.progress != nullptr &&
-          given.progress(given.progress_state, at.steps_done, at.steps) == 0) {
-        throw Stopped("the progress callback stopped training");
-      }
-      return true;
+      return goes_on = given.progress == nullptr ||
+                       given.progress(given.progress_state, at.steps_done, at.steps) != 0;
     });
+    // It may have been another rank's.
+    if (!goes_on || trainer.progress().steps_done < trainer.progress().steps) {
+      throw Stopped("the progress callback stopped training");
+    }
     if (report != nullptr) {
       const RegressionScore validation = result.validation_fit.value_or(RegressionScore{NAN, NAN});
       const RegressionScore test = result.test_fit.value_or(RegressionScore{NAN, NAN});

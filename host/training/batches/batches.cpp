@@ -89,6 +89,11 @@ std::function<void()> Batches::recorded(Context& context, std::function<void()> 
   return waits ? std::move(work) : backend_of(context).replayable(std::move(work));
 }
 
+std::shared_ptr<SplitRows> split_rows(const TrainingSetup& setup) {
+  // Asking for its rows would fetch a graph that lies on the device.
+  return setup.job.ranks() == 1 ? nullptr : SplitRows::of(setup.job, setup.data.graph.incoming());
+}
+
 std::unique_ptr<Batches> make_batches(const TrainingSetup& setup, const NetworkSetup& network) {
   if (is_sampled(setup.method)) return make_sampled_batches(setup, network);
   if (const auto* subgraphs = std::get_if<SubgraphLabelSimilarity>(&setup.method.similarity)) {
@@ -96,7 +101,9 @@ std::unique_ptr<Batches> make_batches(const TrainingSetup& setup, const NetworkS
                                        deal_subgraphs(setup, subgraphs->batch_size));
   }
   auto whole = std::make_unique<Batches>(setup, setup.context, std::span(&setup.data, 1));
-  whole->networks.push_back(make_network(network));
+  NetworkSetup shared = network;
+  if (can_split_rows(network.architecture)) shared.split = split_rows(setup);
+  whole->networks.push_back(make_network(shared));
   return whole;
 }
 

@@ -24,8 +24,10 @@ class Batches {
   virtual Batch queue(std::size_t graph, const Pass& /*pass*/) {
     return seeds->batch(graph, seeds->nodes.view(), seeds->values.view());
   }
-  /// The host may prepare the next step while the device works on this one.
+  /// It may prepare the next step while the device works on this one, or its gradients travel.
   virtual void prepare(std::int64_t /*next*/) {}
+  /// As in Training.
+  virtual void use_spare_memory(double /*bytes*/) {}
 
   /// These read every edge, and drop nothing out. The outputs are at home.
   virtual MatrixView<const float> infer(std::size_t graph) { return networks[graph]->forward({}); }
@@ -44,6 +46,9 @@ class Batches {
   std::unique_ptr<Seeds> seeds;
   std::vector<std::unique_ptr<Network>> networks;  ///< For each graph; none for a lookup table.
 };
+
+/// For passes over the whole graph. Null unless there are several ranks, with rows for each.
+std::shared_ptr<SplitRows> split_rows(const TrainingSetup& setup);
 
 /// The whole graph, its subgraphs or sampled neighbourhoods, as the method says. The network's
 /// architecture and parameters must outlive the batches.

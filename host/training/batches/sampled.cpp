@@ -1,6 +1,7 @@
 // An aggregation stack trains on the sampled neighbourhoods of its seeds, and infers on the whole
 // graph with the same parameters.
 #include <limits>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "host/runtime/require.hpp"
 #include "host/sparse/sampled_block.hpp"
 #include "host/training/batches/batches.hpp"
+#include "host/training/batches/hot_rows.hpp"
 
 namespace hopvec {
 namespace {
@@ -34,6 +36,9 @@ class Sampled : public Batches {
         architecture(network.architecture),
         parameters(network.parameters),
         whole(std::move(placed)),
+        split(split_rows(setup)),
+        run_seed(setup.options.seed),
+        steps(seeds->per_epoch * setup.method.epochs),
         gathers_all(attends(architecture.encoder)),
         present(home, seeds->nodes.size()) {
     const std::vector<int>& fanout = setup.method.sampling.fanout;
@@ -64,7 +69,7 @@ class Sampled : public Batches {
       if (inner) rows = hops[hop].plan().cols();
     }
     if (own_features.rows() == 0) return;
-    gather_rows(home, view_of(whole.features), nodes.view().subspan(0, rows),
+    gather_rows(home, whole.features, nodes.view().subspan(0, rows),
                 own_features.view().row_block(0, rows));
   }
 
@@ -76,6 +81,9 @@ class Sampled : public Batches {
   const Architecture& architecture;
   Parameters& parameters;
   PlacedGraph whole;
+  std::shared_ptr<SplitRows> split;  ///< For exact passes.
+  std::uint64_t run_seed;
+  std::int64_t steps;
   /// Attention transforms neighbours before it sums them, so it lists the outermost hop's too.
   bool gathers_all;
   Buffer<NodeId> present;          ///< i where seed i is a node, and otherwise kNoNode.
@@ -84,25 +92,35 @@ class Sampled : public Batches {
   Matrix<> own_features;           ///< Of those, unless the layers read only neighbours.
 };
 
-/// Everything is on the device, so a step samples there and never waits.
+/// Everything is on the device, so a step samples there and never waits. One of several ranks
+/// samples the next batch while the gradients of this one travel.
 class Resident final : public Sampled {
  public:
   Resident(const TrainingSetup& setup, const NetworkSetup& network)
-      : Sampled(setup, network, place_on_device(network)) {
-    const StoredView features = view_of(whole.features);
-    ResidentInput input{{}, features, own_features.view(), 0, nodes.view()};
+      : Sampled(setup, network, place_on_device(network)), samples_ahead_(setup.job.ranks() > 1) {
+    ResidentInput input{{}, whole.features, own_features.view(), 0, nodes.view()};
     for (const SampledBlock& hop : hops) input.plans.insert(input.plans.begin(), hop.plan());
     networks.push_back(stack_on(input, true));
-    exact_ = stack_on({std::vector(hops.size(), whole.plan), features, features}, false);
+    exact_ = exact_stack(network);
     // A GPU would have to wait for the host to learn each hop's size.
     if (home.device().kind != DeviceKind::Cpu) return;
     reserve_work_space(*networks.front());
     places_ = Buffer<NodeId>(home, std::vector(whole.plan.rows(), kNoNode));
   }
 
+  std::int64_t draw(std::int64_t number) override {
+    if (!samples_ahead_) return seeds->draw(number);
+    if (sampled_ != number) prepare(number);
+    return sampled_count_;
+  }
   Batch queue(std::size_t graph, const Pass& pass) override {
-    sample(pass.seed, pass.step, only_counts(home) ? Span<NodeId>{} : places_.view());
+    if (!samples_ahead_) sample(pass.seed, pass.step, places());
     return seeds->batch(graph, present.view(), seeds->values.view());
+  }
+  void prepare(std::int64_t next) override {
+    if (!samples_ahead_ || next >= steps) return;
+    sampled_count_ = seeds->draw(sampled_ = next);
+    sample(run_seed, {static_cast<std::uint64_t>(next)}, places());
   }
 
   MatrixView<const float> infer(std::size_t /*graph*/) override { return exact_->forward({}); }
@@ -110,6 +128,20 @@ class Resident final : public Sampled {
   MatrixView<const float> embed_in_place() override { return exact_->embed_in_place(); }
 
  private:
+  Span<NodeId> places() { return only_counts(home) ? Span<NodeId>{} : places_.view(); }
+
+  std::unique_ptr<Network> exact_stack(NetworkSetup network) {
+    network.split = split;
+    const AggregationPlan plan = split ? plan_graph(context, network, false, true) : whole.plan;
+    const StoredView own = std::visit(
+        [&](auto all) -> StoredView { return network.own_rows().of(all); }, whole.features);
+    return stack_on({.plans = std::vector(hops.size(), plan),
+                     .features = own,
+                     .own_features = own,
+                     .split = split},
+                    false);
+  }
+
   /// By a pass at full size, after which no merged batch needs more.
   void reserve_work_space(Network& network) {
     const Pass pass{.training = true};
@@ -120,6 +152,9 @@ class Resident final : public Sampled {
     network.backward(pass);
   }
 
+  bool samples_ahead_;
+  std::int64_t sampled_ = -1;
+  std::int64_t sampled_count_ = 0;
   std::unique_ptr<Network> exact_;
   Buffer<NodeId> places_;  ///< Empty if repeats are kept.
 };
@@ -130,19 +165,17 @@ class Resident final : public Sampled {
 class Streamed final : public Sampled {
  public:
   Streamed(const TrainingSetup& setup, const NetworkSetup& network)
-      : Sampled(setup, network, place_on_host(network)),
-        seed_(setup.options.seed),
-        steps_(seeds->per_epoch * setup.method.epochs),
+      : Sampled(setup, network, place_on_host(network, setup.job)),
         aggregated_(home, gathers_all ? 0 : nodes.size(), architecture.inputs),
         present_(context, present.size()),
         nodes_(context, nodes.size()),
         shipment_(context),
-        values_(mirror(seeds->values.view())) {
+        values_(mirror(seeds->values.view())),
+        arrived_(mirror(aggregated_.view())) {
     shipment_.add(present.view(), present_.view());
     shipment_.add(nodes.view(), nodes_.view());
-    ResidentInput input{.features = mirror(aggregated_.view()),
-                        .own_features = mirror(own_features.view()),
-                        .nodes = nodes_.view()};
+    ResidentInput input{
+        .features = arrived_, .own_features = mirror(own_features.view()), .nodes = nodes_.view()};
     if (!gathers_all) input.plans.push_back(identity_plan(context, aggregated_.rows()));
     for (std::size_t hop = hops.size() - input.plans.size(); hop-- > 0;) {
       input.plans.push_back(hops[hop].mirror(context, shipment_));
@@ -156,10 +189,18 @@ class Streamed final : public Sampled {
     return sent_count_;
   }
   Batch queue(std::size_t graph, const Pass& /*pass*/) override {
+    if (hot_) hot_->add_terms(context, arrived_);
     return seeds->batch(graph, present_.view(), values_);
   }
   void prepare(std::int64_t next) override {
-    if (next < steps_) send(next);
+    if (next < steps) send(next);
+  }
+  /// Sums then round by how much there is to spare. A CPU has nowhere faster to keep rows.
+  void use_spare_memory(double bytes) override {
+    const ContextOptions& options = backend_of(context).options();
+    if (gathers_all || options.deterministic || options.device.kind == DeviceKind::Cpu) return;
+    const std::int64_t rows = HotRows::fitting(whole, hops.back(), bytes);
+    if (rows > 0) hot_.emplace(context, whole, hops.back(), shipment_, rows);
   }
 
   MatrixView<const float> infer(std::size_t /*graph*/) override {
@@ -173,7 +214,7 @@ class Streamed final : public Sampled {
   }
 
  private:
-  MatrixView<const float> mirror(MatrixView<const float> source) {
+  MatrixView<float> mirror(MatrixView<const float> source) {
     const MatrixView<float> target =
         mirrors_.emplace_back(context, source.rows, source.cols).view();
     shipment_.add(source, target);
@@ -182,27 +223,29 @@ class Streamed final : public Sampled {
 
   void send(std::int64_t number) {
     sent_count_ = seeds->draw(number);
-    sample(seed_, {static_cast<std::uint64_t>(number)});
+    sample(run_seed, {static_cast<std::uint64_t>(number)});
+    if (hot_) hot_->take_terms();
     if (!gathers_all) {
       std::visit([&](auto x) { aggregate(home, hops.back().plan(), x, aggregated_.view()); },
-                 view_of(whole.features));
+                 whole.features);
     }
     shipment_.send();
     sent_ = number;
   }
 
   HostMatrix<> in_blocks(std::size_t layers) {
-    return infer_in_blocks(context, architecture, parameters, whole, layers, present_.size());
+    return infer_in_blocks(context, architecture, parameters, whole, layers, present_.size(),
+                           split.get());
   }
 
-  std::uint64_t seed_;
-  std::int64_t steps_;
   Matrix<> aggregated_;
   Buffer<NodeId> present_;
   Buffer<NodeId> nodes_;
   std::vector<Matrix<>> mirrors_;
   Shipment shipment_;
   MatrixView<const float> values_;
+  MatrixView<float> arrived_;  ///< What the host aggregated.
+  std::optional<HotRows> hot_;
   std::int64_t sent_ = -1;
   std::int64_t sent_count_ = 0;
   HostMatrix<> outputs_;

@@ -43,9 +43,11 @@ class LabelObjective final : public Objective {
         totals_(context_, batches.seeds->graphs + 1, kTotalCount),
         losses_(context_, is_sampled(setup.method) ? batches.seeds->per_epoch : 0),
         scores_(batches.home, kTotalCount),
-        validate_(batches.recorded(batches.home, [this] { validate(); })),
+        validate_([this] { validate(); }),
         parameters_(network.parameters.values()),
         last_bias_(network.parameters.layer(last_layer(network.architecture)).bias.value) {
+    // Ranks wait for one another's rows.
+    if (job_.ranks() == 1) validate_ = batches.recorded(batches.home, validate_);
     zero(context_, totals_.view());
     zero(context_, losses_.view());
     const Split& split = setup.data.split;
@@ -77,7 +79,7 @@ class LabelObjective final : public Objective {
     const HostMatrix<double> totals = to_host(context_, totals_.view());
     Totals validated;
     std::ranges::copy(std::span(totals.values).last(kTotalCount), validated.begin());
-    offer(epoch, validated);
+    offer(epoch, job_.of_first(validated));  // Devices of two kinds might round it differently.
     double loss = 0;
     for (const double of_batch : to_host(context_, losses_.view())) loss += of_batch;
     for (std::int64_t graph = 0; losses_.size() == 0 && graph + 1 < totals.rows; ++graph) {
@@ -114,8 +116,8 @@ class LabelObjective final : public Objective {
   }
 
   TrainingState state() override {
-    return {losses_.size() > 0 ? TrainingState::value_type{"batch_losses", losses_.view()}
-                               : TrainingState::value_type{"epoch_totals", totals_.view()},
+    return {losses_.size() > 0 ? TrainingState::value_type{"batch_losses", summed(losses_.view())}
+                               : TrainingState::value_type{"epoch_totals", summed(totals_.view())},
             {"best.parameters", best_.view()},
             {"best.epoch", &best_epoch_},
             {"best.accuracy", &best_score_.first},

@@ -37,7 +37,7 @@ class PairObjective final : public Objective {
   }
 
   TrainingState state() override {
-    TrainingState state{{"epoch_loss", loss_.view()}};
+    TrainingState state{{"epoch_loss", summed(loss_.view())}};
     if (equal_batches_ == 0) state.emplace("epoch_pairs", &pairs_);
     return state;
   }

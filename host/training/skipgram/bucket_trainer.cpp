@@ -1,125 +1,107 @@
 #include "host/training/skipgram/bucket_trainer.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <span>
+#include <utility>
 
-#include "hopvec/ops/pair_loss.hpp"
-#include "host/runtime/access.hpp"
-#include "host/runtime/context_access.hpp"
-#include "host/sparse/alias_table.hpp"
-#include "host/training/batches/noise.hpp"
-#include "kernels/common/random.hpp"
+#include "host/runtime/copy_aside.hpp"
+#include "host/training/skipgram/skipgram.hpp"
 
 namespace hopvec {
 namespace {
 
-/// The most that the rate times the weight of a batch's terms on one row may be.
-constexpr float kMostStep = 2;
+using kernels::Visit;
+
+/// Of a list on the host, the visits whose places are from `first` to `last`.
+Span<const Visit> between(Span<const Visit> list, std::int64_t first, std::int64_t last) {
+  const std::span all(list.data, list.size);
+  const auto begin = std::ranges::lower_bound(all, first, {}, &Visit::place);
+  const auto end = std::ranges::upper_bound(begin, all.end(), last, {}, &Visit::place);
+  return list.subspan(begin - all.begin(), end - begin);
+}
 
 }  // namespace
 
-BucketTrainer::BucketTrainer(const TrainingSetup& setup, const PartitionPlan& plan)
+BucketTrainer::BucketTrainer(const TrainingSetup& setup, const PartitionPlan& plan,
+                             const PartitionFacts& facts)
     : context_(setup.context),
-      batch_(plan.batch),
-      negatives_(setup.method.negatives),
-      key_(kernels::philox_key(setup.options.seed, kernels::Purpose::DrawNodes, setup.job.rank())),
-      noise_(split_noise(setup, plan)),
-      cutter_(plan.rows),
-      resident_noise_(context_, plan.rows),
-      rows_(context_, batch_ * (2 * plan.sharing + 1 + negatives_)),
-      zeros_(context_, batch_),
-      loss_(context_, 1) {
-  zero(context_, zeros_.view());
+      facts_(facts),
+      chunk_(plan.homes.walks_on_device ? 0 : plan.chunk),
+      seed_(setup.options.seed),
+      args_{.census = {.all_visits = facts.all_visits},
+            .walk_length = walks_of(setup.method).walk_length,
+            .window = window_of(walks_of(setup.method)),
+            .negatives = setup.method.negatives},
+      totals_(context_, 2) {
+  zero(context_, totals_.view());
+  args_.totals = totals_.data();
   backend_of(context_).scratch(static_cast<std::size_t>(work_bytes(setup, plan)));
+  if (facts.noise.view().device == context_.device()) return;
+  noise_.room = {context_, plan.rows};
+  for (auto& side : visits_) side.room = {context_, plan.rows};
+  for (auto& room : chunks_) room = {context_, 2 * chunk_};
+  context_.synchronize();  // A caller's allocator may hand out memory that is still in use.
 }
 
-std::vector<BucketTrainer::Noise> BucketTrainer::split_noise(const TrainingSetup& setup,
-                                                             const PartitionPlan& plan) {
-  Context host({.threads = backend_of(setup.context).options().threads});
-  const std::vector<float> all = noise_weights(host, setup.data.graph);
-  const double mean = std::accumulate(all.begin(), all.end(), 0.0) / plan.count();
-  std::vector<Noise> noise(plan.count());
-  for (int partition = 0; partition < plan.count(); ++partition) {
-    std::vector<float> weights(plan.rows);
-    for (std::size_t node = partition; node < all.size(); node += plan.count()) {
-      weights[node / plan.count()] = all[node];
-    }
-    const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-    if (total == 0) continue;
-    const NodeDistribution distribution(host, weights);
-    noise[partition] = {to_host(host, data_of(distribution).slots.view()),
-                        static_cast<float>(total / mean),
-                        static_cast<float>(std::ranges::max(weights) / total)};
+template <typename T>
+const T* BucketTrainer::Staged<T>::row(Context& context, MatrixView<const T> all, int wanted) {
+  if (room.size() == 0) return all.row(wanted);
+  if (std::exchange(partition, wanted) != wanted) {
+    copy(context, all.row_block(wanted, 1), as_matrix(room.view(), 1, room.size()));
   }
-  return noise;
+  return room.data();
 }
 
 void BucketTrainer::start_pool(std::int64_t number, float rate) {
-  rate_ = rate;
-  draws_ = static_cast<std::uint64_t>(number) << 32;
-  zero(context_, loss_.view());
+  args_.rate = rate;
+  pool_key_ = kernels::philox_key(seed_, kernels::Purpose::SkipGram,
+                                  static_cast<std::uint32_t>(2 * number + 2));
 }
 
-double BucketTrainer::end_pool() {
-  return to_host(context_, loss_.view()).front() / rate_;
-}
-
-void BucketTrainer::train(const Bucket& bucket, int partition, TableShard& embeddings,
-                          TableShard& contexts) {
-  const Noise& noise = noise_[partition];
-  // A partition that no edge leads to has no noise, but the walks that start there make targets.
-  const std::int64_t slots = std::ssize(noise.slots);
-  copy(context_, {noise.slots.data(), slots}, resident_noise_.view().subspan(0, slots));
-  const float most_load = kMostStep / rate_;
-  const float negative_weight = static_cast<float>(bucket.sharing) * noise.weight;
-  const float repelled_load = static_cast<float>(negatives_) * negative_weight;
-  const auto most =
-      slots == 0
-          ? batch_
-          : static_cast<std::int64_t>(std::clamp(most_load / (repelled_load * noise.heaviest), 1.0F,
-                                                 static_cast<float>(batch_)));
-  for (std::int64_t first = 0, end = 0; first < bucket.slots(); first = end) {
-    end = cutter_.end_of_batch(bucket, first, std::min(first + most, bucket.slots()), repelled_load,
-                               most_load);
-    descend(bucket, first, end, negative_weight, embeddings, contexts);
-    // The next batch waits for this one, so each must hide its own share of the copies.
-    contexts.move_aside(static_cast<double>(end) / static_cast<double>(bucket.slots()));
+void BucketTrainer::train(const BucketSide& sources, const BucketSide& targets,
+                          const std::function<void(double)>& queued) {
+  args_.embeddings = sources.rows;
+  args_.contexts = targets.rows;
+  args_.noise = {noise_.row(context_, facts_.noise.view(), targets.partition),
+                 static_cast<NodeId>(facts_.noise.cols())};
+  args_.noise_share = facts_.noise_shares[targets.partition];
+  args_.census.embeddings = visits_[0].row(context_, facts_.visits.view(), sources.partition);
+  args_.census.contexts = visits_[1].row(context_, facts_.visits.view(), targets.partition);
+  args_.key = kernels::philox_key(pool_key_, kernels::Purpose::SkipGram, targets.partition);
+  for (List left = sources.visits; !left.empty();) {
+    take_chunk(left, targets.visits);
+    backend_of(context_).skipgram_bucket(args_);
+    queued(1 - static_cast<double>(left.size) / static_cast<double>(sources.visits.size));
   }
 }
 
-void BucketTrainer::descend(const Bucket& bucket, std::int64_t first, std::int64_t end,
-                            float negative_weight, TableShard& embeddings, TableShard& contexts) {
-  staged_.clear();
-  const auto stage = [&](const std::vector<NodeId>& list, int per_slot) {
-    const std::int64_t start = std::ssize(staged_);
-    staged_.insert(staged_.end(), list.begin() + std::min(first * per_slot, std::ssize(list)),
-                   list.begin() + std::min(end * per_slot, std::ssize(list)));
-    return rows_.view().subspan(start, std::ssize(staged_) - start);
-  };
-  const Span<NodeId> sources = stage(bucket.sources, bucket.sharing);
-  const Span<NodeId> repelled = stage(bucket.repelled, negative_weight > 0 ? 1 : 0);
-  const Span<NodeId> targets = stage(bucket.targets, bucket.sharing);
-  const std::int64_t staged = std::ssize(staged_);
-  copy(context_, {staged_.data(), staged}, rows_.view().subspan(0, staged));
-
-  const PairTables<const float> tables{embeddings.resident(), contexts.resident()};
-  const PairTables<float> gradients{embeddings.gradient(), contexts.gradient()};
-  pair_loss(context_, {sources, targets}, tables, gradients, loss_.view(), {.scale = rate_});
-  const std::int64_t count = repelled.size;
-  const Span<NodeId> drawn = rows_.view().subspan(staged, count * negatives_);
-  if (count > 0) {
-    const kernels::AliasTable table{resident_noise_.data(),
-                                    static_cast<NodeId>(resident_noise_.size())};
-    backend_of(context_).draw_nodes({table, drawn, key_, {draws_++}});
-    // Under the logistic loss, a target of value 0 is one more negative.
-    pair_loss(context_,
-              {repelled, drawn.subspan(0, count), zeros_.view().subspan(0, count),
-               as_matrix(drawn.subspan(count, drawn.size - count), count, negatives_ - 1)},
-              tables, gradients, loss_.view(),
-              {.loss = Loss::Logistic, .scale = rate_ * negative_weight});
+void BucketTrainer::take_chunk(List& sources, List targets) {
+  List taken = sources;
+  if (chunk_ > 0) {
+    const std::int64_t window = args_.window;
+    const std::int64_t first = sources.data[0].place;
+    const auto near = [&] {
+      return between(targets, first - window, taken.data[taken.size - 1].place + window);
+    };
+    taken.size = std::min(taken.size, chunk_);
+    if (const List all = near(); all.size > chunk_) {
+      taken = between(taken, first, all.data[chunk_].place - window - 1);
+    }
+    targets = near();
   }
-  embeddings.descend(rows_.view().subspan(0, sources.size + count));
-  contexts.descend(rows_.view().subspan(sources.size + count, targets.size + drawn.size));
+  sources = sources.subspan(taken.size, sources.size - taken.size);
+  args_.sources = taken;
+  args_.targets = targets;
+  if (taken.device == context_.device()) return;
+
+  std::swap(chunks_[0], chunks_[1]);
+  std::int64_t place = 0;
+  for (List* list : {&args_.sources, &args_.targets}) {
+    const Span<Visit> room = chunks_[0].view().subspan(std::exchange(place, chunk_), list->size);
+    copy_aside(context_, as_matrix(*list, 1, room.size), as_matrix(room, 1, room.size));
+    *list = room;
+  }
+  context_.synchronize();  // The next chunk may then take the other room.
 }
 
 }  // namespace hopvec

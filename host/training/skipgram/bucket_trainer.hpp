@@ -1,51 +1,61 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <vector>
+#include <functional>
 
-#include "hopvec/buffer.hpp"
-#include "host/training/skipgram/pair_buckets.hpp"
-#include "host/training/skipgram/table_shard.hpp"
-#include "kernels/common/sample.hpp"
+#include "host/training/skipgram/partition_facts.hpp"
+#include "kernels/common/skipgram_bucket.hpp"
 
 namespace hopvec {
 
-/// SGD on the negative-sampling loss of buckets, between the resident parts of two tables.
+/// A partition whose rows are on the device, and the visits to it, which are at the walks' home.
+struct BucketSide {
+  int partition;
+  MatrixView<float> rows;
+  Span<const kernels::Visit> visits;
+};
+
+/// Runs the bucket kernel. Lists that the host made go to the device in chunks, each while the one
+/// before it trains.
 class BucketTrainer {
  public:
-  BucketTrainer(const TrainingSetup& setup, const PartitionPlan& plan);
+  /// The facts must outlive it.
+  BucketTrainer(const TrainingSetup& setup, const PartitionPlan& plan, const PartitionFacts& facts);
 
   void start_pool(std::int64_t number, float rate);
-  /// `partition` is that of the resident contexts, whose next part arrives meanwhile.
-  void train(const Bucket& bucket, int partition, TableShard& embeddings, TableShard& contexts);
-  /// Waits for the device, and returns the pool's total loss.
-  double end_pool();
+  /// Calls `queued` with the share of the sources that is queued, whenever the host is free to do
+  /// other work beside the device's.
+  void train(const BucketSide& sources, const BucketSide& targets,
+             const std::function<void(double share)>& queued);
+  /// As those of skipgram_update.
+  [[nodiscard]] Span<double> totals() { return totals_.view(); }
 
  private:
-  /// The distribution of negatives within one partition.
-  struct Noise {
-    std::vector<kernels::AliasSlot> slots;
-    float weight = 0;    ///< Of the partition, over that of the mean one.
-    float heaviest = 0;  ///< The largest chance of a row.
+  using List = Span<const kernels::Visit>;
+
+  /// A row of the facts, on the device.
+  template <typename T>
+  struct Staged {
+    const T* row(Context& context, MatrixView<const T> all, int wanted);
+
+    Buffer<T> room;
+    int partition = -1;
   };
 
-  static std::vector<Noise> split_noise(const TrainingSetup& setup, const PartitionPlan& plan);
-  void descend(const Bucket& bucket, std::int64_t first, std::int64_t end, float negative_weight,
-               TableShard& embeddings, TableShard& contexts);
+  /// Cuts a chunk off the front of `sources`, and makes it and its targets those of the kernel.
+  void take_chunk(List& sources, List targets);
 
   Context context_;
-  std::int64_t batch_;
-  int negatives_;
-  std::uint64_t key_;
-  std::vector<Noise> noise_;
-  BatchCutter cutter_;
-  std::vector<NodeId> staged_;
-  Buffer<kernels::AliasSlot> resident_noise_;
-  Buffer<NodeId> rows_;  ///< A batch's sources, repelled sources, targets and negatives.
-  Buffer<float> zeros_;
-  Buffer<double> loss_;  ///< Times the rate.
-  float rate_ = 0;
-  std::uint64_t draws_ = 0;
+  const PartitionFacts& facts_;
+  std::int64_t chunk_;  ///< 0 if lists need no chunks.
+  std::uint64_t seed_;
+  std::uint64_t pool_key_ = 0;
+  kernels::BucketArgs args_;
+  Buffer<double> totals_;
+  Staged<kernels::AliasSlot> noise_;
+  std::array<Staged<std::uint32_t>, 2> visits_;
+  std::array<Buffer<kernels::Visit>, 2> chunks_;  ///< They take turns. Each has both lists.
 };
 
 }  // namespace hopvec

@@ -1,160 +1,196 @@
-// DeepWalk and node2vec on tables that are cut into partitions, for a small memory or many
-// processes. A step makes a pool of walks on the host. Then each of a rank's partitions of
-// embeddings meets every partition of contexts, whose shards go once round the ring of ranks. No
-// two ranks ever hold the same row.
+// DeepWalk and node2vec on tables that are cut into partitions. On each pool of walks, every part
+// of the contexts visits every rank, where it meets each part of that rank's embeddings. It travels
+// on to the next rank while the part after it trains. No two ranks ever hold the same row.
 #include <algorithm>
-#include <cmath>
-#include <utility>
 #include <vector>
 
 #include "host/ops/dense.hpp"
 #include "host/runtime/context_access.hpp"
 #include "host/training/skipgram/bucket_trainer.hpp"
-#include "host/training/skipgram/corpus.hpp"
-#include "kernels/common/skipgram.hpp"
+#include "host/training/skipgram/epoch_totals.hpp"
+#include "host/training/skipgram/pool.hpp"
+#include "host/training/skipgram/table_shard.hpp"
 
 namespace hopvec {
 namespace {
 
-Corpus corpus_on_host(const TrainingSetup& setup, WalkBias bias) {
-  Context host({.threads = backend_of(setup.context).options().threads});
-  return {setup, host, WalkPlan(host, setup.data.graph.outgoing(), bias), pool_walks(setup)};
+/// A step takes about a second at most, so that a job can stop and save soon after it is asked to.
+std::int64_t steps_in_bucket(const TrainingSetup& setup, const PartitionPlan& plan) {
+  const std::int64_t most_visits = setup.context.device() == Device{} ? 1 << 21 : 1 << 26;
+  return kernels::ceil_div(plan.pool * walks_of(setup.method).walk_length,
+                           plan.count() * most_visits);
 }
 
 class PartitionedTraining final : public Training {
  public:
-  PartitionedTraining(const TrainingSetup& setup, const PartitionPlan& plan,
-                      const WalkSimilarity& similarity, int dimensions)
+  PartitionedTraining(const TrainingSetup& setup, const PartitionPlan& plan, Context& home,
+                      const WalkPlan& graph)
       : context_(setup.context),
         job_(setup.job),
         plan_(plan),
         nodes_(setup.data.graph.nodes()),
-        corpus_(corpus_on_host(setup, similarity.bias)),
-        most_rate_(kernels::RateCap::kLimit /
-                   ((window_of(similarity) + 1.0) * std::max(6, 1 + setup.method.negatives))),
-        embeddings_(setup.context, plan, dimensions, false),
-        contexts_(setup.context, plan, dimensions, true),
-        trainer_(setup, plan),
-        buckets_(plan.count(), {plan.sharing}) {
-    for (int part = 0; part < plan_.parts; ++part) {
-      fill_uniform(
-          setup.context, embeddings_.resident(),
-          kFirstScale / std::sqrt(static_cast<float>(dimensions)),
-          {setup.options.seed, static_cast<std::uint32_t>(plan_.partition(job_.rank(), part))});
-      embeddings_.store(part);
-    }
+        dimensions_(dimensions_of(setup.method)),
+        bucket_steps_(steps_in_bucket(setup, plan)),
+        facts_(setup, plan, home, graph),
+        pool_(setup, plan, home, graph, facts_.heaviest),
+        embeddings_(setup, plan, TableShard::Embeddings),
+        contexts_(setup, plan, TableShard::Contexts),
+        trainer_(setup, plan, facts_) {
+    rewrite_embeddings([&](int partition, MatrixView<float> rows) {
+      fill_uniform(context_, rows, first_bound(setup.method),
+                   {setup.options.seed, static_cast<std::uint32_t>(partition)});
+    });
     job_.count({.peak_table_bytes = embeddings_.bytes() + contexts_.bytes()});
   }
 
-  [[nodiscard]] std::int64_t steps_per_epoch() const override { return corpus_.steps(); }
+  [[nodiscard]] std::int64_t steps_per_epoch() const override {
+    return pool_.per_epoch() * plan_.count() * stay_steps();
+  }
 
   void step(std::int64_t number) override {
-    const WalkPool pool = corpus_.walks_of(number);
-    const double middle =
-        static_cast<double>(pool.first_walk) + static_cast<double>(pool.walks.rows) / 2;
-    trainer_.start_pool(number, static_cast<float>(std::min(corpus_.rate_at(middle), most_rate_)));
-    for (int part = 0; part < plan_.parts; ++part) {
-      fill_buckets(pool, plan_.partition(job_.rank(), part), buckets_);
-      embeddings_.load(part);
-      for (int turn = 0; turn < plan_.ranks; ++turn) {
-        train_on_shard((job_.rank() + turn) % plan_.ranks);
-        contexts_.pass_on(job_);
-      }
-      embeddings_.store(part);
-    }
-    contexts_.end_turns();
-    totals_.loss += trainer_.end_pool();
+    const Stay stay = stay_at(number);
+    if (begun_ != stay.number) begin(stay);
+    const auto part = static_cast<int>(number % stay_steps() / bucket_steps_);
+    const std::int64_t slice = number % bucket_steps_;
+    embeddings_.turn_to(part);
+    const Pool::List sources = pool_.own(part);
+    trainer_.train({embeddings_.partition(part), embeddings_.resident(),
+                    Share::even(sources.size, slice, bucket_steps_).of(sources)},
+                   {contexts_.partition(stay.part), contexts_.resident(), targets_},
+                   [&](double share) {
+                     embeddings_.move_aside((static_cast<double>(slice) + share) /
+                                            static_cast<double>(bucket_steps_));
+                   });
+    if ((number + 1) % stay_steps() != 0) return;
+    contexts_.store();
+    job_.wait();
+    contexts_.pass_on(stay.part);
   }
 
   double end_epoch(int /*epoch*/) override {
-    const Totals totals = std::exchange(totals_, {});
-    const double loss = job_.total(totals.loss);
-    return loss / std::max(job_.total(totals.pairs), 1.0);
-  }
-
-  /// Every rank gets here, but only the first will ask for the embeddings.
-  void complete(TrainingReport& /*report*/) override {
-    if (plan_.ranks > 1) gathered_ = gather();
+    return take_mean_loss(context_, job_, trainer_.totals());
   }
 
   TrainingState state() override {
-    return {{"embedding_parts", embeddings_.whole()},
-            {"context_parts", contexts_.whole()},
-            {"epoch_loss", &totals_.loss},
-            {"epoch_pairs", &totals_.pairs}};
+    put_away();
+    return {{"embeddings", {nodes_, dimensions_, embeddings_.spread()}},
+            {"contexts", {nodes_, dimensions_, contexts_.spread()}},
+            {"epoch_totals", summed(trainer_.totals())}};
   }
-  [[nodiscard]] int partitions() const override { return plan_.count(); }
+  [[nodiscard]] Metadata layout() const override {
+    return {{"partitions", std::to_string(plan_.count())},
+            {"pool", std::to_string(plan_.pool) + " walks, on the " +
+                         (plan_.homes.walks_on_device ? "device" : "host")}};
+  }
+  void seek(std::int64_t steps_done) override {
+    const Stay stay = stay_at(steps_done);
+    for (int part = 0; part < plan_.parts; ++part) {
+      contexts_.set_passes(part, stay.turn + (part < stay.part ? 1 : 0));
+    }
+  }
 
   void start_from(const StartingRows& rows) override {
-    for (int part = 0; part < plan_.parts; ++part) {
-      embeddings_.load(part);
-      rows.write(context_, embeddings_.resident(), plan_.partition(job_.rank(), part),
-                 plan_.count());
-      embeddings_.store(part);
-    }
+    rewrite_embeddings([&](int partition, MatrixView<float> table) {
+      rows.write(context_, table, partition, plan_.count());
+    });
   }
 
-  HostMatrix<> embeddings() override { return plan_.ranks > 1 ? gathered_ : gather(); }
+  HostMatrix<> embeddings() override {
+    auto table = HostMatrix<>::zeros(nodes_, dimensions_);
+    std::int64_t done = 0;
+    const auto keep = [&](MatrixView<const float> block) {
+      const std::span rows(table.view().row(std::exchange(done, done + block.rows)),
+                           block.rows * block.cols);
+      std::copy_n(block.data, rows.size(), rows.begin());
+      job_.broadcast(rows);
+    };
+    read(keep);
+    return table;
+  }
+
+  void read(const TakeBlock& take) override {
+    put_away();
+    std::vector<float> others;
+    const auto blend = [&](std::int64_t first, MatrixView<float> block) {
+      others.resize(block.rows * block.cols);
+      embeddings_.spread().gather_on_first(first, block);
+      contexts_.spread().gather_on_first(first,
+                                         {others.data(), block.rows, block.cols, block.cols});
+      std::transform(
+          others.begin(), others.end(), block.data, block.data,
+          [](float context, float own) { return own + kContextShare * (context - own); });
+    };
+    read_made_blocks(nodes_, dimensions_, blend, take);
+  }
 
  private:
-  struct Totals {
-    double loss = 0;
-    double pairs = 0;
+  /// That of one part of the contexts at this rank.
+  struct Stay {
+    std::int64_t number;
+    std::int64_t pool;
+    int turn;
+    int part;
   };
 
-  void train_on_shard(int shard) {
-    for (int part = 0; part < plan_.parts; ++part) {
-      const int partition = plan_.partition(shard, part);
-      const Bucket& bucket = buckets_[partition];
-      if (bucket.slots() == 0) continue;
-      contexts_.turn_to(part);
-      trainer_.train(bucket, partition, embeddings_, contexts_);
-      totals_.pairs += static_cast<double>(bucket.sources.size());
-      job_.count({.pairs_trained = std::ssize(bucket.sources)});
-    }
+  [[nodiscard]] std::int64_t stay_steps() const { return plan_.parts * bucket_steps_; }
+  [[nodiscard]] Stay stay_at(std::int64_t step) const {
+    const std::int64_t number = step / stay_steps();
+    const auto in_pool = static_cast<int>(number % plan_.count());
+    return {number, number / plan_.count(), in_pool / plan_.parts, in_pool % plan_.parts};
   }
 
-  /// The blend of the tables on the first rank, and nothing on the others.
-  HostMatrix<> gather() {
-    const int rank = job_.rank();
-    auto table = HostMatrix<>::zeros(rank == 0 ? nodes_ : 0, embeddings_.resident().cols);
-    for (int part = 0; part < plan_.parts; ++part) {
-      HostMatrix<> rows = to_host(context_, embeddings_.home(part));
-      std::ranges::transform(
-          rows.values, to_host(context_, contexts_.home(part)).values, rows.values.begin(),
-          [](float own, float context) { return own + kContextShare * (context - own); });
-      for (int shard = 0; shard < plan_.ranks; ++shard) {
-        if (shard > 0 && (rank == 0 || rank == shard)) job_.send_to_first(shard, rows.view());
-        for (std::int64_t node = plan_.partition(shard, part); node < table.rows;
-             node += plan_.count()) {
-          std::copy_n(rows.view().row(node / plan_.count()), rows.cols, table.view().row(node));
-        }
-      }
+  void begin(const Stay& stay) {
+    if (begun_ < 0 || begun_ / plan_.count() != stay.pool) {
+      pool_.make(stay.pool);
+      trainer_.start_pool(stay.pool, pool_.rate());
+      next_targets_ = pool_.fetch(stay.part, stay.turn);
+      if (stay.turn > 0) job_.wait();
     }
-    return table;
+    begun_ = stay.number;
+    targets_ = next_targets_;
+    const Stay next = stay_at((stay.number + 1) * stay_steps());
+    if (next.pool == stay.pool) next_targets_ = pool_.fetch(next.part, next.turn);
+    contexts_.load(stay.part);
+  }
+
+  void put_away() {
+    embeddings_.store();
+    contexts_.store();
+    job_.wait();
+  }
+
+  void rewrite_embeddings(const std::function<void(int partition, MatrixView<float>)>& write) {
+    for (int part = 0; part < plan_.parts; ++part) {
+      embeddings_.load(part);
+      write(embeddings_.partition(part), embeddings_.resident());
+      embeddings_.store();
+    }
   }
 
   Context context_;
   Job& job_;
   PartitionPlan plan_;
   std::int64_t nodes_;
-  Corpus corpus_;
-  double most_rate_;  ///< As with whole tables, so that a high rate cannot diverge.
+  std::int64_t dimensions_;
+  std::int64_t bucket_steps_;
+  PartitionFacts facts_;
+  Pool pool_;
   TableShard embeddings_;
   TableShard contexts_;
   BucketTrainer trainer_;
-  std::vector<Bucket> buckets_;
-  Totals totals_;
-  HostMatrix<> gathered_;
+  std::int64_t begun_ = -1;
+  Pool::List targets_;
+  Pool::List next_targets_;
 };
 
 }  // namespace
 
 std::unique_ptr<Training> make_partitioned_training(const TrainingSetup& setup,
                                                     const PartitionPlan& plan) {
-  return std::make_unique<PartitionedTraining>(
-      setup, plan, std::get<WalkSimilarity>(setup.method.similarity),
-      std::get<LookupEncoder>(setup.method.encoder).dimensions);
+  Context home = plan.homes.walks_on_device
+                     ? setup.context
+                     : Context({.threads = backend_of(setup.context).options().threads});
+  return std::make_unique<PartitionedTraining>(setup, plan, home, shared_walk_plan(setup, home));
 }
 
 }  // namespace hopvec

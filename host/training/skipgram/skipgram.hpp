@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <variant>
 
@@ -25,13 +26,25 @@ inline bool is_skipgram(const Method& method) {
          method.optimizer.rule == UpdateRule::Sgd && method.optimizer.weight_decay == 0;
 }
 
+inline const WalkSimilarity& walks_of(const Method& method) {
+  return std::get<WalkSimilarity>(method.similarity);
+}
+
+inline int dimensions_of(const Method& method) {
+  return std::get<LookupEncoder>(method.encoder).dimensions;
+}
+
+inline float first_bound(const Method& method) {
+  return kFirstScale / std::sqrt(static_cast<float>(dimensions_of(method)));
+}
+
 inline int window_of(const WalkSimilarity& walks) {
   return std::min(walks.window, walks.walk_length - 1);
 }
 
 /// The walks in a step on whole tables: enough to fill the device, and few enough for progress to
 /// show. Each step also clears a count for every node.
-/// Checkpoints count steps of this size, so it is part of their format.
+/// A deterministic run resumes only with steps of the same size, so it must never change.
 inline std::int64_t whole_table_batch(Device device, std::int64_t nodes,
                                       const WalkSimilarity& walks) {
   const std::int64_t tokens =

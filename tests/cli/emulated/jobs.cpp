@@ -81,6 +81,20 @@ TEST_F(EmulatedJobs, TheSecondDeviceWalksAsTheCpuDoes) {
   EXPECT_EQ(walked.out, succeed("hopvec" + walk).out);
 }
 
+TEST_F(EmulatedJobs, OnlyTheChosenDeviceIsOpenedAndAutoTakesTheFirstThatWorks) {
+  const std::string embed =
+      "HOPVEC_EMULATED_LOG=1 hopvec_emulated embed --input edges.tsv --output z.npy --dimensions 4 "
+      "--walk-length 3 --num-walks 1";
+  for (const std::string& command :
+       {embed + " --device cuda:1", "HOPVEC_EMULATED_CLAIMED_DEVICE=0 " + embed}) {
+    const Outcome outcome = succeed(command);
+    EXPECT_NE(outcome.err.find("running on cuda:1"), std::string::npos) << outcome.err;
+    EXPECT_NE(outcome.err.find("mask of opened devices: 2\n"), std::string::npos) << outcome.err;
+  }
+  EXPECT_NE(succeed("HOPVEC_EMULATED_DEVICES=1 " + embed + " --device cuda:all").err.find("cuda:0"),
+            std::string::npos);
+}
+
 // Nothing is ever written to the pipe, so a command that waited for its input would never end.
 TEST_F(EmulatedJobs, ADeviceThatCannotBeUsedFailsWhileTheInputIsRead) {
   succeed("mkfifo pipe");
