@@ -132,7 +132,7 @@ class Job {
   }
   [[nodiscard]] std::vector<double> totals(std::span<const double> own);
   [[nodiscard]] double total(double own) { return totals({&own, 1}).front(); }
-  [[nodiscard]] bool any(bool own) { return total(own ? 1 : 0) > 0; }
+  [[nodiscard]] bool any(bool own) { return linked() ? total(own ? 1 : 0) > 0 : own; }
   /// From the first rank, of less than 2 GiB.
   template <typename T>
   void broadcast(std::span<T> values) {

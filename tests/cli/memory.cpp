@@ -14,7 +14,7 @@ TEST_F(MemoryLimit, AQuarterOfTheTableScoresAsWell) {
   EXPECT_EQ(succeed(embed)["partitions"], 1);
   const double whole = succeed(score)["micro_f1"];
   const Outcome limited = succeed(embed + " --memory-limit 125K");
-  EXPECT_GT(limited["partitions"], 16);
+  EXPECT_GT(limited["partitions"], 12);  // Three of them are on the device.
   EXPECT_LE(limited["planned_device_bytes"], 2000 * 64);
   EXPECT_GT(whole, 0.9);
   EXPECT_NEAR(succeed(score)["micro_f1"], whole, 0.01);

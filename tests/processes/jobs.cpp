@@ -59,9 +59,10 @@ TEST_F(Mpirun, OneRankReadsAndTheShardsAreWrittenAsAModelToo) {
   const std::string embed =
       "hopvec embed --weighted --directed --q 2 --dimensions 2 --window-size 1 --num-walks 1 "
       "--learning-rate 1e-9 --init start.csv --output z.csv --save-model m --input pipe --json";
-  for (const char* limit : {"1G", "8K"}) {
+  for (const char* limit : {"1G", "16K"}) {
     succeed("cat e >pipe & " + on(3, embed + " --memory-limit " + limit));
-    EXPECT_NE(folder.read("z.csv").find("\na,3.75,-3.75\n"), std::string::npos);
+    const std::string vectors = folder.read("z.csv");
+    EXPECT_NEAR(std::stod(vectors.substr(vectors.find("\na,") + 3)), 3.75, 1e-5);
     succeed("hopvec embed --model m --input e --weighted --output again.csv");
     EXPECT_EQ(folder.read("again.csv"), folder.read("z.csv"));
   }

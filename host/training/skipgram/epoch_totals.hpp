@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
 #include "hopvec/buffer.hpp"
@@ -12,7 +13,7 @@ namespace hopvec {
 inline double take_mean_loss(Context& context, Job& job, Span<double> totals) {
   const std::vector<double> own = to_host(context, totals);
   zero(context, totals);
-  job.count({.pairs_trained = static_cast<std::int64_t>(own[1])});
+  job.count({.pairs_trained = std::llround(own[1])});
   const std::vector<double> all = job.totals(own);
   return all[0] / std::max(all[1], 1.0);
 }

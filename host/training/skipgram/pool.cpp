@@ -47,6 +47,7 @@ void Pool::make(std::int64_t number) {
   const Corpus::Batch batch = corpus_.make(number);
   rate_ = static_cast<float>(corpus_.rate_at(batch.all.first + batch.all.count / 2));
   sort(batch, number);
+  if (plan_.ranks > 1) grow_rooms();
   for (int part = 0; part < plan_.parts; ++part) {
     own_[part] = plan_.ranks == 1 ? made_by(0, 0, part).of(sorted_.view())
                                   : fetch_into(rooms_[part], part, 0);
@@ -80,6 +81,26 @@ Share Pool::made_by(int rank, int shard, int part) const {
   return {static_cast<std::int64_t>(start[0]), static_cast<std::int64_t>(start[1] - start[0])};
 }
 
+// Freeing waits for the device, and so for any transfer, with no one to notice if that fails.
+void Pool::grow_rooms() {
+  job_.wait();
+  const auto grow = [&](Room& room, int part, int turn) {
+    std::int64_t size = 0;
+    for (int rank = 0; rank < plan_.ranks; ++rank) {
+      size += made_by(rank, (job_.rank() + turn) % plan_.ranks, part).count;
+    }
+    if (size <= room.size()) return;
+    room = {};
+    room = {home_, size};
+  };
+  for (int part = 0; part < plan_.parts; ++part) {
+    grow(rooms_[part], part, 0);
+    for (int turn = 1; turn < plan_.ranks; ++turn) {
+      for (const int spare : {0, 1}) grow(rooms_[plan_.parts + spare], part, turn);
+    }
+  }
+}
+
 Pool::List Pool::fetch(int part, int turn) {
   return turn == 0 ? own(part) : fetch_into(rooms_[plan_.parts + (fetches_ ^= 1)], part, turn);
 }
@@ -89,13 +110,6 @@ Pool::List Pool::fetch_into(Room& room, int part, int turn) {
   const auto as_row = [](Span<kernels::Visit> list) { return as_matrix(list, 1, list.size); };
   const auto shard_of = [&](int rank) { return (rank + turn) % plan_.ranks; };
   const int own_rank = job_.rank();
-  std::int64_t size = 0;
-  for (int rank = 0; rank < plan_.ranks; ++rank)
-    size += made_by(rank, shard_of(own_rank), part).count;
-  if (size > room.size()) {
-    room = {};
-    room = {home_, size};
-  }
   Exchange exchange;
   std::int64_t filled = 0;
   for (int rank = 0; rank < plan_.ranks; ++rank) {
@@ -110,7 +124,7 @@ Pool::List Pool::fetch_into(Room& room, int part, int turn) {
     }
   }
   job_.start(home_, exchange);
-  return room.view().subspan(0, size);
+  return room.view().subspan(0, filled);
 }
 
 }  // namespace hopvec

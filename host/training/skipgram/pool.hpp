@@ -39,6 +39,7 @@ class Pool {
   void sort(const Corpus::Batch& batch, std::int64_t number);
   /// What `rank` made of a list, in its own visits.
   [[nodiscard]] Share made_by(int rank, int shard, int part) const;
+  void grow_rooms();
   List fetch_into(Room& room, int part, int turn);
 
   Context home_;
