@@ -62,7 +62,7 @@ RULES = (
         "has no tensor-core instruction",
         r"\bHG?MMA\b",
         allowed=AT_LEAST_ONCE,
-        kernels=("fused_layer_kernel", "skipgram_pieces"),
+        kernels=("fused_layer_kernel", "skipgram_pieces", "softmax_by_", "search_"),
     ),
     Rule("has too many loads", r"\b(LDG|LDGSTS|LD)\b", range(16 + 1), DEFAULT_SKIPGRAM, "sm_90"),
     Rule("has too many atomics", r"\b(RED|ATOM)G?\b", range(14 + 1), DEFAULT_SKIPGRAM, "sm_90"),

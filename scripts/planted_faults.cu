@@ -24,5 +24,8 @@ __global__ void __launch_bounds__(1024, 2)
   break_every_rule(in, out, rounds);
 }
 
+__global__ void softmax_by_query() {}
+__global__ void search_top_k() {}
+
 template __global__ void fused_layer_kernel<float, true>(const float*, float*, int);
 template __global__ void skipgram_pieces<128, true>(const float*, float*, int);

@@ -327,6 +327,31 @@ void merged_replicas(Trial& t, int width) {
   backend_of(t.context).merge_changes({own, summed, direction.data, table, agreed});
 }
 
+void softmax_over_candidates(Trial& t, int width) {
+  constexpr int kQueries = 300;
+  constexpr int kCandidates = 270;
+  const auto of_queries = t.result(kQueries, width);
+  candidate_softmax(t.context,
+                    {t.random(kQueries, width, 1, 0.3F), t.random(kCandidates, width, 2),
+                     flat(t.skewed(1, kQueries, 3, kCandidates))},
+                    {of_queries, t.result(kCandidates, width)}, flat(t.result(1, kQueries)));
+  add_rows(t.context, of_queries, flat(t.skewed(1, kQueries, 4)),
+           t.compared(t.random(kNodes, width, 5)));
+}
+
+/// Its numbers have more bits than TF32 does, and few enough that every sum is exact.
+void search_candidates(Trial& t) {
+  const auto whole = [&](std::int64_t rows, int seed, float bound) {
+    HostMatrix<> values = random_values(rows, 40, seed, bound);
+    for (float& value : values.values) value = std::round(value);
+    return t.input(values);
+  };
+  const CandidateSearch search{whole(kNodes, 1, 8), whole(1000, 2, 8000)};
+  top_k(t.context, search, t.result<NodeId>(kNodes, 20), t.result(kNodes, 20));
+  rank_targets(t.context, search, flat(t.skewed(1, kNodes, 3, 1000)),
+               flat(t.result<double>(1, kNodes)));
+}
+
 void products(Trial& t) {
   const auto a = t.random(kNodes, 64, 1);
   matmul(t.context, a, t.random(64, 48, 2), t.result(kNodes, 48));
@@ -435,6 +460,9 @@ std::vector<Case> kernel_cases() {
       {"skip-gram", "deterministic", kSgd, with(skipgram_in_order, kNodes), deterministic},
       {"skip-gram", "a bucket of two partitions", kSgd, with(skipgram_bucket, 64)},
       {"skip-gram", "merging replicas", kFp32, with(merged_replicas, 70)},
+      {"candidates", "softmax, tf32", kTf32, with(softmax_over_candidates, 72)},
+      {"candidates", "softmax, strict fp32", kFp32, with(softmax_over_candidates, 20), strict},
+      {"candidates", "top-k and ranks", kExact, with(search_candidates)},
       {"dense", "products, tf32", kTf32, with(products)},
       {"dense", "products, strict fp32", kFp32, with(products), strict},
       {"dense", "bf16", kBf16, with(in_bf16), {.precision = Precision::Bf16}},

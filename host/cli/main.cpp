@@ -24,6 +24,8 @@ const std::vector<Command> kCommands{
     {"embed", "Learn a vector for each node, or apply a saved model", embed_command},
     {"train", "Learn the labels or numbers of nodes or graphs", train_command},
     {"evaluate", "Score an embedding on labels, or a method on held-out edges", evaluate_command},
+    {"recommend", "List each node's likeliest new links", recommend_command},
+    {"score", "Score given pairs or triples", score_command},
     {"neighbors", "List the nodes nearest to one, by cosine similarity", neighbors_command},
     {"plot", "Draw an embedding in two dimensions, as SVG", plot_command},
     {"walk", "Write random walks, one a line", walk_command},

@@ -1,6 +1,7 @@
 // Which columns of a table hold an edge's ends and its weight.
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "host/io/edge_text.hpp"
 #include "host/io/text.hpp"
@@ -90,12 +91,98 @@ void check_leading_columns(const Table& table) {
           table.lines().name(), table.width(), kColumnFlags);
 }
 
-EdgeColumns end_columns(const Table& table, const GraphOptions& options) {
-  const auto known = well_known_columns(table.header());
-  if (!known && options.source_column.empty() && options.target_column.empty()) {
-    check_leading_columns(table);
+/// The columns of data, less that of the time.
+std::vector<std::size_t> other_columns(const Table& table, std::optional<std::size_t> time) {
+  std::vector<std::size_t> columns;
+  for (std::size_t column = table.first_column(); column < table.width(); ++column) {
+    if (column != time) columns.push_back(column);
   }
-  EdgeColumns columns = known.value_or(EdgeColumns{table.first_column(), table.first_column() + 1});
+  return columns;
+}
+
+/// Without a flag or a header, it is the second of three, if that has the fewest names or known
+/// ones.
+std::size_t relation_column(const Table& table, std::span<const std::size_t> columns,
+                            const GraphOptions& options) {
+  if (!options.relation_column.empty())
+    return table.column(options.relation_column, "--relation-column");
+  if (const auto named = find_column(table.header(), kRelationNames)) return *named;
+  const auto names_in = [&](std::size_t column) {
+    const std::vector<std::string> cells = table.first_cells(column);
+    return std::set(cells.begin(), cells.end());
+  };
+  const auto is_known = [&](const std::string& name) {
+    return std::ranges::count(options.known_relations, name) > 0;
+  };
+  const auto has_known = [&](std::size_t column) {
+    return std::ranges::any_of(names_in(column), is_known);
+  };
+  const auto has_fewer = [&](std::size_t column) {
+    return names_in(columns[1]).size() < names_in(column).size();
+  };
+  const auto all_known = [&](std::size_t column) {
+    return std::ranges::all_of(names_in(column), is_known);
+  };
+  bool is_second = false;
+  if (!options.target_column.empty()) {
+    is_second = table.column(options.target_column, "--target-column") == columns[2];
+  } else if (options.known_relations.empty()) {
+    is_second = columns.size() == 3 && has_fewer(columns[0]) && has_fewer(columns[2]);
+  } else {
+    // Nodes and relations may both be numbers.
+    is_second = has_known(columns[1]) ? !all_known(columns[2])
+                                      : !has_known(columns[0]) && !has_known(columns[2]);
+  }
+  require(is_second,
+          "{}: cannot tell which column holds the relations; choose it with --relation-column",
+          table.lines().name());
+  return columns[1];
+}
+
+EdgeColumns triple_columns(const Table& table, std::vector<std::size_t> columns,
+                           const GraphOptions& options) {
+  require(columns.size() > 2, "{}: it has {}, but a triple needs a head, a relation and a tail",
+          table.lines().name(), counted(std::ssize(columns), "column"));
+  const std::size_t relation = relation_column(table, columns, options);
+  std::erase(columns, relation);
+  std::optional<EdgeColumns> ends = columns_named(table.header(), kEndNames);
+  if (!ends) ends = columns_named(table.header(), kTripleEndNames);
+  // A wrong guess at names that are known cannot pass unseen.
+  require(ends || columns.size() == 2 || !options.target_column.empty() ||
+              !options.known_relations.empty(),
+          "{}: cannot tell which of the {} columns hold a triple's ends; choose them with {}",
+          table.lines().name(), table.width(), kColumnFlags);
+  EdgeColumns chosen = ends.value_or(EdgeColumns{columns[0], columns[1]});
+  chosen.relation = relation;
+  return chosen;
+}
+
+EdgeColumns pair_columns(const Table& table, std::span<const std::size_t> columns,
+                         const GraphOptions& options) {
+  if (const auto known = well_known_columns(table.header())) return *known;
+  const std::size_t first = table.first_column();
+  const bool is_chosen = !options.source_column.empty() || !options.target_column.empty();
+  const bool has_just_ends = !options.time_column.empty() && columns.size() == 2;
+  if (!is_chosen && !has_just_ends) check_leading_columns(table);
+  if (is_chosen || columns.size() < 2) return {first, first + 1};
+  // Users are the left side wherever a file has them, or two files could disagree unseen.
+  const auto names_users = [&](std::size_t column) {
+    const std::string key =
+        column < table.header().size() ? column_key(table.header()[column]) : "";
+    return key.starts_with("user") || key.starts_with("customer");
+  };
+  const bool is_turned =
+      options.bipartite == true && names_users(columns[1]) && !names_users(columns[0]);
+  return {columns[is_turned ? 1 : 0], columns[is_turned ? 0 : 1]};
+}
+
+EdgeColumns end_columns(const Table& table, const GraphOptions& options) {
+  std::optional<std::size_t> time;
+  if (!options.time_column.empty()) time = table.column(options.time_column, "--time-column");
+  const std::vector<std::size_t> others = other_columns(table, time);
+  EdgeColumns columns = options.reads_relations() ? triple_columns(table, others, options)
+                                                  : pair_columns(table, others, options);
+  columns.time = time;
   if (!options.source_column.empty()) {
     columns.source = table.column(options.source_column, "--source-column");
   }
@@ -149,7 +236,8 @@ void choose_weights(const Table& table, const GraphOptions& options, EdgeColumns
         table.width() > 2 ? "; choose one with --weight-column" : ", as there are only the ends");
     columns.weight = weight;
     edges.notes.push_back("weights from " + table.describe(*weight));
-  } else if (weight && table.contents(*weight).mostly_numbers()) {
+  } else if (weight && !columns.relation && weight != columns.time &&
+             table.contents(*weight).mostly_numbers()) {
     edges.notes.push_back(table.describe(*weight).append(kUnused));
   }
 }
@@ -159,15 +247,17 @@ bool may_be_triples(const Table& table, const EdgeColumns& columns, const GraphO
   const bool weighs =
       columns.weight == third && (table.width() == third + 1 || !options.weight_column.empty());
   return options.target_column.empty() && options.bipartite != true && !weighs &&
-         columns.source + 1 == columns.target && third < table.width() &&
-         !well_known_columns(table.header()) && find_column(table.header(), kWeightNames) != third;
+         !columns.relation && columns.time != third && columns.source + 1 == columns.target &&
+         third < table.width() && !well_known_columns(table.header()) &&
+         find_column(table.header(), kWeightNames) != third;
 }
 
 }  // namespace
 
 bool is_edge_header(Cells row, const GraphOptions& options) {
   return has_chosen_column(row,
-                           {options.source_column, options.target_column, options.weight_column}) ||
+                           {options.source_column, options.target_column, options.weight_column,
+                            options.relation_column, options.time_column}) ||
          well_known_columns(row) || heads_two_sides(row);
 }
 
@@ -181,6 +271,8 @@ EdgeColumns choose_columns(const Table& table, const GraphOptions& options, Name
     edges.notes.push_back(fmt::format("title on line {}", table.header_line()));
   }
   choose_weights(table, options, columns, edges);
+  if (columns.relation)
+    edges.notes.push_back("relations from " + table.describe(*columns.relation));
   require(columns.source != columns.target && columns.weight != columns.source &&
               columns.weight != columns.target,
           "{}: the source, target and weight need a column each; see {}", edges.file, kColumnFlags);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/io/edge_details.hpp"
 #include "host/io/sides.hpp"
 #include "host/io/text.hpp"
 #include "host/runtime/require.hpp"
@@ -64,16 +65,24 @@ NamedEdges read_edge_list(Input& input, const GraphOptions& options) {
   NamedEdges edges{input.name()};
   if (!table.next()) return edges;
   const bool any_width = !options.source_column.empty() && !options.target_column.empty();
-  const SampleRow first_row = possible_counts(table, options.text);
+  // Rows that are each to be answered have no line of counts above them.
+  const SampleRow first_row =
+      options.keeps_rows ? SampleRow() : possible_counts(table, options.text);
   if (!any_width || table.size() == 1) refuse_other_width(table, first_row);
   const EdgeColumns columns = choose_columns(table, options, edges);
   if (columns.may_be_triples) refuse_shape_of_triples(table, columns.target);
-  const bool only_ends = std::max(columns.source, columns.target) == 1 && !options.weighted;
+  DetailReader details(columns, options, edges);
+  const bool only_ends =
+      std::max(columns.source, columns.target) == 1 && !options.weighted && !details.reads();
   NameCollector names;
-  const auto read = [&](Table& row, EdgePart& part) {
+  struct Part : EdgePart {
+    DetailReader::Part details;
+  };
+  const auto read = [&](Table& row, Part& part) {
     if (!any_width) check_width(row);
     part.sources.add(names, row.name(columns.source, "source"));
     part.targets.add(names, row.name(columns.target, "target"));
+    if (details.reads()) details.read(row, part.details);
     if (only_ends) {
       for (const auto& pair : row.take_number_pairs()) {
         part.sources.add(names, pair[columns.source]);
@@ -91,9 +100,12 @@ NamedEdges read_edge_list(Input& input, const GraphOptions& options) {
     }
     part.weights.push_back(weight);
   };
-  table.read_rest<EdgePart>(read, [&](EdgePart& part, std::int64_t) {
+  table.read_rest<Part>(read, [&](Part& part, std::int64_t shift) {
     part.append_to(edges.list, names, table.lines().growth_to_come());
+    details.take(part.details, shift, table.lines().growth_to_come());
   });
+  details.finish();
+  edges.details.header = table.header();
   resolve_keys(names, edges);
   if (!columns.weight_key.empty()) fill_absent_weights(columns.weight_key, edges);
   refuse_counts(table, first_row, edges);

@@ -61,6 +61,8 @@ struct EdgeColumns {
   std::optional<std::size_t> weight = {};
   std::string weight_key = {};  ///< If the weights are among NetworkX's attributes.
   bool may_be_triples = false;  ///< Nothing says what the column after the ends holds.
+  std::optional<std::size_t> relation = {};
+  std::optional<std::size_t> time = {};
 };
 
 bool is_edge_header(Cells row, const GraphOptions& options);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "host/io/edge_text.hpp"
+#include "host/io/edge_details.hpp"
 #include "host/io/numpy.hpp"
 #include "host/io/sides.hpp"
 #include "host/io/text.hpp"
@@ -60,8 +60,13 @@ NamedEdges array_edges(const Array& array, bool by_rows, const GraphOptions& opt
   require(width <= kWidestEdge && width >= (options.weighted ? 3 : 2),
           "{}: each edge has {} values, but needs from {} to {}{}", array.name(), width,
           options.weighted ? 3 : 2, kWidestEdge, options.weighted ? " for --weighted" : "");
-  const int source = array_column(options.source_column, 0, width, array);
-  const int target = array_column(options.target_column, 1, width, array);
+  const bool typed = options.reads_relations();
+  require(!typed || (width > 2 && !options.relation_column.empty()),
+          "{}: triples need a column of relations; give its position with --relation-column",
+          array.name());
+  const int relation = typed ? array_column(options.relation_column, 0, width, array) : 2;
+  const int source = array_column(options.source_column, relation == 0 ? 1 : 0, width, array);
+  const int target = array_column(options.target_column, relation <= 1 ? 2 : 1, width, array);
   const int weight = options.weighted ? array_column(options.weight_column, 2, width, array) : -1;
   require(source != target && weight != source && weight != target,
           "{}: the source, target and weight need a column each", array.name());
@@ -78,7 +83,17 @@ NamedEdges array_edges(const Array& array, bool by_rows, const GraphOptions& opt
     add(part.targets, index(edge, target));
     if (options.weighted) part.weights.push_back(array.real(index(edge, weight)));
   });
-  if (width == 2 || options.weighted || std::max(source, target) > 1) return edges;
+  EdgeColumns columns{static_cast<std::size_t>(source), static_cast<std::size_t>(target)};
+  if (typed) columns.relation = relation;
+  if (!options.time_column.empty())
+    columns.time = array_column(options.time_column, 0, width, array);
+  read_details(columns, edges, [&](std::int64_t edge, std::size_t part) {
+    const std::int64_t at = index(edge, static_cast<int>(part));
+    return part == columns.time && array.holds_reals() ? fmt::format("{}", array.real(at))
+                                                       : array.text(at);
+  });
+  if (width == 2 || options.weighted || typed || columns.time || std::max(source, target) > 1)
+    return edges;
   edges.notes.emplace_back("each edge's third value unused (--weighted reads it as a weight)");
   if (array.holds_reals() || !options.target_column.empty() || options.bipartite == true)
     return edges;
@@ -185,6 +200,11 @@ NamedEdges read_any_format(Input& input, const GraphOptions& options) {
 
 }  // namespace
 
+std::string NamedEdges::place_of(std::size_t edge) const {
+  if (details.lines.empty()) return fmt::format("{}, row {}", file, edge);
+  return fmt::format("{}, line {}", file, details.lines[edge]);
+}
+
 NamedEdges read_edges(Input& input, const GraphOptions& options) {
   GraphOptions settled = options;
   settled.weighted = options.weighted || !options.weight_column.empty();
@@ -202,6 +222,9 @@ NamedEdges settled_edges(NamedEdges edges, const GraphOptions& options) {
   edges.list.directed = options.directed;
   const EdgeList& list = edges.list;
   require(list.nodes > 0, "{}: it holds no edges", edges.file);
+  require(!options.typed || !edges.details.relations.empty(),
+          "{}: it has no relations, but this method needs a table of heads, relations and tails",
+          edges.file);
   require(list.weights.empty() ||
               std::ranges::any_of(list.weights, [](float weight) { return weight != 0; }),
           "{}: every edge weighs 0; read it without --weighted, or give it other weights",

@@ -35,10 +35,28 @@ struct GraphOptions {
   /// Whether sources and targets are different nodes, whatever their names. See sides.hpp.
   std::optional<bool> bipartite = {};
   std::optional<int> count_from = {};  ///< The name of a matrix's first row: 0, if unset, or 1.
+  std::string relation_column = {};
+  std::string time_column = {};
+  bool typed = false;        ///< Each edge must have a relation. Implied by relation_column.
+  bool keeps_lines = false;  ///< With the next, see EdgeDetails.
+  bool keeps_rows = false;
+  /// The names of the relations, if a model knows them. They then show which column is theirs.
+  std::vector<std::string> known_relations = {};
 
   [[nodiscard]] bool chooses_columns() const {
-    return !(source_column + target_column + weight_column).empty();
+    return !(source_column + target_column + weight_column + relation_column + time_column).empty();
   }
+  [[nodiscard]] bool reads_relations() const { return typed || !relation_column.empty(); }
+};
+
+/// What a file says of each edge beside its ends and its weight, as far as the options ask.
+struct EdgeDetails {
+  std::vector<NodeId> relations = {};
+  Names relation_names = {};
+  std::vector<double> times = {};
+  std::vector<std::int64_t> lines = {};             ///< Only of text.
+  std::vector<std::vector<std::string>> rows = {};  ///< Likewise, and all their cells.
+  std::vector<std::string> header = {};
 };
 
 /// Edges as a file lists them.
@@ -50,6 +68,10 @@ struct NamedEdges {
   std::vector<std::string> notes = {};  ///< What the reader decided or left unused.
   bool bipartite = false;
   std::string origin_in_doubt = {};  ///< The file, if it is Matrix Market and count_from is unset.
+  EdgeDetails details = {};
+
+  /// For a message: the file, and the edge's line or else its place from 0.
+  [[nodiscard]] std::string place_of(std::size_t edge) const;
 };
 
 /// A weight too small for a float would be read as 0, which is no edge.

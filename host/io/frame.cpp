@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "host/io/edge_text.hpp"
+#include "host/io/edge_details.hpp"
 #include "host/io/node_table.hpp"
 #include "host/io/text.hpp"
 #include "host/runtime/require.hpp"
@@ -112,8 +112,8 @@ NamedEdges frame_edges(const Frame& frame, GraphOptions options, std::optional<b
   Table table(input, {.delimiter = ',', .header = true, .comments = false},
               {[&](Cells row) { return is_edge_header(row, options); }});
   require(frame.rows > 0 && table.next(), "{}: it holds no edges", frame.name);
-  options.weighted =
-      weighted.value_or(names_weights(table.header())) || !options.weight_column.empty();
+  options.weighted = weighted.value_or(!options.typed && names_weights(table.header())) ||
+                     !options.weight_column.empty();
   NamedEdges edges{frame.name};
   const EdgeColumns columns = choose_columns(table, options, edges);
   edges.notes.front().erase(0, edges.notes.front().find("edges from"));
@@ -127,6 +127,10 @@ NamedEdges frame_edges(const Frame& frame, GraphOptions options, std::optional<b
           part.weights.push_back(weight_at(frame, *columns.weight, row, options.negative_weights));
         }
       });
+  read_details(columns, edges, [&](std::int64_t row, std::size_t column) {
+    std::string room;
+    return std::string(frame.columns[column].text(row, room));
+  });
   refuse_other_kinds(table, columns, options, edges);
   return settled_edges(std::move(edges), options);
 }

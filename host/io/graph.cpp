@@ -1,6 +1,7 @@
 #include "host/io/graph.hpp"
 
 #include "host/io/text.hpp"
+#include "host/model/link_scorer.hpp"
 #include "host/runtime/pieces.hpp"
 
 namespace hopvec::io {
@@ -43,6 +44,19 @@ void adopt_nodes(NamedEdges& edges, const NamedRows& features) {
   edges.names = features.names;
 }
 
+/// Two relations between one pair are two edges.
+void take_triples(NamedEdges& edges, NamedGraph& read) {
+  read.data.triples = {std::move(edges.list.sources), std::move(edges.details.relations),
+                       std::move(edges.list.targets)};
+  read.relation_names = std::move(edges.details.relation_names);
+  const std::int64_t distinct = std::ssize(links_of(read.data.triples));
+  read.duplicates = std::ssize(read.data.triples.heads) - distinct;
+  read.summary = fmt::format("{}: {}, {} of {}, {} merged", edges.file,
+                             counted(std::ssize(read.names), "node"), counted(distinct, "triple"),
+                             counted(std::ssize(read.relation_names), "relation"),
+                             counted(read.duplicates, "duplicate"));
+}
+
 }  // namespace
 
 NamedGraph build_graph(NamedEdges edges, const RowReader& read_features,
@@ -53,7 +67,7 @@ NamedGraph build_graph(NamedEdges edges, const RowReader& read_features,
     adopt_nodes(edges, features);
     read.data.features = std::move(features.values);
   }
-  const NodeId left = read.left_nodes = edges.bipartite ? count_left_nodes(edges) : 0;
+  const NodeId left = read.data.left_nodes = edges.bipartite ? count_left_nodes(edges) : 0;
   if (left > 0 && left < edges.list.nodes) {
     edges.notes.push_back(fmt::format("two sides, {} named like {} and {} like {}",
                                       counted(left, "node"), shown(edges.names[0]),
@@ -67,6 +81,12 @@ NamedGraph build_graph(NamedEdges edges, const RowReader& read_features,
       fmt::format("{}: {}, {}, {} merged, {}", edges.file, counted(graph.nodes(), "node"),
                   counted(graph.edges(), graph.directed() ? "directed edge" : "undirected edge"),
                   counted(read.duplicates, "duplicate"), counted(graph.self_loops(), "self-loop"));
+  if (!edges.details.times.empty()) {
+    read.timed = {edges.list.sources, edges.details.relations, edges.list.targets};
+    read.timed.relations.resize(edges.details.times.size());
+    read.times = std::move(edges.details.times);
+  }
+  if (!edges.details.relations.empty()) take_triples(edges, read);
   for (const std::string& note : read.notes) read.summary += "; " + note;
   return read;
 }

@@ -21,14 +21,17 @@ struct NamedGraph {
   Dataset data = {};
   Names names = {};
   std::int64_t duplicates = 0;
-  NodeId left_nodes = 0;     ///< With two sides, the first nodes are the left ones. Otherwise 0.
-  std::string summary = {};  ///< One line that says what was read. It ends in the notes.
+  std::string summary = {};             ///< One line that says what was read. It ends in the notes.
   std::vector<std::string> notes = {};  ///< As in NamedEdges, like the next two.
   bool positional = false;
   std::string origin_in_doubt = {};
   Names subgraph_names = {};                      ///< For data.subgraphs.
   std::optional<Labels> graph_labels = {};        ///< From a folder of graphs.
   std::vector<FeatureColumn> label_columns = {};  ///< What its one-hot features stand for.
+  Names relation_names = {};
+  /// If times were read: the edges as they were listed, and the time of each.
+  Triples timed = {};
+  std::vector<double> times = {};
 
   /// What results are given for: the subgraphs, if there are any, or else the nodes.
   [[nodiscard]] const Names& result_names() const {

@@ -81,7 +81,9 @@ Cells trusted_names(const Table& table) {
 [[noreturn]] void fail_as_triples(const std::string& file, std::size_t second) {
   fail(
       "{}: its rows look like triples of a head, a relation and a tail; pass --target-column {} "
-      "for edges from head to tail, or --target-column {} if that column holds the targets",
+      "for edges from head to tail, or --target-column {} if that column holds the targets; "
+      "complex, "
+      "distmult and transe also learn the relations",
       file, second + 2, second + 1);
 }
 
@@ -176,7 +178,7 @@ void refuse_other_kinds(const Table& table, const EdgeColumns& columns, const Gr
     refuse_triples(edges, table.first_cells(columns.target), table.first_cells(columns.target + 1),
                    columns.target);
   }
-  if (!options.bipartite) refuse_merged_sides(table, columns, edges);
+  if (!options.bipartite && !columns.relation) refuse_merged_sides(table, columns, edges);
 }
 
 void note_odd_names(bool has_header, NamedEdges& edges) {

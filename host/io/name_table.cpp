@@ -40,10 +40,10 @@ void NameTable::check(const Names& names) const {
   if (!csv_) check_names(names, "\t\n\r", "a tab-separated file", "write a .csv file instead");
 }
 
-void NameTable::write(std::initializer_list<std::string_view> cells) {
+void NameTable::write(std::span<const std::string_view> cells) {
   for (const std::string_view& cell : cells) {
     out_.write(field(cell));
-    out_.write(&cell + 1 == cells.end() ? "\n" : separator_);
+    out_.write(&cell == &cells.back() ? "\n" : separator_);
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <initializer_list>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -26,7 +27,9 @@ class NameTable {
 
   /// Throws Error if the file cannot hold a name.
   void check(const Names& names) const;
-  void write(std::initializer_list<std::string_view> cells);
+  void write(std::span<const std::string_view> cells);
+  void write(std::initializer_list<std::string_view> cells) { write(std::span(cells)); }
+  [[nodiscard]] bool is_csv() const { return csv_; }
   void write(std::string_view node, double number);
   /// A header that names the columns, then a row for each node.
   void write(const Names& nodes, const Names& columns, const HostMatrix<>& values);

@@ -20,6 +20,8 @@ using Parse = std::function<Report&(const std::string& examples, std::vector<Fla
 void embed_command(const Parse& parse);
 void train_command(const Parse& parse);
 void evaluate_command(const Parse& parse);
+void recommend_command(const Parse& parse);
+void score_command(const Parse& parse);
 void neighbors_command(const Parse& parse);
 void plot_command(const Parse& parse);
 void walk_command(const Parse& parse);

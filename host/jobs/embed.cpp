@@ -1,13 +1,12 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "host/io/text.hpp"
 #include "host/io/tu_folder.hpp"
 #include "host/jobs/checkpoint_flags.hpp"
 #include "host/jobs/feature_file.hpp"
 #include "host/jobs/output_flags.hpp"
 #include "host/jobs/run_flags.hpp"
+#include "host/jobs/saved_model.hpp"
 #include "host/jobs/shared_input.hpp"
 #include "host/jobs/stored_embeddings.hpp"
 #include "host/jobs/training.hpp"
@@ -45,41 +44,6 @@ FlagGroup pecanpy_flags() {
            {"--gamma", "X", "", gamma}}};
 }
 
-/// Embeds a graph with a model that knows its training nodes by name. The graph may lack some of
-/// them and have others. Throws Error if it has none.
-HostMatrix<> embed_by_name(Context& context, const Model& model, const Graph& graph,
-                           const io::Names& names) {
-  const auto known = static_cast<NodeId>(model.names().nodes.size());
-  std::vector<NodeId> numbers(names.size(), kNoNode);
-  for (NodeId number = 0; number < known; ++number) {
-    if (const auto node = io::find_name(names, model.names().nodes[number]))
-      numbers[*node] = number;
-  }
-  EdgeList edges{.nodes = known, .directed = true};
-  for (NodeId& number : numbers) {
-    if (number == kNoNode) number = edges.nodes++;
-  }
-  const std::int64_t fresh = edges.nodes - known;
-  require(fresh < graph.nodes(),
-          "none of the graph's nodes is one that the model was trained on, such as {}",
-          io::shown(model.names().nodes.front()));
-  say(io::counted(fresh, "node") + " new to the model");
-
-  const CsrView rows = graph.outgoing();
-  for (NodeId node = 0; node < graph.nodes(); ++node) {
-    edges.sources.resize(rows.offsets[node + 1], numbers[node]);
-  }
-  for (std::int64_t e = 0; e < rows.entries; ++e) edges.targets.push_back(numbers[rows.indices[e]]);
-  if (rows.weights != nullptr) edges.weights.assign(rows.weights, rows.weights + rows.entries);
-
-  const HostMatrix<> all = model.embed(context, Graph(edges));
-  auto embeddings = HostMatrix<>::zeros(graph.nodes(), all.cols);
-  for (NodeId node = 0; node < graph.nodes(); ++node) {
-    std::copy_n(all.view().row(numbers[node]), all.cols, embeddings.view().row(node));
-  }
-  return embeddings;
-}
-
 class Embed {
  public:
   void run(const Parse& parse) {
@@ -87,11 +51,12 @@ class Embed {
         "Examples:\n"
         "  hopvec embed --input edges.csv --output graph.emb --p 0.5 --q 2\n"
         "  hopvec embed --method sage --input edges.csv --features x.npy --output z.npz\n"
+        "  hopvec embed --method lightgcn --bipartite --input train.tsv --save-model "
+        "m.safetensors\n"
         "  hopvec embed --model m.safetensors --input new.csv --features x.npy --output z.csv",
         {{"Files",
           {graph_.input_flag(), methods_.restricted(nodes_.features.flag()),
-           nodes_.node_column_flag(),
-           input_flag("--model", "Apply this saved model; do not train", model_, given_model_),
+           nodes_.node_column_flag(), model_.flag("Apply this saved model; do not train"),
            methods_.restricted(init_.flag()), subgraphs_.file.flag(), subgraphs_.readout_flag()}},
          outputs_.group("Files", "--save-model"),
          methods_.group(),
@@ -104,18 +69,20 @@ class Embed {
     if (!nodes_.node_column.empty() && nodes_.features.empty()) {
       throw UsageError("--node-column needs --features");
     }
-    model_.empty() ? train(report) : apply_model(report);
+    model_.path.empty() ? train(report) : apply_model(report);
   }
 
  private:
   void open_outputs(const Report& report) {
     if (!outputs_.wants_any()) throw UsageError("embed needs --output FILE");
-    outputs_.open({graph_.path, nodes_.features.path, model_, subgraphs_.file.path, init_.path},
-                  checkpoints_.path, report);
+    outputs_.open(
+        {graph_.path, nodes_.features.path, model_.path, subgraphs_.file.path, init_.path},
+        checkpoints_.path, report);
   }
 
   void train(Report& report) {
     const Method method = methods_.method(graph_.is_folder());
+    const bool typed = graph_.options.typed = has_relations(method.decoder);
     const std::string answers = outputs_.answers_flag();
     if (!answers.empty()) throw UsageError(answers + " needs a --model that hopvec train saved");
     open_outputs(report);
@@ -147,11 +114,13 @@ class Embed {
         train_method(context, methods_.entry(), method, loaded.data, options, report, free_data)
             .trainer;
     Results results{.readout = subgraphs_.readout,
-                    .model_is_table = std::holds_alternative<LookupEncoder>(method.encoder)};
+                    .model_is_table = has_table(method.encoder) && !typed};
     results.model = [&] {
       const Model trained = trainer.model();
-      return trained.feature_width() > 0 ? features.to_save(trained, loaded)
-                                         : trained.with_names({.nodes = loaded.names});
+      return trained.feature_width() > 0
+                 ? features.to_save(trained, loaded)
+                 : trained.with_names({.nodes = loaded.names,
+                                       .relations = typed ? loaded.relation_names : io::Names()});
     };
     results.embeddings = [&] {
       return outputs_.finish(context, job, trainer, loaded, embedding_width(method.encoder));
@@ -171,10 +140,8 @@ class Embed {
     if (outputs_.wants_model()) throw UsageError("--save-model has no effect with --model");
     open_outputs(report);
     if (report.job().ranks() > 1) throw UsageError("--model runs in one process only, on one GPU");
-    const Model stored =
-        given_model_ == nullptr ? Model::load(model_) : std::get<Model>(*given_model_);
+    const Model stored = model_.load(graph_, nodes_);
     check_model(stored);
-    if (!graph_.directed && stored.directed() == true) graph_.directed = true;
     report.begin("read");
     run_.start_device(report);
     FeatureFile features(nodes_, stored);
@@ -209,9 +176,10 @@ class Embed {
     require(model.inductive() || trained.empty() || trained == loaded.names,
             "{} holds a vector for each node that it was trained on, and {} has other nodes; only "
             "sdne, dngr and the methods that read features embed new ones",
-            model_, graph_.path);
+            model_.path, graph_.path);
     if (!outputs_.answers_flag().empty() && model.readout() && loaded.subgraph_names.empty()) {
-      throw UsageError(fmt::format("{} classifies subgraphs, so it needs --subgraphs", model_));
+      throw UsageError(
+          fmt::format("{} classifies subgraphs, so it needs --subgraphs", model_.path));
     }
     if (loaded.label_columns.empty() || model.feature_width() == 0) return;
     io::match_node_labels(std::get<Csr>(loaded.data.features), loaded.label_columns, model,
@@ -219,21 +187,14 @@ class Embed {
   }
 
   void check_model(const Model& model) const {
-    if (model.feature_width() > 0 && nodes_.features.empty() && !graph_.is_folder()) {
-      throw UsageError(
-          fmt::format("{} needs --features, of width {}", model_, model.feature_width()));
-    }
-    if (model.feature_width() == 0 && !nodes_.features.empty()) {
-      throw UsageError(fmt::format("--features has no effect on {}, which reads none", model_));
-    }
     if (run_.bf16 &&
         !std::holds_alternative<AggregationEncoder>(data_of(model).architecture.encoder)) {
-      throw UsageError(
-          fmt::format("--precision has no effect on {}; it is for sage, gcn, gae and gin", model_));
+      throw UsageError(fmt::format(
+          "--precision has no effect on {}; it is for sage, gcn, gae and gin", model_.path));
     }
     if (model.regresses()) outputs_.refuse_probabilities();
     if (model.classes() == 0 && !model.regresses() && !outputs_.answers_flag().empty()) {
-      throw UsageError(fmt::format("{} was trained without labels, so it has no {}", model_,
+      throw UsageError(fmt::format("{} was trained without labels, so it has no {}", model_.path,
                                    outputs_.answers_flag()));
     }
   }
@@ -245,8 +206,7 @@ class Embed {
   RunFlags run_;
   CheckpointFlags checkpoints_;
   Outputs outputs_;
-  std::string model_;
-  const Given* given_model_ = nullptr;
+  ModelFile model_;
   TableFile init_{"--init", "Start from these embeddings, by node name"};
 };
 

@@ -2,23 +2,17 @@
 #include <cmath>
 
 #include "host/analysis/classify.hpp"
-#include "host/analysis/links.hpp"
-#include "host/analysis/nearest.hpp"
 #include "host/analysis/node_split.hpp"
 #include "host/analysis/regress.hpp"
-#include "host/jobs/feature_file.hpp"
+#include "host/jobs/link_evaluation.hpp"
 #include "host/jobs/output_flags.hpp"
 #include "host/jobs/run_flags.hpp"
 #include "host/jobs/stored_embeddings.hpp"
-#include "host/jobs/training.hpp"
-#include "host/runtime/require.hpp"
 
 namespace hopvec::jobs {
 namespace {
 
-constexpr std::int64_t kDefaultK = 50;
-
-enum class Task { Classification, Regression, Link };
+enum class Task { Classification, Regression, Link, Recommend };
 
 FlagGroup hidden(FlagGroup group) {
   for (Flag& flag : group.flags) flag.help.clear();
@@ -79,22 +73,13 @@ io::NamedRows with_zero_rows(io::NamedRows rows, const io::Names& more) {
   return io::sort_by_name(std::move(listed), rows.file);
 }
 
-void write_split(const analysis::LinkSplit& split, const io::Names& names, io::NameTable& file) {
-  for (std::size_t edge = 0; edge < split.train.sources.size(); ++edge) {
-    file.write({names[split.train.sources[edge]], names[split.train.targets[edge]], "train"});
-  }
-  for (const auto& [a, b] : split.test) file.write({names[a], names[b], "test"});
-  for (const auto& [a, b] : split.negatives) file.write({names[a], names[b], "negative"});
-  file.commit();
-}
-
 /// Each task's flags exclude the other's.
 class Evaluate {
  public:
   void run(const Parse& parse) {
     const Flag task = choice_flag<Task>(
-        "--task", "classification (the default with --labels), regression or link", task_,
-        {"classification", "regression", "link"});
+        "--task", "classification (the default with --labels), regression, link or recommend",
+        task_, {"classification", "regression", "link", "recommend"});
     Flag input = graph_.input_flag();
     input.required = false;
     input.help = "The graph for link prediction";
@@ -105,19 +90,22 @@ class Evaluate {
         "Link prediction trains, so it also takes embed's flags for the method and the graph.\n\n"
         "Examples:\n"
         "  hopvec evaluate --embeddings graph.emb --labels labels.csv\n"
-        "  hopvec evaluate --task link --input edges.csv --method node2vec --q 0.5",
+        "  hopvec evaluate --task link --input edges.csv --method node2vec --q 0.5\n"
+        "  hopvec evaluate --task recommend --method lightgcn --bipartite --input train.tsv --test "
+        "test.tsv",
         {{"Options", {task, input, nodes_.node_column_flag(), count_from}},
          watched({"Node classification", {embeddings_.flag()}}, classification_flag_),
          watched(watched(random_split_group(), random_flag_), classification_flag_),
          watched(nodes_.label_group("Node classification"), classification_flag_),
          watched(nodes_.split_group("Node classification"), classification_flag_),
-         watched(link_group(), link_flag_),
-         watched(hidden(methods_.group()), link_flag_),
+         watched(links_.group(), link_flag_),
+         watched(hidden(links_.methods.group()), link_flag_),
          watched(hidden(reading), link_flag_),
          watched(layout_group({&embeddings_, &nodes_.labels, &nodes_.split}), classification_flag_),
          watched(layout_group({&nodes_.features}), link_flag_),
-         run_.group(&methods_)});
-    const bool link = task_ ? task_ == Task::Link : classification_flag_.empty();
+         run_.group(&links_.methods)});
+    const bool link =
+        task_ ? task_ == Task::Link || task_ == Task::Recommend : classification_flag_.empty();
     nodes_.regression = task_ == Task::Regression;
     if (link && !classification_flag_.empty()) {
       throw UsageError(fmt::format(
@@ -131,7 +119,7 @@ class Evaluate {
     if (link && graph_.path.empty()) {
       throw UsageError("evaluate needs --embeddings and --labels, or a graph as --input");
     }
-    link ? predict_links(report) : score_nodes(report);
+    link ? links_.run(task_ == Task::Recommend, report) : score_nodes(report);
   }
 
  private:
@@ -143,22 +131,6 @@ class Evaluate {
     const std::string help =
         fmt::format("Without --split: random splits to average (default {})", repeats_);
     return {"Node classification", {fraction, integer_flag("--repeats", help, repeats_)}};
-  }
-
-  FlagGroup link_group() {
-    return {"Link prediction",
-            {methods_.restricted(nodes_.features.flag()),
-             {"--test-fraction", "X",
-              fmt::format("Share of edges to hold out (default {})", split_.test_share),
-              [this](const Value& value) {
-                std::ignore = value.positive();
-                split_.test_share = value.fraction();
-              }},
-             integer_flag("--test-negatives", "Pairs with no edge (default: one a test edge)",
-                          split_.negatives),
-             integer_flag("--k", fmt::format("The K of Hits@K (default {})", kDefaultK), k_),
-             choice_flag<bool>("--score", "cosine (the default) or dot", dot_, {"cosine", "dot"}),
-             text_flag("--save-split", "FILE", "Write each pair and its part", split_path_)}};
   }
 
   void score_nodes(Report& report) {
@@ -202,41 +174,6 @@ class Evaluate {
     report.add("splits", std::ssize(splits));
   }
 
-  void predict_links(Report& report) {
-    const Method method = methods_.method();
-    check_paths({graph_.path, nodes_.features.path}, {split_path_}, report);
-    std::optional<io::NameTable> split_file;
-    if (!split_path_.empty()) split_file.emplace(split_path_, "source,target,part");
-    report.begin("read");
-    run_.start_device(report);
-    LoadedData loaded = graph_.load(report, run_, FeatureFile(nodes_, method).reader(run_));
-    if (split_file) split_file->check(loaded.names);
-    const analysis::LinkSplit split = analysis::split_links(
-        loaded.data.graph, {split_.test_share, split_.negatives, run_.seed, loaded.left_nodes});
-    const std::int64_t negatives = std::ssize(split.negatives);
-    const std::int64_t k = k_.value_or(std::min(kDefaultK, negatives));
-    require(k <= negatives, "--k is {}, but there are only {} negatives", k, negatives);
-    loaded.data.graph = Graph(split.train);
-    Context context = run_.wait_for_device(report);
-    report.end();
-
-    const HostMatrix<> vectors =
-        train_method(context, methods_.entry(), method, loaded.data, {.seed = run_.seed}, report)
-            .trainer.embeddings();
-    const Matrix<> table =
-        dot_ ? Matrix<>(context, vectors.view()) : analysis::unit_rows(context, vectors);
-    const analysis::LinkScores scores =
-        analysis::rank_links(analysis::pair_scores(context, table.view(), split.test),
-                             analysis::pair_scores(context, table.view(), split.negatives), k);
-    if (split_file) write_split(split, loaded.names, *split_file);
-    report.add("auc", scores.auc);
-    report.add("hits_at_k", scores.hits);
-    report.add("k", k);
-    report.add("train_edges", loaded.data.graph.edges());
-    report.add("test_edges", std::ssize(split.test));
-    report.add("test_negatives", negatives);
-  }
-
   GraphFlags graph_;
   NodeFlags nodes_;
   RunFlags run_;
@@ -249,11 +186,7 @@ class Evaluate {
   std::string random_flag_;  ///< Likewise, of the two above.
 
   std::string link_flag_;  ///< Likewise, of this task's.
-  MethodFlags methods_{"embed", "node2vec"};
-  analysis::LinkSplitOptions split_;
-  std::optional<std::int64_t> k_;
-  bool dot_ = false;
-  std::string split_path_;
+  LinkEvaluation links_{graph_, nodes_, run_};
 };
 
 }  // namespace

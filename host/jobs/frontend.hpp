@@ -30,6 +30,8 @@ struct Kept {
   Matrix<double> estimates;
   Matrix<> probabilities;
   Matrix<NodeId> walks;
+  Matrix<NodeId> links;  ///< Both ends of each, among the names.
+  Matrix<> scores;
   Matrix<> points;
   std::string picture;
 };

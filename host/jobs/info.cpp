@@ -33,11 +33,15 @@ void info_command(const Parse& parse) {
     max_degree = std::max(max_degree, row_length(outgoing, node));
   }
   report.add("nodes", graph.nodes());
-  if (loaded.left_nodes > 0) {
-    report.add("left_nodes", loaded.left_nodes);
-    report.add("right_nodes", graph.nodes() - loaded.left_nodes);
+  if (loaded.data.left_nodes > 0) {
+    report.add("left_nodes", loaded.data.left_nodes);
+    report.add("right_nodes", graph.nodes() - loaded.data.left_nodes);
   }
   report.add("edges", graph.edges());
+  if (!loaded.relation_names.empty()) {
+    report.add("triples", std::ssize(loaded.data.triples.heads) - loaded.duplicates);
+    report.add("relations", std::ssize(loaded.relation_names));
+  }
   report.add("directed", graph.directed());
   report.add("weighted", graph.weighted());
   report.add("duplicates", loaded.duplicates);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "host/graph/csr.hpp"
+#include "host/io/edge_text.hpp"
 #include "host/io/text.hpp"
 #include "host/io/tu_folder.hpp"
 #include "host/jobs/run_flags.hpp"
@@ -17,6 +18,8 @@ LoadedData given_graph(const GraphFlags& flags, const RunFlags& run,
     return io::build_graph(io::frame_edges(*frame, options, flags.weighted), read_features);
   }
   auto [arrays, names] = std::get<GivenEdges>(*flags.given);
+  require(!options.typed, "{}: this method needs a table of heads, relations and tails",
+          flags.path);
   arrays.directed = options.directed;
   if (flags.weighted == false) arrays.weights = {};
   const bool on_host =
@@ -25,6 +28,26 @@ LoadedData given_graph(const GraphFlags& flags, const RunFlags& run,
   if (names.empty()) names = io::positional_names(arrays.nodes);
   return io::build_graph({flags.path, {arrays.nodes}, std::move(names), true}, read_features,
                          io::MadeGraph{Graph(context, arrays), size_of(arrays.sources)});
+}
+
+io::NamedEdges listed_edges(const GraphFlags& flags) {
+  io::GraphOptions options = flags.settled();
+  options.keeps_lines = true;
+  if (flags.given == nullptr) {
+    io::Input input = io::Input::open(flags.path);
+    return io::read_edges(input, options);
+  }
+  if (const auto* frame = std::get_if<io::Frame>(flags.given))
+    return io::frame_edges(*frame, options, flags.weighted);
+  const auto& [arrays, names] = std::get<GivenEdges>(*flags.given);
+  const auto listed = [](const IndexSpan& ends) {
+    return std::visit([](auto all) { return std::vector<NodeId>(all.data, all.data + all.size); },
+                      ends);
+  };
+  return io::settled_edges({flags.path,
+                            {arrays.nodes, listed(arrays.sources), listed(arrays.targets)},
+                            names.empty() ? io::positional_names(arrays.nodes) : names},
+                           options);
 }
 
 }  // namespace
@@ -73,9 +96,9 @@ LoadedData GraphFlags::load(Report& report, const RunFlags& run,
   if (folder && read_features) {
     throw UsageError("--features has no effect on a folder, which has its own");
   }
-  if (folder &&
-      (how.weighted || how.format != io::GraphFormat::Auto || how.text.delimiter ||
-       how.text.header || how.bipartite == true || how.count_from || how.chooses_columns())) {
+  if (folder && (how.weighted || how.format != io::GraphFormat::Auto || how.text.delimiter ||
+                 how.text.header || how.bipartite == true || how.count_from ||
+                 how.chooses_columns() || how.typed)) {
     throw UsageError("weights, sides, columns and layouts cannot be chosen in a folder of graphs");
   }
   LoadedData loaded = given != nullptr ? given_graph(*this, run, read_features)
@@ -86,7 +109,9 @@ LoadedData GraphFlags::load(Report& report, const RunFlags& run,
   if (Kept* kept = frontend().kept())
     kept->notes.insert(kept->notes.begin(), loaded.notes.begin(), loaded.notes.end());
   report.add_detail("nodes", data.graph.nodes());
-  report.add_detail("edges", data.graph.edges());
+  report.add_detail(
+      "edges", how.typed ? std::ssize(data.triples.heads) - loaded.duplicates : data.graph.edges());
+  if (how.typed) report.add_detail("relations", std::ssize(loaded.relation_names));
   if (folder) {
     say(fmt::format("{}: {}, with {} for each node", path,
                     io::counted(data.subgraphs.rows, "graph"),
@@ -94,6 +119,14 @@ LoadedData GraphFlags::load(Report& report, const RunFlags& run,
     report.add_detail("graphs", data.subgraphs.rows);
   }
   return loaded;
+}
+
+io::NamedEdges GraphFlags::list() const {
+  io::NamedEdges edges = listed_edges(*this);
+  std::string summary = edges.file + ": " + io::counted(std::ssize(edges.list.sources), "row");
+  for (const std::string& note : edges.notes) summary += "; " + note;
+  say(summary);
+  return edges;
 }
 
 Flag SubgraphFlags::readout_flag() {

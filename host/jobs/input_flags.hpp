@@ -45,6 +45,8 @@ struct GraphFlags : ReadingFlags {
   /// Says what was read. The nodes are those of the features, if there are any.
   LoadedData load(Report& report, const RunFlags& run,
                   const io::RowReader& read_features = {}) const;
+  /// The edges as they are listed, with their lines.
+  [[nodiscard]] io::NamedEdges list() const;
 };
 
 /// The flags that turn results for nodes into results for sets of them.

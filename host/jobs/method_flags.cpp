@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 namespace hopvec::jobs {
 namespace {
@@ -31,6 +32,11 @@ FlagGroup MethodFlags::group() {
   Flag method = restricted(text_flag("--method", "NAME", help, name_));
   method.required = name_.empty();
   FlagGroup group{"Method (hopvec methods lists the defaults)", {method}};
+  if (command_ == "embed") {
+    group.flags.push_back(restricted(
+        choice_flag<bool>("--objective", "What sage, gcn and gat train on: walks or links",
+                          on_links_, {"walks", "links"})));
+  }
   for (Flag knob : all_knobs()) {
     // One that no method here takes stays hidden, so that it is refused with the reason.
     if (method_names(command_, knob.name()).empty()) knob.help.clear();
@@ -48,7 +54,11 @@ Flag MethodFlags::restricted(Flag flag) {
 }
 
 const MethodEntry& MethodFlags::entry() const {
-  const MethodEntry& found = find_method(command_, {"--method", name_});
+  const bool asks_for_walks = std::ranges::any_of(
+      std::array{"--walk-length", "--num-walks", "--window-size", "--p", "--q", "--negatives"},
+      [&](const char* flag) { return given_.contains(flag); });
+  const MethodEntry& found = find_method(command_, {"--method", name_},
+                                         on_links_.value_or(prefers_links_ && !asks_for_walks));
   if (found.command == command_) return found;
   throw UsageError(fmt::format("--method {} learns {} labels; use hopvec {}", name_,
                                found.command == "train" ? "from" : "without", found.command));
@@ -58,13 +68,29 @@ Method MethodFlags::method(bool input_has_features, bool regresses) const {
   const MethodEntry& chosen = entry();
   for (const auto& [flag, value] : given_) {
     if (flag == "--method" || chosen.flags.contains(flag)) continue;
+    if (chosen.flags.contains("--objective") &&
+        find_method(command_, {"--method", name_}, !chosen.is_link_network())
+            .flags.contains(flag)) {
+      throw UsageError(fmt::format("{} needs --objective {}", flag,
+                                   chosen.is_link_network() ? "walks" : "links"));
+    }
     const std::string takers = joined(method_names(command_, flag));
     throw UsageError(fmt::format("{} has no effect on {} --method {}{}", flag, command_, name_,
                                  takers.empty() ? "" : "; it is for " + takers));
   }
-  if (chosen.flags.contains("--features") && !given_.contains("--features") &&
-      !input_has_features) {
-    throw UsageError(fmt::format("--method {} needs --features FILE", name_));
+  const bool lacks_features =
+      chosen.flags.contains("--features") && !given_.contains("--features") && !input_has_features;
+  if (lacks_features && chosen.is_link_network()) {
+    if (given_.contains("--scale-features")) throw UsageError("--scale-features needs --features");
+    Method method = chosen.tuned(given_);
+    auto& stack = std::get<AggregationEncoder>(method.encoder);
+    stack.learnt_inputs = stack.widths.front();
+    return method;
+  }
+  if (lacks_features) {
+    throw UsageError(fmt::format(
+        "--method {} needs --features FILE{}", name_,
+        chosen.flags.contains("--objective") ? ", or --objective links to learn its inputs" : ""));
   }
   if (regresses && given_.contains("--rare-classes"))
     throw UsageError("--rare-classes has no effect on a regression");
@@ -73,7 +99,8 @@ Method MethodFlags::method(bool input_has_features, bool regresses) const {
 
 void MethodFlags::refuse_settings(std::string_view reason) const {
   for (const auto& [flag, value] : given_) {
-    if (flag == "--method" || std::ranges::count(all_knobs(), flag, &Flag::name) > 0) {
+    if (flag == "--method" || flag == "--objective" ||
+        std::ranges::count(all_knobs(), flag, &Flag::name) > 0) {
       throw UsageError(fmt::format("{} has no effect {}", flag, reason));
     }
   }
@@ -81,6 +108,7 @@ void MethodFlags::refuse_settings(std::string_view reason) const {
 
 std::vector<std::string> settings_of(const MethodEntry& entry, Method method) {
   std::vector<std::string> settings;
+  if (entry.is_link_network()) settings.emplace_back("--objective links");
   for (const Knob& knob : entry.knobs(method)) {
     if (!knob.value.empty()) settings.push_back(knob.name() + ' ' + knob.value);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "host/jobs/command.hpp"
@@ -19,6 +20,8 @@ class MethodFlags {
   /// Makes another flag one that only some methods take.
   Flag restricted(Flag flag);
 
+  /// Networks then rank links, unless a flag asks for walks.
+  void prefer_links() { prefers_links_ = true; }
   [[nodiscard]] const MethodEntry& entry() const;
   /// The preset with the flags applied. Throws UsageError on a flag that it would ignore.
   [[nodiscard]] Method method(bool input_has_features = false, bool regresses = false) const;
@@ -29,6 +32,8 @@ class MethodFlags {
   std::string command_;
   std::string name_;
   std::map<std::string, Value> given_;
+  std::optional<bool> on_links_;
+  bool prefers_links_ = false;
 };
 
 /// Such as "--dimensions 128": each knob that `entry` takes, with its value in `method`.

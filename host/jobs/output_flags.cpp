@@ -160,7 +160,8 @@ void Outputs::check(const io::Names& nodes, const io::Names& classes) const {
 }
 
 void Outputs::keep(Context& context, const io::NamedGraph& loaded, const Results& results) const {
-  const auto& [graph, features, labels, split, subgraphs, targets] = loaded.data;
+  const auto& [graph, features, labels, split, subgraphs, targets, left_nodes, triples] =
+      loaded.data;
   Kept& kept = *kept_;
   Context home = stay_on_device() ? context : Context();
   kept.names = loaded.result_names();

@@ -53,7 +53,7 @@ Mapping share_features(Job& job, Features& features) {
 
 std::vector<Mapping> share_input(Job& job, Dataset& data, WarmStart& start) {
   if (job.ranks() == 1) return {};
-  auto& [graph, features, labels, split, subgraphs, targets] = data;
+  auto& [graph, features, labels, split, subgraphs, targets, left_nodes, triples] = data;
   const auto* dense = std::get_if<HostMatrix<>>(&features);
   const double graph_bytes =
       (8.0 * graph.nodes() + 8.0 * graph.outgoing().entries) * (graph.directed() ? 2 : 1);
@@ -63,7 +63,11 @@ std::vector<Mapping> share_input(Job& job, Dataset& data, WarmStart& start) {
                           job.local_ranks() > 1 ? std::max(graph_bytes, feature_bytes) : 0);
   share_graph(job, graph);
   for (Csr* rows : {&labels, &subgraphs}) copy_from_keeper(job, *rows);
-  for (auto* part : {&split.train, &split.validation, &split.test}) copy_from_keeper(job, *part);
+  for (auto* part : {&split.train, &split.validation, &split.test, &triples.heads,
+                     &triples.relations, &triples.tails}) {
+    copy_from_keeper(job, *part);
+  }
+  left_nodes = of_keeper(job, left_nodes);
   copy_from_keeper(job, targets);
   std::span nodes(start.nodes.data, start.nodes.size);
   std::vector mappings{share_features(job, features), share_on_machine(job, start.embeddings),

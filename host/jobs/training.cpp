@@ -58,6 +58,13 @@ Trained train_method(Context& context, const MethodEntry& entry, const Method& m
   report.add_detail("settings", joined(settings_of(entry, method), " "));
   report.add_detail("epochs", result.epochs);
   report.add_detail("loss", result.loss);
+  if (result.temperature) report.add_detail("temperature", *result.temperature);
+  if (result.validation_score) {
+    say(fmt::format("the held-out edges were ranked best after epoch {}; stopped after epoch {}",
+                    result.best_epoch.value_or(0), result.epochs));
+    report.add_detail("best_epoch", result.best_epoch.value_or(0));
+    report.add_detail("validation_score", *result.validation_score);
+  }
   if (result.converged) report.add_detail("converged", *result.converged);
   if (!result.converged.value_or(true)) {
     frontend().warn("the solver stopped short of its tolerance, so the vectors are approximate");

@@ -7,6 +7,7 @@
 #include "host/model/features.hpp"
 #include "host/model/layer_stage.hpp"
 #include "host/model/linear_stage.hpp"
+#include "host/model/table_stage.hpp"
 #include "host/runtime/require.hpp"
 #include "host/sparse/aggregation_plan.hpp"
 #include "host/sparse/device_graph.hpp"
@@ -61,7 +62,7 @@ std::vector<Round> rounds_of(const Architecture& architecture) {
       encoder.aggregator == Aggregator::MaxPool && encoder.combine != Combine::Sum;
   std::vector<Round> rounds;
   const auto next_name = [&] { return fmt::format("layers.{}", rounds.size()); };
-  std::int64_t inputs = architecture.inputs;
+  std::int64_t inputs = encoder.learnt_inputs > 0 ? encoder.learnt_inputs : architecture.inputs;
   for (const int width : encoder.widths) {
     rounds.push_back({next_name(),
                       {.neighbor_width = pool_sets_width ? width : inputs,
@@ -115,7 +116,7 @@ std::unique_ptr<DenseInput> rows_of(const AggregationPlan& plan, Context& contex
   return input;
 }
 
-/// A round for each of the plans. `first_stage` reads the features.
+/// A round for each of the plans. `first_stage` reads the features, unless the inputs are learnt.
 template <typename FirstStage>
 void add_rounds(Context& context, const Architecture& architecture, Parameters& parameters,
                 Network& network, const ResidentInput& input, const FirstStage& first_stage) {
@@ -123,6 +124,10 @@ void add_rounds(Context& context, const Architecture& architecture, Parameters& 
   const std::size_t first = input.first_layer;
   const auto& encoder = std::get<AggregationEncoder>(architecture.encoder);
   const std::vector<Round> rounds = rounds_of(architecture);
+  const bool learnt = has_table(architecture.encoder);
+  if (learnt) {
+    network.add(make_table_stage(context, parameters[kLookupTable], plans.front(), input.nodes));
+  }
   for (std::size_t number = first; number < first + plans.size(); ++number) {
     const Round& round = rounds.at(number);
     LayerSetup layer{plans[number - first], round.layer, parameters.layer(round.name)};
@@ -136,10 +141,17 @@ void add_rounds(Context& context, const Architecture& architecture, Parameters& 
     // A readout adds up many nodes, so there dropout comes after it instead.
     layer.dropout = {network.trained() && !architecture.readout ? encoder.dropout : 0,
                      network.size(), input.nodes, input.split ? input.split->own().first : 0};
-    network.add(number == first ? first_stage(layer)
-                                : make_stage(context, layer,
-                                             rows_of(plans[number - first - 1], context,
-                                                     network.outputs(), layer.dropout)));
+    if (number == first && !learnt) {
+      network.add(first_stage(layer));
+    } else if (number == first) {
+      auto rows = rows_of(layer.plan, context, network.outputs(), layer.dropout);
+      rows->follow([plan = layer.plan] { return plan.cols(); });
+      network.add(make_stage(context, layer, std::move(rows)));
+    } else {
+      network.add(make_stage(
+          context, layer,
+          rows_of(plans[number - first - 1], context, network.outputs(), layer.dropout)));
+    }
     for (int dense = 0; dense < round.dense_layers; ++dense) {
       network.add(make_linear_stage(context, parameters.layer(round.dense_name(dense)),
                                     round.epilogue(dense),
@@ -179,6 +191,9 @@ std::size_t aggregating_layers(const Architecture& architecture) {
 std::vector<TensorSpec> aggregation_tensors(const Architecture& architecture) {
   const auto& encoder = std::get<AggregationEncoder>(architecture.encoder);
   std::vector<TensorSpec> specs;
+  if (const int width = encoder.learnt_inputs; width > 0) {
+    specs.push_back({kLookupTable, architecture.inputs, width, 1.0F / static_cast<float>(width)});
+  }
   for (const Round& round : rounds_of(architecture)) {
     const LayerOptions& layer = round.layer;
     const std::int64_t self = layer.combine == Combine::Concat ? layer.self_width : 0;

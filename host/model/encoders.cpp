@@ -4,8 +4,8 @@
 #include "host/model/linear_stage.hpp"
 #include "host/model/neighborhood_rows.hpp"
 #include "host/model/readout.hpp"
+#include "host/model/table_stage.hpp"
 #include "host/runtime/overloaded.hpp"
-#include "host/runtime/require.hpp"
 
 namespace hopvec {
 namespace {
@@ -41,7 +41,10 @@ Architecture architecture_for(const Encoder& encoder, const Dataset& data,
 std::unique_ptr<Network> make_network(const NetworkSetup& setup) {
   auto network = std::make_unique<Network>(setup.context, setup.parameters.trained(), setup.split);
   std::visit(
-      Overloaded{[](const LookupEncoder&) { fail("a lookup encoder has no layers"); },
+      Overloaded{[&](const LookupEncoder&) {
+                   network->add(make_propagation_stage(setup));
+                   network->mark_embeddings();
+                 },
                  [&](const AggregationEncoder&) { add_aggregation_stages(setup, *network); },
                  [&](const FixedPointEncoder&) { add_fixed_point_stage(setup, *network); },
                  [&](const NeighborhoodEncoder&) { add_neighborhood_stages(setup, *network); }},

@@ -183,6 +183,15 @@ bool Model::regresses() const {
   return data_->architecture.targets.spread > 0;
 }
 
+std::optional<Decoder> Model::relation_decoder() const {
+  if (data_->architecture.relations == 0) return std::nullopt;
+  return data_->architecture.relation_decoder;
+}
+
+MatrixView<const float> Model::relations() const {
+  return relation_decoder() ? data_->tensors->at(kRelations).view() : MatrixView<const float>{};
+}
+
 const ModelNames& Model::names() const {
   return data_->names;
 }
@@ -190,6 +199,7 @@ const ModelNames& Model::names() const {
 Model Model::with_names(ModelNames names) const {
   check_names(names.classes, classes(), "classes");
   check_names(names.nodes, feature_width() == 0 ? data_->architecture.inputs : 0, "stored nodes");
+  check_names(names.relations, data_->architecture.relations, "relations");
   std::int64_t features = 0;
   for (const FeatureColumn& column : names.columns) features += column.features();
   require(names.columns.empty() || features == feature_width(),

@@ -21,6 +21,8 @@ void check_width(int width) {
 
 void check(const LookupEncoder& encoder) {
   check_width(encoder.dimensions);
+  require(encoder.rounds >= 0 && encoder.rounds <= int{kMostLayers},
+          "rounds must be from 0 to {}, not {}", kMostLayers, encoder.rounds);
 }
 
 void check_widths(const std::vector<int>& widths) {
@@ -39,6 +41,7 @@ void check(const AggregationEncoder& encoder) {
   check_share("dropout", encoder.dropout);
   require(encoder.dense_layers >= 0 && encoder.dense_layers <= kMostDenseLayers,
           "dense_layers must be from 0 to {}, not {}", kMostDenseLayers, encoder.dense_layers);
+  if (encoder.learnt_inputs != 0) check_width(encoder.learnt_inputs);
   if (encoder.aggregator != Aggregator::Attention || encoder.heads == 0) return;
   require(encoder.heads > 0, "heads must not be negative, but is {}", encoder.heads);
   for (const int width : encoder.widths) {
@@ -91,6 +94,9 @@ std::vector<TensorSpec> tensor_specs(const Architecture& architecture) {
     add_layer_specs(specs, kClassifier, embedding_width(architecture.encoder),
                     architecture.classes);
   }
+  if (architecture.relations > 0) {
+    specs.push_back({kRelations, architecture.relations, embedding_width(architecture.encoder)});
+  }
   return specs;
 }
 
@@ -101,8 +107,13 @@ bool has_linear_classifier(const Architecture& architecture) {
 }
 
 bool reads_features(const Encoder& encoder) {
-  return std::holds_alternative<AggregationEncoder>(encoder) ||
-         std::holds_alternative<FixedPointEncoder>(encoder);
+  return !has_table(encoder) && !std::holds_alternative<NeighborhoodEncoder>(encoder);
+}
+
+bool has_table(const Encoder& encoder) {
+  const auto* stack = std::get_if<AggregationEncoder>(&encoder);
+  return stack != nullptr ? stack->learnt_inputs > 0
+                          : std::holds_alternative<LookupEncoder>(encoder);
 }
 
 bool attends(const Encoder& encoder) {
@@ -111,15 +122,20 @@ bool attends(const Encoder& encoder) {
 }
 
 bool scales_features(const Encoder& encoder) {
+  if (has_table(encoder)) return false;
   if (const auto* stack = std::get_if<AggregationEncoder>(&encoder)) return stack->scale_features;
   const auto* states = std::get_if<FixedPointEncoder>(&encoder);
   return states != nullptr && states->scale_features;
 }
 
-Model::Data lookup_model(HostMatrix<> table) {
-  const Architecture architecture{LookupEncoder{static_cast<int>(table.cols)}, table.rows};
+Model::Data lookup_model(HostMatrix<> table, HostMatrix<> relations, Decoder decoder) {
+  const Architecture architecture{.encoder = LookupEncoder{static_cast<int>(table.cols)},
+                                  .inputs = table.rows,
+                                  .relations = relations.rows,
+                                  .relation_decoder = decoder};
   auto tensors = std::make_shared<Tensors>();
   (*tensors)[kLookupTable] = std::move(table);
+  if (relations.rows > 0) (*tensors)[kRelations] = std::move(relations);
   return {architecture, tensors};
 }
 

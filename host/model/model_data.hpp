@@ -31,6 +31,8 @@ struct Architecture {
   bool relative_weights = false;  ///< Model reads each graph's weights in their weight_unit().
   FeatureScaling scaling = {};
   TargetScale targets = {};
+  std::int64_t relations = 0;
+  Decoder relation_decoder = Decoder::Dot;
 };
 
 struct TensorSpec {
@@ -50,6 +52,7 @@ struct Model::Data {
 };
 
 inline constexpr const char* kLookupTable = "embeddings";
+inline constexpr const char* kRelations = "relations";
 inline constexpr const char* kClassifier = "classifier";
 
 /// Throws Error, naming the option, if the encoder is not one that can be built.
@@ -60,12 +63,24 @@ std::vector<TensorSpec> tensor_specs(const Architecture& architecture);
 /// An aggregation stack that classifies nodes ends in one more aggregating layer instead.
 bool has_linear_classifier(const Architecture& architecture);
 bool reads_features(const Encoder& encoder);
+/// Whether it keeps a vector for each training node, and so embeds no other.
+bool has_table(const Encoder& encoder);
 bool attends(const Encoder& encoder);
 bool scales_features(const Encoder& encoder);
 std::int64_t embedding_width(const Encoder& encoder);
 
+inline bool ranks_edges(const Method& method) {
+  return method.loss == Loss::Softmax && std::holds_alternative<EdgeSimilarity>(method.similarity);
+}
+inline bool has_relations(Decoder decoder) {
+  return decoder == Decoder::DistMult || decoder == Decoder::ComplEx || decoder == Decoder::TransE;
+}
+inline bool has_unit_rows(Decoder decoder) {
+  return decoder == Decoder::Cosine || decoder == Decoder::TransE;
+}
+
 /// The model that is a table of embeddings.
-Model::Data lookup_model(HostMatrix<> table);
+Model::Data lookup_model(HostMatrix<> table, HostMatrix<> relations = {}, Decoder decoder = {});
 
 /// Each feature's ColumnScale::shift.
 std::vector<double> shifts_of(const Model& model);

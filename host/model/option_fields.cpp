@@ -6,6 +6,7 @@
 
 #include <array>
 
+#include "host/model/model_data.hpp"
 #include "host/runtime/overloaded.hpp"
 
 namespace hopvec {
@@ -36,7 +37,8 @@ Fields table(LookupEncoder& of) {
   return {{"dimensions", &of.dimensions, InModel},
           {"context_table", &of.context_table, InRun},
           {"halves", &of.halves, InRun},
-          {"normalize", &of.normalize, InRun, {"--normalize", "Scale each vector to unit length"}}};
+          {"normalize", &of.normalize, InRun, {"--normalize", "Scale each vector to unit length"}},
+          {"rounds", &of.rounds, of.rounds == 0 ? Nowhere : InRun}};
 }
 
 Fields table(AggregationEncoder& of) {
@@ -52,7 +54,8 @@ Fields table(AggregationEncoder& of) {
       {"dropout", &of.dropout, InRun, kDropout},
       {"scale_features", &of.scale_features, InRun, kScaleFeatures},
       {"dense_layers", &of.dense_layers, InModel},
-      {"heads", &of.heads, of.aggregator == Aggregator::Attention ? InModel : Nowhere}};
+      {"heads", &of.heads, of.aggregator == Aggregator::Attention ? InModel : Nowhere},
+      {"learnt_inputs", &of.learnt_inputs, of.learnt_inputs == 0 ? Nowhere : InRun}};
 }
 
 Fields table(FixedPointEncoder& of) {
@@ -139,6 +142,16 @@ Fields table(NeighborSampling& of) {
   return {{"fanout", &of.fanout, kept}, {"batch_size", &of.batch_size, kept}};
 }
 
+Fields table(Ranking& of, const Method& method) {
+  const Field::Kept kept = ranks_edges(method) ? InRun : Nowhere;
+  const Flag cubes{"--regularization", "Weight of the cubes of a triple's numbers", NotNegative};
+  const Flag held_out{"--held-out", "Most of the edges that decide when to stop", Fraction};
+  return {
+      {"temperature", &of.temperature, kept},
+      {"regularization", &of.regularization, kept, has_relations(method.decoder) ? cubes : Flag{}},
+      {"held_out", &of.held_out, kept, ranks_edges(method) ? held_out : Flag{}}};
+}
+
 Fields table(Method& of) {
   const Flag rare{"--rare-classes", "Lean towards classes with few nodes"};
   return {
@@ -147,10 +160,13 @@ Fields table(Method& of) {
        alternative(of.similarity, {"walks", "edges", "labels", "custom", "subgraph-labels", "rows",
                                    "katz", "pmi", "roles"}),
        InRun},
-      {"decoder", choice(of.decoder, {"dot", "squared-distance", "classifier", "unary"}), InRun},
+      {"decoder", decoder_choice(of.decoder), InRun},
       {"loss", choice(of.loss, {"squared", "logistic", "negative-sampling", "softmax", "spectral"}),
        InRun},
-      {"negatives", &of.negatives, InRun, {"--negatives", "Negative samples for each pair"}},
+      {"negatives",
+       &of.negatives,
+       InRun,
+       {"--negatives", "Negative samples for each pair, or that a step of ranking shares"}},
       {"epochs", &of.epochs, InRun, {"--epochs,--iter", "Passes over the data"}},
       {"batch_pairs", &of.batch_pairs, InRun},
       {"find_rare_classes", &of.find_rare_classes, of.find_rare_classes ? Nowhere : InRun, rare}};
@@ -160,6 +176,11 @@ Fields table(Method& of) {
 
 Choice readout_choice(Reduce& readout) {
   return choice(readout, {"sum", "mean", "max"});
+}
+
+Choice decoder_choice(Decoder& decoder) {
+  return choice(decoder, {"dot", "squared-distance", "classifier", "unary", "cosine", "distmult",
+                          "complex", "transe"});
 }
 
 Choice type_choice(Encoder& encoder) {
@@ -182,7 +203,7 @@ Fields fields_of(Encoder& encoder) {
 Fields fields_of(Method& method) {
   return table(method) + fields_of(method.encoder) +
          std::visit([](auto& chosen) { return table(chosen); }, method.similarity) +
-         table(method.optimizer) + table(method.sampling);
+         table(method.optimizer) + table(method.sampling) + table(method.ranking, method);
 }
 
 }  // namespace hopvec

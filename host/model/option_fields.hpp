@@ -27,6 +27,7 @@ Choice choice(Enum& value, std::vector<std::string> names) {
           [&value](std::size_t index) { value = static_cast<Enum>(index); }};
 }
 Choice readout_choice(Reduce& readout);
+Choice decoder_choice(Decoder& decoder);
 /// Choosing gives the encoder its defaults.
 Choice type_choice(Encoder& encoder);
 

@@ -21,8 +21,10 @@ const AggregationEncoder& encoder_of(const Architecture& architecture) {
 
 /// A graph that is `sliced` is never aggregated whole.
 PlacedGraph place(Context context, const NetworkSetup& setup, bool sliced) {
-  const auto features =
-      std::make_shared<StoredMatrix>(placed_features(context, setup, stores_bf16(setup.context)));
+  const auto features = std::make_shared<StoredMatrix>();
+  if (reads_features(setup.architecture.encoder)) {
+    *features = placed_features(context, setup, stores_bf16(setup.context));
+  }
   AggregationPlan plan = plan_graph(context, setup, /*backward=*/false, /*reused=*/!sliced);
   return {context, std::move(plan), view_of(*features), features};
 }

@@ -179,6 +179,16 @@ void gather_rows(Context& context, const StoredView& x, Span<const NodeId> rows,
   std::visit(gather, x);
 }
 
+void add_rows(Context& context, MatrixView<const float> x, Span<const NodeId> rows,
+              MatrixView<float> out) {
+  const OpCall call(context, "add_rows");
+  call.matrix("x", x);
+  call.span("rows", rows, x.rows);
+  call.matrix("out", out, out.rows, x.cols);
+  call.apart("x", x, "out", out);
+  if (!x.empty() && !out.empty()) call.backend().add_rows({x, rows.data, out});
+}
+
 void scatter_add(Context& context, MatrixView<const float> x, MatrixView<const NodeId> rows,
                  MatrixView<float> out) {
   const OpCall call(context, "scatter_add");

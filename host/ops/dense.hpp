@@ -48,6 +48,10 @@ void gather_rows(Context& context, const StoredView& x, Span<const NodeId> rows,
 void scatter_add(Context& context, MatrixView<const float> x, MatrixView<const NodeId> rows,
                  MatrixView<float> out);
 
+/// out[rows[i]] += x[i], unless that row is out of range. Deterministic, however rows repeat.
+void add_rows(Context& context, MatrixView<const float> x, Span<const NodeId> rows,
+              MatrixView<float> out);
+
 /// out[i][c] = max(0, log(x[i][c] / (shift * means[c]))), or 0 if that mean is too small to divide
 /// by. `out` may be x.
 void log_ratio(Context& context, MatrixView<const float> x, Span<const float> means, float shift,

@@ -24,7 +24,7 @@ constexpr std::string_view kOrder =
     "--dimensions --walk-length --num-walks --window-size --p --q --negatives --order --steps "
     "--decay --contexts --normalize --hops --heat-scale --aggregator --heads --layers "
     "--dropout --scale-features --contraction --tolerance --first-order --surfing --fanout "
-    "--batch-size "
+    "--batch-size --temperature --regularization --held-out "
     "--epochs --learning-rate --weight-decay --rare-classes ";
 
 void add_field(const Field& field, std::vector<Knob>& knobs) {
@@ -120,8 +120,31 @@ Knob batch_size(int& size, const std::vector<int>* counts = nullptr) {
     if (whole()) throw UsageError(to.flag + " has no effect without --fanout");
     size = to.count();
   };
-  return {{"--batch-size", "N", "Nodes (default 1024), or graphs, in a step", set},
+  return {{"--batch-size", "N", "Nodes (default 1024), graphs or links in a step", set},
           whole() ? "" : to_string(size)};
+}
+
+Knob rounds(int& count) {
+  const auto set = [&count](const Value& to) {
+    count = static_cast<int>(to.integer(0, kMostLayers));
+  };
+  return {{"--layers", "N", "", set}, to_string(count)};
+}
+
+Knob links_in_step(Method& method) {
+  const auto set = [&method](const Value& to) {
+    method.batch_pairs = method.sampling.batch_size = to.count();
+  };
+  return {
+      {"--batch-size", "N", "", set},
+      to_string(method.sampling.fanout.empty() ? method.batch_pairs : method.sampling.batch_size)};
+}
+
+Knob temperature(float& value) {
+  const auto set = [&value](const Value& to) { value = to.text == "auto" ? 0 : to.positive(); };
+  return {
+      {"--temperature", "X", "Divides the scores in training; auto: held-out edges choose", set},
+      value == 0 ? "auto" : to_string(value)};
 }
 
 Knob weight_decay(float& decay, bool on_labels) {
@@ -164,7 +187,14 @@ std::vector<Knob> knobs_of(Method& method) {
     knobs.push_back(batch_size(subgraphs->batch_size));
   } else if (auto* stack = std::get_if<AggregationEncoder>(&method.encoder)) {
     knobs.push_back(fanout(method.sampling.fanout, stack->widths, extra));
-    knobs.push_back(batch_size(method.sampling.batch_size, &method.sampling.fanout));
+    if (!ranks_edges(method)) {
+      knobs.push_back(batch_size(method.sampling.batch_size, &method.sampling.fanout));
+    }
+  }
+  if (ranks_edges(method)) {
+    knobs.insert(knobs.end(), {links_in_step(method), temperature(method.ranking.temperature)});
+    auto* table = std::get_if<LookupEncoder>(&method.encoder);
+    if (table != nullptr && !has_relations(method.decoder)) knobs.push_back(rounds(table->rounds));
   }
   std::ranges::stable_sort(knobs, {}, place_of);
   return knobs;

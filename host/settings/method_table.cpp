@@ -1,6 +1,8 @@
 // To add a method, add a row. It takes a flag for each option that it has, unless the row says not.
 #include "host/settings/method_table.hpp"
 
+#include <algorithm>
+
 #include "host/model/model_data.hpp"
 
 namespace hopvec::settings {
@@ -23,6 +25,8 @@ std::vector<MethodEntry> rows() {
   const std::string skipgram = "--order --normalize --weight-decay ";
   const std::string solved = "--order --epochs --learning-rate --weight-decay --checkpoint --init ";
   const std::string signature = solved + "--negatives --normalize --strict-fp32 ";
+  const std::string ranked = "--order --normalize --init ";
+  const std::string typed = ranked + "--weight-decay ";
   return {
       {"embed", "node2vec", "Skip-gram on biased random walks", node2vec(), skipgram},
       {"embed", "deepwalk", "Skip-gram on uniform random walks", deepwalk(), skipgram + "--p --q "},
@@ -46,6 +50,16 @@ std::vector<MethodEntry> rows() {
       {"embed", "graphwave", "Structural roles from heat wavelets; quadratic time", graphwave(),
        signature,
        "graphwave takes quadratic time, nodes x edges; --method roles takes linear time"},
+      {"embed", "lightgcn", "LightGCN, to recommend links", lightgcn(), ranked},
+      {"embed", "sage", "GraphSAGE, trained to rank links", link_predictor(Aggregator::Mean)},
+      {"embed", "gcn", "Graph convolutional network, trained to rank links",
+       link_predictor(Aggregator::Gcn)},
+      {"embed", "gat", "Graph attention network, trained to rank links",
+       link_predictor(Aggregator::Attention)},
+      {"embed", "complex", "ComplEx, for triples", complex(), typed},
+      {"embed", "distmult", "DistMult, for triples whose relations are symmetric", distmult(),
+       typed},
+      {"embed", "transe", "TransE, for triples", transe(), typed},
       {"train", "sage", "GraphSAGE on features, trained on labels", sage()},
       {"train", "gcn", "Graph convolutional network", gcn()},
       {"train", "gat", "Graph attention network", gat()},
@@ -63,6 +77,10 @@ std::vector<MethodEntry> with_flags(std::vector<MethodEntry> entries) {
     flags.erase(method.decoder == Decoder::Classifier ? "--negatives" : "--rare-classes");
     if (reads_features(method.encoder)) flags.insert("--features");
     if (std::holds_alternative<AggregationEncoder>(method.encoder)) flags.insert("--precision");
+    if (std::holds_alternative<AggregationEncoder>(method.encoder) &&
+        (ranks_edges(method) || std::holds_alternative<WalkSimilarity>(method.similarity))) {
+      flags.insert("--objective");
+    }
     if (std::holds_alternative<LookupEncoder>(method.encoder)) flags.insert("--init");
     if (std::holds_alternative<SubgraphLabelSimilarity>(method.similarity)) {
       flags.insert({"--subgraphs", "--readout", "--folds"});
@@ -75,6 +93,10 @@ std::vector<MethodEntry> with_flags(std::vector<MethodEntry> entries) {
 }
 
 }  // namespace
+
+bool MethodEntry::is_link_network() const {
+  return ranks_edges(preset) && flags.contains("--objective");
+}
 
 std::vector<Knob> MethodEntry::knobs(Method& method) const {
   std::vector<Knob> all = knobs_of(method);
@@ -99,14 +121,16 @@ std::vector<std::string> method_names(std::string_view command, const std::strin
   std::vector<std::string> names;
   for (const MethodEntry& entry : method_table()) {
     const bool takes_it = flag.empty() || entry.flags.contains(flag);
-    if (entry.command == command && takes_it) names.push_back(entry.name);
+    if (entry.command == command && takes_it && std::ranges::count(names, entry.name) == 0)
+      names.push_back(entry.name);
   }
   return names;
 }
 
-const MethodEntry& find_method(std::string_view command, const Value& name) {
+const MethodEntry& find_method(std::string_view command, const Value& name, bool on_links) {
   const MethodEntry* found = nullptr;
   for (const MethodEntry& entry : method_table()) {
+    if (entry.is_link_network() && !on_links) continue;
     if (entry.name == name.text && (found == nullptr || entry.command == command)) found = &entry;
   }
   if (found == nullptr) name.refuse_choices(method_names(command));

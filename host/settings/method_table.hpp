@@ -18,6 +18,8 @@ struct MethodEntry {
   std::string warning = {};          ///< Said before it starts.
   std::set<std::string> flags = {};  ///< Each that only some methods take and this one does.
 
+  /// Whether it is the row that --objective links chooses, among two of one name.
+  [[nodiscard]] bool is_link_network() const;
   /// Those that it takes.
   [[nodiscard]] std::vector<Knob> knobs(Method& method) const;
   /// The preset, after each of those knobs whose flag is a key of `given`.
@@ -29,6 +31,7 @@ const std::vector<MethodEntry>& method_table();
 /// Of the command's methods: all, or those that take `flag`.
 std::vector<std::string> method_names(std::string_view command, const std::string& flag = {});
 /// The command's method of that name, or else another command's. Throws UsageError if none has one.
-const MethodEntry& find_method(std::string_view command, const Value& name);
+/// With `on_links`, a network's row is that which ranks edges.
+const MethodEntry& find_method(std::string_view command, const Value& name, bool on_links = false);
 
 }  // namespace hopvec::settings

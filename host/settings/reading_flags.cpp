@@ -46,7 +46,8 @@ FlagGroup ReadingFlags::group() {
                  options.source_column),
        text_flag("--target-column", "COLUMN", "Likewise", options.target_column),
        text_flag("--weight-column", "COLUMN", "Likewise; it implies --weighted",
-                 options.weight_column)}};
+                 options.weight_column),
+       text_flag("--relation-column", "COLUMN", "Likewise, for triples", options.relation_column)}};
   for (Flag& flag : layout_flags(options.text)) group.flags.push_back(std::move(flag));
   return group;
 }
@@ -55,9 +56,13 @@ io::GraphOptions ReadingFlags::settled() const {
   if (weighted == false && !options.weight_column.empty()) {
     throw UsageError("--weight-column has no effect with --unweighted");
   }
+  if (options.typed && (weighted == true || !options.weight_column.empty() || directed == false)) {
+    throw UsageError(
+        "triples are directed and have no weights, so --undirected and --weighted have no effect");
+  }
   io::GraphOptions result = options;
   result.weighted = weighted.value_or(false);
-  result.directed = directed.value_or(false);
+  result.directed = directed.value_or(options.typed);
   return result;
 }
 

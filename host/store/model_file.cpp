@@ -55,6 +55,7 @@ Fields plain_fields(Architecture& of, bool with_divisors) {
   using enum Field::Kept;
   const Field::Kept divisors = with_divisors && reads_features(of.encoder) ? InModel : Nowhere;
   const Field::Kept targets = of.targets.spread > 0 ? InModel : Nowhere;
+  const Field::Kept relations = of.relations > 0 ? InModel : Nowhere;
   return {{"inputs", &of.inputs, InModel},
           {"classes", &of.classes, InModel},
           {"multi_label", &of.multi_label, InModel},
@@ -62,7 +63,9 @@ Fields plain_fields(Architecture& of, bool with_divisors) {
           {"row_divisor", choice(of.scaling.rows, {"none", "count", "sum"}), divisors},
           {"usual_divisor", &of.scaling.usual_divisor, divisors},
           {"target_mean", &of.targets.mean, targets},
-          {"target_spread", &of.targets.spread, targets}};
+          {"target_spread", &of.targets.spread, targets},
+          {"relations", &of.relations, relations},
+          {"decoder", decoder_choice(of.relation_decoder), relations}};
 }
 
 std::string describe(Architecture architecture) {
@@ -83,12 +86,15 @@ Architecture read_architecture(const SafetensorsFile& file) {
   read_fields(encoder, fields_of(architecture.encoder));
   check_encoder(architecture.encoder);
   read_fields(object, plain_fields(architecture, !version_1));
-  for (const std::int64_t count : {architecture.inputs, architecture.classes}) {
+  for (const std::int64_t count :
+       {architecture.inputs, architecture.classes, architecture.relations}) {
     require(count >= 0 && count <= std::numeric_limits<NodeId>::max(),
             "its architecture has the impossible size {}", count);
   }
   require(architecture.targets.spread == 0 || architecture.classes == 1,
           "its regression has {} outputs", architecture.classes);
+  require(architecture.relations == 0 || has_relations(architecture.relation_decoder),
+          "it has relations, but no decoder for them");
   if (object.contains("readout")) {
     choose(readout_choice(architecture.readout.emplace()), "readout", object.at("readout"));
   }
@@ -183,8 +189,8 @@ Model read_model(const SafetensorsFile& file) {
   if (const std::string graph = file.metadata("graph"); !graph.empty())
     data.directed = graph == "directed";
   return Access::wrap<Model>(std::move(data))
-      .with_names(
-          {read_names(file, "class_names"), read_names(file, "node_names"), read_columns(file)});
+      .with_names({read_names(file, "class_names"), read_names(file, "node_names"),
+                   read_columns(file), read_names(file, "relation_names")});
 }
 
 }  // namespace
@@ -219,6 +225,7 @@ void save_model(const Model::Data& data, const std::filesystem::path& path, Stor
     tensors[kColumnScales] = StoredTensor::of(scales, {data.architecture.inputs, 4});
   add_names(tensors, "class_names", data.names.classes);
   add_names(tensors, "node_names", data.names.nodes);
+  add_names(tensors, "relation_names", data.names.relations);
   add_columns(tensors, data.names.columns);
   Metadata metadata = format_metadata(kModelFile);
   metadata["architecture"] = describe(data.architecture);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "host/model/feature_view.hpp"
+#include "host/model/model_data.hpp"
 #include "host/model/option_fields.hpp"
 #include "host/runtime/context_access.hpp"
 #include "host/runtime/overloaded.hpp"
@@ -41,7 +42,7 @@ std::string described(auto view, const auto&... earlier_parts) {
 }
 
 void add_data(const Dataset& data, Metadata& identity) {
-  const auto& [graph, features, labels, split, subgraphs, targets] = data;
+  const auto& [graph, features, labels, split, subgraphs, targets, left_nodes, triples] = data;
   identity["graph"] = with_checksum(fmt::format("{} nodes and {} {}edges", graph.nodes(),
                                                 graph.edges(), graph.directed() ? "directed " : ""),
                                     graph.outgoing());
@@ -77,6 +78,10 @@ Metadata run_identity(Context& context, Method method, const Dataset& data,
     if (field.kept != Field::Nowhere) identity[field.key] = field.text();
   }
   add_data(data, identity);
+  if (ranks_edges(method)) identity["left_nodes"] = fmt::to_string(data.left_nodes);
+  if (const auto& [heads, relations, tails] = data.triples; has_relations(method.decoder)) {
+    identity["triples"] = with_checksum(fmt::to_string(heads.size()), heads, relations, tails);
+  }
   if (const WarmStart& start = options.start; !start.embeddings.empty()) {
     const std::vector<NodeId> nodes(start.nodes.data, start.nodes.data + start.nodes.size);
     identity["initial_embeddings"] = described(start.embeddings, nodes);

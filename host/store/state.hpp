@@ -66,6 +66,9 @@ inline void add_prefixed(TrainingState& state, const std::string& prefix,
 
 /// The library's own way into an optimiser.
 struct OptimizerAccess {
+  static void set_rate(Optimizer& optimizer, float rate) {
+    optimizer.options_.learning_rate = rate;
+  }
   /// Row stamps are no part of it: they matter only within a step.
   static TrainingState state(Optimizer& optimizer) {
     if (optimizer.options_.rule != UpdateRule::Adam) return {};

@@ -6,13 +6,14 @@
 
 #include "host/ops/dense.hpp"
 #include "host/store/checkpoint.hpp"
+#include "host/training/links/link_seeds.hpp"
 #include "host/training/objectives/objective.hpp"
 
 namespace hopvec {
 namespace {
 
 /// The loop. Its counter is on the device, so a step can be recorded once and replayed.
-class Descent : public Training {
+class Descent : public SteeredTraining {
  public:
   [[nodiscard]] std::int64_t steps_per_epoch() const final { return batches->seeds->per_epoch; }
   [[nodiscard]] std::int64_t distinct_steps() const final { return batches->seeds->graphs; }
@@ -37,6 +38,17 @@ class Descent : public Training {
   }
   void use_spare_memory(double bytes) final { batches->use_spare_memory(bytes); }
 
+  void rebatch(const TrainingSetup& setup) final {
+    steps_.clear();
+    batches.reset();
+    batches = batches_for(setup);
+  }
+  void set_rates(float learning_rate, float temperature) final {
+    steps_.clear();
+    set_learning_rate(learning_rate);
+    objective->set_temperature(temperature);
+  }
+
   double end_epoch(int epoch) final { return objective->end_epoch(epoch); }
   void complete(TrainingReport& report) final { objective->complete(report); }
 
@@ -50,6 +62,8 @@ class Descent : public Training {
     zero(context, counter.view());
   }
 
+  virtual std::unique_ptr<Batches> batches_for(const TrainingSetup& setup) = 0;
+  virtual void set_learning_rate(float rate) = 0;
   /// The encoder's part of a step. The first is never replayed.
   virtual void begin(std::int64_t /*number*/) {}
   virtual Encoded encode(const Batch& batch, const Pass& pass) = 0;
@@ -84,7 +98,10 @@ class Descent : public Training {
     recorded_nodes_ = batches->seeds->nodes.size();
     steps_.clear();
     for (std::size_t graph = 0; graph < batches->seeds->graphs; ++graph) {
-      steps_.push_back(batches->recorded(context, [this, graph] { queue_step(graph); }));
+      const std::function<void()> work = [this, graph] { queue_step(graph); };
+      // Ranks exchange the gradients of a table's rows within a step.
+      const bool waits = job.ranks() > 1 && batches->networks.empty();
+      steps_.push_back(waits ? work : batches->recorded(context, work));
     }
   }
 
@@ -94,13 +111,16 @@ class Descent : public Training {
   std::int64_t recorded_nodes_ = 0;
 };
 
-/// A lookup encoder's outputs are its tables, and a step updates only the rows that it lists.
+/// A lookup encoder's outputs are its tables, and a step updates only the rows that it lists. Any
+/// relations follow the nodes there.
 class TableDescent final : public Descent {
  public:
   TableDescent(const TrainingSetup& setup, const LookupEncoder& encoder) : Descent(setup) {
-    batches = std::make_unique<Batches>(setup, context, std::span<const Dataset>());
-    objective = make_pair_objective(setup, *batches);
-    const TensorSpec spec = tensor_specs({encoder, setup.data.graph.nodes()}).front();
+    batches = batches_for(setup);
+    objective = setup.links ? make_link_objective(setup) : make_pair_objective(setup, *batches);
+    const NodeId relations = setup.links ? setup.links->relations : 0;
+    const TensorSpec spec = tensor_specs({encoder, setup.data.graph.nodes() + relations}).front();
+    job.count({.peak_table_bytes = spec.rows * spec.cols * std::int64_t{sizeof(float)}});
     for (std::uint32_t number = 0; number < (encoder.context_table ? 2U : 1U); ++number) {
       Table& table = tables_.emplace_back(
           Table{Matrix<>(context, spec.rows, spec.cols), Matrix<>(context, spec.rows, spec.cols),
@@ -125,6 +145,7 @@ class TableDescent final : public Descent {
 
   HostMatrix<> embeddings() override { return to_host(context, tables_.front().values.view()); }
   Matrix<>* last_table() override { return &tables_.front().values; }
+  MatrixView<float> parameters() override { return tables_.front().values.view(); }
 
  private:
   struct Table {
@@ -132,6 +153,13 @@ class TableDescent final : public Descent {
     Matrix<> gradient;  ///< Zero between steps.
     Optimizer optimizer;
   };
+
+  std::unique_ptr<Batches> batches_for(const TrainingSetup& setup) final {
+    return std::make_unique<Batches>(setup, context, std::span<const Dataset>());
+  }
+  void set_learning_rate(float rate) override {
+    for (Table& table : tables_) OptimizerAccess::set_rate(table.optimizer, rate);
+  }
 
   /// The counter is the step's number, also after an empty batch or a checkpoint.
   void begin(std::int64_t number) override {
@@ -151,6 +179,7 @@ class TableDescent final : public Descent {
       table.optimizer.update_rows(context, table.values.view(), table.gradient.view(), rows,
                                   pass.step);
     };
+    if (!batch.links.empty()) return update_rows(tables_.front(), objective->changed_rows());
     const MatrixView<const NodeId> negatives = batch.pairs.negatives;
     update_rows(tables_.front(), batch.pairs.sources);
     update_rows(tables_.back(), batch.pairs.targets);
@@ -185,7 +214,7 @@ std::unique_ptr<Objective> make_objective(const TrainingSetup& setup, const Netw
   const Decoder decoder = setup.method.decoder;
   if (decoder == Decoder::Classifier) return make_label_objective(setup, network, batches);
   if (decoder == Decoder::Unary) return make_row_objective(setup, network, batches);
-  return make_pair_objective(setup, batches);
+  return setup.links ? make_link_objective(setup) : make_pair_objective(setup, batches);
 }
 
 /// Any other encoder is a network, whose parameters are updated together with the objective's.
@@ -228,11 +257,19 @@ class NetworkDescent final : public Descent {
   }
   std::optional<Model::Data> model() override {
     std::optional<Model::Data> result;
+    if (has_table(architecture_.encoder)) return result;
     objective->with_result([&] { result = parameters_.model(context, architecture_); });
     return result;
   }
+  MatrixView<float> parameters() override { return parameters_.values(); }
 
  private:
+  std::unique_ptr<Batches> batches_for(const TrainingSetup& setup) override {
+    return make_batches(
+        setup, {context, architecture_, parameters_, setup.data.graph, setup.data.features});
+  }
+  void set_learning_rate(float rate) override { OptimizerAccess::set_rate(optimizer_, rate); }
+
   Encoded encode(const Batch& batch, const Pass& pass) override {
     Network& network = *batches->networks[batch.graph];
     const MatrixView<const float> outputs = network.forward(pass);
@@ -258,10 +295,10 @@ class NetworkDescent final : public Descent {
 
 }  // namespace
 
-std::unique_ptr<Training> make_descent(const TrainingSetup& setup) {
-  if (const auto* lookup = std::get_if<LookupEncoder>(&setup.method.encoder)) {
+std::unique_ptr<SteeredTraining> make_descent(const TrainingSetup& setup) {
+  const auto* lookup = std::get_if<LookupEncoder>(&setup.method.encoder);
+  if (lookup != nullptr && lookup->rounds == 0)
     return std::make_unique<TableDescent>(setup, *lookup);
-  }
   return std::make_unique<NetworkDescent>(setup, design_of(setup));
 }
 

@@ -99,7 +99,8 @@ std::unique_ptr<Training> make_within_limit(const TrainingSetup& setup) {
   if (is_skipgram(setup.method)) return make_training(setup);
   const double room = room_in(setup.context);
   std::vector<TrainingSetup> ways{setup};
-  if (is_sampled(setup.method)) ways.emplace_back(setup).streamed = true;
+  if (is_sampled(setup.method) && reads_features(setup.method.encoder))
+    ways.emplace_back(setup).streamed = true;
   std::optional<OutOfMemory> failure;
   for (const TrainingSetup& way : ways) {
     const bool is_last = &way == &ways.back();

@@ -114,14 +114,43 @@ void check_decoder(const Method& method) {
           "RowSimilarity and Decoder::Unary go only with each other");
 }
 
+void check_ranking(const Method& method) {
+  const auto* table = std::get_if<LookupEncoder>(&method.encoder);
+  const bool is_plain_table = table != nullptr && table->rounds == 0;
+  const bool only_ranks = has_unit_rows(method.decoder) || has_relations(method.decoder) ||
+                          (has_table(method.encoder) && !is_plain_table);
+  require(!only_ranks || ranks_edges(method),
+          "Decoder::Cosine, relations, rounds and learnt inputs go only with EdgeSimilarity and "
+          "Loss::Softmax");
+  if (!ranks_edges(method)) return;
+  require(method.decoder != Decoder::SquaredDistance,
+          "edges are ranked by Decoder::Dot, Cosine or one with relations");
+  require(table != nullptr ? !table->context_table && !table->halves
+                           : is<AggregationEncoder>(method.encoder),
+          "edges are ranked by an aggregation encoder, or by a lookup encoder in one piece without "
+          "a context table");
+  require(!has_relations(method.decoder) || (is_plain_table && !table->normalize),
+          "a decoder with relations needs a lookup encoder, without rounds and not normalised");
+  require(method.decoder != Decoder::ComplEx || table->dimensions % 2 == 0,
+          "complex numbers need an even number of dimensions, not {}",
+          embedding_width(method.encoder));
+  check_count("negatives", method.negatives);
+  const auto& [temperature, regularization, held_out] = method.ranking;
+  require(std::isfinite(temperature) && temperature >= 0 && std::isfinite(regularization) &&
+              regularization >= 0,
+          "the temperature and the regularization must be finite and not negative");
+  require(held_out >= 0 && held_out <= 0.5, "held_out must be from 0 to 0.5, not {}", held_out);
+}
+
 void check_loss(const Method& method) {
   constexpr int kMostNegatives = 1000;
+  if (ranks_edges(method)) return;
   const bool classifies = method.decoder == Decoder::Classifier;
   require(!classifies || method.loss == Loss::Softmax || method.loss == Loss::Logistic ||
               method.loss == Loss::Squared,
           "a classifier's loss must be Softmax or Logistic, or Squared for a regression");
   require(classifies || method.loss != Loss::Softmax,
-          "Loss::Softmax goes only with Decoder::Classifier");
+          "Loss::Softmax goes only with Decoder::Classifier, or with EdgeSimilarity");
   require(method.loss != Loss::Spectral ||
               (is<EdgeSimilarity>(method.similarity) && method.decoder == Decoder::SquaredDistance),
           "Loss::Spectral goes only with EdgeSimilarity and Decoder::SquaredDistance");
@@ -154,7 +183,7 @@ void check_sampling(const Method& method) {
 }
 
 bool shares_its_work(const Method& method) {
-  return is_skipgram(method) || method.decoder == Decoder::Classifier ||
+  return is_skipgram(method) || ranks_edges(method) || method.decoder == Decoder::Classifier ||
          (is<AggregationEncoder>(method.encoder) &&
           is<WalkSimilarity, EdgeSimilarity>(method.similarity));
 }
@@ -168,6 +197,7 @@ void check_method(const Method& method) {
   check_decoder(method);
   std::visit([&](const auto& similarity) { check(similarity, method); }, method.similarity);
   check_loss(method);
+  check_ranking(method);
   if (is_halved(method)) check_halves(std::get<LookupEncoder>(method.encoder));
   if (is_sampled(method)) check_sampling(method);
 }
@@ -176,7 +206,7 @@ void check_job(const TrainingSetup& setup) {
   if (setup.job.ranks() == 1) return;
   require(shares_its_work(setup.method),
           "this method runs in one process only; several can share deepwalk, node2vec, sage, gcn, "
-          "gat, gae and the classifiers");
+          "gat, gae, the classifiers and the methods that rank links");
   const auto require_same = [&](const std::string& what, const std::string& own) {
     const std::vector<std::uint32_t> all = setup.job.gather(extend_crc32(0, own));
     for (int rank = 1; rank < setup.job.ranks(); ++rank) {

@@ -36,6 +36,18 @@ Method autoencoder(float surfing, RowSimilarity similarity) {
           .epochs = 80};
 }
 
+Method on_triples(Decoder decoder, Ranking ranking) {
+  return {.encoder = LookupEncoder{.dimensions = 256, .context_table = false},
+          .similarity = EdgeSimilarity{},
+          .decoder = decoder,
+          .loss = Loss::Softmax,
+          .negatives = 256,
+          .optimizer = {.learning_rate = 0.03F},
+          .epochs = 200,
+          .batch_pairs = 256,
+          .ranking = ranking};
+}
+
 }  // namespace
 
 Method deepwalk() {
@@ -101,6 +113,41 @@ Method gin() {
           .negatives = 0,
           .optimizer = {.learning_rate = 0.01F},
           .epochs = 100};
+}
+
+Method lightgcn() {
+  return {.encoder = LookupEncoder{.dimensions = 96, .context_table = false, .rounds = 2},
+          .similarity = EdgeSimilarity{},
+          .decoder = Decoder::Cosine,
+          .loss = Loss::Softmax,
+          .negatives = 256,
+          .optimizer = {.learning_rate = 0.01F},
+          .epochs = 200,
+          .batch_pairs = 8192,
+          .ranking = {.temperature = 0}};
+}
+
+Method link_predictor(Aggregator aggregator) {
+  const bool reads_itself = aggregator == Aggregator::Gcn || aggregator == Aggregator::Attention;
+  Method method = lightgcn();
+  method.encoder = AggregationEncoder{.aggregator = aggregator,
+                                      .combine = reads_itself ? Combine::None : Combine::Concat,
+                                      .dropout = 0.3F};
+  method.optimizer.learning_rate = 0.003F;
+  method.ranking.temperature = 0.2F;
+  return method;
+}
+
+Method complex() {
+  return on_triples(Decoder::ComplEx, {.regularization = 0.01F});
+}
+
+Method distmult() {
+  return on_triples(Decoder::DistMult, {.regularization = 0.01F});
+}
+
+Method transe() {
+  return on_triples(Decoder::TransE, {.temperature = 0});
 }
 
 Method regression(Method classifier) {

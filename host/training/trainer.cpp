@@ -74,6 +74,7 @@ std::unique_ptr<Training> make_training(const TrainingSetup& setup) {
   if (is_solved(setup.method)) return make_solved_training(setup);
   if (is_halved(setup.method)) return make_halved_training(setup);
   if (is_skipgram(setup.method)) return make_skipgram_training(setup);
+  if (ranks_edges(setup.method)) return make_link_training(setup);
   return make_descent(setup);
 }
 
@@ -93,6 +94,7 @@ struct Trainer::State {
   Progress progress;
   TrainingReport report;
   bool unit_rows = false;
+  Decoder decoder = {};
   bool relative_weights = false;
   float table_scale = 1;
   bool directed = false;
@@ -112,6 +114,7 @@ struct Trainer::State {
     training->step(progress.steps_done);
     if (++progress.steps_done % training->steps_per_epoch() != 0) return;
     report.loss = training->end_epoch(++report.epochs);
+    if (training->has_converged()) progress.steps_done = progress.steps;
   }
 
   TrainingState whole() {
@@ -147,6 +150,10 @@ struct Trainer::State {
     model.architecture.relative_weights = relative_weights;
     model.directed = directed;
     return Access::wrap<Model>(std::move(model));
+  }
+
+  [[nodiscard]] Model table_model(HostMatrix<> table) const {
+    return finished(lookup_model(std::move(table), training->relations(), decoder));
   }
 
   void require_finite_loss() const {
@@ -196,7 +203,8 @@ void Trainer::State::start(const TrainingSetup& given) {
       std::holds_alternative<AggregationEncoder>(method.encoder) && method.sampling.fanout.empty();
   steps_per_gather = whole_graphs ? training->distinct_steps() : training->steps_per_epoch();
   const auto* lookup = std::get_if<LookupEncoder>(&method.encoder);
-  unit_rows = lookup != nullptr && lookup->normalize;
+  unit_rows = (lookup != nullptr && lookup->normalize) || has_unit_rows(method.decoder);
+  decoder = method.decoder;
   directed = data.graph.directed();
   if (const std::int64_t width = options.start.embeddings.cols; !options.start.embeddings.empty()) {
     require(lookup == nullptr || width == lookup->dimensions,
@@ -302,14 +310,14 @@ void TrainerAccess::save_table(const Trainer& trainer, const FinalTable& table, 
                             {table.rows(), table.cols()},
                             table.rows() * table.cols() * sizeof(float),
                             pour};
-  const Model shell = trainer.state_->finished(lookup_model({table.rows(), table.cols()}));
+  const Model shell = trainer.state_->table_model({table.rows(), table.cols()});
   save_model(data_of(shell.with_names(std::move(names))), path, {{kLookupTable, poured}});
 }
 
 Model Trainer::model() {
   std::optional<Model::Data> model;
   state_->job.together([&] { model = state_->training->model(); });
-  return state_->finished(model ? std::move(*model) : lookup_model(embeddings()));
+  return model ? state_->finished(std::move(*model)) : state_->table_model(embeddings());
 }
 
 }  // namespace hopvec

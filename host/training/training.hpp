@@ -14,6 +14,8 @@
 
 namespace hopvec {
 
+struct LinkStretch;
+
 /// What every kind of training starts from. The references last only for its constructor.
 struct TrainingSetup {
   Context& context;
@@ -22,7 +24,8 @@ struct TrainingSetup {
   TrainerOptions options;
   bool streamed = false;  ///< Sampled batches leave the graph and the features in host memory.
   std::shared_ptr<Decisions> decisions = std::make_shared<Decisions>();  ///< One for the whole run.
-  Job& job;  ///< It outlives the training.
+  Job& job;                            ///< It outlives the training.
+  const LinkStretch* links = nullptr;  ///< For ranking edges: those that the next steps take.
 };
 
 /// One way to optimise a method. Trainer runs the loop. Every rank of a job makes each call.
@@ -39,6 +42,8 @@ class Training {
   virtual void step(std::int64_t number) = 0;
   /// Waits for the device, and returns the mean loss of the epoch, which counts from 1.
   virtual double end_epoch(int epoch) = 0;
+  /// Whether that epoch was the last that is of use.
+  [[nodiscard]] virtual bool has_converged() const { return false; }
   /// Adds what this kind of training knows beyond the loss.
   virtual void complete(TrainingReport& /*report*/) {}
 
@@ -75,8 +80,10 @@ class Training {
     const Matrix<>* table = last_table();
     return table == nullptr ? MatrixView<const float>{} : table->view();
   }
-  /// None for a lookup encoder, whose model is its embeddings.
+  /// None for an encoder with a table, whose model is its embeddings.
   [[nodiscard]] virtual std::optional<Model::Data> model() { return {}; }
+  /// What such a model has beside them.
+  [[nodiscard]] virtual HostMatrix<> relations() { return {}; }
 };
 
 /// Whichever of the kinds below suits the method. The method has passed check_method().
@@ -85,8 +92,20 @@ std::unique_ptr<Training> make_training(const TrainingSetup& setup);
 /// the job needs and what there is, if it cannot fit.
 std::unique_ptr<Training> make_within_limit(const TrainingSetup& setup);
 
+/// Gradient steps, which another training may steer between them.
+class SteeredTraining : public Training {
+ public:
+  /// Takes its next batches from other links, and another graph of the same nodes.
+  virtual void rebatch(const TrainingSetup& setup) = 0;
+  virtual void set_rates(float learning_rate, float temperature) = 0;
+  /// All that it learns.
+  [[nodiscard]] virtual MatrixView<float> parameters() = 0;
+};
+
 /// Any batch source, encoder and objective, by gradient steps.
-std::unique_ptr<Training> make_descent(const TrainingSetup& setup);
+std::unique_ptr<SteeredTraining> make_descent(const TrainingSetup& setup);
+/// Those that rank edges, for as long as held-out ones gain.
+std::unique_ptr<Training> make_link_training(const TrainingSetup& setup);
 /// A lookup encoder on walks, by the fused skip-gram update.
 std::unique_ptr<Training> make_skipgram_training(const TrainingSetup& setup);
 /// A lookup encoder for roles, Katz, PMI or Loss::Spectral, by a solver.

@@ -26,6 +26,13 @@ struct Split {
   std::vector<NodeId> test = {};
 };
 
+/// Typed edges: triple i leads from heads[i] to tails[i]. One that is repeated counts once.
+struct Triples {
+  std::vector<NodeId> heads = {};
+  std::vector<NodeId> relations = {};  ///< Numbered from 0.
+  std::vector<NodeId> tails = {};
+};
+
 struct Dataset {
   Graph graph = {};
   Features features = {};
@@ -36,6 +43,11 @@ struct Dataset {
   Csr subgraphs = {};
   /// In place of labels, for regression(): a number for each node. Only the split's are read.
   std::vector<double> targets = {};
+  /// For ranking edges. Above 0, each joins one of this many first nodes, such as users, to one of
+  /// the rest, and only those are its candidates.
+  NodeId left_nodes = 0;
+  /// For a decoder with relations, which takes only the number of nodes from the graph.
+  Triples triples = {};
 };
 
 /// Sets the labels and the split from arrays on the host or the context's device, which it copies

@@ -369,6 +369,49 @@ HOPVEC_API hopvec_status hopvec_pair_loss(hopvec_context* context, const hopvec_
                                           const hopvec_pair_tables* gradients, double* loss,
                                           const hopvec_pair_loss_options* options);
 
+/* Queries against candidates, as hopvec/ops/candidates.hpp defines them. */
+
+typedef struct hopvec_softmax {
+  size_t struct_size;
+  hopvec_matrix queries;
+  hopvec_matrix candidates;
+  const int32_t* targets; /* Either these, one for each query, or `positives`. */
+  hopvec_matrix positives;
+  const float* bias;    /* Optional; one for each candidate. */
+  const float* weights; /* Optional; one for each query. */
+  double temperature;   /* 1 by default. */
+} hopvec_softmax;
+
+typedef struct hopvec_softmax_gradients {
+  hopvec_matrix queries;
+  hopvec_matrix candidates;
+  hopvec_matrix positives;
+} hopvec_softmax_gradients;
+
+/* Overwrites `gradients` and each query's loss, which are both optional. */
+HOPVEC_API hopvec_status hopvec_candidate_softmax(hopvec_context* context,
+                                                  const hopvec_softmax* softmax,
+                                                  const hopvec_softmax_gradients* gradients,
+                                                  float* losses);
+
+enum { HOPVEC_TIES_LOWER_INDEX = 0, HOPVEC_TIES_MEAN = 1 };
+
+typedef struct hopvec_search {
+  size_t struct_size;
+  hopvec_matrix queries;
+  hopvec_matrix candidates;
+  /* Optional: compressed rows of the candidates that each query leaves out. */
+  const int64_t* excluded_offsets;
+  const int32_t* excluded;
+  int64_t excluded_entries;
+} hopvec_search;
+
+/* indices: HOPVEC_INT32, with k columns, and padded with -1. */
+HOPVEC_API hopvec_status hopvec_top_k(hopvec_context* context, const hopvec_search* search,
+                                      hopvec_matrix indices, hopvec_matrix scores);
+HOPVEC_API hopvec_status hopvec_rank_targets(hopvec_context* context, const hopvec_search* search,
+                                             const int32_t* targets, double* ranks, int32_t ties);
+
 typedef struct hopvec_node_distribution hopvec_node_distribution;
 
 typedef struct hopvec_skipgram_options {
@@ -418,6 +461,8 @@ typedef struct hopvec_dataset {
   int32_t
       on_device; /* The arrays above are on the context's device; a hopvec_csr says so itself. */
   int32_t results_on_device; /* So is the array that a model's function writes. */
+  const int32_t* relations;  /* For complex, distmult and transe: each edge's, from 0. */
+  int64_t left_nodes;        /* For ranking links with two sides: the first nodes, such as users. */
 } hopvec_dataset;
 
 typedef struct hopvec_train_options {
@@ -487,6 +532,12 @@ HOPVEC_API hopvec_status hopvec_model_class_name(const hopvec_model* model, int6
                                                  hopvec_text* name);
 HOPVEC_API hopvec_status hopvec_model_node_name(const hopvec_model* model, int64_t index,
                                                 hopvec_text* name);
+HOPVEC_API hopvec_status hopvec_model_relation_name(const hopvec_model* model, int64_t index,
+                                                    hopvec_text* name);
+/* A row for each relation, if it has any. They are the model's own, on the host, and only to be
+ * read. */
+HOPVEC_API hopvec_status hopvec_model_relations(const hopvec_model* model,
+                                                hopvec_matrix* relations);
 /* The table's column that a feature came from, and the category that it is 1 for. A number has an
  * empty category. */
 HOPVEC_API hopvec_status hopvec_model_feature_name(const hopvec_model* model, int64_t index,

@@ -11,6 +11,7 @@
 #include "hopvec/objective.hpp"
 #include "hopvec/ops/aggregate.hpp"
 #include "hopvec/ops/attention.hpp"
+#include "hopvec/ops/candidates.hpp"
 #include "hopvec/ops/cross_entropy.hpp"
 #include "hopvec/ops/dense.hpp"
 #include "hopvec/ops/layer.hpp"

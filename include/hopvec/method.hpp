@@ -23,6 +23,9 @@ struct LookupEncoder {
   /// Train two halves apart and join them: the first without a context table, the second with one.
   bool halves = false;
   bool normalize = false;  ///< Scale each finished row to unit length, its parts weighing the same.
+  /// LightGCN's: a node's vector adds up the table and this many rounds of its neighbours' sums,
+  /// each edge divided by the root of its ends' degrees. Only for ranking edges.
+  int rounds = 0;
 };
 
 enum class Aggregator {
@@ -53,6 +56,9 @@ struct AggregationEncoder {
   /// For Aggregator::Attention. It must divide each width, and 0 takes the most that do, up to 8.
   /// A layer that gives logits has one.
   int heads = 0;
+  /// Above 0, it reads a learnt vector of this width for each node, in place of features. Its model
+  /// is then the table of its embeddings. Only for ranking edges.
+  int learnt_inputs = 0;
 };
 
 /// Scarselli's graph neural network: the states that a contraction over each node's neighbours
@@ -166,6 +172,15 @@ struct NeighborSampling {
   int batch_size = 1024;
 };
 
+/// For EdgeSimilarity with Loss::Softmax, which ranks each edge's end among Method::negatives nodes
+/// that a step shares. Method::epochs is then the most. docs/methods/links.md has the schedule.
+struct Ranking {
+  float temperature = 1;     ///< Divides the scores. 0 chooses it on the edges that are held out.
+  float regularization = 0;  ///< With relations: the weight of the cubes of a link's numbers (N3).
+  /// The most of the edges that decide when to stop. The last epochs train on them too.
+  float held_out = 0.05F;
+};
+
 /// As a Method's weight decay, and that of sage(), gcn(), gat() and gnn(): Trainer takes 5e-4 for
 /// up to 140 training labels, and 5e-4 * 140 / labels for more.
 inline constexpr float kDecayByLabels = -1;
@@ -183,6 +198,7 @@ struct Method {
   /// A classifier leans towards any class with few training nodes, for the sake of its F1. With
   /// such a class, Combine::None on nodes becomes Combine::Concat.
   bool find_rare_classes = true;
+  Ranking ranking = {};
 };
 
 HOPVEC_API Method deepwalk();
@@ -212,6 +228,14 @@ HOPVEC_API Method gnn();
 HOPVEC_API Method gin();
 HOPVEC_API Method sdne();
 HOPVEC_API Method dngr();
+/// LightGCN, to recommend links.
+HOPVEC_API Method lightgcn();
+/// A network that is trained to rank edges, none of which it reads in the step that ranks it.
+HOPVEC_API Method link_predictor(Aggregator aggregator = Aggregator::Gcn);
+/// These three train on Dataset::triples.
+HOPVEC_API Method complex();
+HOPVEC_API Method distmult();
+HOPVEC_API Method transe();
 /// A method that trains on labels, changed to fit Dataset::targets with Loss::Squared.
 HOPVEC_API Method regression(Method classifier);
 

@@ -12,6 +12,7 @@
 #include "hopvec/context.hpp"
 #include "hopvec/dataset.hpp"
 #include "hopvec/graph.hpp"
+#include "hopvec/objective.hpp"
 #include "hopvec/ops/aggregate.hpp"
 
 namespace hopvec {
@@ -34,6 +35,7 @@ struct ModelNames {
   std::vector<std::string> classes = {};
   std::vector<std::string> nodes = {};      ///< The training nodes, if it reads no features.
   std::vector<FeatureColumn> columns = {};  ///< In the order of the features that they give.
+  std::vector<std::string> relations = {};
 };
 
 /// A trained encoder in host memory. It is immutable, and copies share it.
@@ -59,6 +61,9 @@ class Model {
   [[nodiscard]] HOPVEC_API bool multi_label() const;
   /// Whether it was trained on targets.
   [[nodiscard]] HOPVEC_API bool regresses() const;
+  /// The decoder that its relations are for, if it has any, and a row for each.
+  [[nodiscard]] HOPVEC_API std::optional<Decoder> relation_decoder() const;
+  [[nodiscard]] HOPVEC_API MatrixView<const float> relations() const;
   [[nodiscard]] HOPVEC_API const ModelNames& names() const;
   [[nodiscard]] HOPVEC_API Model with_names(ModelNames names) const;
 

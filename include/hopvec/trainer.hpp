@@ -99,6 +99,9 @@ struct TrainingReport {
   std::optional<RegressionScore> train_fit = {};
   std::optional<RegressionScore> validation_fit = {};
   std::optional<RegressionScore> test_fit = {};
+  /// For ranking edges, if some were held out: their mean 10 / (9 + rank) at best_epoch.
+  std::optional<double> validation_score = {};
+  std::optional<double> temperature = {};  ///< As used.
 };
 
 /// Owns a method's device buffers and runs its optimisation loop.

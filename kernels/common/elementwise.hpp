@@ -119,6 +119,12 @@ HOPVEC_HOST_DEVICE void scatter_element(const ScatterAddArgs& args, std::int64_t
   if (in_range(target, args.out.rows)) args.out.row(target)[col] += args.x.row(row)[col];
 }
 
+struct AddRowsArgs {
+  MatrixView<const float> x;
+  const NodeId* rows = nullptr;
+  MatrixView<float> out;
+};
+
 struct LogRatioArgs {
   MatrixView<const float> x;
   const float* means = nullptr;

@@ -14,6 +14,7 @@
 #include "kernels/common/feature_steps.hpp"
 #include "kernels/common/gather_choice.hpp"
 #include "kernels/common/graph_steps.hpp"
+#include "kernels/common/link_steps.hpp"
 #include "kernels/common/neighbor_hops.hpp"
 #include "kernels/common/row_pieces.hpp"
 #include "kernels/common/second_order_tables.hpp"
@@ -39,7 +40,8 @@ struct PlanStepArgs {
       ForEachEntry<WeighNeighbors>, CheckSeeds, CountDraws, ChooseDraws, ForEachEntry<LookUpDraws>,
       ListMeetings, MarkFirstMeetings, NumberMeetings, FindOffsets, ListArcs, MarkNewArcs,
       WriteNewArcs, MarkColumns, CountMarks, DrawFromColumns, SurveyFeatures, WriteDenseFeatures,
-      WriteSparseFeatures, ChooseClasses, WeighClasses, RestoreTargets, CountVisits, ListVisits>
+      WriteSparseFeatures, ChooseClasses, WeighClasses, RestoreTargets, CountVisits, ListVisits,
+      ListLinks, ComposeQueries, DecomposeGradients, AddLosses>
       step;
 };
 

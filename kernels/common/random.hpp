@@ -50,7 +50,8 @@ enum class Purpose : std::uint32_t {
   Generate,
   Analysis,
   SampleNeighbors,
-  Attention
+  Attention,
+  Links
 };
 
 HOPVEC_HOST_DEVICE std::uint64_t philox_key(std::uint64_t seed, Purpose purpose,

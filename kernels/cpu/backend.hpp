@@ -30,6 +30,9 @@ class CpuBackend final : public HostBackend {
   void draw_nodes(const DrawNodesArgs& args) override;
   void sample_neighbors(const SampleNeighborsArgs& args) override;
   void pair_loss(const PairLossArgs& args) override;
+  void candidate_softmax(const SoftmaxArgs& args) override;
+  void top_k(const TopKArgs& args) override;
+  void rank_targets(const RankArgs& args) override;
   void skipgram(const SkipGramArgs& args) override;
   void skipgram_bucket(const BucketArgs& args) override;
   void measure_changes(const MeasureChangesArgs& args) override;
@@ -50,6 +53,7 @@ class CpuBackend final : public HostBackend {
   void activate_change(const ActivateChangeArgs& args) override;
   void longest_row(const LongestRowArgs& args) override;
   void scatter_add(const ScatterAddArgs& args) override;
+  void add_rows(const AddRowsArgs& args) override;
   void log_ratio(const LogRatioArgs& args) override;
   void waves(const WavesArgs& args) override;
 

@@ -184,6 +184,21 @@ void CpuBackend::scatter_add(const ScatterAddArgs& args) {
                });
 }
 
+// Each thread reads the whole list, and adds to rows of its own in the list's order.
+void CpuBackend::add_rows(const AddRowsArgs& args) {
+  Blocks(threads_, args.x.rows * args.x.cols / threads_ + 1).for_each(threads_, [&](Block owners) {
+    for (std::int64_t i = 0; i < args.x.rows; ++i) {
+      const NodeId row = args.rows[i];
+      if (!in_range(row, args.out.rows)) continue;
+      if (!in_range(row % threads_ - owners.first, owners.last - owners.first)) continue;
+      const float* from = args.x.row(i);
+      float* to = args.out.row(row);
+#pragma omp simd
+      for (std::int64_t c = 0; c < args.x.cols; ++c) to[c] += from[c];
+    }
+  });
+}
+
 void CpuBackend::log_ratio(const LogRatioArgs& args) {
   for_each_run(threads_, args.x.rows, args.x.cols,
                [&](std::int64_t row, std::int64_t first, std::int64_t last) {

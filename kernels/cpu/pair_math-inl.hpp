@@ -1,4 +1,5 @@
-// Vector maths that the pair loss and skip-gram share. Highway includes it once for each target.
+// Vector maths that the pair loss, skip-gram and the softmax share. Highway includes it once for
+// each target.
 #if defined(HOPVEC_PAIR_MATH_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef HOPVEC_PAIR_MATH_INL
 #undef HOPVEC_PAIR_MATH_INL
@@ -50,6 +51,38 @@ struct Columns {
   }
 };
 
+inline constexpr float kLog2E = 1.44269504F;
+
+HWY_INLINE hn::Vec<Floats> all(float value) {
+  return hn::Set(Floats(), value);
+}
+
+template <typename... Higher>
+HWY_INLINE hn::Vec<Floats> polynomial(hn::Vec<Floats> x, float lowest, Higher... higher) {
+  if constexpr (sizeof...(higher) == 0) {
+    return all(lowest);
+  } else {
+    return hn::MulAdd(polynomial(x, higher...), x, all(lowest));
+  }
+}
+
+/// To about 2e-7 relative, for a power from -125 to 125.
+HWY_INLINE hn::Vec<Floats> power_of_two(hn::Vec<Floats> power) {
+  constexpr float kRounder = 0x1.8p23F;  // Adding it leaves the nearest integer in the low bits.
+  constexpr hn::RebindToUnsigned<Floats> du;
+  const auto rounded = hn::Add(power, all(kRounder));
+  const auto fraction = polynomial(hn::Sub(power, hn::Sub(rounded, all(kRounder))), 1, 0.69314698F,
+                                   0.24022242F, 0.05550734F, 0.00967151F, 0.00132647F);
+  const auto exponent = hn::ShiftLeft<23>(hn::BitCast(du, rounded));
+  return hn::BitCast(Floats(), hn::Add(hn::BitCast(du, fraction), exponent));
+}
+
+/// e^x for x up to 0, and 0 where products with it might be subnormal. NaN stays NaN.
+HWY_INLINE hn::Vec<Floats> small_exp(hn::Vec<Floats> x) {
+  const auto power = hn::Mul(x, all(kLog2E));
+  return hn::IfThenZeroElse(hn::Lt(power, all(-60)), power_of_two(power));
+}
+
 /// softplus(-margin) and minus its derivative, to about 3e-7 relative, from one exponential.
 class LogisticLoss {
  public:
@@ -76,29 +109,9 @@ class LogisticLoss {
   }
 
  private:
-  static HWY_INLINE Vector all(float value) { return hn::Set(Floats(), value); }
-
-  template <typename... Higher>
-  static HWY_INLINE Vector polynomial(Vector x, float lowest, Higher... higher) {
-    if constexpr (sizeof...(higher) == 0) {
-      return all(lowest);
-    } else {
-      return hn::MulAdd(polynomial(x, higher...), x, all(lowest));
-    }
-  }
-
   /// e^-|margin|. It stops at 2^-40, so that no product with it is subnormal, which is slow.
   static HWY_INLINE Vector tail_of(Vector margin) {
-    constexpr float kLog2E = 1.44269504F;
-    constexpr float kRounder = 0x1.8p23F;  // Adding it leaves the nearest integer in the low bits.
-    constexpr hn::RebindToUnsigned<Floats> du;
-    const auto power = hn::Max(hn::Mul(hn::Abs(margin), all(-kLog2E)), all(-40));
-    const auto rounded = hn::Add(power, all(kRounder));
-    const auto fraction =
-        polynomial(hn::Sub(power, hn::Sub(rounded, all(kRounder))), 1, 0.69314698F, 0.24022242F,
-                   0.05550734F, 0.00967151F, 0.00132647F);
-    const auto exponent = hn::ShiftLeft<23>(hn::BitCast(du, rounded));
-    return hn::BitCast(Floats(), hn::Add(hn::BitCast(du, fraction), exponent));
+    return power_of_two(hn::Max(hn::Mul(hn::Abs(margin), all(-kLog2E)), all(-40)));
   }
 
   Vector margin_;

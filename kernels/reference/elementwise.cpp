@@ -48,6 +48,14 @@ void ReferenceBackend::scatter_add(const ScatterAddArgs& args) {
   }
 }
 
+void ReferenceBackend::add_rows(const AddRowsArgs& args) {
+  for (std::int64_t r = 0; r < args.x.rows; ++r) {
+    if (!in_range(args.rows[r], args.out.rows)) continue;
+    for (std::int64_t c = 0; c < args.x.cols; ++c)
+      args.out.row(args.rows[r])[c] += args.x.row(r)[c];
+  }
+}
+
 void ReferenceBackend::log_ratio(const LogRatioArgs& args) {
   for (std::int64_t r = 0; r < args.x.rows; ++r) {
     for (std::int64_t c = 0; c < args.x.cols; ++c) log_element<double>(args, r, c);

@@ -2,6 +2,7 @@ import os
 import signal
 
 import pytest
+from hosts import wait_until
 from launches import SECONDS_TO_FAIL, SHORT_TIMEOUT, mpirun
 from trainings import EARLIER_OUTPUT, Training
 
@@ -33,9 +34,10 @@ def test_a_cut_link_ends_the_job_on_both_hosts(hosts, way, timeout):
     earlier = training.saved_share()
     hosts[1].set_link("down")
 
-    assert job.status_within(SECONDS_TO_FAIL) != 0
+    assert wait_until(lambda: "hopvec" not in job.processes().values(), SECONDS_TO_FAIL)
     assert f"rank 1 on {hosts[1].name} has not answered for {timeout or 20} s" in job.stderr
     training.assert_output_untouched()
     assert earlier <= training.saved_share() < 1
     hosts[1].set_link("up")
+    assert job.status_within(SECONDS_TO_FAIL) != 0  # mpirun waits to hear from its daemon.
     training.assert_resumed(mpirun(hosts, training.resuming, (2, 1)), ranks=3)

@@ -4,6 +4,7 @@
 
 #include "host/check/check.hpp"
 #include "kernels/common/attention.hpp"
+#include "kernels/common/candidates.hpp"
 #include "kernels/common/elementwise.hpp"
 #include "kernels/common/layer.hpp"
 #include "kernels/common/optimizer.hpp"
@@ -52,6 +53,11 @@ class Faulty final : public ReferenceBackend {
     PairLossArgs given = args;
     if (fault_ == "pair loss") --given.pairs.sources.size;
     ReferenceBackend::pair_loss(given);
+  }
+  void candidate_softmax(const SoftmaxArgs& args) override {
+    SoftmaxArgs given = args;
+    if (fault_ == "candidates") given.scale *= 1.1F;
+    ReferenceBackend::candidate_softmax(given);
   }
   void skipgram(const SkipGramArgs& args) override {
     if (fault_ == "exception") throw Error("an illegal memory access");

@@ -10,6 +10,7 @@
 
 #include "hopvec/trainer.hpp"
 #include "host/training/skipgram/skipgram.hpp"
+#include "tests/support/links.hpp"
 #include "tests/support/scratch_folder.hpp"
 
 namespace hopvec::test {
@@ -94,6 +95,11 @@ std::vector<Layout> layouts() {
           {"autoencoder", autoencoder, 0.665121}};
 }
 
+Dataset data_of(const Layout& layout) {
+  if (layout.name == "triples") return ring_of_triples(layout.nodes);
+  return ring(layout.nodes, layout.name == "subgraphs");
+}
+
 void expect_digest_and_training(const Layout& layout, int version, double expected) {
   SCOPED_TRACE(layout.name);
   const ScratchFolder folder;
@@ -101,7 +107,7 @@ void expect_digest_and_training(const Layout& layout, int version, double expect
       fmt::format("{}/checkpoint-v{}-{}.safetensors", HOPVEC_FIXTURES, version, layout.name);
   Context context({.threads = 1, .deterministic = true, .memory_limit = layout.memory_limit});
   std::filesystem::copy(stored, folder / "c");
-  Trainer trainer(context, layout.method, ring(layout.nodes, layout.name == "subgraphs"),
+  Trainer trainer(context, layout.method, data_of(layout),
                   {.checkpoint = {.path = folder / "c", .resume = true}});
   // A step in partitions was a whole pool, of which an epoch had 16.
   const bool in_pools = layout.name == "partitions" && version < 3;
@@ -114,7 +120,7 @@ TEST(CheckpointLayouts, Version1GivesItsVectorsAndTrainsOn) {
   for (const Layout& layout : layouts()) expect_digest_and_training(layout, 1, layout.digest);
 }
 
-TEST(CheckpointLayouts, Version2GivesItsVectorsAndTrainsOn) {
+std::vector<Layout> later_layouts() {
   std::vector<Layout> all = layouts();
   all.push_back({"walks", all.front().method});
   all.push_back({"halves",
@@ -122,11 +128,40 @@ TEST(CheckpointLayouts, Version2GivesItsVectorsAndTrainsOn) {
                   .similarity = EdgeSimilarity{},
                   .epochs = 2,
                   .batch_pairs = 4}});
+  return all;
+}
+
+TEST(CheckpointLayouts, Version2GivesItsVectorsAndTrainsOn) {
   const std::map<std::string, double> digests{
       {"partitions", 0.231628},  {"sampled-labels", -2.146933}, {"sampled-walks", -1.819557},
       {"maxpool", -1.038804},    {"fixed-point", 0.665990},     {"subgraphs", 1.296879},
       {"autoencoder", 0.665121}, {"walks", -0.397743},          {"halves", -0.280740}};
-  for (const Layout& layout : all) expect_digest_and_training(layout, 2, digests.at(layout.name));
+  for (const Layout& layout : later_layouts())
+    expect_digest_and_training(layout, 2, digests.at(layout.name));
+}
+
+TEST(CheckpointLayouts, Version3GivesItsVectorsAndTrainsOn) {
+  const auto ranking = [](const Encoder& encoder, Decoder decoder) {
+    return Method{.encoder = encoder,
+                  .similarity = EdgeSimilarity{},
+                  .decoder = decoder,
+                  .loss = Loss::Softmax,
+                  .epochs = 2,
+                  .ranking = {.held_out = 0.5F}};
+  };
+  std::vector<Layout> all = later_layouts();
+  all.push_back({"triples", ranking(LookupEncoder{2, false}, Decoder::ComplEx), 0, 60});
+  all.push_back(
+      {"rounds", ranking(LookupEncoder{.dimensions = 2, .context_table = false, .rounds = 2},
+                         Decoder::Cosine)});
+  all.push_back({"learnt-inputs",
+                 ranking(AggregationEncoder{.widths = {3}, .learnt_inputs = 2}, Decoder::Cosine)});
+  const std::map<std::string, double> digests{
+      {"partitions", -0.077127}, {"sampled-labels", -2.146933}, {"sampled-walks", -1.819557},
+      {"maxpool", -1.038804},    {"fixed-point", 0.665990},     {"subgraphs", 1.296879},
+      {"autoencoder", 0.665121}, {"walks", -0.397743},          {"halves", -0.294644},
+      {"triples", -2.116100},    {"rounds", -0.614730},         {"learnt-inputs", 1.025355}};
+  for (const Layout& layout : all) expect_digest_and_training(layout, 3, digests.at(layout.name));
 }
 
 TEST(CheckpointLayouts, TablesThatWereInPartitionsResumeAsWholeOnes) {

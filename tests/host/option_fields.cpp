@@ -39,8 +39,9 @@ int rows_due(const RoleSimilarity& roles) {
 }
 int rows_due(const Method& method) {
   const auto of_part = [](const auto& part) { return rows_due(part); };
-  return members<Method>() - 2 + members<OptimizerOptions>() + members<NeighborSampling>() +
-         std::visit(of_part, method.encoder) + std::visit(of_part, method.similarity);
+  return members<Method>() - 3 + members<Ranking>() + members<OptimizerOptions>() +
+         members<NeighborSampling>() + std::visit(of_part, method.encoder) +
+         std::visit(of_part, method.similarity);
 }
 
 template <typename... Types>

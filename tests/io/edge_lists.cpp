@@ -174,7 +174,7 @@ TEST(EdgeList, TwoSidesKeepTheirNamesApart) {
   const char* apart = "left:1-right:1 left:1-right:2 left:10-right:1 left:2-right:10";
   EXPECT_EQ(edges_of("1 1\n1 2\n2 10\n10 1\n", {.bipartite = true}), apart);
   EXPECT_EQ(edges_of("% bip unweighted\r\n% 4 3 3\r\n1 1\n1 2\n2 10\n10 1\n"), apart);
-  EXPECT_EQ(graph_from("%bip\n1 1\n1 2\n").left_nodes, 1);
+  EXPECT_EQ(graph_from("%bip\n1 1\n1 2\n").data.left_nodes, 1);
   EXPECT_EQ(edges_of("% bip\n1 1\n1 2\n", {.bipartite = false}), "1-1 1-2");
   EXPECT_EQ(edges_of("% bipolar\n1 2\n"), "1-2");
   EXPECT_EQ(edges_of("a a b\nb\n", {.format = io::GraphFormat::AdjacencyList, .bipartite = true}),

@@ -94,7 +94,7 @@ std::string npy_of(std::int64_t cols, const std::vector<int>& values) {
 }
 
 TEST(Numpy, ARectangleHasTwoSidesUnlessItCouldListEdges) {
-  EXPECT_EQ(graph_from(npy_of(6, std::vector(30, 1))).left_nodes, 5);
+  EXPECT_EQ(graph_from(npy_of(6, std::vector(30, 1))).data.left_nodes, 5);
   EXPECT_TRUE(refused(npy_of(4, std::vector(40, 1)), "--format"));
 }
 

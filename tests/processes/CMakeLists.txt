@@ -13,7 +13,7 @@ function(hopvec_add_mpi_test name)
                                                     ENVIRONMENT "${mpi_environment}")
 endfunction()
 
-add_library(hopvec_rank_cases OBJECT checkpoints.cpp encoders.cpp failures.cpp tables.cpp)
+add_library(hopvec_rank_cases OBJECT checkpoints.cpp encoders.cpp failures.cpp links.cpp tables.cpp)
 target_link_libraries(hopvec_rank_cases PUBLIC hopvec_test_support)
 
 # A program that runs those cases in every rank of a job.

@@ -60,7 +60,9 @@ TEST_F(Tables, TheRingTrainsAsOnTheCpuAndHasThePairsOfOneProcess) {
         for (std::int64_t step = 0; step < training->steps_per_epoch(); ++step)
           training->step(step);
         training->end_epoch(1);
-        EXPECT_EQ(job->total(job->figures().pairs_trained - before), 31 * 4 * (2 * 5 + 4));
+        // Pairs count by their weights, and each rank rounds its own sum.
+        EXPECT_NEAR(static_cast<double>(job->total(job->figures().pairs_trained - before)),
+                    31 * 4 * (2 * 5 + 4), job->ranks() / 2.0);
         return training->embeddings();
       };
       const HostMatrix<> embeddings = train(rank_context(kOptions));

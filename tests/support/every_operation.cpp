@@ -67,6 +67,10 @@ void EveryOperation::step_pairs() {
   draw_nodes(context_, noise_, drawn_.view(), {.step = step_});
   random_walks(context_, walk_plan_, walks_.view(), {.starts = drawn_.view()});
   skipgram_update(context_, walks_.view(), noise_, x_.view(), table_.view(), {}, {.window = 2});
+  top_k(context_, {x_.view(), table_.view()}, walks_.view().col_block(0, 2),
+        y_.view().col_block(0, 2));
+  candidate_softmax(context_, {x_.view(), table_.view(), drawn_.view()},
+                    {gradient_.view(), y_.view()}, {});
   pair_loss(context_, {drawn_.view(), labels_.view(), {}, walks_.view()},
             {table_.view(), table_.view()}, {gradient_.view(), gradient_.view()},
             totals_.view().subspan(0, 1));

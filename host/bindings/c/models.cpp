@@ -43,14 +43,25 @@ GivenData convert(Context& context, const hopvec_dataset* dataset, bool with_lab
   const auto given = read(&present(dataset, "data"), "data");
   require(given.edges >= 0, "the data has {} edges", given.edges);
   const Device device = given.on_device != 0 ? context.device() : Device{};
-  GivenData data{
-      {Graph(context,
-             {given.nodes, ends_of(given.sources, given.sources64, given.edges, device, "sources"),
-              ends_of(given.targets, given.targets64, given.edges, device, "targets"),
-              optional_span(given.weights, given.edges, device), given.directed != 0}),
-       features_of(context, given, device)},
-      given.results_on_device != 0 ? context.device() : Device{}};
+  const EdgeArrays edges{given.nodes,
+                         ends_of(given.sources, given.sources64, given.edges, device, "sources"),
+                         ends_of(given.targets, given.targets64, given.edges, device, "targets"),
+                         optional_span(given.weights, given.edges, device), given.directed != 0};
+  GivenData data{{Graph(context, edges), features_of(context, given, device)},
+                 given.results_on_device != 0 ? context.device() : Device{}};
   if (!with_labels) return data;
+  require(given.left_nodes >= 0 && given.left_nodes <= given.nodes,
+          "left_nodes is {}, but there are {} nodes", given.left_nodes, given.nodes);
+  data.left_nodes = static_cast<NodeId>(given.left_nodes);
+  if (given.relations != nullptr) {
+    const auto listed = [&](auto ids) {
+      const auto all = to_host(context, ids);
+      return std::vector<NodeId>(all.begin(), all.end());
+    };
+    data.triples = {std::visit(listed, edges.sources),
+                    listed(Span{given.relations, given.edges, device}),
+                    std::visit(listed, edges.targets)};
+  }
   require(given.labels == nullptr || given.numbers == nullptr, "labels and numbers are both set");
   const auto parts = optional_span(given.parts, given.nodes, device);
   if (given.labels != nullptr)
@@ -165,6 +176,21 @@ hopvec_status hopvec_model_class_name(const hopvec_model* model, std::int64_t in
                                       hopvec_text* name) {
   return guarded([&] {
     present(name, "name") = name_at(present(model, "model").names().classes, index, "classes");
+  });
+}
+
+hopvec_status hopvec_model_relation_name(const hopvec_model* model, int64_t index,
+                                         hopvec_text* name) {
+  return guarded([&] {
+    present(name, "name") = name_at(present(model, "model").names().relations, index, "relations");
+  });
+}
+
+hopvec_status hopvec_model_relations(const hopvec_model* model, hopvec_matrix* relations) {
+  return guarded([&] {
+    const MatrixView<const float> rows = present(model, "model").relations();
+    present(relations, "relations") = {const_cast<float*>(rows.data), rows.rows, rows.cols,
+                                       rows.stride};
   });
 }
 

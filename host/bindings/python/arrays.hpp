@@ -93,6 +93,7 @@ T one_of(const char* name, const std::string& text,
 }
 
 void bind_attention(nb::module_& module);
+void bind_candidates(nb::module_& module);
 void bind_neighbors(nb::module_& module);
 void bind_given(nb::module_& module);
 void bind_jobs(nb::module_& module);

@@ -75,6 +75,8 @@ auto command_named(const std::string& name) {
                                         {{"embed", embed_command},
                                          {"train", train_command},
                                          {"evaluate", evaluate_command},
+                                         {"recommend", recommend_command},
+                                         {"score", score_command},
                                          {"plot", plot_command},
                                          {"walk", walk_command},
                                          {"info", info_command},

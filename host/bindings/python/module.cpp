@@ -67,6 +67,7 @@ void bind(nb::module_& module) {
   bind_jobs(module);
   bind_operations(module);
   bind_attention(module);
+  bind_candidates(module);
   bind_neighbors(module);
 }
 

@@ -9,6 +9,7 @@
 #include "host/bindings/python/names.hpp"
 #include "host/io/embedding_file.hpp"
 #include "host/jobs/frontend.hpp"
+#include "host/jobs/link_model.hpp"
 #include "host/jobs/output_flags.hpp"
 #include "host/model/model_data.hpp"
 #include "host/runtime/access.hpp"
@@ -44,6 +45,8 @@ nb::dict results_of(Kept& kept) {
                                : exported(kept.predictions, kept.predictions.cols() == 1);
   results["probabilities"] = exported(kept.probabilities);
   results["walks"] = exported(kept.walks);
+  results["links"] = exported(kept.links);
+  results["scores"] = exported(kept.scores, true);
   results["points"] = exported(kept.points);
   results["picture"] = to_text(kept.picture);
   return results;
@@ -124,6 +127,9 @@ void bind_results(nb::module_& module) {
       .def_prop_ro("multi_label", &Model::multi_label)
       .def_prop_ro("has_readout", [](const Model& model) { return model.readout().has_value(); })
       .def_prop_ro("regresses", &Model::regresses)
+      .def_prop_ro("relations", [](const Model& model) { return to_list(model.names().relations); })
+      .def_prop_ro("has_two_sides",
+                   [](const Model& model) { return jobs::count_left(model.names().nodes) > 0; })
       .def_prop_ro("class_count", &Model::classes)
       .def_prop_ro("classes", [](const Model& model) { return to_list(model.names().classes); });
   nb::class_<Kept>(module, "Kept")

@@ -12,6 +12,7 @@
 #include "host/sparse/sampled_block.hpp"
 #include "host/training/batches/batches.hpp"
 #include "host/training/batches/hot_rows.hpp"
+#include "host/training/links/link_seeds.hpp"
 
 namespace hopvec {
 namespace {
@@ -36,10 +37,10 @@ class Sampled : public Batches {
         architecture(network.architecture),
         parameters(network.parameters),
         whole(std::move(placed)),
-        split(split_rows(setup)),
+        split(can_split_rows(architecture) ? split_rows(setup) : nullptr),
         run_seed(setup.options.seed),
-        steps(seeds->per_epoch * setup.method.epochs),
-        gathers_all(attends(architecture.encoder)),
+        steps(setup.links ? setup.links->end_step : seeds->per_epoch * setup.method.epochs),
+        gathers_all(attends(architecture.encoder) || has_table(architecture.encoder)),
         present(home, seeds->nodes.size()) {
     const std::vector<int>& fanout = setup.method.sampling.fanout;
     check_reach(present.size(), fanout);
@@ -51,7 +52,7 @@ class Sampled : public Batches {
     const AggregationPlan& outermost = hops.back().plan();
     nodes = Buffer<NodeId>(home, gathers_all ? outermost.cols() : outermost.rows());
     const Combine combine = std::get<AggregationEncoder>(architecture.encoder).combine;
-    if (combine == Combine::None && !gathers_all) return;
+    if ((combine == Combine::None && !gathers_all) || has_table(architecture.encoder)) return;
     own_features = Matrix<>(home, nodes.size(), architecture.inputs);
   }
 
@@ -84,7 +85,8 @@ class Sampled : public Batches {
   std::shared_ptr<SplitRows> split;  ///< For exact passes.
   std::uint64_t run_seed;
   std::int64_t steps;
-  /// Attention transforms neighbours before it sums them, so it lists the outermost hop's too.
+  /// Attention transforms neighbours before it sums them, and learnt inputs have gradients, so the
+  /// outermost hop's are listed too.
   bool gathers_all;
   Buffer<NodeId> present;          ///< i where seed i is a node, and otherwise kNoNode.
   std::vector<SampledBlock> hops;  ///< Outwards from the seeds, so the first layer reads the last.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "host/ops/dense.hpp"
+#include "host/training/links/link_seeds.hpp"
 #include "host/training/method_rules.hpp"
 #include "kernels/common/random.hpp"
 
@@ -103,6 +104,7 @@ std::int64_t Deal::take(std::int64_t number, Span<NodeId> out) {
 
 std::unique_ptr<Seeds> make_seeds(const TrainingSetup& setup, Context& home,
                                   std::span<const PlacedLabels> labels) {
+  if (setup.links != nullptr) return make_link_seeds(setup, home);
   if (setup.method.decoder == Decoder::Unary) return std::make_unique<Seeds>();
   if (setup.method.decoder != Decoder::Classifier) return make_pair_seeds(setup, home);
   if (is_sampled(setup.method)) return std::make_unique<SomeLabelled>(setup, home, labels.front());

@@ -19,6 +19,7 @@ struct Batch {
   MatrixView<const float> labels = {};  ///< As PlacedLabels::words, for each row of the outputs.
   float weight = 1;                     ///< Of this process's gradient, in the sum of all.
   std::size_t graph = 0;                ///< Which of the source's graphs it is on.
+  Span<const NodeId> links = {};  ///< As kernels::LinkLayout, with `pairs.values` their weights.
 };
 
 /// Lists nodes in the context that holds the graph, which is its home. As it is, it lists none, and

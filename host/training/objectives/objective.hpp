@@ -26,6 +26,9 @@ class Objective {
   virtual void differentiate(const Batch& batch, const Encoded& encoded, const Pass& pass) = 0;
   /// Follows each step. `count` is from Seeds::draw.
   virtual void end_step(std::int64_t /*number*/, std::int64_t /*count*/) {}
+  /// The rows of a table that the latest step gave a gradient, unless they are the batch's pairs.
+  [[nodiscard]] virtual Span<const NodeId> changed_rows() const { return {}; }
+  virtual void set_temperature(float /*temperature*/) {}
   /// These are as in Training.
   virtual double end_epoch(int epoch) = 0;
   virtual void complete(TrainingReport& /*report*/) {}
@@ -42,6 +45,8 @@ struct Design {
 };
 
 std::unique_ptr<Objective> make_pair_objective(const TrainingSetup& setup, const Batches& batches);
+/// For the setup's links. It outlasts their batches.
+std::unique_ptr<Objective> make_link_objective(const TrainingSetup& setup);
 
 void design_for_labels(const TrainingSetup& setup, Design& design);
 std::unique_ptr<Objective> make_label_objective(const TrainingSetup& setup,

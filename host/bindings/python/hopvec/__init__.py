@@ -6,6 +6,7 @@ from hopvec._core import Error, OutOfMemory
 from hopvec._core import version as __version__
 from hopvec._embed import Embeddings, embed, load_embeddings
 from hopvec._inspect import Walks, evaluate, info, methods, walks
+from hopvec._links import Links
 from hopvec._model import Model, load, train
 from hopvec._plot import Plot
 
@@ -13,6 +14,7 @@ __all__ = [
     "DeviceArray",
     "Embeddings",
     "Error",
+    "Links",
     "Model",
     "NodeArray",
     "OutOfMemory",

@@ -123,14 +123,22 @@ def _from_networkx(graph: Any) -> Graph:
     )
 
 
-def _from_scipy(matrix: Any) -> Graph:
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
-        raise _core.Error(f"a graph's matrix must be square, but its shape is {matrix.shape}")
+def _entries(matrix: Any) -> Any:
     entries = matrix.tocoo(copy=True)
     if entries.dtype != bool:  # Repeated entries must not overflow a narrow type as they add up.
         entries.data = entries.data.astype(np.float64)
     entries.sum_duplicates()
     entries.eliminate_zeros()
+    return entries
+
+
+def _from_scipy(matrix: Any) -> Graph:
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise _core.Error(
+            f"a graph's matrix must be square, but its shape is {matrix.shape}; pass "
+            "bipartite=True for one with two sides"
+        )
+    entries = _entries(matrix)
     weights = entries.data if (entries.data != 1).any() else None
     return Graph(nodes=range(matrix.shape[0]), ends=[entries.row, entries.col], weights=weights)
 
@@ -193,7 +201,21 @@ def _from_pyg(data: Any) -> Graph:
     return graph
 
 
-def graph_of(given: Any) -> Graph:
+def _with_two_sides(given: Any) -> Graph:
+    """A matrix's rows and columns, or an array's sources and targets, are numbered apart."""
+    if hasattr(given, "tocoo"):
+        entries = _entries(given)
+        columns = [entries.row, entries.col]
+        columns += [entries.data] if (entries.data != 1).any() else []
+    else:
+        listed = _from_edge_array(given)
+        columns = [*listed.ends, *([] if listed.weights is None else [listed.weights])]
+    names = ["source", "target", "weight"][: len(columns)]
+    cells = [_arrays.on_host(column) for column in columns]
+    return Graph(table=_tables.Table("the graph", len(cells[0]), names, cells))
+
+
+def graph_of(given: Any, bipartite: bool = False) -> Graph:
     if table := _tables.table_of(given, "the graph"):
         return Graph(table.what, table)
     if _tables.is_path(given):
@@ -202,4 +224,6 @@ def graph_of(given: Any) -> Graph:
         return _from_pyg(given)
     if hasattr(given, "is_multigraph"):
         return _from_networkx(given)
+    if bipartite:
+        return _with_two_sides(given)
     return _from_scipy(given) if hasattr(given, "tocoo") else _from_edge_array(given)

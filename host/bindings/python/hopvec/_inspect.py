@@ -19,6 +19,8 @@ def evaluate(
     split: Any = None,
     graph: Any = None,
     features: Any = None,
+    test: Any = None,
+    filter: Any = None,
     progress: Progress = None,
     **options: "Unpack[_options.EvaluateOptions]",
 ) -> dict[str, Any]:
@@ -26,17 +28,20 @@ def evaluate(
 
     vectors: Embeddings, a table, a mapping, an array or a path.
     labels, split: as for `train`. An array is in the order of the vectors.
-    graph, features: in place of those three, for link prediction, as for `embed`.
+    graph, features: in place of those three, for the tasks "link" and "recommend", as for `embed`.
+    test, filter: the test edges, and more that are true, each in the form of the graph.
     progress: whether to show a bar, which by default a terminal does; or a function that takes
         the steps done and their total.
     """
     job = Job("evaluate", options, progress)
-    if graph is None and options.get("task") == "link" and not hasattr(vectors, "vectors"):
+    if graph is None and options.get("task") in ("link", "recommend") and not hasattr(vectors, "vectors"):
         graph, vectors = vectors, None
     if graph is not None:
         job.give_graph(graph, features)
     elif vectors is None or labels is None or features is not None:
         raise _core.Error("evaluate() takes vectors and labels, or else a graph and any features")
+    job.give_links("test", test)
+    job.give_links("filter", filter)
     nodes = job.give_vectors("embeddings", vectors)
     job.give_values("labels", labels, nodes)
     job.give_values("split", split, nodes)

@@ -18,9 +18,10 @@ from hopvec._features import Features, pop_nodes
 
 Progress: TypeAlias = bool | Callable[[int, int], object] | None
 
-_PLAIN_NOTES = ("header on line", "edges from", "weights from", "two sides", "features")
+_PLAIN_NOTES = ("header on line", "edges from", "weights from", "relations from", "two sides", "features")
 _OF_ANY_GRAPH = {"directed", "weighted"}
-_OF_A_TABLE = {"bipartite", "source_column", "target_column", "weight_column"}
+_OF_A_TABLE = {"bipartite", "source_column", "target_column", "weight_column", "relation_column"}
+_READ_ON_HOST = ("info", "recommend", "score")
 _DEFAULTS = {"memory_limit": 0, "precision": "fp32"}
 
 
@@ -76,7 +77,7 @@ class Job:
         """Where arrays may stay. Unless a device was chosen, it is the one that they are on."""
         found = next(filter(None, map(_arrays.gpu_of, arrays)), None)
         device = str(self.keywords.get("device", "auto"))
-        if found is None or self.command == "info" or device not in ("auto", "cuda", found):
+        if found is None or self.command in _READ_ON_HOST or device not in ("auto", "cuda", found):
             return None
         self.keywords["device"] = found
         return found
@@ -85,7 +86,7 @@ class Job:
         self, given: Any, features: Any = None, labels: Any = None, *, adopt_nodes: bool = True
     ) -> None:
         """`adopt_nodes` adds a table's further nodes to a NetworkX graph."""
-        graph = self.graph = _graphs.graph_of(given)
+        graph = self.graph = _graphs.graph_of(given, bool(self.keywords.get("bipartite")))
         self.of_subgraphs = graph.table is None and _tables.is_path(given) and Path(given).is_dir()
         if graph.table is not None or graph.nodes is not None:
             allowed = _OF_ANY_GRAPH | (_OF_A_TABLE if graph.table else set())
@@ -109,6 +110,17 @@ class Job:
             scaled = self.keywords.get("scale_features") not in (False, "no")
             what = self.features.table.what if self.features.table else "features"
             self.give("features", what, self.features.given(graph, gpu, scaled))
+
+    def rename_input(self, keyword: str) -> None:
+        self.give(keyword, self.keywords.pop("input"), self._inputs.pop("--input", None))
+
+    def give_links(self, keyword: str, given: Any) -> None:
+        """Further edges, in any form that a graph may have."""
+        if given is not None:
+            links = _graphs.graph_of(given, bool(self.keywords.get("bipartite")))
+            links.what = links.what.replace("the graph", f"the {keyword} links")
+            links.settle_names()
+            self.give(keyword, links.what, links.given(None))
 
     def row_keys(self) -> Any:
         """The nodes that the rows of an array stand for, unless they count from 0."""

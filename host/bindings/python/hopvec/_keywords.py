@@ -15,11 +15,11 @@ from hopvec import _core
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
-_COMMANDS = ("embed", "train", "evaluate", "plot", "walk")
+_COMMANDS = ("embed", "train", "evaluate", "recommend", "score", "plot", "walk")
 _NEGATION = re.compile("(?<=-)no-|(?<=^--)un(?=weighted|directed)")
 # Quoted text is the user's, and stays as it is.
 _MENTION = re.compile(r'"[^"]*"|(?<![^ (])(--[a-z0-9-]+)(?: ([\w.-]*\w))?')
-_CHOICE = re.compile(r"edgelist|adjlist|edge-index|matrix|regression|link|bf16")
+_CHOICE = re.compile(r"edgelist|adjlist|edge-index|matrix|regression|links?|walks|bf16")
 
 
 class Flag(NamedTuple):

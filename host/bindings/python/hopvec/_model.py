@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hopvec import _arrays, _core, _graphs, _keywords, _node_values, _options, _tables
+from hopvec import _arrays, _core, _graphs, _keywords, _links, _node_values, _options, _tables
 from hopvec._embed import Embeddings
 from hopvec._job import Job, Progress
 
@@ -125,6 +126,47 @@ class Model:
         embeddings = Embeddings(result.nodes, result.values.copy() if shared else result.values)
         embeddings._encoder = self
         return embeddings
+
+    @property
+    def relations(self) -> list[str]:
+        """The names of those that it was trained on, if it was trained on triples."""
+        return self._core.relations
+
+    @_keywords.takes(_options.LinkOptions, "recommend")
+    def recommend(
+        self,
+        graph: Any,
+        top: int = 10,
+        *,
+        relation: Hashable | None = None,
+        features: Any = None,
+        **options: "Unpack[_options.LinkOptions]",
+    ) -> _links.Links:
+        """Each node's likeliest new links, best first, as `hopvec recommend` lists them.
+
+        graph: the links that are known, as for `embed`. Its nodes, or its left ones, are served.
+        top: how many for each.
+        relation: for a model of triples, the one whose tails are listed.
+        features: for a model that reads them.
+        """
+        named = None if relation is None else _tables.spell(relation)
+        return _links.recommend(self._core, graph, features, {**options, "top": top, "relation": named})
+
+    @_keywords.takes(_options.LinkOptions, "score")
+    def score(
+        self,
+        links: Any,
+        *,
+        graph: Any = None,
+        features: Any = None,
+        **options: "Unpack[_options.LinkOptions]",
+    ) -> NDArray[np.float32]:
+        """A score for each pair or triple, in order, as `hopvec score` gives. Higher is likelier.
+
+        links: a table, an array or a path.
+        graph, features: what a model that keeps no vectors is to embed.
+        """
+        return _links.score(self._core, links, graph, features, options)
 
     def _shaped(self, result: _Result, values: Any) -> Any:
         if isinstance(values, _arrays.DeviceArray):

@@ -26,6 +26,7 @@ class Reading(TypedDict, total=False):
     source_column: str | int | None
     target_column: str | int | None
     weight_column: str | int | None
+    relation_column: str | int | None
     format: str | None
     delimiter: str | None
     header: bool | None
@@ -67,6 +68,10 @@ class Embedding(Learning, Walking, total=False):
     first_order: float | None
     surfing: float | None
     normalize: bool | None
+    objective: str | None
+    temperature: float | str | None
+    regularization: float | None
+    held_out: float | None
 
 
 class Checkpoints(TypedDict, total=False):
@@ -139,11 +144,16 @@ class EvaluateOptions(
     repeats: int | None
     test_negatives: int | None
     k: int | None
+    time_column: str | int | None
     save_split: str | PathLike[str] | None
     embeddings_header: bool | None
     embeddings_comments: bool | None
     embeddings_delimiter: str | None
     embeddings_quotes: bool | None
+
+
+class LinkOptions(Running, Reading, FeatureTable, total=False):
+    score: str | None
 
 
 class PlotOptions(Running, LabelTable, total=False):

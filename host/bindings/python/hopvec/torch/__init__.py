@@ -3,6 +3,7 @@
 from hopvec.torch._aggregation import aggregate, edge_dot
 from hopvec.torch._attention import attention, softmax
 from hopvec.torch._attention_layers import GATConv, GATv2Conv
+from hopvec.torch._candidates import candidate_softmax, rank_targets, top_k
 from hopvec.torch._convolutions import GCNConv, GINConv, LGConv, SAGEConv
 from hopvec.torch._graph import Graph
 from hopvec.torch._layer import fused_layer
@@ -26,6 +27,7 @@ __all__ = [
     "SAGEConv",
     "aggregate",
     "attention",
+    "candidate_softmax",
     "edge_dot",
     "fused_layer",
     "global_add_pool",
@@ -33,6 +35,8 @@ __all__ = [
     "global_mean_pool",
     "pair_loss",
     "random_walk",
+    "rank_targets",
     "set_tuning",
     "softmax",
+    "top_k",
 ]
