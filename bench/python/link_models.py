@@ -4,6 +4,7 @@ import gzip
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import scipy.sparse
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-Rows = NDArray[np.int64]
+Rows: TypeAlias = NDArray[np.int64]
 Curve = Iterator[tuple[float, float]]  # After each epoch: the seconds of training, and the score.
 
 
@@ -27,7 +28,7 @@ def read_rows(*paths: Path) -> list[Rows]:
         numbers[:, columns] = np.unique(cells[:, columns], return_inverse=True)[1].reshape(
             -1, len(columns)
         )
-    return np.split(numbers, np.cumsum([len(table) for table in tables])[:-1])
+    return list(np.split(numbers, np.cumsum([len(table) for table in tables])[:-1]))
 
 
 def recall(scores: Tensor, train: Rows, test: Rows, k: int = 20) -> float:
@@ -57,7 +58,9 @@ class _Spread(torch.autograd.Function):
         return torch.addmm(x, matrix, torch.addmm(x, matrix, x))
 
     @staticmethod
-    def backward(ctx: torch.autograd.function.BackwardCFunction, *gradients: Tensor) -> tuple[None, Tensor]:
+    def backward(
+        ctx: torch.autograd.function.BackwardCFunction, *gradients: Tensor
+    ) -> tuple[None, Tensor]:
         matrix, x = ctx.saved_tensors[0], gradients[0]
         return None, torch.addmm(x, matrix, torch.addmm(x, matrix, x))
 
@@ -68,7 +71,9 @@ def lightgcn(train: Rows, test: Rows) -> Curve:
     pairs = torch.from_numpy(train + np.array([0, users]))
     ends = torch.cat([pairs, pairs.flip(1)]).T
     scales = ends[0].bincount(minlength=users + items).float().rsqrt()
-    matrix = torch.sparse_coo_tensor(ends, scales[ends].prod(0), (users + items,) * 2).to_sparse_csr()
+    matrix = torch.sparse_coo_tensor(
+        ends, scales[ends].prod(0), (users + items,) * 2
+    ).to_sparse_csr()
     table = torch.nn.Parameter(torch.randn(users + items, 64) / 100)
     optimizer = torch.optim.Adam([table], 0.01, fused=True)
 
@@ -76,7 +81,9 @@ def lightgcn(train: Rows, test: Rows) -> Curve:
         for batch in pairs[torch.randperm(len(pairs))].split(4096):
             rows = torch.cat([*batch.T, users + torch.randperm(items)[:1024]])
             listed = functional.normalize(functional.embedding(rows, _Spread.apply(matrix, table)))
-            asking, answers, negatives = listed.split([len(batch), len(batch), len(rows) - 2 * len(batch)])
+            asking, answers, negatives = listed.split(
+                [len(batch), len(batch), len(rows) - 2 * len(batch)]
+            )
             asking = asking / 0.12
             own = (asking * answers).sum(1)
             loss = torch.logaddexp((asking @ negatives.T).logsumexp(1), own) - own

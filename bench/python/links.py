@@ -36,15 +36,32 @@ def timed(work: Callable[[], object], device: str) -> tuple[float, int]:
 
 def race(name: str, sides: dict[str, Callable[[], object]], options: argparse.Namespace) -> Cells:
     """The sides take turns. hopvec's is first, and the fastest other counts."""
-    turns = [[timed(work, options.device) for work in sides.values()] for _ in range(options.repeats)]
-    own, *others = (statistics.median(seconds for seconds, _ in side) for side in zip(*turns, strict=True))
+    turns = [
+        [timed(work, options.device) for work in sides.values()] for _ in range(options.repeats)
+    ]
+    own, *others = (
+        statistics.median(seconds for seconds, _ in side) for side in zip(*turns, strict=True)
+    )
     peer = 1 + others.index(min(others))
-    memory = f"{turns[0][0][1] / 1e6:.0f} MB; {turns[-1][peer][1] / 1e6:.0f} MB" if turns[-1][peer][1] else ""
-    return [name, list(sides)[peer], f"{own:.3g}; {min(others):.3g}", f"{min(others) / own:.2f}x", memory]
+    memory = (
+        f"{turns[0][0][1] / 1e6:.0f} MB; {turns[-1][peer][1] / 1e6:.0f} MB"
+        if turns[-1][peer][1]
+        else ""
+    )
+    return [
+        name,
+        list(sides)[peer],
+        f"{own:.3g}; {min(others):.3g}",
+        f"{min(others) / own:.2f}x",
+        memory,
+    ]
 
 
 def top_k(options: argparse.Namespace) -> Cells:
-    queries, table = (torch.randn(rows // options.shrink, 128, device=options.device) for rows in (10_000, 1_000_000))
+    queries, table = (
+        torch.randn(rows // options.shrink, 128, device=options.device)
+        for rows in (10_000, 1_000_000)
+    )
 
     def in_chunks() -> Tensor:
         chunk = 256 if options.device == "cpu" else 2048
@@ -61,7 +78,9 @@ def top_k(options: argparse.Namespace) -> Cells:
         index.add(table.numpy())
         sides["Faiss"] = lambda: index.search(queries.numpy(), 20)
     found = hopvec.torch.top_k(queries[:64], table, 20)[0]
-    torch.testing.assert_close(found, (queries[:64].double() @ table.double().T).topk(20).values.float())
+    torch.testing.assert_close(
+        found, (queries[:64].double() @ table.double().T).topk(20).values.float()
+    )
     return race("top 20 of 1M for 10,000", sides, options)
 
 
@@ -80,7 +99,9 @@ def softmax(options: argparse.Namespace) -> Cells:
 
     own, compiled = step(hopvec.torch.candidate_softmax), step(torch.compile(plain))
     torch.testing.assert_close(own(), compiled(), rtol=0.01, atol=0.01)
-    return race("softmax of 2,048 over 100,000", {"hopvec": own, "compiled PyTorch": compiled}, options)
+    return race(
+        "softmax of 2,048 over 100,000", {"hopvec": own, "compiled PyTorch": compiled}, options
+    )
 
 
 def evaluate(options: argparse.Namespace, *arguments: str | Path) -> dict[str, float]:
@@ -89,14 +110,22 @@ def evaluate(options: argparse.Namespace, *arguments: str | Path) -> dict[str, f
     return report
 
 
-def beside_curve(name: str, seconds: float, score: float, curve: link_models.Curve, bar: float) -> list[Cells]:
-    """The peer runs all its epochs. It is also stopped at the bar, by test scores that no user has."""
+def beside_curve(
+    name: str, seconds: float, score: float, curve: link_models.Curve, bar: float
+) -> list[Cells]:
+    """The peer runs all its epochs, and is also stopped at the bar by its test scores."""
     points = list(curve)
     ends = {"PyTorch": points[-1]}
     if reached := [point for point in points if point[1] >= bar]:
         ends[f"PyTorch, until it scores {bar}"] = reached[0]
     return [
-        [name, peer, f"{seconds:.3g}; {took:.3g}", f"{took / seconds:.2f}x", f"{score:.3f}; {got:.3f}"]
+        [
+            name,
+            peer,
+            f"{seconds:.3g}; {took:.3g}",
+            f"{took / seconds:.2f}x",
+            f"{score:.3f}; {got:.3f}",
+        ]
         for peer, (took, got) in ends.items()
     ]
 
@@ -110,12 +139,18 @@ def lightgcn(options: argparse.Namespace) -> list[Cells]:
     files = [data_folder() / "citeulike" / name for name in ("train.tsv.gz", "test.tsv")]
     own = recommend(options, *files)
     curve = link_models.lightgcn(*link_models.read_rows(*files))
-    return beside_curve("lightgcn, citeulike", own["train_seconds"], own["recall_at_k"], curve, 0.29)
+    return beside_curve(
+        "lightgcn, citeulike", own["train_seconds"], own["recall_at_k"], curve, 0.29
+    )
 
 
 def complex_on_umls(options: argparse.Namespace) -> list[Cells]:
-    train, test, valid = (data_folder() / "umls" / f"{part}.tsv" for part in ("train", "test", "valid"))
-    own = evaluate(options, "--method", "complex", "--input", train, "--test", test, "--filter", valid)
+    train, test, valid = (
+        data_folder() / "umls" / f"{part}.tsv" for part in ("train", "test", "valid")
+    )
+    own = evaluate(
+        options, "--method", "complex", "--input", train, "--test", test, "--filter", valid
+    )
     parts = link_models.read_rows(train, test, valid)
     curve = link_models.complex_n3(parts[0], parts[1], np.concatenate(parts))
     return beside_curve("complex, umls", own["train_seconds"], own["mrr"], curve, 0.93)
@@ -131,7 +166,10 @@ def ratings(options: argparse.Namespace) -> list[Cells]:
             np.savetxt(path, rows, "%s", "\t")
         own = recommend(options, *files)["recall_at_k"]
         peers = link_models.factorizations(*link_models.read_rows(*files))
-    return [[f"lightgcn, {options.ratings.name}", peer, "", "", f"{own:.3f}; {got:.3f}"] for peer, got in peers.items()]
+    return [
+        [f"lightgcn, {options.ratings.name}", peer, "", "", f"{own:.3f}; {got:.3f}"]
+        for peer, got in peers.items()
+    ]
 
 
 ROWS: dict[str, Callable[[argparse.Namespace], list[Cells]]] = {
@@ -145,10 +183,14 @@ ROWS: dict[str, Callable[[argparse.Namespace], list[Cells]]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of {', '.join(ROWS)}")
-    parser.add_argument("--device", default="cpu", help="cpu (the default) or cuda, for the kernels")
+    parser.add_argument(
+        "--device", default="cpu", help="cpu (the default) or cuda, for the kernels"
+    )
     parser.add_argument("--repeats", type=int, default=3, help="of a kernel; the median counts")
     parser.add_argument("--shrink", type=int, default=1, help="divide the kernels' sizes")
-    parser.add_argument("--ratings", type=Path, help="a user and an item on each line, for SVD and ALS")
+    parser.add_argument(
+        "--ratings", type=Path, help="a user and an item on each line, for SVD and ALS"
+    )
     parser.add_argument("--bin", type=Path, default=DEFAULT_BIN, help="with hopvec")
     options = parser.parse_args()
     if unknown := set(options.rows) - ROWS.keys():

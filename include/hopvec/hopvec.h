@@ -510,6 +510,7 @@ typedef struct hopvec_model_info {
       named_classes; /* Each of these three is a count of names, which is 0 if there are none. */
   int64_t named_nodes;
   int64_t named_features;
+  int64_t relations; /* 0 unless it was trained on triples. */
 } hopvec_model_info;
 
 /* It lasts as long as its model. A NUL follows it, and it may hold one. */
@@ -534,10 +535,8 @@ HOPVEC_API hopvec_status hopvec_model_node_name(const hopvec_model* model, int64
                                                 hopvec_text* name);
 HOPVEC_API hopvec_status hopvec_model_relation_name(const hopvec_model* model, int64_t index,
                                                     hopvec_text* name);
-/* A row for each relation, if it has any. They are the model's own, on the host, and only to be
- * read. */
-HOPVEC_API hopvec_status hopvec_model_relations(const hopvec_model* model,
-                                                hopvec_matrix* relations);
+/* relations: relations x dimensions, on the host. */
+HOPVEC_API hopvec_status hopvec_model_relations(const hopvec_model* model, hopvec_matrix relations);
 /* The table's column that a feature came from, and the category that it is 1 for. A number has an
  * empty category. */
 HOPVEC_API hopvec_status hopvec_model_feature_name(const hopvec_model* model, int64_t index,

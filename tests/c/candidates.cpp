@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "tests/c/c_test.hpp"
@@ -49,10 +50,13 @@ TEST_F(CCandidates, TrainsOnTriples) {
   const hopvec_train_options options{sizeof options, "dimensions=4 epochs=2"};
   hopvec_model* model = nullptr;
   ASSERT_TRUE(works(hopvec_train(context, "complex", &data, &options, &model, nullptr)));
-  hopvec_matrix relations{};
-  EXPECT_TRUE(works(hopvec_model_relations(model, &relations)));
-  EXPECT_EQ(std::pair(relations.rows, relations.cols),
-            (std::pair<std::int64_t, std::int64_t>(2, 4)));
+  hopvec_model_info info{sizeof info};
+  EXPECT_TRUE(works(hopvec_model_describe(model, &info)));
+  EXPECT_EQ(info.relations, 2);
+  std::vector<float> relations(8);
+  EXPECT_TRUE(works(hopvec_model_relations(model, {relations.data(), 2, 4})));
+  EXPECT_EQ(std::ranges::count(relations, 0.0F), 0);
+  EXPECT_NE(hopvec_model_relations(model, {relations.data(), 1, 4}), HOPVEC_OK);
   hopvec_model_destroy(model);
 }
 

@@ -25,7 +25,9 @@ def test_softmax(dtype, shared):
     targets = torch.zeros(5, dtype=torch.int64) if shared else torch.tensor([3, -100, 8, 0, 3])
     expected = (functional.cross_entropy(logits, targets, reduction="none") * weights).sum()
     answers = {"positives": positives} if shared else {"targets": targets}
-    actual = ours.candidate_softmax(queries, candidates, **answers, bias=bias, weights=weights, temperature=0.5)
+    actual = ours.candidate_softmax(
+        queries, candidates, **answers, bias=bias, weights=weights, temperature=0.5
+    )
     close(actual, expected)
     close(*(torch.autograd.grad(loss / 3, leaves[: 2 + shared]) for loss in (actual, expected)))
 

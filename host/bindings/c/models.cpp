@@ -1,4 +1,5 @@
 // Training a preset, and running a saved model.
+#include <algorithm>
 #include <cmath>
 #include <sstream>
 
@@ -164,11 +165,11 @@ hopvec_status hopvec_model_describe(const hopvec_model* model, hopvec_model_info
     const Model& own = present(model, "model");
     const std::optional<bool> directed = own.directed();
     const ModelNames& names = own.names();
-    write(
-        {0, own.dimensions(), own.feature_width(), own.classes(), directed ? int{*directed} : -1,
-         std::int64_t{own.multi_label()}, std::int64_t{own.regresses()}, std::ssize(names.classes),
-         std::ssize(names.nodes), names.columns.empty() ? 0 : own.feature_width()},
-        present(info, "info"), "info");
+    write({0, own.dimensions(), own.feature_width(), own.classes(), directed ? int{*directed} : -1,
+           std::int64_t{own.multi_label()}, std::int64_t{own.regresses()},
+           std::ssize(names.classes), std::ssize(names.nodes),
+           names.columns.empty() ? 0 : own.feature_width(), own.relations().rows},
+          present(info, "info"), "info");
   });
 }
 
@@ -186,11 +187,14 @@ hopvec_status hopvec_model_relation_name(const hopvec_model* model, int64_t inde
   });
 }
 
-hopvec_status hopvec_model_relations(const hopvec_model* model, hopvec_matrix* relations) {
+hopvec_status hopvec_model_relations(const hopvec_model* model, hopvec_matrix relations) {
   return guarded([&] {
     const MatrixView<const float> rows = present(model, "model").relations();
-    present(relations, "relations") = {const_cast<float*>(rows.data), rows.rows, rows.cols,
-                                       rows.stride};
+    const MatrixView<float> out = view<float>(relations, Device{}, "relations");
+    require(out.rows == rows.rows && out.cols == rows.cols,
+            "relations must be {} x {}, not {} x {}", rows.rows, rows.cols, out.rows, out.cols);
+    for (std::int64_t row = 0; row < rows.rows; ++row)
+      std::copy_n(rows.data + row * rows.stride, rows.cols, out.data + row * out.stride);
   });
 }
 

@@ -34,7 +34,11 @@ def evaluate(
         the steps done and their total.
     """
     job = Job("evaluate", options, progress)
-    if graph is None and options.get("task") in ("link", "recommend") and not hasattr(vectors, "vectors"):
+    if (
+        graph is None
+        and options.get("task") in ("link", "recommend")
+        and not hasattr(vectors, "vectors")
+    ):
         graph, vectors = vectors, None
     if graph is not None:
         job.give_graph(graph, features)

@@ -18,7 +18,14 @@ from hopvec._features import Features, pop_nodes
 
 Progress: TypeAlias = bool | Callable[[int, int], object] | None
 
-_PLAIN_NOTES = ("header on line", "edges from", "weights from", "relations from", "two sides", "features")
+_PLAIN_NOTES = (
+    "header on line",
+    "edges from",
+    "weights from",
+    "relations from",
+    "two sides",
+    "features",
+)
 _OF_ANY_GRAPH = {"directed", "weighted"}
 _OF_A_TABLE = {"bipartite", "source_column", "target_column", "weight_column", "relation_column"}
 _READ_ON_HOST = ("info", "recommend", "score")

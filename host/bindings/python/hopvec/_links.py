@@ -62,7 +62,9 @@ def _nodes_at(job: Job, graph: _graphs.Graph, places: NDArray[Any]) -> list[Hash
     else:
         cells = [_tables.first_cell(cells) for cells in graph.table.columns] if graph.table else []
         known = set(job.results["names"])
-        has_text_ids = any(isinstance(cell, str) and cell.isdigit() and cell in known for cell in cells)
+        has_text_ids = any(
+            isinstance(cell, str) and cell.isdigit() and cell in known for cell in cells
+        )
         nodes = names if has_text_ids else _graphs.integers_if_all_are(names)
     return [nodes[place] for place in order.tolist()]
 

@@ -150,7 +150,9 @@ class Model:
         features: for a model that reads them.
         """
         named = None if relation is None else _tables.spell(relation)
-        return _links.recommend(self._core, graph, features, {**options, "top": top, "relation": named})
+        return _links.recommend(
+            self._core, graph, features, {**options, "top": top, "relation": named}
+        )
 
     @_keywords.takes(_options.LinkOptions, "score")
     def score(

@@ -72,7 +72,9 @@ def _plain_losses(
         own = (queries * answers).sum(1, keepdim=True) / temperature
         return torch.cat([own, logits], 1).logsumexp(1) - own[:, 0]
     skipped = (answers < 0) | (answers >= len(candidates))
-    return functional.cross_entropy(logits, answers.long().masked_fill(skipped, -100), reduction="none")
+    return functional.cross_entropy(
+        logits, answers.long().masked_fill(skipped, -100), reduction="none"
+    )
 
 
 def candidate_softmax(
@@ -147,7 +149,9 @@ def _rank_targets(
     return ranks
 
 
-_rank_targets.register_fake(lambda queries, *_: queries.new_empty(queries.shape[0], dtype=torch.float64))
+_rank_targets.register_fake(
+    lambda queries, *_: queries.new_empty(queries.shape[0], dtype=torch.float64)
+)
 
 
 def _search(queries: Tensor, candidates: Tensor, excluded: Excluded) -> tuple[Any, ...]:
@@ -159,7 +163,8 @@ def _search(queries: Tensor, candidates: Tensor, excluded: Excluded) -> tuple[An
     if isinstance(excluded, Tensor):
         if excluded.layout != torch.sparse_csr or excluded.shape != (len(queries), len(candidates)):
             raise _core.Error(
-                "excluded must be a sparse CSR tensor of queries x candidates, or (offsets, indices)"
+                "excluded must be a sparse CSR tensor of queries x candidates, "
+                "or (offsets, indices)"
             )
         excluded = excluded.crow_indices(), excluded.col_indices()
     return *tables, excluded[0].long(), node_ids(excluded[1], "excluded")
