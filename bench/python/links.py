@@ -71,7 +71,7 @@ def top_k(options: argparse.Namespace) -> Cells:
         "hopvec": lambda: hopvec.torch.top_k(queries, table, 20),
         "chunked topk": in_chunks,
     }
-    if options.device == "cpu":
+    if options.device == "cpu" and options.shrink == 1:
         import faiss
 
         index = faiss.IndexFlatIP(128)
@@ -187,7 +187,7 @@ def main() -> None:
         "--device", default="cpu", help="cpu (the default) or cuda, for the kernels"
     )
     parser.add_argument("--repeats", type=int, default=3, help="of a kernel; the median counts")
-    parser.add_argument("--shrink", type=int, default=1, help="divide the kernels' sizes")
+    parser.add_argument("--shrink", type=int, default=1, help="a smaller rehearsal, without Faiss")
     parser.add_argument(
         "--ratings", type=Path, help="a user and an item on each line, for SVD and ALS"
     )

@@ -93,8 +93,8 @@ def readers_folder(prefix, tmp_path_factory):
         tr , '\\t' <labels.csv >labels.tsv
         awk '{ print $2 "\\t" $1 }' labels.tsv >sets.tsv
         cp edges.csv new.csv
-        sed -n '2,100p' edges.tsv >train.tsv
-        sed -n '101,$p' edges.tsv >test.tsv
+        awk 'NR > 1 && NR % 7' edges.tsv >train.tsv
+        awk 'NR % 7 == 0' edges.tsv >test.tsv
         awk '{ print $1 "\\tlikes\\t" $2 }' train.tsv >triples.tsv
         for name in x.npy new_x.npy graph.emb yesterday.npz; do
           hopvec embed --input edges.csv --num-walks 1 --output $name
