@@ -22,6 +22,13 @@ constexpr int kMostThreads = 128;
 /// As many as fit a multiprocessor's registers without spilling.
 constexpr int kWarpsPerMultiprocessor = 12;
 constexpr int kBlocksPerMultiprocessor = kWarpsPerMultiprocessor * kWarpSize / kMostThreads;
+template <typename Args>
+constexpr int kLockFreeBlocks = kBlocksPerMultiprocessor;
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 900
+/// A bucket takes a few more there. Warps claim their work, so those that must wait do no harm.
+template <>
+constexpr int kLockFreeBlocks<BucketArgs> = kBlocksPerMultiprocessor - 1;
+#endif
 /// The same on every device, because the results depend on it.
 constexpr int kRoundWalks = 2048;
 /// Fewer walks go side by side if their work space would pass this.
@@ -116,7 +123,7 @@ struct AtomicSteps {
 };
 
 template <bool kAligned, typename Args>
-__global__ void __launch_bounds__(kMostThreads, kBlocksPerMultiprocessor)
+__global__ void __launch_bounds__(kMostThreads, kLockFreeBlocks<Args>)
     skipgram_lock_free(Args args, Crew crew) {
   if (grid_warp() >= crew.warps) return;
   while (true) {
