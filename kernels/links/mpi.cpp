@@ -200,7 +200,9 @@ class MpiLink final : public HostLink {
 
   [[noreturn]] void abort(int status) override {
     constexpr unsigned kSecondsToAbort = 5;
-    mutex_.lock();           // For good, so that the other thread keeps out of MPI.
+    mutex_.lock();  // For good, so that the other thread keeps out of MPI.
+    // srun drops the output that is still on its way, which is the cause.
+    std::this_thread::sleep_for(1s);
     alarm(kSecondsToAbort);  // It waits for the launcher, which may be out of reach.
     MPI_Abort(MPI_COMM_WORLD, status);
     std::_Exit(status);

@@ -42,7 +42,7 @@ def why_no_hosts():
 
 
 class Host:
-    """It shares `folder` with the other host, but has a small disk of its own at folder/disk."""
+    """It shares `folder` with the other host, but for folder/local and the small folder/disk."""
 
     def __init__(self, name, address, folder, first_process):
         self.name = name
@@ -100,10 +100,12 @@ def one_host(name, address, folder):
 
 @contextmanager
 def two_hosts(folder):
-    names = [f"hopvec-{secrets.token_hex(4)}-{place}" for place in ("first", "second")]
+    pair = secrets.token_hex(4)  # Slurm gives rank 0 to the name that sorts first.
+    names = [f"hopvec-{pair}-{place}" for place in ("first", "second")]
     known = [*zip(ADDRESSES, names, strict=True), ("127.0.0.1", "localhost")]
     (folder / "hosts").write_text("".join(f"{address} {name}\n" for address, name in known))
     (folder / "disk").mkdir()
+    (folder / "local").mkdir()
     with (
         one_host(names[0], ADDRESSES[0], folder) as first,
         one_host(names[1], ADDRESSES[1], folder) as second,

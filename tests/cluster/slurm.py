@@ -21,8 +21,8 @@ PluginDir={plugins}
 StateSaveLocation={folder}/state
 SlurmctldPidFile={folder}/slurmctld.pid
 SlurmdPidFile={folder}/slurmd-%n.pid
-SlurmdSpoolDir={folder}/disk/spool
-TmpFS={folder}/disk
+SlurmdSpoolDir={folder}/local/spool
+TmpFS={folder}/local
 MailProg=/bin/true
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
@@ -47,6 +47,8 @@ class Slurm:
         names = {"first": hosts[0].name, "second": hosts[1].name}
         configuration = folder / "slurm.conf"
         configuration.write_text(CONFIGURATION.format(folder=folder, plugins=plugins, **names))
+        # A host has no control groups mounted, and slurmd stops if it cannot tell their version.
+        (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
         self.variables = {
             "SLURM_CONF": str(configuration),
             "LD_LIBRARY_PATH": str(plugins),
@@ -77,6 +79,6 @@ def running_slurm(hosts):
             )
             cleanup.enter_context(daemon)
             cleanup.callback(daemon.kill)
-        ready = wait_until(lambda: slurm.ask("sinfo", "--noheader", "--format=%D %t") == "2 idle\n")
-        assert ready, log.read_text()
+        states = ("sinfo", "--noheader", "--format=%D %t")
+        assert wait_until(lambda: slurm.ask(*states) == "2 idle\n", seconds=30), log.read_text()
         yield slurm
