@@ -57,7 +57,7 @@ JOBS = [
     Job("gnn", "cora", "train --method gnn", "m.safetensors", ("train",), cuda_target=0.7),
     Job("sage", "planted-62m", "train --method sage --fanout 10,10 --epochs 2", "m.safetensors"),
     Job("whole", "planted-2m", ONE_WALK, "z.npy"),
-    Job("partitions", "planted-2m", f"{ONE_WALK} --memory-limit 160M", "z.npy"),
+    Job("partitions", "planted-2m", f"{ONE_WALK} --memory-limit 135M", "z.npy"),
     Job("to_npy", "planted-3m", LEAST_TRAINING, "z.npy", FILES, cpu_target=1.5),
     Job("to_text", "planted-3m", LEAST_TRAINING, "z.emb", FILES, cpu_target=7),
     Job("netmf", "rmat-5m", "embed --method netmf", "z.npy", cuda_target=5),
