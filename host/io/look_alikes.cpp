@@ -82,8 +82,7 @@ Cells trusted_names(const Table& table) {
   fail(
       "{}: its rows look like triples of a head, a relation and a tail; pass --target-column {} "
       "for edges from head to tail, or --target-column {} if that column holds the targets; "
-      "complex, "
-      "distmult and transe also learn the relations",
+      "complex, distmult and transe also learn the relations",
       file, second + 2, second + 1);
 }
 

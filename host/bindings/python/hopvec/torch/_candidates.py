@@ -10,7 +10,7 @@ from torch.nn import functional
 from hopvec import _core
 from hopvec.torch._edges import check_rows
 from hopvec.torch._forms import node_ids
-from hopvec.torch._operator import Gradients, first_order
+from hopvec.torch._operator import register_loss_gradients
 from hopvec.torch._runtime import OUTSIDE_CUDA_GRAPHS, call, shared, skips_kernels, widened
 
 Excluded: TypeAlias = Tensor | tuple[Tensor, Tensor] | None
@@ -49,19 +49,7 @@ def _(*given: Any) -> _Four:
     return losses.new_empty(()), gradients[0], gradients[1], gradients[2]
 
 
-def _save(ctx: Any, inputs: tuple[Any, ...], output: _Four) -> None:
-    ctx.mark_non_differentiable(*output[1:])
-    ctx.set_materialize_grads(False)
-    ctx.save_for_backward(*output)
-
-
-@first_order
-def _gradients(ctx: Any, saved: Sequence[Any], gradient: Tensor) -> Gradients:
-    pairs = zip(saved[1:], ctx.needs_input_grad[:3], strict=True)
-    return *(table * gradient if want else None for table, want in pairs), *(None,) * 5
-
-
-_softmax.register_autograd(_gradients, setup_context=_save)
+register_loss_gradients(_softmax)
 
 
 def _plain_losses(

@@ -1,6 +1,7 @@
 """Makes a function of a planned graph into an operator, for both eager and traced code."""
 
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
 from typing import Any, NoReturn
 
 import torch
@@ -51,6 +52,25 @@ def first_order(gradients: Callable[..., Gradients], results: int = 1) -> Callab
         )
 
     return backward
+
+
+def register_loss_gradients(operator: Any) -> None:
+    """For one that returns a total, and then its gradients for the first arguments."""
+
+    def save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
+        ctx.mark_non_differentiable(*output[1:])
+        ctx.set_materialize_grads(False)
+        # The total is what ties the gradients to the tables, for a second derivative to find.
+        ctx.save_for_backward(*output)
+
+    def scaled(ctx: Any, saved: Sequence[Any], gradient: Tensor) -> Gradients:
+        pairs = zip_longest(saved[1:], ctx.needs_input_grad)
+        return tuple(
+            table * gradient.float() if want and table is not None else None
+            for table, want in pairs
+        )
+
+    operator.register_autograd(first_order(scaled), setup_context=save)
 
 
 def _place_of_weights(schema: str) -> int | None:

@@ -1,6 +1,5 @@
 """The loss on pairs of nodes."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -11,7 +10,7 @@ from hopvec import _core
 from hopvec.torch import _plain
 from hopvec.torch._edges import check_rows
 from hopvec.torch._forms import node_ids
-from hopvec.torch._operator import Gradients, first_order
+from hopvec.torch._operator import register_loss_gradients
 from hopvec.torch._runtime import OUTSIDE_CUDA_GRAPHS, call, shared, skips_kernels, widened
 
 
@@ -61,20 +60,7 @@ def _(first: Tensor, second: Tensor | None, *rest: Any) -> tuple[Tensor, Tensor,
     return _results((first, second), rest[-1])
 
 
-def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor, Tensor]) -> None:
-    ctx.mark_non_differentiable(*output[1:])
-    ctx.set_materialize_grads(False)
-    # The total is what ties the gradients to the tables, for a second derivative to find.
-    ctx.save_for_backward(*output)
-
-
-@first_order
-def _gradients(ctx: Any, saved: Sequence[Any], gradient: Tensor) -> Gradients:
-    pairs = zip(saved[1:], ctx.needs_input_grad[:2], strict=True)
-    return *(table * gradient.float() if want else None for table, want in pairs), *(None,) * 7
-
-
-_pair_loss.register_autograd(_gradients, setup_context=_save)
+register_loss_gradients(_pair_loss)
 
 
 def _rows_read(table: Tensor, *lists: Tensor | None) -> tuple[Any, ...]:
