@@ -49,8 +49,11 @@ TrainingReport fit_saving(Trainer& trainer, const std::string& title,
   if (!path.empty()) signals.emplace();
   const std::int64_t first = trainer.progress().steps_done;
   if (checkpoint.resume) {
-    say(first > 0 ? fmt::format("resuming from {} after {}", path, place())
-                  : fmt::format("there is no {} yet, so training starts afresh", path));
+    // Among other ranks, a checkpoint's first step may round down to none.
+    std::error_code ignored;
+    say(std::filesystem::exists(checkpoint.path, ignored)
+            ? fmt::format("resuming from {} after {}", path, place())
+            : fmt::format("there is no {} yet, so training starts afresh", path));
     report.add_detail("resumed_steps", first);
   }
   std::optional<ProgressBar> bar(title);

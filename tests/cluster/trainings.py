@@ -51,7 +51,8 @@ class Training:
         return done / (int(facts["run.steps_per_epoch"]) * int(facts["run.epochs"]))
 
     def has_saved(self):
-        return self.checkpoint.exists() and self.saved_share() > 0
+        """More than a step, however many ranks resume it: they round down to their own."""
+        return self.checkpoint.exists() and self.saved_share() > 0.005
 
     def assert_output_untouched(self):
         assert self.output.read_bytes() == EARLIER_OUTPUT
